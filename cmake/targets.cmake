@@ -1,0 +1,78 @@
+# The three kinds of target in this project, and the settings that they share.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(BERTH_CCACHE ccache)
+if(BERTH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Without this sloppiness ccache skips every file that uses the precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+      ${BERTH_CCACHE})
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Winvalid-pch
+                    -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # g++ 12 reports these inside std::string and std::optional, where they are false.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -fpch-preprocess)
+else()
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+endif()
+if(BERTH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BERTH_SANITIZE)
+  add_compile_options(-fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${BERTH_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR}/src)
+add_compile_definitions(BERTH_VERSION="${PROJECT_VERSION}" FMT_SHARED)
+
+if(BERTH_PCH)
+  add_library(berth_pch OBJECT ${PROJECT_SOURCE_DIR}/cmake/pch.cc)
+  target_link_libraries(berth_pch PRIVATE Boost::json fmt::fmt tl::expected)
+  target_precompile_headers(berth_pch PRIVATE
+    <algorithm> <deque> <functional> <map> <memory> <optional> <string> <variant> <vector>
+    <boost/describe.hpp> <boost/json/value.hpp> <fmt/format.h> <tl/expected.hpp>)
+endif()
+
+function(berth_target target)
+  cmake_parse_arguments(ARG "NO_PCH" "" "SOURCES;LINK" ${ARGN})
+  target_sources(${target} PRIVATE ${ARG_SOURCES})
+  target_link_libraries(${target} PUBLIC ${ARG_LINK})
+  if(BERTH_PCH AND NOT ARG_NO_PCH)
+    target_precompile_headers(${target} REUSE_FROM berth_pch)
+  endif()
+endfunction()
+
+# berth_library(NAME SOURCES ... LINK ... [NO_PCH]) makes the static library berth_NAME.
+function(berth_library name)
+  add_library(berth_${name} STATIC)
+  berth_target(berth_${name} ${ARGN})
+endfunction()
+
+# berth_program(NAME SOURCES ... LINK ... [NO_PCH]) makes an installed program.
+function(berth_program name)
+  add_executable(${name})
+  berth_target(${name} ${ARGN})
+  install(TARGETS ${name})
+endfunction()
+
+# berth_test(NAME SOURCES ... LINK ... [NO_PCH]) makes NAME_test, which ctest runs.
+function(berth_test name)
+  if(NOT BERTH_TESTS)
+    return()
+  endif()
+  add_executable(${name}_test)
+  berth_target(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE GTest::gtest_main)
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+endfunction()

@@ -1,0 +1,105 @@
+#include <gtest/gtest.h>
+
+#include "base/codec.h"
+#include "base/diff.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace berth {
+namespace {
+
+std::string reprint(std::string_view text) {
+  const auto parsed = parse_json(text);
+  return parsed ? print_json(*parsed) : parsed.error().message;
+}
+
+TEST(Json, NumbersPassThroughUnchanged) {
+  const std::string numbers = "[19.99,0.30000000000000004,-7,18446744073709551615,1e+300,5e-324]";
+  EXPECT_EQ(reprint(numbers), numbers);
+}
+
+TEST(Json, BadTextBecomesTheReplacementCharacter) {
+  EXPECT_EQ(reprint(R"("a\ud83db")"), "\"a\uFFFDb\"");
+  EXPECT_EQ(reprint(R"("\ude00\ud83d\ude00\\ud83d")"), "\"\uFFFD😀\\\\ud83d\"");
+  EXPECT_EQ(reprint("\"a\xff\xe2\x82z\""), "\"a\uFFFD\uFFFDz\"");
+  EXPECT_EQ(print_json(Json("\xc0\x01")), "\"\uFFFD\\u0001\"");
+}
+
+TEST(Json, DepthIsLimited) {
+  const auto nested = [](std::size_t n) { return std::string(n, '[') + std::string(n, ']'); };
+  EXPECT_TRUE(parse_json(nested(kMaxFrameDepth)));
+  EXPECT_EQ(parse_json(nested(kMaxFrameDepth + 1)).error().kind, ErrorKind::too_large);
+}
+
+TEST(Json, JunkIsRefused) {
+  for (const char* junk : {"", "{", "{} {}", "nul", "\"\\"}) EXPECT_FALSE(parse_json(junk)) << junk;
+}
+
+TEST(Json, CanonicalFormIgnoresKeyOrder) {
+  EXPECT_EQ(print_canonical_json(*parse_json(R"({"b":{"y":1,"x":2},"a":[]})")),
+            R"({"a":[],"b":{"x":2,"y":1}})");
+}
+
+TEST(Json, EscapedSizeIsThePrintedSize) {
+  const std::string text = "é\n\"\\\x01 x";
+  EXPECT_EQ(escaped_size(text) + 2, print_json(encode(text)).size());
+}
+
+BOOST_DEFINE_ENUM_CLASS(Colour, red, green)
+struct Part {
+  Colour colour = Colour::red;
+};
+BOOST_DESCRIBE_STRUCT(Part, (), (colour))
+struct Whole {
+  int next_number = 1;
+  std::optional<std::string> note;
+  std::vector<Part> parts;
+};
+BOOST_DESCRIBE_STRUCT(Whole, (), (next_number, note, parts))
+
+TEST(Codec, RoundTripsAndLeavesOutDefaults) {
+  const std::string text = R"({"nextNumber":0,"note":"","parts":[{"colour":"green"}]})";
+  EXPECT_EQ(print_json(encode(*decode<Whole>(*parse_json(text)))), text);
+  EXPECT_EQ(print_json(encode(Whole{})), "{}");
+}
+
+TEST(Codec, ErrorsNameThePath) {
+  EXPECT_EQ(decode<Whole>(*parse_json(R"({"parts":[{},{"colour":"blue"}]})")).error().message,
+            "parts.1.colour must be one of red, green");
+  const Json unknown = *parse_json(R"({"parts":[{"color":1}]})");
+  EXPECT_TRUE(decode<Whole>(unknown));
+  EXPECT_EQ(decode<Whole>(unknown, UnknownKeys::refuse).error().message,
+            "parts.0.color is not known; use colour");
+}
+
+TEST(Text, CutsBetweenCharacters) {
+  EXPECT_EQ(cut("aé", 3), "aé");
+  EXPECT_EQ(cut("aéb", 2), "a… [3 more bytes cut]");
+  EXPECT_EQ(headline("\n first \nsecond", 20), "first…");
+}
+
+TEST(Text, Base64RoundTripsEveryLength) {
+  EXPECT_EQ(to_base64("ab"), "YWI=");
+  for (std::string bytes; bytes.size() < 8; bytes += static_cast<char>(250 + bytes.size())) {
+    EXPECT_EQ(from_base64(to_base64(bytes)), bytes);
+  }
+  EXPECT_FALSE(from_base64("a b="));
+}
+
+TEST(Ids, FingerprintsAreUuids) {
+  EXPECT_TRUE(is_uuid(fingerprint("a")));
+  EXPECT_NE(fingerprint("a"), fingerprint("b"));
+  EXPECT_FALSE(is_uuid("0123456789abcdef0123456789abcdef0123"));
+}
+
+TEST(Diff, ShowsSeparateHunksWithContext) {
+  EXPECT_EQ(unified_diff("a\n1\n2\n3\n4\n5\n6\n7\nz\n", "A\n1\n2\n3\n4\n5\n6\n7\n"),
+            "@@ -1,4 +1,4 @@\n-a\n+A\n 1\n 2\n 3\n@@ -6,4 +6,3 @@\n 5\n 6\n 7\n-z\n");
+  EXPECT_EQ(unified_diff("", "x"), "@@ -0,0 +1,1 @@\n+x\n\\ No newline at end of file\n");
+  EXPECT_EQ(unified_diff("same\n", "same\n"), "");
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,144 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace berth {
+namespace {
+
+constexpr std::string_view kBase64 =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
+
+}  // namespace
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1, true};
+  Character invalid{0xFFFD, 1, false};
+  if (lead < 0xC2 || lead > 0xF4) return invalid;
+
+  std::size_t size = 2;
+  if (lead >= 0xE0) size = lead >= 0xF0 ? 4 : 3;
+  char32_t code = lead & (0xFFU >> (size + 1));
+  for (; invalid.size < size; ++invalid.size) {
+    if (invalid.size == text.size() || !is_continuation(text[invalid.size])) return invalid;
+    code = (code << 6U) | (static_cast<unsigned char>(text[invalid.size]) & 0x3FU);
+  }
+  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
+  const bool surrogate = code >= 0xD800 && code < 0xE000;
+  if (overlong || surrogate || code > 0x10FFFF) return invalid;
+  return {code, size, true};
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    if (!character.valid) return false;
+    text.remove_prefix(character.size);
+  }
+  return true;
+}
+
+std::string repair_utf8(std::string_view text) {
+  std::string repaired;
+  repaired.reserve(text.size());
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    repaired += character.valid ? text.substr(0, character.size) : "\uFFFD";
+    text.remove_prefix(character.size);
+  }
+  return repaired;
+}
+
+std::string_view prefix_within(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return text;
+  while (max_bytes > 0 && is_continuation(text[max_bytes])) --max_bytes;
+  return text.substr(0, max_bytes);
+}
+
+std::string cut(std::string_view text, std::size_t max_bytes) {
+  std::string kept(prefix_within(text, max_bytes));
+  if (const std::size_t missing = text.size() - kept.size(); missing > 0) {
+    kept += "… [" + std::to_string(missing) + " more bytes cut]";
+  }
+  return kept;
+}
+
+std::string headline(std::string_view text, std::size_t max_bytes) {
+  text = trim(text);
+  std::string line(trim(prefix_within(text.substr(0, text.find('\n')), max_bytes)));
+  if (line.size() < text.size()) line += "…";
+  return line;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t size = std::min(text.find('\n'), text.size() - 1) + 1;
+    lines.push_back(text.substr(0, size));
+    text.remove_prefix(size);
+  }
+  return lines;
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+  std::int64_t integer = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), integer);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return integer;
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text;
+  text.reserve((bytes.size() + 2) / 3 * 4);
+  unsigned bits = 0;
+  unsigned count = 0;
+  for (const char byte : bytes) {
+    bits = (bits << 8U) | static_cast<unsigned char>(byte);
+    for (count += 8; count >= 6; count -= 6) text += kBase64[(bits >> (count - 6)) & 0x3FU];
+  }
+  if (count > 0) text += kBase64[(bits << (6 - count)) & 0x3FU];
+  text.append((4 - text.size() % 4) % 4, '=');
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of('=') + 1);
+  if (text.size() % 4 == 1) return std::nullopt;
+  std::string bytes;
+  unsigned bits = 0;
+  unsigned count = 0;
+  for (const char c : text) {
+    const std::size_t digit = kBase64.find(c);
+    if (digit == std::string_view::npos) return std::nullopt;
+    bits = (bits << 6U) | static_cast<unsigned>(digit);
+    count += 6;
+    if (count >= 8) {
+      count -= 8;
+      bytes += static_cast<char>(bits >> count);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace berth

@@ -1,0 +1,50 @@
+// Small operations on UTF-8 text.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+struct Character {
+  char32_t code = 0;     // U+FFFD where `valid` is false.
+  std::size_t size = 0;  // In bytes, at least 1.
+  bool valid = false;
+};
+
+// `text` must not be empty.
+Character first_character(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+// Replaces each invalid sequence with U+FFFD.
+std::string repair_utf8(std::string_view text);
+
+// The longest start of `text` that fits in `max_bytes` and ends between characters.
+std::string_view prefix_within(std::string_view text, std::size_t max_bytes);
+
+// `text`, or its start followed by a note of how much is missing.
+std::string cut(std::string_view text, std::size_t max_bytes);
+
+// The first line that is not blank, shortened with an ellipsis to about `max_bytes`.
+std::string headline(std::string_view text, std::size_t max_bytes);
+
+std::string_view trim(std::string_view text);
+
+// The lines of `text`, each with its newline if it has one.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+bool contains(std::string_view text, std::string_view part);
+
+std::string to_lower(std::string_view text);
+
+// All of `text` as a decimal integer.
+std::optional<std::int64_t> to_integer(std::string_view text);
+
+std::string to_base64(std::string_view bytes);
+std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace berth

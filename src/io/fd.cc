@@ -1,0 +1,37 @@
+#include "io/fd.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace berth::io {
+
+Fd::~Fd() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+Failure errno_failure(std::string_view action) {
+  const int code = errno;
+  const bool missing = code == ENOENT || code == ECONNREFUSED;
+  return fail(missing ? ErrorKind::not_found : ErrorKind::internal,
+              "cannot " + std::string(action) + ": " + std::strerror(code));
+}
+
+Result<> write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd writable{fd, POLLOUT, 0};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno_failure("write");
+    }
+  }
+  return {};
+}
+
+}  // namespace berth::io

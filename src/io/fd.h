@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "base/result.h"
+
+namespace berth::io {
+
+// Owns a file descriptor. Everything in `io` opens them close-on-exec.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  Fd(const Fd&) = delete;
+  Fd& operator=(const Fd&) = delete;
+  ~Fd();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+// "cannot <action>: <errno's text>". The kind is not_found for ENOENT and ECONNREFUSED.
+Failure errno_failure(std::string_view action);
+
+// Blocks until all is written, also on a non-blocking descriptor.
+Result<> write_all(int fd, std::string_view bytes);
+
+}  // namespace berth::io

@@ -1,0 +1,34 @@
+#include "io/paths.h"
+
+#include <cstdlib>
+
+#include "io/system.h"
+
+namespace berth::io {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// The XDG rule: a relative path in the variable counts as unset.
+std::string xdg_folder(const char* name, const std::string& below_home) {
+  if (const std::string set = variable(name); set.starts_with('/')) return set + "/berth";
+  const std::string home = variable("HOME");
+  return home.empty() ? "" : home + below_home + "/berth";
+}
+
+}  // namespace
+
+Result<Paths> Paths::from_environment() {
+  const std::string home = variable("BERTH_HOME");
+  const std::string state = home.empty() ? xdg_folder("XDG_STATE_HOME", "/.local/state") : home;
+  const std::string config = home.empty() ? xdg_folder("XDG_CONFIG_HOME", "/.config") : home;
+  if (state.empty() || config.empty()) {
+    return fail(ErrorKind::invalid, "berth has no folder for its files: set HOME or BERTH_HOME");
+  }
+  return Paths{absolute_path(state), absolute_path(config + "/config.toml")};
+}
+
+}  // namespace berth::io

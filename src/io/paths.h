@@ -1,0 +1,26 @@
+// Where one installation keeps its files.
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+
+namespace berth::io {
+
+struct Paths {
+  // BERTH_HOME, or else the XDG folders.
+  static Result<Paths> from_environment();
+
+  std::string socket() const { return state + "/berthd.sock"; }
+  std::string lock() const { return state + "/berthd.lock"; }
+  std::string log() const { return state + "/berthd.log"; }
+  std::string journal() const { return state + "/journal.db"; }
+  std::string keepers() const { return state + "/keepers"; }
+  // Left by `daemon stop`. While it exists, only a new command starts the daemon.
+  std::string stopped() const { return state + "/stopped"; }
+
+  std::string state;   // A folder. It identifies the installation.
+  std::string config;  // A file, which need not exist.
+};
+
+}  // namespace berth::io

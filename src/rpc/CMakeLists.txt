@@ -1,0 +1,2 @@
+berth_library(rpc SOURCES framer.cc message.cc pending.cc LINK berth_base)
+berth_test(rpc SOURCES rpc_test.cc LINK berth_rpc)

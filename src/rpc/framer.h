@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/limits.h"
+
+namespace berth::rpc {
+
+// A place in a byte stream from which framing can start again.
+struct Position {
+  std::uint64_t offset = 0;
+  bool skipping = false;  // It lies inside an oversized frame that has been reported.
+};
+
+struct Frame {
+  std::string_view text;   // Valid until the next call on the framer.
+  bool oversized = false;  // Reported once, as soon as it is known; `text` is then empty.
+};
+
+// Cuts a byte stream into lines, and drops blank ones. It holds at most one frame besides the
+// bytes last appended: an oversized frame is discarded as it arrives.
+class Framer {
+ public:
+  explicit Framer(Position start = {}, std::size_t max_frame_bytes = kMaxFrameBytes)
+      : position_(start), max_frame_bytes_(max_frame_bytes) {}
+
+  void append(std::string_view bytes);
+
+  // The stream has ended, so what is left counts as a last line.
+  void finish() { finished_ = true; }
+
+  std::optional<Frame> next();
+
+  // Just after everything that `next` has returned or discarded.
+  Position position() const { return position_; }
+
+ private:
+  std::string_view take(std::size_t size);
+  void compact();
+
+  std::string buffer_;
+  std::size_t start_ = 0;    // Of the bytes not yet taken.
+  std::size_t scanned_ = 0;  // Bytes from start_ on that hold no newline.
+  Position position_;
+  std::size_t max_frame_bytes_;
+  bool finished_ = false;
+};
+
+}  // namespace berth::rpc
