@@ -1,0 +1,71 @@
+// The OpenAI chat completions wire format.
+
+const textOf = (content) =>
+  typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n");
+
+class Stream {
+  #calls = 0;
+
+  constructor(write, id) {
+    this.write = write;
+    this.id = id;
+    this.#emit({ delta: { role: "assistant" } });
+  }
+
+  delta(kind, text) {
+    this.#emit({ delta: kind === "text" ? { content: text } : { reasoning_content: text } });
+  }
+
+  toolCall({ name, input }) {
+    const index = this.#calls++;
+    const call = {
+      index,
+      id: `call_${this.id}_${index}`,
+      type: "function",
+      function: { name, arguments: JSON.stringify(input) },
+    };
+    this.#emit({ delta: { tool_calls: [call] } });
+  }
+
+  finish(tokens) {
+    const usage = {
+      prompt_tokens: tokens.input,
+      prompt_tokens_details: { cached_tokens: tokens.cached },
+      completion_tokens: tokens.output,
+      completion_tokens_details: { reasoning_tokens: tokens.reasoning },
+      total_tokens: tokens.input + tokens.output,
+    };
+    this.#emit({ delta: {}, finish_reason: this.#calls ? "tool_calls" : "stop" }, { usage });
+    this.write("data: [DONE]\n\n");
+  }
+
+  #emit(choice, fields) {
+    const choices = [{ index: 0, ...choice }];
+    const chunk = { id: this.id, object: "chat.completion.chunk", choices, ...fields };
+    this.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  }
+}
+
+export const chat = {
+  serves: (path) => path.endsWith("/chat/completions"),
+
+  parse: (headers, body) => ({
+    key: headers.authorization?.replace("Bearer ", ""),
+    model: body.model,
+    tools: (body.tools ?? []).map((tool) => tool.function.name),
+    history: body.messages.map(({ role, content }) => ({ role, text: textOf(content) })),
+  }),
+
+  limitHeaders: ({ usedPercent }) => ({
+    "x-ratelimit-limit-requests": 100,
+    "x-ratelimit-remaining-requests": 100 - usedPercent,
+  }),
+
+  errorBody: ({ message, resetsAt }) => ({
+    error: resetsAt
+      ? { type: "insufficient_quota", code: "insufficient_quota", message }
+      : { type: "invalid_request_error", message },
+  }),
+
+  Stream,
+};

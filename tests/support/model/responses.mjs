@@ -1,0 +1,105 @@
+// The OpenAI Responses wire format.
+
+const textOf = (content) =>
+  typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n");
+
+function entryOf(item) {
+  if (item.role) return { role: item.role, text: textOf(item.content) };
+  if (item.type.endsWith("_output")) return { role: "tool", text: textOf(item.output) };
+  return { role: "assistant", text: item.arguments ?? item.input ?? textOf(item.summary) };
+}
+
+const BLOCKS = {
+  text: {
+    item: (text) => ({
+      type: "message",
+      role: "assistant",
+      content: text ? [{ type: "output_text", text }] : [],
+    }),
+    delta: "response.output_text.delta",
+  },
+  reasoning: {
+    item: (text) => ({ type: "reasoning", summary: text ? [{ type: "summary_text", text }] : [] }),
+    delta: "response.reasoning_summary_text.delta",
+  },
+};
+
+class Stream {
+  #block = null;
+  #blocks = 0;
+
+  constructor(write, id) {
+    this.write = write;
+    this.id = id;
+    this.#emit("response.created", { response: { id } });
+  }
+
+  delta(kind, text) {
+    if (this.#block?.kind !== kind) {
+      this.#closeBlock();
+      this.#block = { kind, id: `${this.id}_${++this.#blocks}`, text: "" };
+      const item = { id: this.#block.id, ...BLOCKS[kind].item("") };
+      this.#emit("response.output_item.added", { item });
+    }
+    this.#block.text += text;
+    this.#emit(BLOCKS[kind].delta, { item_id: this.#block.id, summary_index: 0, delta: text });
+  }
+
+  toolCall({ name, input }) {
+    this.#closeBlock();
+    const call =
+      typeof input === "string"
+        ? { type: "custom_tool_call", input }
+        : { type: "function_call", arguments: JSON.stringify(input) };
+    const item = { ...call, name, call_id: `call_${this.id}_${++this.#blocks}` };
+    this.#emit("response.output_item.done", { item });
+  }
+
+  finish(tokens) {
+    this.#closeBlock();
+    const usage = {
+      input_tokens: tokens.input,
+      input_tokens_details: { cached_tokens: tokens.cached },
+      output_tokens: tokens.output,
+      output_tokens_details: { reasoning_tokens: tokens.reasoning },
+      total_tokens: tokens.input + tokens.output,
+    };
+    this.#emit("response.completed", { response: { id: this.id, usage } });
+  }
+
+  #closeBlock() {
+    if (!this.#block) return;
+    const { kind, id, text } = this.#block;
+    this.#emit("response.output_item.done", { item: { id, ...BLOCKS[kind].item(text) } });
+    this.#block = null;
+  }
+
+  #emit(type, fields) {
+    this.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
+  }
+}
+
+export const responses = {
+  serves: (path) => path.endsWith("/responses"),
+
+  parse: (headers, body) => ({
+    key: headers.authorization?.replace("Bearer ", ""),
+    model: body.model,
+    tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
+    history: [{ role: "system", text: body.instructions ?? "" }, ...body.input.map(entryOf)],
+  }),
+
+  limitHeaders: ({ usedPercent, windowMinutes, resetsAt }) => ({
+    "x-codex-primary-used-percent": usedPercent,
+    "x-codex-primary-window-minutes": windowMinutes,
+    "x-codex-primary-reset-at": resetsAt / 1000,
+  }),
+
+  errorBody: ({ message, resetsAt }) => ({
+    error: resetsAt
+      ? { type: "usage_limit_reached", message, resets_at: resetsAt / 1000 }
+      : { type: "invalid_request_error", message },
+  }),
+
+  Stream,
+};

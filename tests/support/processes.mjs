@@ -1,0 +1,40 @@
+// What the tests need to know about processes, from /proc.
+
+import { readdirSync, readFileSync } from "node:fs";
+import { eventually } from "./wait.mjs";
+
+/** A file under /proc/PID, or "" once the process has gone or if it is not ours to read. */
+export function procFile(pid, name) {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+export const commandLine = (pid) => procFile(pid, "cmdline").split("\0").join(" ").trim();
+
+/** A field of /proc/PID/status, as a number. */
+export const statusField = (pid, name) =>
+  Number(procFile(pid, "status").match(new RegExp(`^${name}:\\s*(\\d+)`, "m"))?.[1]);
+
+export const isAlive = (pid) => /^State:\s*[^ZX\s]/m.test(procFile(pid, "status"));
+
+export const ended = (pid) =>
+  eventually(`the end of process ${pid} (${commandLine(pid)})`, () => !isAlive(pid));
+
+/** The live processes whose command line or environment names the scratch folder `root`. */
+export function processesUnder(root) {
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .map(Number)
+    .filter((pid) => commandLine(pid).includes(root) || procFile(pid, "environ").includes(root));
+}
+
+export function kill(pid) {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
