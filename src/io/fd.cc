@@ -1,8 +1,10 @@
 #include "io/fd.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -11,6 +13,14 @@ namespace berth::io {
 Fd::~Fd() {
   if (fd_ >= 0) ::close(fd_);
 }
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return errno_failure("make a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+void set_non_blocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }
 
 Failure errno_failure(std::string_view action) {
   const int code = errno;

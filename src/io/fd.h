@@ -28,6 +28,16 @@ class Fd {
   int fd_ = -1;
 };
 
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+
+// Both ends block.
+Result<Pipe> make_pipe();
+
+void set_non_blocking(int fd);
+
 // "cannot <action>: <errno's text>". The kind is not_found for ENOENT and ECONNREFUSED.
 Failure errno_failure(std::string_view action);
 

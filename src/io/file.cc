@@ -103,4 +103,10 @@ Result<Fd> try_lock(const std::string& path) {
   return errno_failure("lock " + path);
 }
 
+bool is_locked(const std::string& path) {
+  const auto fd = open_file(path, O_RDONLY);
+  if (!fd) return fd.error().kind != ErrorKind::not_found;
+  return ::flock(fd->get(), LOCK_SH | LOCK_NB) != 0;
+}
+
 }  // namespace berth::io

@@ -36,4 +36,8 @@ bool is_file(const std::string& path);
 // until the last copy of the descriptor closes, in whichever process that is.
 Result<Fd> try_lock(const std::string& path);
 
+// False only if the lock is free or the file missing. The probe holds the lock for an instant, in
+// which try_lock in another process fails.
+bool is_locked(const std::string& path);
+
 }  // namespace berth::io

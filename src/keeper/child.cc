@@ -1,0 +1,184 @@
+#include "keeper/child.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <utility>
+
+#include "io/file.h"
+#include "io/socket.h"
+
+namespace berth::keeper {
+namespace {
+
+constexpr Millis kGraceMillis = 1000;
+constexpr Millis kKillAgainMillis = 50;
+
+// Twice what Link lets the daemon have under way. Past it the connection is dropped.
+constexpr std::size_t kMaxInputBytes = 2 * kMaxFrameBytes;
+// Older bytes are dropped.
+constexpr std::size_t kMaxStderrTailBytes = 8 * kKiB;
+
+constexpr std::size_t kReadBytes = 64 * kKiB;  // What a pipe holds by default.
+constexpr std::size_t kMaxPipeBytes = kMiB;    // And if the agent has enlarged it.
+
+// After this many small reads in quick succession, the pipes are left to fill between reads.
+constexpr int kBurstReads = 8;
+constexpr Millis kPauseMillis = 2;
+
+}  // namespace
+
+Child::Child(const Agent& agent, Tree tree) : tree_(std::move(tree)) {
+  if (const auto started = start(agent); !started) {
+    exit_ = Exit{.stderr_tail = started.error().message};
+  }
+}
+
+Result<> Child::start(const Agent& agent) {
+  if (agent.argv.empty()) return fail(ErrorKind::invalid, "the agent's command is empty");
+  if (!io::is_folder(agent.cwd)) {
+    return fail(ErrorKind::not_found, "the folder " + agent.cwd + " does not exist");
+  }
+  auto in = io::make_pipe();
+  BERTH_TRY(in);
+  auto out = io::make_pipe();
+  BERTH_TRY(out);
+  auto err = io::make_pipe();
+  BERTH_TRY(err);
+  // In a Unix session of its own, an agent that signals its process group misses the keeper.
+  const auto pid = io::spawn({.argv = agent.argv,
+                              .environment = agent.environment,
+                              .cwd = agent.cwd,
+                              .fds = {in->read.get(), out->write.get(), err->write.get()},
+                              .new_session = true,
+                              .die_with_parent = true});
+  BERTH_TRY(pid);
+  pid_ = *pid;
+  stdin_ = std::move(in->write);
+  stdout_ = std::move(out->read);
+  stderr_ = std::move(err->read);
+  for (const int fd : {stdin_.get(), stdout_.get(), stderr_.get()}) io::set_non_blocking(fd);
+  return {};
+}
+
+Child::Polls Child::polls() const {
+  return {{{inputs_.empty() ? -1 : stdin_.get(), POLLOUT, 0},
+           {paused_until_ || output_.full() ? -1 : stdout_.get(), POLLIN, 0},
+           {paused_until_ ? -1 : stderr_.get(), POLLIN, 0}}};
+}
+
+std::optional<Millis> Child::deadline() const {
+  // A pause is so short that a kill can wait for it.
+  return paused_until_ ? paused_until_ : kill_at_;
+}
+
+void Child::advance(const Polls& ready, Millis now) {
+  if (exit_) return;
+  if (paused_until_ && now >= *paused_until_) paused_until_.reset();
+  if (ready[0].revents != 0) feed();
+  std::size_t bytes_read = 0;
+  if (ready[1].revents != 0) bytes_read += read_stdout(kReadBytes);
+  if (ready[2].revents != 0) bytes_read += read_stderr(kReadBytes);
+  if (bytes_read > 0) pace(bytes_read, now);
+  if (kill_at_ && now >= *kill_at_) {
+    kill_at_ = now + kKillAgainMillis;
+    if (!tree_.signal_descendants(SIGKILL)) finish();
+  }
+}
+
+void Child::reap(Millis now) {
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = ::waitpid(-1, &status, WNOHANG)) > 0) {
+    if (pid != pid_) continue;
+    pid_ = 0;
+    if (WIFEXITED(status)) ending_.code = WEXITSTATUS(status);
+    if (WIFSIGNALED(status)) ending_.signal = WTERMSIG(status);
+  }
+  if (exit_ || pid_ != 0) return;
+  // A subreaper without children has no descendants, which usually saves the walk.
+  const bool childless = pid < 0;
+  if (childless || (kill_at_ && !tree_.signal_descendants(0))) {
+    finish();
+  } else {
+    end_tree(now);
+  }
+}
+
+void Child::end_tree(Millis now) {
+  if (exit_ || kill_at_) return;
+  ending_.requested = pid_ != 0;
+  kill_at_ = now + kGraceMillis;
+  if (!tree_.signal_descendants(SIGTERM)) finish();
+}
+
+bool Child::write(std::uint64_t number, std::string_view bytes) {
+  if (number <= taken_) return true;
+  if (input_bytes_ + bytes.size() > kMaxInputBytes) return false;
+  taken_ = number;
+  inputs_.emplace_back(bytes);
+  input_bytes_ += bytes.size();
+  feed();
+  return true;
+}
+
+// Once the agent has closed its input, writes are dropped and count as written.
+void Child::feed() {
+  while (!inputs_.empty()) {
+    const std::string& input = inputs_.front();
+    while (stdin_ && fed_bytes_ < input.size()) {
+      const ssize_t size = ::write(stdin_.get(), &input[fed_bytes_], input.size() - fed_bytes_);
+      if (size < 0 && errno == EAGAIN) return;
+      if (size < 0 && errno != EINTR) stdin_ = io::Fd();
+      if (size > 0) fed_bytes_ += static_cast<std::size_t>(size);
+    }
+    input_bytes_ -= input.size();
+    fed_bytes_ = 0;
+    inputs_.pop_front();
+  }
+}
+
+std::size_t Child::read_stdout(std::size_t max_bytes) {
+  std::string bytes;
+  if (!io::read_some(stdout_.get(), bytes, max_bytes)) stdout_ = io::Fd();
+  output_.append(bytes);
+  return bytes.size();
+}
+
+std::size_t Child::read_stderr(std::size_t max_bytes) {
+  std::string bytes;
+  if (!io::read_some(stderr_.get(), bytes, max_bytes)) stderr_ = io::Fd();
+  std::string& tail = ending_.stderr_tail;
+  tail.append(bytes, bytes.size() - std::min(bytes.size(), kMaxStderrTailBytes));
+  tail.erase(0, tail.size() - std::min(tail.size(), kMaxStderrTailBytes));
+  return bytes.size();
+}
+
+// Reading each tiny chunk by itself would wake the keeper and the daemon once per chunk. A lone
+// chunk is never delayed, and neither is an agent that fills its pipe.
+void Child::pace(std::size_t bytes_read, Millis now) {
+  const bool quick = now - last_read_ <= 2 * kPauseMillis;
+  quick_reads_ = quick ? std::min(quick_reads_ + 1, kBurstReads) : 0;
+  last_read_ = now;
+  if (quick_reads_ == kBurstReads && bytes_read < kReadBytes / 4)
+    paused_until_ = now + kPauseMillis;
+}
+
+void Child::finish() {
+  // Take what the pipes hold, even into a full buffer. Their end may never come, since a process
+  // outside the tree can have been handed a copy.
+  read_stdout(kMaxPipeBytes);
+  read_stderr(kMaxPipeBytes);
+  stdin_ = io::Fd();
+  stdout_ = io::Fd();
+  stderr_ = io::Fd();
+  feed();
+  paused_until_.reset();
+  kill_at_.reset();
+  exit_ = std::move(ending_);
+}
+
+}  // namespace berth::keeper

@@ -1,0 +1,77 @@
+// The agent as the keeper's child: its pipes, its exit, and the ending of all that it started.
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "io/fd.h"
+#include "keeper/link.h"
+#include "keeper/output.h"
+#include "keeper/tree.h"
+
+namespace berth::keeper {
+
+class Child {
+ public:
+  // For its stdin, stdout and stderr.
+  using Polls = std::array<pollfd, 3>;
+
+  // Starts the agent. One that cannot be started has exited at once.
+  Child(const Agent& agent, Tree tree);
+
+  // What to wait for, and until when, before calling `advance` with the outcome.
+  Polls polls() const;
+  std::optional<Millis> deadline() const;
+  void advance(const Polls& ready, Millis now);
+
+  // Call it on SIGCHLD.
+  void reap(Millis now);
+
+  // Takes each number once. False if too much input is waiting already.
+  bool write(std::uint64_t number, std::string_view bytes);
+  std::uint64_t written() const { return taken_ - inputs_.size(); }
+
+  void end_tree(Millis now);
+
+  Output& output() { return output_; }
+  // Set once the whole tree has ended and `output` is complete.
+  const std::optional<Exit>& exit() const { return exit_; }
+
+ private:
+  Result<> start(const Agent& agent);
+  void feed();
+  std::size_t read_stdout(std::size_t max_bytes);
+  std::size_t read_stderr(std::size_t max_bytes);
+  void pace(std::size_t bytes_read, Millis now);
+  void finish();
+
+  Tree tree_;
+  pid_t pid_ = 0;  // 0 once it is reaped.
+  io::Fd stdin_;
+  io::Fd stdout_;
+  io::Fd stderr_;
+
+  std::deque<std::string> inputs_;  // The writes after `written()`.
+  std::size_t input_bytes_ = 0;     // In all of them.
+  std::size_t fed_bytes_ = 0;       // Of the first.
+  std::uint64_t taken_ = 0;         // The number of the last.
+
+  Output output_;
+  Millis last_read_ = 0;
+  int quick_reads_ = 0;
+  std::optional<Millis> paused_until_;
+
+  std::optional<Millis> kill_at_;  // Set while the tree is being ended.
+  Exit ending_;                    // What is known of the exit so far.
+  std::optional<Exit> exit_;
+};
+
+}  // namespace berth::keeper

@@ -1,0 +1,171 @@
+#include "keeper/tree.h"
+
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+
+#include "base/limits.h"
+#include "io/file.h"
+#include "keeper/link.h"
+
+namespace berth::keeper {
+namespace {
+
+// Above what execve accepts for argv or the environment.
+constexpr std::size_t kMaxProcFileBytes = 16 * kMiB;
+// A tree that still grows after this many rounds is left to the next sweep.
+constexpr int kMaxFreezeRounds = 8;
+
+std::string proc_path(pid_t pid, std::string_view file) {
+  return "/proc/" + std::to_string(pid) + "/" + std::string(file);
+}
+
+std::string read_proc(pid_t pid, std::string_view file) {
+  return io::read_file(proc_path(pid, file), kMaxProcFileBytes).value_or("");
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find(separator)));
+    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
+  }
+  return parts;
+}
+
+// 0 if it is not a number.
+template <class T>
+T number_in(std::string_view text) {
+  T number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+bool is_same_folder(const std::string& one, const std::string& other) {
+  struct stat first{};
+  struct stat second{};
+  return one == other || (::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
+                          first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
+}  // namespace
+
+struct Tree::Process {
+  static std::optional<Process> read(pid_t pid) {
+    // The second field is the program's name in parentheses, and may itself hold anything.
+    const std::string stat = read_proc(pid, "stat");
+    const std::size_t name_end = stat.rfind(") ");
+    if (name_end == std::string::npos) return std::nullopt;
+    const auto fields = split(std::string_view(stat).substr(name_end + 2), ' ');
+    const auto field = [&](std::size_t number) {  // As proc(5) numbers them.
+      return number - 3 < fields.size() ? fields[number - 3] : "";
+    };
+    // A process whose first thread has exited shows as a zombie while the others run.
+    return Process{.pid = pid,
+                   .parent = number_in<pid_t>(field(4)),
+                   .started = number_in<std::uint64_t>(field(22)),
+                   .dead = field(3) == "Z" && number_in<int>(field(20)) <= 1};
+  }
+
+  pid_t pid = 0;
+  pid_t parent = 0;
+  std::uint64_t started = 0;  // With the pid, it names a process for good.
+  bool dead = false;
+};
+
+bool Tree::signal_descendants(int signal) const {
+  const pid_t self = ::getpid();
+  bool any = false;
+  for (const Process& process : walk([self](const Process& p) { return p.parent == self; })) {
+    const bool counts = process.dead ? process.parent == self : send(process, signal);
+    any = any || counts;
+  }
+  return any;
+}
+
+bool Tree::kill_marked() const {
+  // Freeze first: a child that dropped the marker can be found only while its parent lives. Even an
+  // empty round is repeated, since a process can fork and exit while /proc is being read.
+  std::map<pid_t, Process> frozen;
+  for (int round = 0; round < kMaxFreezeRounds; ++round) {
+    const std::size_t before = frozen.size();
+    for (const Process& process : walk([this](const Process& p) { return is_marked(p.pid); })) {
+      if (!process.dead && send(process, SIGSTOP)) frozen[process.pid] = process;
+    }
+    if (round > 0 && frozen.size() == before) break;
+  }
+  for (const auto& [pid, process] : frozen) send(process, SIGKILL);
+  return !frozen.empty();
+}
+
+// The roots and all below them, parents first, without those that are spared.
+std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>& is_root) const {
+  std::map<pid_t, Process> all;
+  std::multimap<pid_t, pid_t> children;
+  for (const std::string& entry : io::list_folder("/proc")) {
+    const auto pid = number_in<pid_t>(entry);
+    if (const auto process = pid > 0 ? Process::read(pid) : std::nullopt) {
+      all.emplace(pid, *process);
+      children.emplace(process->parent, pid);
+    }
+  }
+  std::vector<Process> found;
+  std::set<pid_t> seen{::getpid()};
+  const auto visit = [&](const Process& process) {
+    if (seen.insert(process.pid).second && !is_spared(process.pid)) found.push_back(process);
+  };
+  for (const auto& [pid, process] : all) {
+    if (is_root(process)) visit(process);
+  }
+  for (std::size_t next = 0; next < found.size();) {
+    const auto [first, last] = children.equal_range(found[next++].pid);
+    std::for_each(first, last, [&](const auto& child) { visit(all.at(child.second)); });
+  }
+  return found;
+}
+
+bool Tree::is_spared(pid_t pid) const {
+  const std::string command = read_proc(pid, "cmdline");
+  const auto argv = split(command, '\0');
+  const auto option = std::ranges::find(argv, "--state");
+  if (argv.end() - option < 2) return false;
+  const std::string_view program = argv[0].substr(argv[0].rfind('/') + 1);
+  if (program != "berthd" && (program != "berth-keeper" || argv.back() == name_)) return false;
+  std::string state(option[1]);
+  if (!state.starts_with('/')) state = proc_path(pid, "cwd/" + state);
+  return is_same_folder(state, state_);
+}
+
+bool Tree::is_marked(pid_t pid) const {
+  const std::string environment = read_proc(pid, "environ");
+  const auto variables = split(environment, '\0');
+  return std::ranges::find(variables, std::string(kMarker) + "=" + name_) != variables.end();
+}
+
+bool Tree::send(const Process& process, int signal) const {
+  const io::Fd pidfd(static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0)));
+  // Since the walk the pid may have been reused, or the process may have become a daemon.
+  const auto current = Process::read(process.pid);
+  if (!current || current->started != process.started) return true;
+  if (is_spared(process.pid)) return false;
+  // Where a sandbox or a lack of descriptors denies us a pidfd, the look above has to do.
+  const auto deliver = [&](int number) {
+    return pidfd ? ::syscall(SYS_pidfd_send_signal, pidfd.get(), number, nullptr, 0)
+                 : ::kill(process.pid, number);
+  };
+  if (deliver(signal) != 0) return errno != EPERM;
+  if (signal == SIGTERM) deliver(SIGCONT);  // A stopped process could not act on it.
+  return true;
+}
+
+}  // namespace berth::keeper

@@ -1,0 +1,46 @@
+// Finds and signals the processes that belong to one keeper.
+//
+// An agent can start a daemon by running `berth`, and so can the keeper. That daemon, and the
+// keepers that it starts, then live under this keeper without being part of its tree. So this
+// installation's daemon, its other keepers and all below them are spared.
+//
+// Each signal goes through a pidfd, after a second look at the process, so a reused pid is never
+// hit. A process that we may not signal, such as one started by sudo, counts as gone: waiting for
+// it would make Stop unbounded.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace berth::keeper {
+
+class Tree {
+ public:
+  Tree(std::string state, std::string name) : state_(std::move(state)), name_(std::move(name)) {}
+
+  // For the keeper: signals all below the calling process, and says whether there were any. Signal
+  // 0 only looks. A child that has not been reaped counts, since it may have forked during the
+  // walk.
+  bool signal_descendants(int signal) const;
+
+  // For the daemon, when there may be no keeper to hold the tree together: kills all that carry the
+  // marker, and all below them. Says whether there were any.
+  bool kill_marked() const;
+
+ private:
+  struct Process;
+
+  std::vector<Process> walk(const std::function<bool(const Process&)>& is_root) const;
+  bool is_spared(pid_t pid) const;
+  bool is_marked(pid_t pid) const;
+  bool send(const Process& process, int signal) const;
+
+  std::string state_;
+  std::string name_;
+};
+
+}  // namespace berth::keeper
