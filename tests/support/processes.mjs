@@ -18,6 +18,14 @@ export const commandLine = (pid) => procFile(pid, "cmdline").split("\0").join(" 
 export const statusField = (pid, name) =>
   Number(procFile(pid, "status").match(new RegExp(`^${name}:\\s*(\\d+)`, "m"))?.[1]);
 
+/** How often the threads of a process have left the CPU. It stands still only while all sleep. */
+export function contextSwitches(pid) {
+  const switches = (thread) =>
+    statusField(thread, "voluntary_ctxt_switches") +
+    statusField(thread, "nonvoluntary_ctxt_switches");
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + switches(thread), 0);
+}
+
 export const isAlive = (pid) => /^State:\s*[^ZX\s]/m.test(procFile(pid, "status"));
 
 export const ended = (pid) =>

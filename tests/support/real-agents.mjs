@@ -7,6 +7,7 @@
 //   configure  writes the agent's config under `home` and gives its environment
 //   tools      the agent's own tool calls for a script's steps; no `question` if it cannot ask one
 //   reports    what the agent tells its host, beyond the capabilities that berth declares
+// and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
 
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
@@ -24,6 +25,8 @@ const codex = {
     { name: "gpt-5.4", wire: "gpt-5.4" },
   ],
   reports: { causes: true, limits: true, plans: true },
+  keyVariable: "SCRIPTED_KEY",
+  retriesCutStreams: false,
 
   configure({ home, url, key }) {
     mkdirSync(join(home, ".codex"), { recursive: true });
@@ -95,6 +98,8 @@ const opencode = {
     { name: "scripted/m2", wire: "m2" },
   ],
   reports: { causes: false, limits: false, plans: false },
+  keyVariable: "SCRIPTED_KEY",
+  retriesCutStreams: true,
 
   configure: ({ url, key }) => ({
     SCRIPTED_KEY: key,
