@@ -1,0 +1,59 @@
+// A blocking client of the daemon, to which a restart of the daemon is invisible.
+// An object belongs to one thread.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/json.h"
+#include "io/paths.h"
+#include "sdk/dialer.h"
+
+namespace berth::sdk {
+
+// Gives each event once and in order, across reconnects. It has a connection of its own and reads
+// only on demand, so events that nobody has asked for wait in the journal.
+class Follower {
+ public:
+  // After being cut short it can be called again.
+  Result<Json> next(const Until& until = {});
+
+ private:
+  friend class Client;
+  Follower(Dialer dialer, std::string session, std::int64_t after)
+      : dialer_(std::move(dialer)), session_(std::move(session)), cursor_(after) {}
+
+  Result<Connection> subscribe(const Until& until);
+
+  Dialer dialer_;
+  std::string session_;
+  std::int64_t cursor_;  // The seq of the last event given.
+  std::optional<Connection> connection_;
+};
+
+class Client {
+ public:
+  // The first call connects, and starts the daemon if needed.
+  explicit Client(io::Paths paths) : dialer_(std::move(paths)) {}
+
+  // For a method that changes nothing. It is sent again if the connection breaks.
+  Result<Json> call(std::string_view method, const Object& params = {}, const Until& until = {});
+
+  // For a method that changes something. Every try has the same `opId`, the caller's or a new one,
+  // so there is one effect.
+  Result<Json> change(std::string_view method, Object params, const Until& until = {});
+
+  // The events after seq `after`, of one session or, with an empty id, of all.
+  Follower follow(std::string session, std::int64_t after) const {
+    return {dialer_, std::move(session), after};
+  }
+
+ private:
+  Dialer dialer_;
+  std::optional<Connection> connection_;
+};
+
+}  // namespace berth::sdk
