@@ -1,0 +1,14 @@
+# `berth schema` needs no daemon, so the schema is compiled in.
+set(schema_file ${PROJECT_SOURCE_DIR}/src/daemon/schema.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema_file})
+file(READ ${schema_file} schema)
+file(CONFIGURE OUTPUT schema.inc CONTENT "R\"schema(@schema@)schema\"\n" @ONLY)
+
+berth_library(cli
+  SOURCES ask_commands.cc ask_dialog.cc command.cc console.cc context.cc daemon_commands.cc
+          display.cc help.cc log_commands.cc message_commands.cc parse.cc session_commands.cc
+          table.cc transcript.cc turn_watch.cc views.cc
+  LINK berth_sdk CLI11::CLI11)
+target_include_directories(berth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+berth_program(berth SOURCES main.cc LINK berth_cli)
+berth_test(cli SOURCES cli_test.cc transcript_test.cc LINK berth_cli)

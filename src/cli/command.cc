@@ -1,0 +1,86 @@
+#include "cli/command.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "base/text.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr const char* kUsage = "usage";
+constexpr const char* kTimeout = "timeout";
+
+}  // namespace
+
+Exit exit_for_outcome(std::string_view outcome) {
+  if (outcome.empty() || outcome == "completed") return Exit::done;
+  if (outcome == "interrupted") return Exit::interrupted;
+  return outcome == "lost" ? Exit::lost : Exit::failed;
+}
+
+Exit exit_for_error(const Error& error) {
+  if (error.kind == ErrorKind::not_found && error.what == "session") return Exit::no_session;
+  if (error.what == kUsage) return Exit::usage;
+  return error.what == kTimeout ? Exit::timed_out : Exit::failed;
+}
+
+Failure usage_error(std::string message) {
+  return fail({ErrorKind::invalid, std::move(message), kUsage});
+}
+
+Failure timeout_error(std::string message) {
+  return fail({ErrorKind::busy, std::move(message), kTimeout});
+}
+
+Options operator+(Options first, const Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+const std::vector<Group>& command_table() {
+  static const std::vector<Group> kTable{session_commands(), message_commands(), ask_commands(),
+                                         log_commands(), daemon_commands()};
+  return kTable;
+}
+
+const Command* find_command(std::string_view name) {
+  for (const Group& group : command_table()) {
+    for (const Command& command : group.commands) {
+      if (command.name == name) return &command;
+    }
+  }
+  return nullptr;
+}
+
+Operand session_operand() { return {"SESSION", "Its number, name or id"}; }
+
+Options common_options() {
+  return {{"--json", "", "Print exact JSON"}, {"--help", "", "Print this help"}};
+}
+
+Options change_options() {
+  return {
+      {"--id", "KEY", "Make a repeat with the same key harmless"},
+      {"--if-generation", "N", "Refuse unless the session has this generation", ValueKind::count}};
+}
+
+std::vector<std::string> Arguments::all(std::string_view name) const {
+  return has(name) ? values.at(name) : std::vector<std::string>{};
+}
+
+std::string Arguments::text(std::string_view name) const {
+  return fmt::to_string(fmt::join(all(name), " "));
+}
+
+std::int64_t Arguments::count(std::string_view name) const {
+  return to_integer(text(name)).value_or(0);
+}
+
+double Arguments::seconds(std::string_view name) const {
+  return std::strtod(text(name).c_str(), nullptr);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,106 @@
+// The command table. Parsing and help are derived from it, so a command is declared in one place.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace berth::cli {
+
+class Context;
+
+// The process's exit code.
+enum class Exit : std::uint8_t {
+  done = 0,
+  failed = 1,
+  usage = 2,
+  timed_out = 3,
+  interrupted = 4,
+  needs_answer = 5,
+  lost = 6,
+  no_session = 7,
+};
+
+// No outcome, as before the first turn, counts as done.
+Exit exit_for_outcome(std::string_view outcome);
+Exit exit_for_error(const Error& error);
+
+Failure usage_error(std::string message);
+Failure timeout_error(std::string message);
+
+enum class Arity : std::uint8_t { one, optional, some, any };
+
+struct Operand {
+  std::string_view name;  // As in "SESSION".
+  std::string_view help;
+  Arity arity = Arity::one;
+  std::vector<std::string_view> choices;
+};
+
+enum class ValueKind : std::uint8_t { text, count, seconds };
+
+struct Option {
+  std::string_view name;   // As in "--model".
+  std::string_view value;  // What help calls its value; empty for a flag.
+  std::string_view help;
+  ValueKind kind = ValueKind::text;
+  std::vector<std::string_view> choices;
+};
+
+using Options = std::vector<Option>;
+Options operator+(Options first, const Options& second);
+
+struct Example {
+  std::string_view command;
+  std::string_view effect;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view details;
+  std::vector<Operand> operands;
+  Options options;  // Besides `common_options`.
+  std::vector<Example> examples;
+  Result<Exit> (*run)(Context&) = nullptr;
+};
+
+struct Group {
+  std::string_view title;
+  std::vector<Command> commands;
+};
+
+// Each lives in the file of its name.
+Group session_commands();
+Group message_commands();
+Group ask_commands();
+Group log_commands();
+Group daemon_commands();
+
+const std::vector<Group>& command_table();
+const Command* find_command(std::string_view name);
+
+Operand session_operand();
+Options common_options();
+// For a command that changes an existing session.
+Options change_options();
+
+// A parsed command line. Values are looked up by the operand's or option's name, and have passed
+// the table's checks.
+struct Arguments {
+  bool has(std::string_view name) const { return values.contains(name); }
+  // Empty if it was not given.
+  std::vector<std::string> all(std::string_view name) const;
+  // All of them, with spaces between.
+  std::string text(std::string_view name) const;
+  std::int64_t count(std::string_view name) const;
+  double seconds(std::string_view name) const;
+
+  std::map<std::string_view, std::vector<std::string>> values;
+};
+
+}  // namespace berth::cli

@@ -1,0 +1,55 @@
+#include "cli/context.h"
+
+#include <utility>
+
+namespace berth::cli {
+
+Context::Context(Arguments arguments, Console& console)
+    : arguments_(std::move(arguments)),
+      console_(console),
+      paths_(io::Paths::from_environment()),
+      client_(paths_.value_or(io::Paths{})) {}
+
+Result<Json> Context::call(std::string_view method, const Object& params, const sdk::Until& until) {
+  BERTH_TRY(paths_);
+  return client_.call(method, params, until);
+}
+
+Result<Json> Context::change(std::string_view method, Object params) {
+  BERTH_TRY(paths_);
+  return client_.change(method, std::move(params));
+}
+
+sdk::Follower Context::follow(View session, std::int64_t after) const {
+  return client_.follow(session["id"].string(), after);
+}
+
+Result<Json> Context::session(const sdk::Until& until) {
+  return call("session/get", {{"session", arguments_.text("SESSION")}}, until);
+}
+
+std::string Context::session_label() const { return one_line(arguments_.text("SESSION")); }
+
+Object Context::change_params(Object params) const {
+  if (arguments_.has("SESSION")) params.emplace("session", arguments_.text("SESSION"));
+  if (arguments_.has("--id")) params["opId"] = arguments_.text("--id");
+  if (arguments_.has("--if-generation")) {
+    params["ifGeneration"] = arguments_.count("--if-generation");
+  }
+  return params;
+}
+
+Exit Context::report(View json, std::string_view text) {
+  if (this->json()) {
+    console_.print_line_of(json);
+  } else {
+    console_.print(text);
+  }
+  return Exit::done;
+}
+
+void Context::hint(std::string_view text) {
+  if (!json()) console_.hint(text);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "io/paths.h"
+#include "sdk/client.h"
+
+namespace berth::cli {
+
+// What a command runs with. The daemon is not contacted until a call needs it.
+class Context {
+ public:
+  Context(Arguments arguments, Console& console);
+
+  const Arguments& arguments() const { return arguments_; }
+  bool json() const { return arguments_.has("--json"); }
+  // Whether a person can be asked something.
+  bool is_interactive() const { return !json() && Console::is_interactive(); }
+  Console& console() { return console_; }
+  const Style& style() const { return console_.out_style(); }
+  const Result<io::Paths>& paths() const { return paths_; }
+
+  // As the client's.
+  Result<Json> call(std::string_view method, const Object& params = {},
+                    const sdk::Until& until = {});
+  Result<Json> change(std::string_view method, Object params);
+  // Only after a call has succeeded.
+  sdk::Follower follow(View session, std::int64_t after) const;
+
+  // The session that the SESSION operand names.
+  Result<Json> session(const sdk::Until& until = {});
+  // That operand, safe to print.
+  std::string session_label() const;
+  // `params` with --id and --if-generation, and with SESSION unless they name a session already.
+  Object change_params(Object params = {}) const;
+
+  // Prints a command's result: `json` with --json, and otherwise `text`.
+  Exit report(View json, std::string_view text);
+  void hint(std::string_view text);
+
+ private:
+  Arguments arguments_;
+  Console& console_;
+  Result<io::Paths> paths_;
+  sdk::Client client_;
+};
+
+}  // namespace berth::cli

@@ -1,0 +1,160 @@
+// new, ls, show, close, restore and rm.
+#include "cli/session_commands.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/codec.h"
+#include "base/text.h"
+#include "cli/views.h"
+#include "io/process.h"
+#include "io/system.h"
+#include "keeper/link.h"
+
+namespace berth::cli {
+namespace {
+
+std::string folder_for(const std::string& given) {
+  std::string folder = io::absolute_path(given);
+  if (!contains(folder, "/..")) return folder;
+  // Only the file system knows where ".." leads after a symbolic link.
+  std::error_code missing;
+  const std::filesystem::path resolved = std::filesystem::canonical(folder, missing);
+  return missing ? folder : resolved.string();
+}
+
+Result<Exit> run_new(Context& context) {
+  const auto session = create_session(context);
+  BERTH_TRY(session);
+  context.report(*session, render_session(context.style(), *session, io::now().wall));
+  context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", handle_of(*session)));
+  return Exit::done;
+}
+
+Result<Exit> run_ls(Context& context) {
+  const auto listing = context.call("session/list", {{"all", context.arguments().has("--all")}});
+  BERTH_TRY(listing);
+  const View sessions = View(*listing)["sessions"];
+  if (sessions.items().empty()) {
+    context.report(sessions, "No sessions.\n");
+    context.hint("Start one: berth new codex");
+    return Exit::done;
+  }
+  context.report(sessions, render_sessions(context.style(), sessions, io::now().wall));
+  if (std::ranges::any_of(sessions.items(),
+                          [](View s) { return s["status"].text() == "asking"; })) {
+    context.hint("See what they ask: berth asks");
+  }
+  return Exit::done;
+}
+
+Result<Exit> run_show(Context& context) {
+  const auto session = context.session();
+  BERTH_TRY(session);
+  return context.report(*session, render_session(context.style(), *session, io::now().wall));
+}
+
+Result<Exit> run_close(Context& context) {
+  const auto session = context.change("session/close", context.change_params());
+  BERTH_TRY(session);
+  context.report(*session, fmt::format("Closed session {}.\n", handle_of(*session)));
+  context.hint(fmt::format("Its history is kept. To go on: berth restore {}", handle_of(*session)));
+  return Exit::done;
+}
+
+Result<Exit> run_restore(Context& context) {
+  const auto session = context.change("session/restore", context.change_params());
+  BERTH_TRY(session);
+  return context.report(*session, render_status(context.style(), *session));
+}
+
+Result<Exit> run_rm(Context& context) {
+  const auto reply = context.change("session/delete", context.change_params());
+  BERTH_TRY(reply);
+  return context.report(*reply, fmt::format("Removed session {}.\n", context.session_label()));
+}
+
+}  // namespace
+
+Operand agent_operand() { return {"AGENT", "Such as codex or opencode, or an [agents] entry"}; }
+
+Options creation_options() {
+  return {
+      {"--name", "NAME", "A unique name to use in place of the number"},
+      {"--title", "TITLE", "What listings show for it"},
+      {"--cwd", "FOLDER", "Where the agent works (default: here)"},
+      {"--model", "MODEL", "The agent's model"},
+      {"--account", "ACCOUNT", "An [accounts] entry of the agent"},
+      {"--resume", "CONVERSATION", "Continue a conversation of the agent's"},
+      {"--approvals",
+       "POLICY",
+       "Who answers them (default: ask)",
+       ValueKind::text,
+       {"ask", "allow", "deny"}},
+      {"--ask-timeout", "SECONDS", "Deny an ask that waits this long", ValueKind::seconds},
+  };
+}
+
+Result<Json> create_session(Context& context) {
+  const Arguments& arguments = context.arguments();
+  io::Environment environment = io::current_environment();
+  // With it, the new agent would count as part of the session that this command runs in.
+  environment.erase(keeper::kMarker);
+  Object params{{"agent", arguments.text("AGENT")},
+                {"cwd", folder_for(arguments.text("--cwd"))},
+                {"env", encode(environment)}};
+  for (const std::string field : {"name", "title", "model", "account", "resume", "approvals"}) {
+    if (arguments.has("--" + field)) params[field] = arguments.text("--" + field);
+  }
+  if (arguments.has("--ask-timeout")) params["askTimeout"] = arguments.seconds("--ask-timeout");
+  if (arguments.has("--id")) params["opId"] = arguments.text("--id");
+  return context.change("session/create", std::move(params));
+}
+
+Group session_commands() {
+  const Option launch_key{"--id", "KEY", "Its launch key: a repeat gives the same session"};
+  return {
+      "Sessions",
+      {{.name = "new",
+        .summary = "Create a session, and wait until its agent is ready",
+        .details = "The agent gets this command's environment.",
+        .operands = {agent_operand()},
+        .options = creation_options() + Options{launch_key},
+        .examples = {{"berth new codex --name api", "Work here, under a name"},
+                     {"berth new opencode --cwd ~/app --approvals allow",
+                      "Never wait for approval"}},
+        .run = run_new},
+       {.name = "ls",
+        .summary = "List sessions, first those that need an answer",
+        .options = {{"--all", "", "Include closed sessions"}},
+        .examples = {{"berth ls", "Which session needs me?"},
+                     {"berth ls --all --json", "Every session, as an array"}},
+        .run = run_ls},
+       {.name = "show",
+        .summary = "Describe one session",
+        .operands = {session_operand()},
+        .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
+        .run = run_show},
+       {.name = "close",
+        .summary = "End a session's processes, and keep its history",
+        .operands = {session_operand()},
+        .options = change_options(),
+        .examples = {{"berth close api", "Stops a running turn first"}},
+        .run = run_close},
+       {.name = "restore",
+        .summary = "Reopen a closed session, with its conversation",
+        .operands = {session_operand()},
+        .options = change_options(),
+        .examples = {{"berth restore api", "`berth ls --all` lists closed sessions"}},
+        .run = run_restore},
+       {.name = "rm",
+        .summary = "Close a session, and erase its history",
+        .operands = {session_operand()},
+        .options = change_options(),
+        .examples = {{"berth rm 3", "The agent's own files stay"}},
+        .run = run_rm}}};
+}
+
+}  // namespace berth::cli

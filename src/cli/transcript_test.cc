@@ -1,0 +1,91 @@
+#include "cli/transcript.h"
+
+#include <gtest/gtest.h>
+
+namespace berth::cli {
+namespace {
+
+class Screen {
+ public:
+  explicit Screen(bool as_log)
+      : transcript_({.shows_messages = as_log, .shares_a_screen = as_log},
+                    [this](Transcript::Stream stream, std::string_view text) {
+                      all += text;
+                      if (stream == Transcript::Stream::reply) reply += text;
+                    }) {}
+
+  void event(std::string_view type, std::string_view data) {
+    transcript_.render(
+        Json(Object{{"type", type}, {"turn", "t1"}, {"data", parse_json(data).value()}}));
+  }
+
+  void text(std::string_view type, std::string_view text) {
+    event(type, print_json(Object{{"item", "i1"}, {"kind", "text"}, {"text", text}}));
+  }
+
+  std::string all;
+  std::string reply;
+
+ private:
+  Transcript transcript_;
+};
+
+TEST(Transcript, StreamsTextOnceAndKeepsProgressOutOfTheReply) {
+  Screen screen(false);
+  screen.text("item.started", "");
+  screen.text("item.delta", "Hel");
+  EXPECT_EQ(screen.reply, "Hel");
+  screen.event("notice", R"({"text":"slow"})");
+  screen.event("item.delta", R"({"item":"i2","kind":"reasoning","text":"hm"})");
+  screen.text("item.delta", "lo\x1b");
+  screen.text("item.completed", "Hello\x1b!");
+  EXPECT_EQ(screen.reply, "Hello\\x1b!\n");
+}
+
+TEST(Transcript, ShowsTheWholeTextWhenItsDeltasWerePruned) {
+  Screen screen(true);
+  screen.text("item.started", "");
+  screen.text("item.completed", "Hello");
+  EXPECT_EQ(screen.all, "Hello\n");
+}
+
+TEST(Transcript, StartsInTheMiddleOfAnItemWithoutRepeatingIt) {
+  Screen screen(true);
+  screen.text("item.delta", "ab");
+  screen.text("item.completed", "ab ab");
+  EXPECT_EQ(screen.all, "ab\n");
+}
+
+TEST(Transcript, ShowsTextAgainThatTheAgentRewrote) {
+  Screen screen(true);
+  screen.text("item.started", "");
+  screen.text("item.delta", "draft");
+  screen.text("item.completed", "final");
+  EXPECT_EQ(screen.all, "draft\nfinal\n");
+}
+
+TEST(Transcript, ShowsAMessageWhereItRunsAndAsItWasEdited) {
+  Screen screen(true);
+  screen.event("message.accepted", R"({"message":"m2","state":"queued","text":"old"})");
+  screen.event("message.changed", R"({"message":"m2","state":"queued","text":"new\nlines"})");
+  screen.event("turn.ended", R"({"outcome":"completed","usage":{"outputTokens":3}})");
+  screen.event("turn.started", R"({"message":"m2"})");
+  screen.event("message.changed", R"({"message":"m2","state":"delivered"})");
+  EXPECT_EQ(screen.all, "── t1 completed · 3 out\n\n> new\n> lines\n");
+}
+
+TEST(Transcript, PutsAToolsResultUnderItsOwnHeading) {
+  Screen screen(true);
+  screen.event("item.started", R"({"item":"i1","kind":"tool","command":"make"})");
+  screen.event("ask.resolved", R"({"ask":"a1","decision":"allow","by":"policy"})");
+  screen.event("item.completed",
+               R"({"item":"i1","kind":"tool","text":"oops\n","status":"failed","exitCode":2})");
+  screen.event("some.future.event", "{}");
+  screen.event("turn.ended", R"({"outcome":"failed","error":{"message":"died","stderr":"why"}})");
+  EXPECT_EQ(screen.all,
+            "• $ make\n  a1 allowed (policy)\n• $ make\n  │ oops\n  exit code 2\n"
+            "── t1 failed\n  │ died\n  │ why\n");
+}
+
+}  // namespace
+}  // namespace berth::cli
