@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# What the scripts share. Source it; the functions work from any folder.
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+
+step() {
+  printf '\n== %s\n' "$*" >&2
+}
+
+# One job per core, but no more than memory allows: a compiler can take a gigabyte.
+job_count() {
+  local cores gigabytes
+  cores=$(nproc)
+  gigabytes=$(awk '$1 == "MemTotal:" { print int($2 / 1000000) }' /proc/meminfo)
+  ((gigabytes > 0)) || gigabytes=1
+  echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((cores < gigabytes ? cores : gigabytes))}"
+}
+
+# build PRESET
+build() {
+  step "Building $1"
+  cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
+  cmake --build "$root/build/$1" --parallel "$(job_count)"
+}
+
+# run_cpp_tests PRESET
+run_cpp_tests() {
+  step "C++ tests ($1)"
+  (cd "$root" && ctest --preset "$1" --parallel "$(job_count)" --no-tests=error --progress)
+}
+
+# Does nothing if they are installed as the lock file says.
+install_node_packages() {
+  [[ $root/tests/node_modules/.package-lock.json -nt $root/tests/package-lock.json ]] && return
+  step "Installing the tests' npm packages"
+  (cd "$root/tests" && npm ci --ignore-scripts --no-audit --no-fund)
+}
