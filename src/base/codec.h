@@ -42,6 +42,14 @@ std::optional<E> enum_named(std::string_view name) {
   return found;
 }
 
+template <DescribedEnum E>
+std::vector<std::string> names_of() {
+  std::vector<std::string> names;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<E>>(
+      [&](auto enumerator) { names.emplace_back(enumerator.name); });
+  return names;
+}
+
 enum class UnknownKeys : std::uint8_t { ignore, refuse };
 
 namespace codec {
@@ -89,12 +97,9 @@ class Reader {
   void read_enum(View from, E& into) {
     if (const auto value = enum_named<E>(from.text())) {
       into = *value;
-      return;
+    } else {
+      expect_one_of(names_of<E>());
     }
-    std::vector<std::string> names;
-    boost::mp11::mp_for_each<boost::describe::describe_enumerators<E>>(
-        [&](auto enumerator) { names.emplace_back(enumerator.name); });
-    expect_one_of(names);
   }
 
   bool failed() const { return !problem_.empty(); }
@@ -210,6 +215,13 @@ Result<T> decode(View from, UnknownKeys unknown = UnknownKeys::ignore) {
   if (from) reader.read(from, value);
   BERTH_TRY(reader.result());
   return value;
+}
+
+template <class T>
+Result<T> parse_as(std::string_view text) {
+  const auto json = parse_json(text);
+  BERTH_TRY(json);
+  return decode<T>(*json);
 }
 
 }  // namespace berth

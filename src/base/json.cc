@@ -166,6 +166,13 @@ std::size_t escaped_size(std::string_view text) {
   return size;
 }
 
+std::size_t depth_of(const Json& value) {
+  std::size_t below = 0;
+  for (const Json& item : View(value).items()) below = std::max(below, depth_of(item));
+  for (const auto& member : View(value).object()) below = std::max(below, depth_of(member.value()));
+  return value.is_structured() ? below + 1 : 0;
+}
+
 View View::operator[](std::string_view key) const {
   const Json* member = is_object() ? value_->get_object().if_contains(key) : nullptr;
   return member != nullptr ? View(*member) : View();

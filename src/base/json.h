@@ -36,6 +36,9 @@ std::string print_pretty_json(const Json& value);
 // The bytes that `text` takes between the quotes of a JSON string.
 std::size_t escaped_size(std::string_view text);
 
+// How many arrays and objects nest in it.
+std::size_t depth_of(const Json& value);
+
 // Looks into a value of unknown shape. Whatever is missing, or of another type, reads as empty.
 // It does not own the value.
 class View {

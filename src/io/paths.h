@@ -16,6 +16,8 @@ struct Paths {
   std::string log() const { return state + "/berthd.log"; }
   std::string journal() const { return state + "/journal.db"; }
   std::string keepers() const { return state + "/keepers"; }
+  // A line for each agent frame on which the daemon crashed.
+  std::string crashes() const { return state + "/crashes"; }
   // Left by `daemon stop`. While it exists, only a new command starts the daemon.
   std::string stopped() const { return state + "/stopped"; }
 

@@ -87,6 +87,11 @@ Environment current_environment() {
   return environment;
 }
 
+bool is_variable_name(const std::string& name) {
+  return !name.empty() && name.find('=') == std::string::npos &&
+         name.find('\0') == std::string::npos;
+}
+
 std::optional<std::string> find_program(const std::string& name, const Environment& environment,
                                         const std::string& cwd) {
   const auto runnable = [&](const std::string& path) -> std::optional<std::string> {

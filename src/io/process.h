@@ -15,6 +15,7 @@ namespace berth::io {
 using Environment = std::map<std::string, std::string>;
 
 Environment current_environment();
+bool is_variable_name(const std::string& name);
 
 // The executable file that `name` means, by the PATH in `environment`. A name with a slash, and a
 // relative entry of PATH, start from `cwd`.

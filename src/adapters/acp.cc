@@ -1,0 +1,347 @@
+#include "adapters/acp.h"
+
+#include <fmt/format.h>
+
+#include "adapters/acp_shapes.h"
+#include "adapters/rpc_adapter.h"
+#include "adapters/translate.h"
+#include "base/text.h"
+
+namespace berth::adapters::acp {
+namespace {
+
+constexpr std::int64_t kVersion = 1;
+
+// A request of the agent's that waits for a person.
+struct Asked {
+  Json id;
+  std::string item;  // Empty for a form.
+  Json subject;      // The permission's options, or the form's schema.
+};
+BOOST_DESCRIBE_STRUCT(Asked, (), (id, item, subject))
+
+// The text or reasoning that chunks are adding to. ACP marks neither its start nor its end.
+struct Stream {
+  core::ItemKind kind = core::ItemKind::text;
+  std::string message_id;
+};
+BOOST_DESCRIBE_STRUCT(Stream, (), (kind, message_id))
+
+struct State {
+  rpc::Pending pending;
+  Object session_params;  // Until they are sent.
+  std::string session;
+  bool ready = false;  // Updates before that replay history, which the journal has.
+  core::Capabilities capabilities;
+  std::string wanted_model;
+  Setting model;
+  Setting mode;
+
+  std::string message;  // Of the prompt in flight.
+  bool delivered = false;
+  bool cancelled = false;  // Lasts until the next prompt, to absorb the stopped turn's tail.
+  std::optional<Stream> stream;
+  Recent closed_items;
+  std::map<std::string, Asked> asked;
+
+  bool usage_is_total = false;  // The agent reports a running total, not the turn's usage.
+  core::Usage total;
+};
+BOOST_DESCRIBE_STRUCT(State, (),
+                      (pending, session_params, session, ready, capabilities, wanted_model, model,
+                       mode, message, delivered, cancelled, stream, closed_items, asked,
+                       usage_is_total, total))
+
+constexpr std::string_view kStreamKey = "stream";
+
+bool is_bookkeeping(std::string_view update) {
+  return update == "user_message_chunk" || update == "available_commands_update" ||
+         update == "current_mode_update" || update == "config_option_update" ||
+         update == "session_info_update";
+}
+
+class Acp final : public RpcAdapter<Acp, State> {
+ public:
+  std::vector<std::string> start(const Launch& launch, Output& out) override {
+    if (!launch.setup.instructions.empty()) {
+      out.report(launch_failure("an ACP agent takes no extra instructions; put them in a message",
+                                ErrorKind::unsupported));
+      return {};
+    }
+    state_.session_params = session_params(launch);
+    state_.session = launch.conversation;
+    state_.wanted_model = launch.model;
+    if (launch.conversation.empty()) state_.total.cost_usd = 0;
+    request(out, "initialize",
+            {{"protocolVersion", kVersion},
+             {"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
+             {"clientCapabilities", Object{{"elicitation", Object{{"form", Object{}}}}}}});
+    return {};
+  }
+
+  void on(const core::Configure& configure, Output& out) {
+    set(state_.mode, "mode", configure.mode.empty() ? state_.mode.initial : configure.mode, out);
+  }
+
+  void on(const core::Prompt& prompt, Output& out) {
+    state_.message = prompt.message;
+    state_.delivered = state_.cancelled = false;
+    state_.stream.reset();
+    state_.closed_items = {};
+    request(out, "session/prompt",
+            {{"sessionId", state_.session}, {"prompt", prompt_of(prompt.content)}});
+  }
+
+  static void on(const core::Steer& steer, Output& out) {
+    out.report(core::Refused{steer.message, "ACP has no steer"});
+  }
+
+  void on(const core::Interrupt&, Output& out) {
+    state_.cancelled = !state_.message.empty();
+    out.send(rpc::notification("session/cancel", Object{{"sessionId", state_.session}}));
+  }
+
+  void on(const core::Resolve& resolve, Output& out) {
+    const auto node = state_.asked.extract(resolve.key);
+    if (node.empty()) return;
+    const Asked& asked = node.mapped();
+    out.send(rpc::response(asked.id, reply_to(asked, resolve)));
+    if (resolve.decision == core::Decision::deny && !asked.item.empty()) {
+      // Agents go on to call such a tool failed, or even completed.
+      state_.closed_items.add(asked.item);
+      out.report(core::ItemChanged{
+          .key = asked.item, .status = core::ItemStatus::declined, .only_if_open = true});
+    }
+  }
+
+  void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
+    if (!state_.ready) {
+      on_handshake(sent, result, error, out);
+    } else if (sent.method == "session/prompt") {
+      on_prompt_end(result, error, out);
+    } else {
+      out.report(core::Configured{error ? "error: " + fault_of(error).message : ""});
+    }
+  }
+
+  bool on_request(const Json& id, std::string_view method, View params, Output& out) {
+    Asked asked{.id = id};
+    core::AskRaised ask{.key = print_json(id)};
+    std::optional<core::ItemChanged> item;
+    if (method == "session/request_permission") {
+      item = item_from(params["toolCall"]);
+      item->status.reset();
+      item->text.reset();
+      ask.item = asked.item = item->key;
+      asked.subject = params["options"].json();
+    } else if (method == "elicitation/create" && params["requestedSchema"]) {
+      asked.subject = params["requestedSchema"].json();
+      ask = form_ask(ask.key, params["message"].text(), asked.subject);
+    } else {
+      return false;
+    }
+    if (!state_.ready || is_absorbing()) {
+      out.send(rpc::response(id, reply_to(asked, {.cancelled = true})));
+    } else if (state_.asked.emplace(ask.key, std::move(asked)).second) {
+      begin_output(out);
+      end_stream(out);
+      if (item) {
+        state_.closed_items.remove(item->key);
+        out.report(std::move(*item));
+      }
+      out.report(std::move(ask));
+    }
+    return true;
+  }
+
+  void on_notification(std::string_view method, View params, Output& out) {
+    if (method == "$/cancel_request") {
+      withdraw(print_json(params["requestId"].json()), out);
+      return;
+    }
+    if (method != "session/update" || !state_.ready || is_absorbing()) return;
+    const View update = params["update"];
+    const std::string_view type = update["sessionUpdate"].text();
+    if (type == "usage_update") {
+      on_cost(update["cost"], out);
+    } else if (!is_bookkeeping(type)) {
+      begin_output(out);
+      on_update(type, update, out);
+    }
+  }
+
+ private:
+  bool is_absorbing() const { return state_.cancelled && state_.message.empty(); }
+
+  static Object reply_to(const Asked& asked, const core::Resolve& resolve) {
+    return asked.item.empty() ? form_reply(resolve, asked.subject)
+                              : permission_reply(asked.subject, resolve);
+  }
+
+  void set(const Setting& setting, const std::string& category, const std::string& value,
+           Output& out) {
+    Object params{{"sessionId", state_.session}};
+    if (setting.option.empty()) {
+      params[category + "Id"] = value;
+      request(out, "session/set_" + category, std::move(params), category);
+    } else {
+      params["configId"] = setting.option;
+      params["value"] = value;
+      request(out, "session/set_config_option", std::move(params), category);
+    }
+  }
+
+  void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {
+    if (error) {
+      out.report(handshake_failure(sent, error));
+    } else if (sent.method == "initialize") {
+      open_session(result, out);
+    } else if (sent.about == "model") {
+      become_ready(state_.wanted_model, out);
+    } else {
+      if (result["sessionId"]) state_.session = result["sessionId"].text();
+      state_.model = setting_from(result, "model");
+      state_.mode = setting_from(result, "mode");
+      if (state_.wanted_model.empty() || state_.wanted_model == state_.model.initial) {
+        become_ready(state_.model.initial, out);
+      } else {
+        set(state_.model, "model", state_.wanted_model, out);
+      }
+    }
+  }
+
+  core::LaunchFailed handshake_failure(const rpc::Request& sent, View error) const {
+    core::Fault fault = fault_of(error);
+    if (fault.cause == core::Cause::sign_in) return {std::move(fault)};
+    if (sent.about == "resume") return resume_failure(state_.session, fault.message);
+    if (sent.about == "model") {
+      return launch_failure(
+          fmt::format("the agent refused the model {}: {}", state_.wanted_model, fault.message),
+          error["code"].integer() == rpc::kMethodNotFound ? ErrorKind::unsupported
+                                                          : ErrorKind::agent);
+    }
+    return launch_failure(fmt::format("the agent refused {}: {}", sent.method, fault.message));
+  }
+
+  void open_session(View agent, Output& out) {
+    if (agent["protocolVersion"].integer() != kVersion) {
+      out.report(launch_failure(fmt::format("the agent speaks ACP version {}, and berth speaks {}",
+                                            print_json(agent["protocolVersion"].json()), kVersion),
+                                ErrorKind::unsupported));
+      return;
+    }
+    const View offered = agent["agentCapabilities"];
+    const bool resumes = static_cast<bool>(offered["sessionCapabilities"]["resume"]);
+    state_.capabilities = {.resume = resumes || offered["loadSession"].is_true(),
+                           .images = offered["promptCapabilities"]["image"].is_true(),
+                           .files = true,
+                           .mcp_servers = true};
+    state_.usage_is_total = contains(to_lower(agent["agentInfo"]["name"].text()), "copilot");
+    Object params = std::exchange(state_.session_params, {});
+    if (state_.session.empty()) {
+      request(out, "session/new", std::move(params));
+    } else if (state_.capabilities.resume) {
+      request(out, resumes ? "session/resume" : "session/load", std::move(params), "resume");
+    } else {
+      core::LaunchFailed failure = resume_failure(state_.session, "the agent cannot resume any");
+      failure.kind = ErrorKind::unsupported;
+      out.report(std::move(failure));
+    }
+  }
+
+  void become_ready(const std::string& model, Output& out) {
+    state_.ready = true;
+    out.report(core::Ready{state_.session, model, state_.capabilities, state_.mode.values});
+  }
+
+  // ACP does not acknowledge a prompt, so the first output stands for that.
+  void begin_output(Output& out) {
+    if (!state_.message.empty() && !std::exchange(state_.delivered, true)) {
+      out.report(core::Delivered{state_.message});
+    }
+  }
+
+  void on_update(std::string_view type, View update, Output& out) {
+    const bool is_thought = type == "agent_thought_chunk";
+    if ((is_thought || type == "agent_message_chunk") && update["content"]["text"].is_string()) {
+      on_chunk(is_thought ? core::ItemKind::reasoning : core::ItemKind::text, update, out);
+    } else if (type == "tool_call" || type == "tool_call_update") {
+      on_tool(type == "tool_call", update, out);
+    } else {
+      end_stream(out);
+      out.report(type == "plan" ? plan_item(update["entries"], "content")
+                                : other_item(type, update));
+    }
+  }
+
+  void on_chunk(core::ItemKind kind, View chunk, Output& out) {
+    const std::string_view id = chunk["messageId"].text();
+    if (!state_.stream || state_.stream->kind != kind || state_.stream->message_id != id) {
+      end_stream(out);
+      state_.stream = Stream{kind, std::string(id)};
+    }
+    out.report(core::ItemDelta{std::string(kStreamKey), kind, chunk["content"]["text"].string()});
+  }
+
+  void end_stream(Output& out) {
+    if (!std::exchange(state_.stream, std::nullopt)) return;
+    out.report(core::ItemChanged{.key = std::string(kStreamKey),
+                                 .status = core::ItemStatus::completed,
+                                 .only_if_open = true});
+  }
+
+  void on_tool(bool is_new, View call, Output& out) {
+    core::ItemChanged change = item_from(call);
+    if (is_new) {
+      end_stream(out);
+      state_.closed_items.remove(change.key);
+    }
+    change.only_if_open =
+        !is_new && (state_.message.empty() || state_.closed_items.has(change.key));
+    if (change.status) {
+      state_.closed_items.add(change.key);
+      if (state_.cancelled) change.status = core::ItemStatus::interrupted;
+    }
+    out.report(std::move(change));
+  }
+
+  // The cost is the conversation's total, which is unknown after a resume until first reported.
+  void on_cost(View cost, Output& out) {
+    const auto amount = cost["amount"].number();
+    if (!amount || cost["currency"].text() != "USD") return;
+    if (const auto before = std::exchange(state_.total.cost_usd, amount)) {
+      out.report(core::Used{{.cost_usd = *amount - *before}});
+    }
+  }
+
+  void withdraw(const std::string& key, Output& out) {
+    if (!state_.asked.contains(key)) return;
+    out.report(core::AskWithdrawn{key});
+    on(core::Resolve{.key = key, .cancelled = true}, out);
+  }
+
+  void on_prompt_end(View result, View error, Output& out) {
+    core::Usage usage = usage_from(result["usage"]);
+    if (state_.usage_is_total) usage = advance_total(state_.total, usage);
+    out.report(core::Used{usage});
+    state_.message.clear();
+    state_.stream.reset();
+    // Agents end a cancelled prompt with any reason, or with an error.
+    if (state_.cancelled) {
+      out.report(core::StopConfirmed{});
+    } else if (error) {
+      out.report(core::TurnEnded{core::Outcome::failed, fault_of(error)});
+    } else {
+      out.report(end_from(result["stopReason"].text()));
+    }
+  }
+};
+
+}  // namespace
+}  // namespace berth::adapters::acp
+
+namespace berth::adapters {
+
+Result<std::unique_ptr<Adapter>> make_acp(View saved) { return acp::Acp::load(saved); }
+
+}  // namespace berth::adapters

@@ -1,0 +1,192 @@
+#include "adapters/acp_shapes.h"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "adapters/translate.h"
+#include "base/text.h"
+
+namespace berth::adapters::acp {
+namespace {
+
+using core::Cause;
+using core::Outcome;
+
+constexpr std::int64_t kAuthRequired = -32000;
+constexpr std::size_t kMaxErrorDataBytes = 2000;
+
+std::string file_uri(std::string_view path) {
+  std::string uri = "file://";
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool is_plain = std::isalnum(byte) != 0 || contains("/-._~", std::string_view(&c, 1));
+    uri += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+void add_values(View options, std::vector<std::string>& values) {
+  for (const View option : options.items()) {
+    if (option["value"]) values.push_back(option["value"].string());
+    add_values(option["options"], values);  // A group.
+  }
+}
+
+std::string command_of(View input) {
+  std::string command = input["command"].string();
+  for (const View word : input["command"].items()) {
+    command.append(command.empty() ? "" : " ").append(word.text());
+  }
+  return command;
+}
+
+}  // namespace
+
+Object session_params(const Launch& launch) {
+  Array servers;
+  for (const McpServer& server : launch.setup.mcp_servers) {
+    Array env;
+    for (const auto& [name, value] : server.env) {
+      env.push_back(Object{{"name", name}, {"value", value}});
+    }
+    servers.push_back(Object{{"name", server.name},
+                             {"command", server.command},
+                             {"args", encode(server.args)},
+                             {"env", std::move(env)}});
+  }
+  Object params{{"cwd", launch.cwd}, {"mcpServers", std::move(servers)}};
+  merge(params, launch.setup.options);
+  put(params, "sessionId", launch.conversation);
+  return params;
+}
+
+Array prompt_of(const core::Content& content) {
+  Array prompt;
+  if (!content.text.empty()) prompt.push_back(Object{{"type", "text"}, {"text", content.text}});
+  for (const core::Attachment& attachment : content.attachments) {
+    const std::string& path = attachment.path;
+    if (attachment.is_image()) {
+      prompt.push_back(Object{
+          {"type", "image"}, {"mimeType", attachment.media_type}, {"data", attachment.data}});
+    } else if (attachment.type == core::AttachmentType::file) {
+      prompt.push_back(Object{{"type", "resource_link"},
+                              {"uri", file_uri(path)},
+                              {"name", path.substr(path.rfind('/') + 1)}});
+    } else {
+      prompt.push_back(Object{{"type", "text"}, {"text", attachment_text(attachment)}});
+    }
+  }
+  return prompt;
+}
+
+Setting setting_from(View session, std::string_view category) {
+  Setting setting;
+  for (const View option : session["configOptions"].items()) {
+    if (option["category"].text() != category) continue;
+    setting = {.option = option["id"].string(), .initial = option["currentValue"].string()};
+    add_values(option["options"], setting.values);
+    return setting;
+  }
+  // The form that came before config options.
+  const bool is_model = category == "model";
+  const View state = session[is_model ? "models" : "modes"];
+  setting.initial = state[is_model ? "currentModelId" : "currentModeId"].text();
+  for (const View value : state[is_model ? "availableModels" : "availableModes"].items()) {
+    setting.values.push_back(value[is_model ? "modelId" : "id"].string());
+  }
+  return setting;
+}
+
+core::ItemChanged item_from(View call) {
+  core::ItemChanged change{.key = "tool:" + call["toolCallId"].string()};
+  const std::string_view kind = call["kind"].text();
+  Array changes;
+  Array blocks;
+  for (const View part : call["content"].items()) {
+    if (part["type"].text() == "diff") {
+      changes.push_back(
+          change_between(part["path"].text(), part["oldText"].text(), part["newText"].text()));
+    } else if (part["content"]) {
+      blocks.push_back(part["content"].json());
+    }
+  }
+  Object& fields = change.fields;
+  put(fields, "title", call["title"].text());
+  if (kind == "edit" || kind == "delete" || kind == "move" || !changes.empty()) {
+    change.kind = core::ItemKind::file_change;
+  }
+  put(fields, "name", call["name"] ? call["name"].text() : kind);
+  put(fields, "input", call["rawInput"]);
+  put(fields, "command", command_of(call["rawInput"]));
+  if (!changes.empty()) fields["changes"] = std::move(changes);
+  const View output = call["rawOutput"];
+  if (const auto code =
+          (output["exitCode"] ? output["exitCode"] : output["metadata"]["exit"]).integer()) {
+    fields["exitCode"] = *code;
+  }
+  if (!blocks.empty()) change.text = content_text(Json(std::move(blocks)));
+  const std::string_view status = call["status"].text();
+  if (status == "completed") change.status = core::ItemStatus::completed;
+  if (status == "failed") change.status = core::ItemStatus::failed;
+  return change;
+}
+
+core::TurnEnded end_from(std::string_view stop_reason) {
+  if (stop_reason == "cancelled") return {Outcome::interrupted};
+  if (stop_reason == "refusal") {
+    return {Outcome::failed, core::Fault{Cause::refusal, "the model refused to continue"}};
+  }
+  if (stop_reason == "max_tokens" || stop_reason == "max_turn_requests") {
+    return {Outcome::failed,
+            core::Fault{Cause::budget,
+                        fmt::format("the agent reached its limit ({}); send a message to continue",
+                                    stop_reason)}};
+  }
+  return {Outcome::completed};
+}
+
+core::Fault fault_of(View error) {
+  std::string message = error["message"].string();
+  const View data = error["data"];
+  const View details = data.is_string() ? data : data[data["details"] ? "details" : "message"];
+  if (!contains(message, details.text())) message += ": " + cut(details.text(), kMaxErrorDataBytes);
+  const std::int64_t code = error["code"].integer().value_or(0);
+  if (code == kAuthRequired && contains(to_lower(message), "auth")) {
+    return {Cause::sign_in, std::move(message)};
+  }
+  // Some agents pass the model's HTTP status on as the code.
+  return fault_from(std::move(message), code >= 400 ? std::optional(code) : std::nullopt);
+}
+
+core::Usage usage_from(View usage) {
+  core::Usage used{.input_tokens = usage["inputTokens"].integer(),
+                   .cached_input_tokens = usage["cachedReadTokens"].integer(),
+                   .output_tokens = usage["outputTokens"].integer(),
+                   .reasoning_tokens = usage["thoughtTokens"].integer()};
+  // Agents differ on whether the input includes what was cached. The total tells.
+  const auto figure = [&](const char* name) { return usage[name].number().value_or(0); };
+  const double input = figure("inputTokens") + figure("cachedReadTokens");
+  if (used.input_tokens && input + figure("outputTokens") <= figure("totalTokens")) {
+    used.input_tokens = View(Json(input)).integer();
+  }
+  return used;
+}
+
+Object permission_reply(View options, const core::Resolve& resolve) {
+  // The core keeps allow-always, since an agent may write its own version of it to its config.
+  std::vector<std::string_view> kinds;
+  if (resolve.decision != core::Decision::deny) kinds.emplace_back("allow_once");
+  if (resolve.decision == core::Decision::allow_always) kinds.emplace_back("allow_always");
+  if (!resolve.cancelled) kinds.emplace_back("reject_once");
+  for (const std::string_view kind : kinds) {
+    for (const View option : options.items()) {
+      if (option["kind"].text() != kind) continue;
+      return {
+          {"outcome", Object{{"outcome", "selected"}, {"optionId", option["optionId"].json()}}}};
+    }
+  }
+  return {{"outcome", Object{{"outcome", "cancelled"}}}};
+}
+
+}  // namespace berth::adapters::acp

@@ -1,0 +1,37 @@
+// ACP's data shapes, to and from the core's. acp.cc has the conversation that uses them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adapters/adapter.h"
+
+namespace berth::adapters::acp {
+
+// The parameters of session/new, session/load or session/resume.
+Object session_params(const Launch& launch);
+Array prompt_of(const core::Content& content);
+
+// Something that a session can be set to, such as its model.
+struct Setting {
+  std::string option;  // The config option's id; empty where it has a method of its own.
+  std::string initial;
+  std::vector<std::string> values;
+};
+BOOST_DESCRIBE_STRUCT(Setting, (), (option, initial, values))
+
+// From the reply that opened the session. `category` is "model" or "mode".
+Setting setting_from(View session, std::string_view category);
+
+// A tool_call, a tool_call_update, or the toolCall of a permission request.
+core::ItemChanged item_from(View call);
+
+core::TurnEnded end_from(std::string_view stop_reason);
+core::Fault fault_of(View error);
+core::Usage usage_from(View usage);
+
+// The reply to session/request_permission.
+Object permission_reply(View options, const core::Resolve& resolve);
+
+}  // namespace berth::adapters::acp

@@ -1,0 +1,70 @@
+// An adapter translates between one agent protocol and the core's reports and commands. It holds
+// no policy, does no I/O and reads no clock. One lives as long as one agent process, across
+// daemons: all that it remembers is in `save`, which only ever gains fields.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/agent.h"
+
+namespace berth::adapters {
+
+struct McpServer {
+  std::string name;
+  std::string command;
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;
+};
+BOOST_DESCRIBE_STRUCT(McpServer, (), (name, command, args, env))
+
+// The part of a session's creation that no client sees again, since it may hold secrets.
+struct Setup {
+  std::map<std::string, std::string> env;
+  std::string instructions;
+  std::vector<McpServer> mcp_servers;
+  Object options;
+};
+BOOST_DESCRIBE_STRUCT(Setup, (), (env, instructions, mcp_servers, options))
+
+struct Launch {
+  std::string cwd;
+  std::string conversation;  // To resume; empty for a new one.
+  std::string model;
+  Setup setup;  // With the agent's whole environment.
+};
+
+struct Output {
+  void report(core::Report report) { reports.push_back(std::move(report)); }
+  void send(Object frame) { frames.push_back(std::move(frame)); }
+
+  std::vector<core::Report> reports;
+  std::vector<Object> frames;  // For the agent.
+};
+
+class Adapter {
+ public:
+  Adapter() = default;
+  Adapter(const Adapter&) = delete;
+  Adapter& operator=(const Adapter&) = delete;
+  virtual ~Adapter() = default;
+
+  // Begins the handshake, which ends in Ready or LaunchFailed. Returns the arguments to append to
+  // the agent's command.
+  virtual std::vector<std::string> start(const Launch& launch, Output& out) = 0;
+
+  // `frame` is any JSON at all.
+  virtual void decode(View frame, Output& out) = 0;
+  virtual void encode(const core::Command& command, Output& out) = 0;
+
+  virtual Json save() const = 0;
+};
+
+BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex)
+
+// `saved` is empty for a new process.
+Result<std::unique_ptr<Adapter>> make_adapter(Protocol protocol, View saved = {});
+
+}  // namespace berth::adapters

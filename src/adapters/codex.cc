@@ -1,0 +1,299 @@
+#include "adapters/codex.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "adapters/codex_shapes.h"
+#include "adapters/rpc_adapter.h"
+#include "adapters/translate.h"
+
+namespace berth::adapters::codex {
+namespace {
+
+constexpr std::size_t kMaxRunningCommands = 256;
+
+struct Turn {
+  std::string id;          // Codex's; empty until it has named one.
+  std::string message;     // Empty if Codex began the turn.
+  bool announced = false;  // Until then Codex refuses an interrupt, and the turn runs on.
+  bool stopping = false;
+};
+BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping))
+
+struct State {
+  rpc::Pending pending;
+  Object thread_params;  // Until they are sent.
+  std::string thread;
+  std::string model;
+  std::string effort;
+  std::string mode;  // Empty until one is asked for, so that Codex keeps its own.
+  std::optional<Turn> turn;
+  Recent ended;    // Turns.
+  Recent stopped;  // Turns whose tail is absorbed.
+  std::map<std::string, Asked> asked;
+  std::map<std::string, std::string> commands;  // The turn of each item whose command still runs.
+  std::int64_t total_tokens = 0;
+};
+BOOST_DESCRIBE_STRUCT(State, (),
+                      (pending, thread_params, thread, model, effort, mode, turn, ended, stopped,
+                       asked, commands, total_tokens))
+
+class Codex final : public RpcAdapter<Codex, State> {
+ public:
+  std::vector<std::string> start(const Launch& launch, Output& out) override {
+    state_.thread_params = thread_params(launch);
+    request(out, "initialize",
+            {{"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
+             {"capabilities", Object{{"experimentalApi", true}}}});
+    return {"app-server"};
+  }
+
+  void on(const core::Configure& configure, Output& out) {
+    state_.mode = configure.mode.empty() ? "default" : configure.mode;
+    out.report(core::Configured{});
+  }
+
+  void on(const core::Prompt& prompt, Output& out) {
+    state_.turn = Turn{.message = prompt.message};
+    Object params = message_params(prompt.message, prompt.content);
+    if (!state_.mode.empty()) {
+      Object settings{{"model", state_.model}};
+      put(settings, "reasoning_effort", state_.effort);
+      params["collaborationMode"] = Object{{"mode", state_.mode}, {"settings", settings}};
+    }
+    request(out, "turn/start", std::move(params), prompt.message);
+  }
+
+  void on(const core::Steer& steer, Output& out) {
+    Object params = message_params(steer.message, steer.content);
+    params["expectedTurnId"] = turn_id();
+    request(out, "turn/steer", std::move(params), steer.message + " " + turn_id());
+  }
+
+  void on(const core::Interrupt&, Output& out) {
+    if (state_.turn) state_.turn->stopping = true;
+    if (!state_.turn || state_.turn->announced) interrupt(out);
+  }
+
+  void on(const core::Resolve& resolve, Output& out) {
+    const auto asked = state_.asked.extract(resolve.key);
+    if (!asked.empty()) {
+      out.send(rpc::response(asked.mapped().id, reply_to(asked.mapped(), resolve)));
+    }
+  }
+
+  void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
+    if (state_.thread.empty()) {
+      on_handshake(sent, result, error, out);
+    } else if (sent.method == "turn/start") {
+      on_turn_start(sent.about, result, error, out);
+    } else if (sent.method == "turn/steer" && error) {
+      // The message may be on its way again, as a later turn's.
+      const std::string message = sent.about.substr(0, sent.about.find(' '));
+      if (state_.turn && sent.about == message + " " + turn_id()) {
+        out.report(core::Refused{message, error["message"].string()});
+      }
+    } else if (sent.method == "turn/interrupt" && !error && sent.about == turn_id()) {
+      if (state_.turn && !state_.turn->stopping) return;
+      end_turn(true, out);
+      out.report(core::StopConfirmed{});
+    } else if (sent.method == "thread/backgroundTerminals/list") {
+      terminate_commands(sent.about, result["data"], out);
+    }
+  }
+
+  bool on_request(const Json& id, std::string_view method, View params, Output& out) {
+    Asked asked{id, std::string(method)};
+    auto ask = ask_from(asked, params);
+    if (!ask) return false;
+    if (state_.stopped.has(params["turnId"].text())) {
+      out.send(rpc::response(id, reply_to(asked, {.cancelled = true})));
+      return true;
+    }
+    ask->subagent = subagent_of(params);
+    if (state_.asked.emplace(ask->key, std::move(asked)).second) out.report(std::move(*ask));
+    return true;
+  }
+
+  void on_notification(std::string_view method, View params, Output& out) {
+    if (method.starts_with("item/") || method == "turn/plan/updated") {
+      on_output(method, params, out);
+    } else if (method == "serverRequest/resolved") {
+      const std::string key = print_json(params["requestId"].json());
+      if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
+    } else if (method == "account/rateLimits/updated") {
+      auto limits = limits_from(params["rateLimits"]);
+      if (!limits.empty()) out.report(core::LimitsChanged{std::move(limits)});
+    } else if (subagent_of(params).empty() && !state_.thread.empty()) {
+      on_thread_news(method, params, out);
+    }
+  }
+
+ private:
+  std::string turn_id() const { return state_.turn ? state_.turn->id : ""; }
+
+  // A sub-agent runs in a thread of its own.
+  std::string subagent_of(View params) const {
+    const std::string_view thread = params["threadId"].text();
+    return std::string(thread == state_.thread ? "" : thread);
+  }
+
+  Object message_params(const std::string& message, const core::Content& content) const {
+    return {{"threadId", state_.thread},
+            {"clientUserMessageId", message},
+            {"input", input_of(content)}};
+  }
+
+  void interrupt(Output& out) {
+    request(out, "turn/interrupt", {{"threadId", state_.thread}, {"turnId", turn_id()}}, turn_id());
+  }
+
+  void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {
+    if (error) {
+      const std::string_view message = error["message"].text();
+      out.report(sent.method == "thread/resume"
+                     ? resume_failure(sent.about, message)
+                     : launch_failure(fmt::format("Codex refused {}: {}", sent.method, message)));
+    } else if (sent.method == "initialize") {
+      out.send(rpc::notification("initialized", nullptr));
+      const Json params = std::exchange(state_.thread_params, {});
+      const std::string thread = View(params)["threadId"].string();
+      request(out, thread.empty() ? "thread/start" : "thread/resume", params.as_object(), thread);
+    } else {
+      state_.thread = result["thread"]["id"].text();
+      state_.model = result["model"].text();
+      state_.effort = result["reasoningEffort"].text();
+      // A resumed thread is still in the mode of its last turn.
+      if (result["collaborationMode"]["mode"].text() == "plan") state_.mode = "default";
+      out.report(core::Ready{.conversation = state_.thread,
+                             .model = state_.model,
+                             .capabilities = {.steer = true,
+                                              .questions = true,
+                                              .resume = true,
+                                              .images = true,
+                                              .files = true,
+                                              .instructions = true,
+                                              .mcp_servers = true},
+                             .modes = {"default", "plan"}});
+    }
+  }
+
+  void on_turn_start(const std::string& message, View result, View error, Output& out) {
+    if (!state_.turn || state_.turn->message != message) return;
+    if (!error) {
+      if (state_.turn->id.empty()) state_.turn->id = result["turn"]["id"].text();
+      return;
+    }
+    state_.turn.reset();
+    out.report(core::Refused{message, error["message"].string()});
+    out.report(core::TurnEnded{core::Outcome::failed, fault_from(error["message"].string())});
+  }
+
+  void on_thread_news(std::string_view method, View params, Output& out) {
+    const std::string_view id = params["turn"]["id"].text();
+    if (method == "turn/started" && !state_.ended.has(id)) {
+      if (!state_.turn) state_.turn.emplace();
+      announce(id, out);
+      out.report(core::TurnBegan{});
+    } else if (method == "turn/completed" && state_.turn && state_.turn->id == id) {
+      core::TurnEnded ended = end_from(params["turn"]);
+      end_turn(state_.turn->stopping && ended.outcome != core::Outcome::completed, out);
+      out.report(std::move(ended));
+    } else if (method == "thread/tokenUsage/updated") {
+      // A failed model call repeats the figures of the last good one.
+      const auto total = params["tokenUsage"]["total"]["totalTokens"].integer().value_or(0);
+      if (std::exchange(state_.total_tokens, total) != total &&
+          params["turnId"].text() == turn_id()) {
+        out.report(core::Used{usage_from(params["tokenUsage"]["last"])});
+      }
+    } else if (method == "error" && params["willRetry"].is_true() &&
+               !state_.ended.has(params["turnId"].text())) {
+      out.report(core::Notice{fmt::format("{} {}", params["error"]["message"].text(),
+                                          params["error"]["additionalDetails"].text())});
+    } else if (method == "warning") {
+      out.report(core::Notice{params["message"].string()});
+    } else if (method == "model/rerouted") {
+      out.report(core::Notice{fmt::format("Codex answered with {} in place of {}.",
+                                          params["toModel"].text(), params["fromModel"].text())});
+    }
+  }
+
+  void announce(std::string_view id, Output& out) {
+    if (!state_.turn) return;
+    state_.turn->id = id;
+    if (!std::exchange(state_.turn->announced, true) && state_.turn->stopping) interrupt(out);
+  }
+
+  void on_output(std::string_view method, View params, Output& out) {
+    const std::string_view turn = params["turnId"].text();
+    const View item = params["item"];
+    const bool completed = method == "item/completed";
+    const bool is_command =
+        item["type"].text() == "commandExecution" || method.starts_with("item/commandExecution/");
+    if (is_command && item) track_command(item["id"].string(), turn, completed);
+    // The item of a command that outlives its turn was closed with that turn.
+    if (state_.stopped.has(turn) || (state_.ended.has(turn) && (is_command || completed))) return;
+    if (!turn.empty() && turn == turn_id()) announce(turn, out);
+
+    std::string subagent = subagent_of(params);
+    const std::string_view key = params["itemId"].text();
+    if (const auto kind = delta_kind(method)) {
+      out.report(core::ItemDelta{std::string(key), *kind, params["delta"].string(), subagent});
+    } else if (method == "item/reasoning/summaryPartAdded" &&
+               params["summaryIndex"].integer() > 0) {
+      out.report(core::ItemDelta{std::string(key), core::ItemKind::reasoning, "\n\n", subagent});
+    } else if (item["type"].text() == "userMessage") {
+      // Only from here on would the message survive Codex's death.
+      if (completed && subagent.empty()) out.report(core::Delivered{item["clientId"].string()});
+    } else if (completed || method == "item/started" || method == "turn/plan/updated") {
+      core::ItemChanged change =
+          item ? item_from(item, completed) : plan_item(params["plan"], "step");
+      if (params["explanation"]) change.text = params["explanation"].string();
+      change.subagent = std::move(subagent);
+      out.report(std::move(change));
+    }
+  }
+
+  void track_command(const std::string& item, std::string_view turn, bool completed) {
+    if (completed) {
+      state_.commands.erase(item);
+    } else if (state_.commands.size() < kMaxRunningCommands) {
+      state_.commands[item] = turn;
+    }
+  }
+
+  void end_turn(bool stopped, Output& out) {
+    const std::string id = turn_id();
+    state_.turn.reset();
+    state_.ended.add(id);
+    if (!stopped) return;
+    state_.stopped.add(id);
+    // An interrupt leaves commands running. Those of earlier turns, such as a server, are spared.
+    const bool spare_some =
+        std::ranges::any_of(state_.commands, [&](const auto& entry) { return entry.second != id; });
+    request(out,
+            spare_some ? "thread/backgroundTerminals/list" : "thread/backgroundTerminals/clean",
+            {{"threadId", state_.thread}}, id);
+    if (!spare_some) state_.commands.clear();
+  }
+
+  void terminate_commands(const std::string& turn, View terminals, Output& out) {
+    for (const View terminal : terminals.items()) {
+      const auto command = state_.commands.find(terminal["itemId"].string());
+      if (command == state_.commands.end() || command->second != turn) continue;
+      request(out, "thread/backgroundTerminals/terminate",
+              {{"threadId", state_.thread}, {"processId", terminal["processId"].json()}});
+    }
+    std::erase_if(state_.commands, [&](const auto& entry) { return entry.second == turn; });
+  }
+};
+
+}  // namespace
+}  // namespace berth::adapters::codex
+
+namespace berth::adapters {
+
+Result<std::unique_ptr<Adapter>> make_codex(View saved) { return codex::Codex::load(saved); }
+
+}  // namespace berth::adapters

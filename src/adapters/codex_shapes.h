@@ -1,0 +1,37 @@
+// Codex's data shapes, to and from the core's. codex.cc has the conversation that uses them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adapters/adapter.h"
+
+namespace berth::adapters::codex {
+
+// The parameters of thread/start or thread/resume.
+Object thread_params(const Launch& launch);
+Array input_of(const core::Content& content);
+
+core::ItemChanged item_from(View item, bool completed);
+// The kind of item that a notification adds text to, if it does.
+std::optional<core::ItemKind> delta_kind(std::string_view method);
+
+core::TurnEnded end_from(View turn);
+core::Usage usage_from(View tokens);
+std::vector<core::Limit> limits_from(View snapshot);
+
+// A request of Codex's that waits for a person, with what its reply will need.
+struct Asked {
+  Json id;
+  std::string method;
+  Json subject;
+};
+BOOST_DESCRIBE_STRUCT(Asked, (), (id, method, subject))
+
+// Nothing if the method is not an ask.
+std::optional<core::AskRaised> ask_from(Asked& asked, View params);
+Object reply_to(const Asked& asked, const core::Resolve& resolve);
+
+}  // namespace berth::adapters::codex

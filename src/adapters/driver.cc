@@ -1,0 +1,102 @@
+#include "adapters/driver.h"
+
+#include <fmt/format.h>
+
+namespace berth::adapters {
+
+// An exception is a bug of ours that this agent's output ran into. It costs this process alone.
+template <class Work>
+void Driver::guard(Time now, Work work) {
+  try {
+    work();
+  } catch (const std::exception& exception) {
+    session_.give_up({{core::Cause::internal,
+                       fmt::format("berth could not handle this agent's output ({}); the next "
+                                   "message resumes the conversation",
+                                   exception.what())},
+                      ErrorKind::internal},
+                     now);
+    session_.step().commands.clear();
+  }
+}
+
+Result<> Driver::load(const Channel& channel, rpc::Position position) {
+  numbered_ = channel.writes;
+  framer_ = rpc::Framer(position);
+  if (!channel.protocol) return {};
+  auto adapter = make_adapter(*channel.protocol, channel.adapter);
+  BERTH_TRY(adapter);
+  protocol_ = channel.protocol;
+  adapter_ = std::move(*adapter);
+  return {};
+}
+
+std::vector<std::string> Driver::start(Protocol protocol, const Launch& launch, Time now) {
+  std::vector<std::string> arguments;
+  guard(now, [&] {
+    protocol_ = protocol;
+    adapter_ = make_adapter(protocol).value();
+    Output out;
+    arguments = adapter_->start(launch, out);
+    pass_on(out, now);
+  });
+  return arguments;
+}
+
+void Driver::apply(const std::function<void(core::Session&)>& input, Time now) {
+  input(session_);
+  guard(now, [&] {
+    Output out;
+    pass_on(out, now);
+  });
+}
+
+void Driver::receive(std::string_view bytes, Time now,
+                     const std::function<void(std::uint64_t)>& before_frame) {
+  framer_.append(bytes);
+  while (const auto frame = framer_.next()) {
+    if (!adapter_ || session_.state().process.failure) continue;
+    if (before_frame) before_frame(framer_.position().offset);
+    guard(now, [&] { decode(*frame, now); });
+  }
+}
+
+void Driver::gone(const core::Gone& gone, Time now) {
+  framer_.finish();
+  receive({}, now);
+  protocol_.reset();
+  adapter_.reset();
+  framer_ = rpc::Framer();
+  numbered_ = 0;
+  writes_.clear();
+  session_.gone(gone, now);
+}
+
+Channel Driver::channel() const {
+  return {
+      .protocol = protocol_, .adapter = adapter_ ? adapter_->save() : Json(), .writes = numbered_};
+}
+
+void Driver::decode(const rpc::Frame& frame, Time now) {
+  Output out;
+  const auto json = frame.oversized ? fail(ErrorKind::too_large, "") : parse_json(frame.text);
+  if (json) {
+    adapter_->decode(*json, out);
+  } else if (json.error().kind == ErrorKind::too_large) {
+    session_.frame_too_large(now);
+  }
+  pass_on(out, now);
+}
+
+void Driver::pass_on(Output& out, Time now) {
+  std::vector<core::Command>& commands = session_.step().commands;
+  while (!out.reports.empty() || !commands.empty()) {
+    if (!out.reports.empty()) session_.report(std::exchange(out.reports, {}), now);
+    for (const core::Command& command : std::exchange(commands, {})) {
+      if (adapter_) adapter_->encode(command, out);
+    }
+  }
+  for (const Object& frame : out.frames) writes_.push_back({++numbered_, print_json(frame) + "\n"});
+}
+
+}  // namespace berth::adapters

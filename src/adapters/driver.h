@@ -1,0 +1,70 @@
+// Joins a session to the adapter of its current process, and so makes one pure machine of them:
+// calls, the agent's bytes and time go in; a Step and bytes for the agent come out.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adapters/adapter.h"
+#include "core/session.h"
+#include "rpc/framer.h"
+
+namespace berth::adapters {
+
+// A driver's own stored state. It dies with its generation.
+struct Channel {
+  std::optional<Protocol> protocol;
+  Json adapter;
+  std::uint64_t writes = 0;  // How many it has numbered.
+};
+BOOST_DESCRIBE_STRUCT(Channel, (), (protocol, adapter, writes))
+
+struct Write {
+  std::uint64_t number = 0;
+  std::string bytes;
+};
+
+class Driver {
+ public:
+  Driver(core::State state, std::vector<core::Message> messages, Time now)
+      : session_(std::move(state), std::move(messages), now) {}
+
+  // Takes up the process that an earlier daemon, or an earlier pass, left.
+  Result<> load(const Channel& channel, rpc::Position position);
+
+  // Answers the effect `launch`. Returns the arguments to append to the agent's command.
+  std::vector<std::string> start(Protocol protocol, const Launch& launch, Time now);
+
+  // Runs `input` on the session, then has the adapter carry out what the session decided.
+  void apply(const std::function<void(core::Session&)>& input, Time now);
+
+  // The agent's output, from `position` on. `before_frame` hears of each frame's end offset.
+  void receive(std::string_view bytes, Time now,
+               const std::function<void(std::uint64_t)>& before_frame = {});
+  void gone(const core::Gone& gone, Time now);
+
+  core::Session& session() { return session_; }
+  const core::Session& session() const { return session_; }
+  Channel channel() const;
+  rpc::Position position() const { return framer_.position(); }
+  std::vector<Write> take_writes() { return std::exchange(writes_, {}); }
+
+ private:
+  void decode(const rpc::Frame& frame, Time now);
+  void pass_on(Output& out, Time now);
+  template <class Work>
+  void guard(Time now, Work work);
+
+  core::Session session_;
+  std::optional<Protocol> protocol_;
+  std::unique_ptr<Adapter> adapter_;
+  rpc::Framer framer_;
+  std::uint64_t numbered_ = 0;
+  std::vector<Write> writes_;
+};
+
+}  // namespace berth::adapters

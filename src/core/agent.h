@@ -1,0 +1,165 @@
+// What passes between the core and an adapter, in no agent's dialect.
+//
+// A report states a fact about the agent, and the core decides what follows from it. A command is
+// such a decision. A `key` is the adapter's own name for an item or an ask, unique among open ones.
+#pragma once
+
+#include <variant>
+
+#include "core/types.h"
+
+namespace berth::core {
+
+// ---- Reports
+
+// The conversation is open.
+struct Ready {
+  std::string conversation;
+  std::string model;  // Under the name that a later launch should ask for; empty if unknown.
+  Capabilities capabilities;
+  std::vector<std::string> modes;
+};
+
+struct LaunchFailed {
+  Fault fault;
+  ErrorKind kind = ErrorKind::agent;
+  bool no_conversation = false;  // The agent would not resume the conversation.
+};
+
+// Answers Configure.
+struct Configured {
+  std::string refusal;  // Empty on success.
+};
+
+// The agent showed that it has the message.
+struct Delivered {
+  std::string message;
+};
+
+// The agent did not take the message, and will not.
+struct Refused {
+  std::string message;
+  std::string reason;
+};
+
+// The agent started work by itself, and will mark its end.
+struct TurnBegan {};
+
+struct TurnEnded {
+  Outcome outcome = Outcome::completed;
+  std::optional<Fault> fault;
+};
+
+struct StopConfirmed {
+  bool draining = false;  // No message may follow until Drained.
+};
+
+struct Drained {};
+
+struct ItemDelta {
+  std::string key;
+  ItemKind kind = ItemKind::text;
+  std::string text;
+  std::string subagent;
+};
+
+// Starts, updates or completes an item.
+struct ItemChanged {
+  std::string key;
+  ItemKind kind = ItemKind::tool;
+  Object fields;                     // Each replaces the item's field of that name.
+  std::optional<std::string> text;   // The whole text so far.
+  std::optional<ItemStatus> status;  // Completes it.
+  bool only_if_open = false;
+  std::string subagent;
+};
+
+struct AskRaised {
+  std::string key;
+  AskKind kind = AskKind::approval;
+  std::string title;
+  // An approval shows, and allow-always remembers, the fields of the item `item` with `fields`
+  // laid over them.
+  std::string item;
+  Object fields;
+  std::string scope;  // What else a repeat must share, such as its folder.
+  std::vector<Question> questions;
+  std::string subagent;
+};
+
+struct AskWithdrawn {
+  std::string key;
+};
+
+// Adds to the open turn's usage.
+struct Used {
+  Usage usage;
+};
+
+struct LimitsChanged {
+  std::vector<Limit> limits;
+};
+
+struct Notice {
+  std::string text;
+};
+
+using Report = std::variant<Ready, LaunchFailed, Configured, Delivered, Refused, TurnBegan,
+                            TurnEnded, StopConfirmed, Drained, ItemDelta, ItemChanged, AskRaised,
+                            AskWithdrawn, Used, LimitsChanged, Notice>;
+
+// ---- Commands
+
+// Sent between turns only. An empty mode is the one that the agent started in.
+struct Configure {
+  std::string mode;
+};
+
+struct Prompt {
+  std::string message;
+  Content content;
+};
+
+// Sent only once the turn's own message is delivered.
+struct Steer {
+  std::string message;
+  Content content;
+};
+
+// Sent once per turn. The adapter passes it on as soon as the agent can take it.
+struct Interrupt {};
+
+// Every ask gets exactly one, unless the agent withdrew it or has gone.
+struct Resolve {
+  std::string key;
+  Decision decision = Decision::deny;
+  std::string reason;
+  std::vector<std::string> answers;
+  bool cancelled = false;  // Denied because its turn is ending.
+};
+
+using Command = std::variant<Configure, Prompt, Steer, Interrupt, Resolve>;
+
+BOOST_DESCRIBE_STRUCT(Ready, (), (conversation, model, capabilities, modes))
+BOOST_DESCRIBE_STRUCT(LaunchFailed, (), (fault, kind, no_conversation))
+BOOST_DESCRIBE_STRUCT(Configured, (), (refusal))
+BOOST_DESCRIBE_STRUCT(Delivered, (), (message))
+BOOST_DESCRIBE_STRUCT(Refused, (), (message, reason))
+BOOST_DESCRIBE_STRUCT(TurnBegan, (), ())
+BOOST_DESCRIBE_STRUCT(TurnEnded, (), (outcome, fault))
+BOOST_DESCRIBE_STRUCT(StopConfirmed, (), (draining))
+BOOST_DESCRIBE_STRUCT(Drained, (), ())
+BOOST_DESCRIBE_STRUCT(ItemDelta, (), (key, kind, text, subagent))
+BOOST_DESCRIBE_STRUCT(ItemChanged, (), (key, kind, fields, text, status, only_if_open, subagent))
+BOOST_DESCRIBE_STRUCT(AskRaised, (), (key, kind, title, item, fields, scope, questions, subagent))
+BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
+BOOST_DESCRIBE_STRUCT(Used, (), (usage))
+BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))
+BOOST_DESCRIBE_STRUCT(Notice, (), (text))
+BOOST_DESCRIBE_STRUCT(Configure, (), (mode))
+BOOST_DESCRIBE_STRUCT(Prompt, (), (message, content))
+BOOST_DESCRIBE_STRUCT(Steer, (), (message, content))
+BOOST_DESCRIBE_STRUCT(Interrupt, (), ())
+BOOST_DESCRIBE_STRUCT(Resolve, (), (key, decision, reason, answers, cancelled))
+
+}  // namespace berth::core

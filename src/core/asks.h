@@ -1,0 +1,80 @@
+// The open asks of a session's turn. Each is resolved exactly once, and only a client's answer, the
+// session's policy or an earlier allow-always can make that a yes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/calls.h"
+#include "core/items.h"
+#include "core/step.h"
+
+namespace berth::core {
+
+inline constexpr std::size_t kMaxOpenAsks = 256;
+inline constexpr std::size_t kMaxAllowedRules = 1000;  // Past it the oldest is asked about again.
+
+BOOST_DEFINE_ENUM_CLASS(By, client, policy, timeout, stop, agent, system)
+
+struct Ask {
+  std::string id;
+  std::string key;
+  AskKind kind = AskKind::approval;
+  std::string turn;
+  std::string subagent;
+  std::string rule;  // A fingerprint of what allow-always would cover.
+  Millis time = 0;
+  std::optional<Millis> expires;
+
+  Object data;  // Of its ask.opened event, so not stored.
+};
+BOOST_DESCRIBE_STRUCT(Ask, (), (id, key, kind, turn, subagent, rule, time, expires))
+
+class Asks {
+ public:
+  struct State {
+    std::int64_t count = 0;
+    std::vector<Ask> open;
+    std::vector<std::string> allowed;  // Rules, for this generation.
+  };
+
+  struct Context {
+    std::string turn;
+    Millis now = 0;
+    Approvals approvals = Approvals::ask;
+    std::optional<double> timeout_seconds;
+    bool stopping = false;
+    const Item* item = nullptr;
+  };
+
+  Asks(State& state, Step& step) : state_(state), step_(step) {}
+
+  // Takes the events of the open turn, in order, after the state was loaded.
+  void recall(const Event& event);
+
+  void raise(const AskRaised& raised, const Context& context);
+  void withdraw(const std::string& key);
+
+  // The ask, if it is open and the answer suits it.
+  Result<const Ask*> check(const Answer& answer) const;
+  // Returns the decision. The answer must have passed `check`.
+  Decision answer(const Answer& answer);
+
+  void expire(Millis now);
+  void deny_all(By by);
+
+  std::optional<Millis> next_expiry() const;
+
+ private:
+  void resolve(const Ask& ask, Resolve resolution, By by);
+  template <class Predicate>
+  void deny_if(By by, Predicate matches);
+
+  State& state_;
+  Step& step_;
+};
+BOOST_DESCRIBE_STRUCT(Asks::State, (), (count, open, allowed))
+
+}  // namespace berth::core

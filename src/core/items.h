@@ -1,0 +1,66 @@
+// The open items of a session's turn.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/limits.h"
+#include "core/step.h"
+
+namespace berth::core {
+
+inline constexpr std::size_t kMaxOpenItems = 256;
+inline constexpr std::size_t kMaxItemTextBytes = 48 * kMiB;  // As a JSON string.
+
+struct Item {
+  std::string id;
+  std::string key;
+  ItemKind kind = ItemKind::text;
+  std::string subagent;
+  std::size_t earlier_bytes = 0;  // Of its text that went into the items that it continues.
+
+  // Not stored, since the item's events hold them already.
+  Object fields;
+  std::string text;
+  std::size_t escaped_bytes = 0;
+};
+BOOST_DESCRIBE_STRUCT(Item, (), (id, key, kind, subagent, earlier_bytes))
+
+class Items {
+ public:
+  struct State {
+    std::int64_t count = 0;
+    std::vector<Item> open;
+  };
+
+  Items(State& state, Step& step) : state_(state), step_(step) {}
+
+  // Takes the events of the open turn, in order, after the state was loaded.
+  void recall(const Event& event);
+
+  // Whether the report would leave a trace in the journal.
+  bool matters(const ItemChanged& change) const;
+
+  void append(const ItemDelta& delta, const std::string& turn);
+  void change(const ItemChanged& change, const std::string& turn);
+
+  // Completes all with the text that they have.
+  void close(ItemStatus status, const std::string& turn);
+
+  const Item* find(const std::string& key) const;
+
+ private:
+  Item& open(Item item, const std::string& turn);
+  void update(Item& item, Object fields, const std::string& turn);
+  void add_text(Item& item, std::string_view text, const std::string& turn);
+  void set_text(Item& item, const std::string& whole, bool is_final, const std::string& turn);
+  void emit_start(Item& item, const std::string& turn);
+  void emit_completion(const Item& item, ItemStatus status, const std::string& turn);
+
+  State& state_;
+  Step& step_;
+};
+BOOST_DESCRIBE_STRUCT(Items::State, (), (count, open))
+
+}  // namespace berth::core

@@ -1,0 +1,199 @@
+// The course of the agent's process. There is never more than one: the next generation launches
+// only after the last is proven gone.
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "core/session.h"
+
+namespace berth::core {
+namespace {
+
+constexpr std::size_t kMaxIdBytes = 1024;
+
+std::string how_it_ended(const Gone& gone) {
+  if (gone.lost) return "was lost with its keeper";
+  if (gone.signal) return fmt::format("was killed by signal {}", *gone.signal);
+  return gone.code ? fmt::format("exited with status {}", *gone.code) : "ended";
+}
+
+Fault exit_fault(Cause cause, std::string message, const Gone& gone) {
+  const std::string_view tail = trim(gone.stderr);
+  if (!tail.empty()) message += fmt::format(": {}", tail);
+  return {.cause = cause,
+          .message = std::move(message),
+          .exit_code = gone.code,
+          .signal = gone.signal,
+          .stderr = gone.stderr};
+}
+
+}  // namespace
+
+void Session::enter(Phase phase) {
+  state_.process.phase = phase;
+  switch (phase) {
+    case Phase::none:
+    case Phase::ready: phase_deadline_.reset(); break;
+    case Phase::launching:
+    case Phase::configuring: phase_deadline_ = now_.steady + kLaunchTimeout; break;
+    case Phase::draining: phase_deadline_ = now_.steady + kStopTimeout; break;
+    case Phase::ending: phase_deadline_ = now_.steady + kEndTreeTimeout; break;
+  }
+}
+
+void Session::launch() {
+  ++state_.generation;
+  state_.process = {};
+  enter(Phase::launching);
+  step_.effects.push_back(Effect::launch);
+}
+
+void Session::end_process(std::string reason) {
+  if (state_.process.phase == Phase::none || state_.process.phase == Phase::ending) return;
+  state_.process.reason = std::move(reason);
+  enter(Phase::ending);
+  step_.effects.push_back(Effect::end_tree);
+}
+
+void Session::process_timed_out() {
+  const std::string& agent = state_.settings.agent;
+  switch (state_.process.phase) {
+    case Phase::launching:
+    case Phase::configuring:
+      on(LaunchFailed{
+          {Cause::launch, fmt::format("{} was not ready after {} s; check that it starts by itself",
+                                      agent, kLaunchTimeout / 1000)}});
+      break;
+    case Phase::draining: end_process("it did not wind down after Stop, and was ended"); break;
+    case Phase::ending: step_.effects.push_back(Effect::sweep); break;
+    case Phase::none:
+    case Phase::ready: break;
+  }
+}
+
+void Session::give_up(LaunchFailed failure, Time now) {
+  now_ = now;
+  if (state_.process.phase != Phase::none && !state_.process.failure) on(failure);
+  settle();
+}
+
+void Session::on(const LaunchFailed& failure) {
+  LaunchFailed kept = failure;
+  kept.fault = complete(failure.fault);
+  end_process(kept.fault.message);
+  state_.process.failure = std::move(kept);
+}
+
+void Session::on(const Ready& ready) {
+  if (state_.process.phase != Phase::launching) return;
+  const auto refuse = [&](const std::string& problem) {
+    on(LaunchFailed{{Cause::launch, fmt::format("{} {}", state_.settings.agent, problem)}});
+  };
+  if (ready.conversation.empty() || ready.conversation.size() > kMaxIdBytes) {
+    refuse("named no usable conversation; check its protocol in the config");
+    return;
+  }
+  if (state_.history != History::none && ready.conversation != state_.conversation) {
+    refuse(fmt::format("opened conversation {} in place of {}, and would not know its history",
+                       ready.conversation, state_.conversation));
+    return;
+  }
+  const std::string& wanted = state_.model.empty() ? state_.settings.model : state_.model;
+  if (!wanted.empty() && !ready.model.empty() && ready.model != wanted) {
+    refuse(fmt::format("chose the model {} in place of {}; ask for a model that it offers",
+                       fit_note(ready.model), wanted));
+    return;
+  }
+  state_.conversation = ready.conversation;
+  if (!ready.model.empty()) state_.model = fit_note(ready.model);
+  state_.capabilities = ready.capabilities;
+  state_.capabilities.modes = !ready.modes.empty();
+  state_.modes = ready.modes;
+  state_.process.was_ready = true;
+  if (state_.life == Life::creating || state_.life == Life::restoring) state_.life = Life::open;
+  enter(Phase::ready);
+}
+
+void Session::on(const Configured& configured) {
+  Process& process = state_.process;
+  if (process.phase != Phase::configuring) return;
+  enter(Phase::ready);
+  const std::string mode = std::exchange(process.next_mode, "");
+  if (configured.refusal.empty()) {
+    process.mode = mode;
+    return;
+  }
+  // The turn that asked for the mode may have been stopped since.
+  const Message* message = state_.turn ? queue_.find(state_.turn->message) : nullptr;
+  if (!state_.turn || message == nullptr || message->content.mode != mode) return;
+  const std::string reason = fmt::format("{} refused to change its mode: {}", state_.settings.agent,
+                                         fit_note(configured.refusal));
+  queue_.change(state_.turn->message, MessageState::rejected, state_.turn->id, reason);
+  end_turn(Outcome::failed, Fault{Cause::refusal, reason});
+}
+
+void Session::on(const Drained&) {
+  if (state_.process.phase == Phase::draining) enter(Phase::ready);
+}
+
+void Session::gone(const Gone& gone, Time now) {
+  now_ = now;
+  if (state_.process.phase == Phase::none) return;
+  const Process process = std::exchange(state_.process, {});
+  state_.process.reason = process.reason;
+  state_.asks.allowed.clear();
+  enter(Phase::none);
+  if (process.was_ready) {
+    agent_ended(process, gone);
+  } else if (process.failure || (process.phase == Phase::launching && !gone.unstarted)) {
+    launch_ended(process, gone);
+  }
+  step_.commands.clear();
+  settle();
+}
+
+void Session::launch_ended(const Process& process, const Gone& gone) {
+  const std::string message =
+      fmt::format("{} {} before it was ready", state_.settings.agent, how_it_ended(gone));
+  const LaunchFailed failure =
+      process.failure.value_or(LaunchFailed{complete(exit_fault(Cause::launch, message, gone))});
+  if (failure.no_conversation && state_.history == History::unknown) {
+    on(Notice{"The agent has no record of the first message, so a new conversation begins."});
+    state_.history = History::none;
+    return;
+  }
+
+  state_.process.reason = failure.fault.message;
+  if (!state_.turn) on(Notice{failure.fault.message});
+  end_turn(gone.lost && !process.failure ? Outcome::lost : Outcome::failed, failure.fault);
+  answer_waiters(Until::ready, fail(failure.kind, failure.fault.message));
+  if (state_.life == Life::restoring) state_.life = Life::closed;
+  if (state_.life == Life::creating) {
+    // It stays only to show what became of a message that somebody sent it meanwhile.
+    state_.life = state_.queue.messages == 0 ? Life::deleted : Life::open;
+  }
+}
+
+void Session::agent_ended(const Process& process, const Gone& gone) {
+  const bool expected = process.phase == Phase::ending || gone.requested;
+  const std::string message = fmt::format("{} {}", state_.settings.agent, how_it_ended(gone));
+  const Fault fault =
+      process.failure ? process.failure->fault : complete(exit_fault(Cause::exit, message, gone));
+  if (process.reason.empty()) {
+    // Only a Stop that could not be stored ends a tree and leaves no reason.
+    state_.process.reason = expected ? "it was stopped while the journal was unwritable" : message;
+  }
+
+  // A turn that the old process never saw goes on in the next one.
+  const bool has_turn = state_.turn && (!is_unsent(*state_.turn) || !expected || process.failure);
+  if (!has_turn) {
+    if (state_.turn) items_.close(ItemStatus::interrupted, state_.turn->id);
+    asks_.deny_all(By::system);
+    if (!expected || process.failure) on(Notice{fault.message});
+  } else if (expected && !process.failure) {
+    end_turn(Outcome::interrupted);
+  } else {
+    end_turn(gone.lost && !process.failure ? Outcome::lost : Outcome::failed, fault);
+  }
+}
+
+}  // namespace berth::core

@@ -1,0 +1,205 @@
+#include "core/queue.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace berth::core {
+namespace {
+
+std::size_t size_of(const Content& content) { return print_json(encode_object(content)).size(); }
+
+bool is_waiting(MessageState state) {
+  return state == MessageState::queued || state == MessageState::held;
+}
+
+// Headers may be secret and attachment data is bulky, so clients see neither.
+Object public_form(const Message& message) {
+  Object form{{"message", message.id}, {"state", name_of(message.state)}, {"text", ""}};
+  merge(form, encode_object(message.content));
+  form.erase("headers");
+  if (Json* attachments = form.if_contains("attachments")) {
+    for (Json& attachment : attachments->as_array()) attachment.as_object().erase("data");
+  }
+  return form;
+}
+
+}  // namespace
+
+Queue::Queue(Counters& counters, std::vector<Message> messages, Step& step)
+    : counters_(counters), messages_(std::move(messages)), step_(step) {
+  sort();
+}
+
+Result<> Queue::check(const Content& content) const {
+  if (messages_.size() - count(MessageState::sent) >= kMaxQueuedMessages) {
+    return fail(
+        ErrorKind::busy,
+        fmt::format("the queue is full at {} messages; wait for some to run, or remove some",
+                    kMaxQueuedMessages));
+  }
+  return check_bytes(size_of(content), 0);
+}
+
+Result<> Queue::check_bytes(std::size_t bytes, std::size_t freed) const {
+  if (bytes > kMaxMessageBytes) {
+    return fail(ErrorKind::too_large,
+                fmt::format("the message is over {} MiB; put the text in a file and name that",
+                            kMaxMessageBytes / kMiB));
+  }
+  std::size_t total = bytes;
+  for (const Message& message : messages_) total += message.bytes;
+  if (total - freed > kMaxQueuedBytes) {
+    return fail(ErrorKind::busy,
+                fmt::format("the queue is full at {} MiB; wait for messages to run, or remove some",
+                            kMaxQueuedBytes / kMiB));
+  }
+  return {};
+}
+
+std::string Queue::accept(Content content, Delivery delivery, const std::string& joins) {
+  const std::size_t bytes = size_of(content);
+  Message message{.id = fmt::format("m{}", ++counters_.messages),
+                  .position = ++counters_.positions,
+                  .urgent = delivery == Delivery::steer,
+                  .joins = joins,
+                  .bytes = bytes,
+                  .content = std::move(content)};
+  Object data = public_form(message);
+  data["delivery"] = name_of(message.urgent && joins.empty() ? Delivery::queue : delivery);
+  step_.emit("message.accepted", std::move(data));
+  step_.messages.insert(message.id);
+  std::string id = message.id;
+  messages_.push_back(std::move(message));
+  sort();
+  return id;
+}
+
+Result<> Queue::edit(const std::string& id, std::string text) {
+  BERTH_TRY(find_waiting(id));
+  Message& message = at(id);
+  Content content = message.content;
+  content.text = std::move(text);
+  content.display_text.reset();  // It stood for the old text.
+  const std::size_t bytes = size_of(content);
+  BERTH_TRY(check_bytes(bytes, message.bytes));
+  message.content = std::move(content);
+  message.bytes = bytes;
+  step_.messages.insert(id);
+  step_.emit("message.changed",
+             {{"message", id}, {"state", name_of(message.state)}, {"text", message.content.text}});
+  return {};
+}
+
+void Queue::change(const std::string& id, MessageState state, std::string_view turn,
+                   std::string_view reason) {
+  Object data{{"message", id}, {"state", name_of(state)}};
+  put(data, "turn", turn);
+  put(data, "reason", reason);
+  step_.emit("message.changed", std::move(data), turn);
+  step_.messages.insert(id);
+  Message& message = at(id);
+  message.state = state;
+  if (!is_waiting(state) && state != MessageState::sent) {
+    messages_.erase(messages_.begin() + (&message - messages_.data()));
+  }
+}
+
+void Queue::take_back(const std::string& id) {
+  Message& message = at(id);
+  message.joins.clear();
+  step_.messages.insert(id);
+  if (message.state == MessageState::sent) {
+    change(id, MessageState::queued, {}, "the agent did not take it into the running turn");
+  }
+}
+
+void Queue::hold(std::int64_t mark, std::string_view reason) {
+  for (const Message& message : messages_) {
+    if (message.state == MessageState::queued && message.position <= mark) {
+      change(message.id, MessageState::held, {}, reason);
+    }
+  }
+}
+
+std::vector<std::string> Queue::resume() {
+  std::vector<std::string> resumed;
+  for (Message& message : messages_) {
+    if (message.state != MessageState::held) continue;
+    message.position = ++counters_.positions;
+    message.urgent = false;
+    change(message.id, MessageState::queued);
+    resumed.push_back(message.id);
+  }
+  sort();
+  return resumed;
+}
+
+const Message* Queue::find(const std::string& id) const {
+  const auto found = std::ranges::find(messages_, id, &Message::id);
+  return found != messages_.end() ? &*found : nullptr;
+}
+
+Result<const Message*> Queue::find_waiting(const std::string& id) const {
+  const Message* message = find(id);
+  if (message != nullptr && is_waiting(message->state)) return message;
+  if (was_issued(id, 'm', counters_.messages)) {
+    return fail(ErrorKind::conflict,
+                fmt::format("message {} has left the queue; the log shows what became of it", id));
+  }
+  return not_found("message",
+                   fmt::format("there is no message {}; list the queue for the ids", fit_note(id)));
+}
+
+const Message* Queue::first_queued() const {
+  const auto found = std::ranges::find(messages_, MessageState::queued, &Message::state);
+  return found != messages_.end() ? &*found : nullptr;
+}
+
+std::vector<std::string> Queue::joining(const std::string& turn) const {
+  std::vector<std::string> ids;
+  for (const Message& message : messages_) {
+    if (!message.urgent) break;
+    if (message.joins == turn) ids.push_back(message.id);
+  }
+  return ids;
+}
+
+std::size_t Queue::count(MessageState state) const {
+  return static_cast<std::size_t>(std::ranges::count(messages_, state, &Message::state));
+}
+
+Array Queue::list() const {
+  Array list;
+  std::size_t bytes = 0;
+  for (const MessageState state : {MessageState::queued, MessageState::held}) {
+    for (const Message& message : messages_) {
+      if (message.state != state) continue;
+      Object form = public_form(message);
+      // The whole list has to fit in one frame.
+      bytes += print_json(form).size();
+      if (bytes > kMaxMessageBytes) {
+        form = {{"message", message.id},
+                {"state", name_of(state)},
+                {"text", cut(message.content.text, kKiB)}};
+      }
+      list.push_back(std::move(form));
+    }
+  }
+  return list;
+}
+
+Message& Queue::at(const std::string& id) {
+  const auto found = std::ranges::find(messages_, id, &Message::id);
+  return messages_.at(static_cast<std::size_t>(found - messages_.begin()));
+}
+
+void Queue::sort() {
+  std::ranges::sort(messages_, {},
+                    [](const Message& m) { return std::tuple(!m.urgent, m.position); });
+}
+
+}  // namespace berth::core

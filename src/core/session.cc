@@ -1,0 +1,292 @@
+#include "core/session.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace berth::core {
+namespace {
+
+Result<> check_attachment(const Attachment& attachment, const State& state) {
+  const auto refuse = [&](std::string_view what) {
+    return fail(ErrorKind::unsupported, fmt::format("{} takes no {}; send the message without it",
+                                                    state.settings.agent, what));
+  };
+  if (attachment.is_image()) return state.capabilities.images ? Result<>() : refuse("images");
+  if (!state.capabilities.files) return refuse("attached files");
+  if (attachment.type == AttachmentType::blob &&
+      !is_utf8(from_base64(attachment.data).value_or(""))) {
+    return fail(ErrorKind::unsupported,
+                "a blob must be an image or text; save this one and attach it as a file");
+  }
+  return {};
+}
+
+}  // namespace
+
+Session::Session(State state, std::vector<Message> messages, Time now)
+    : state_(std::move(state)),
+      queue_(state_.queue, std::move(messages), step_),
+      items_(state_.items, step_),
+      asks_(state_.asks, step_),
+      now_(now),
+      last_output_(now.steady) {
+  if (state_.generation > 0) announced_ = summary_of(state_);
+  if (state_.turn && state_.turn->stop) stop_deadline_ = now.steady + kStopTimeout;
+  enter(state_.process.phase);
+}
+
+void Session::recall(const Event& event) {
+  items_.recall(event);
+  asks_.recall(event);
+}
+
+void Session::call(const Call& call, Time now) {
+  now_ = now;
+  Verdict verdict;
+  if (call.if_generation && *call.if_generation != state_.generation) {
+    verdict = fail(ErrorKind::stale,
+                   fmt::format("{} is at generation {}, not {}; look at it again, then retry",
+                               label_of(state_), state_.generation, *call.if_generation));
+  } else if (state_.waiters.size() >= kMaxWaitingCalls) {
+    verdict = fail(ErrorKind::busy, fmt::format("{} calls are waiting on {}; retry when they end",
+                                                kMaxWaitingCalls, label_of(state_)));
+  } else {
+    verdict = std::visit([&](const auto& action) { return on(action, call.op); }, call.action);
+  }
+  if (!verdict) {
+    step_.replies.push_back({call.op, fail(verdict.error())});
+    return;
+  }
+  if (auto& result = *verdict) step_.replies.push_back({call.op, std::move(*result)});
+  settle();
+}
+
+void Session::report(std::span<const Report> reports, Time now) {
+  now_ = now;
+  for (const Report& report : reports) {
+    if (state_.process.phase == Phase::none || state_.process.failure) break;
+    std::visit([this](const auto& fact) { on(fact); }, report);
+  }
+  settle();
+}
+
+void Session::tick(Time now) {
+  now_ = now;
+  const auto take_if_due = [&](std::optional<Millis>& deadline) {
+    return deadline && *deadline <= now.steady && std::exchange(deadline, std::nullopt);
+  };
+  if (const auto expiry = asks_.next_expiry(); expiry && *expiry <= now.wall) {
+    asks_.expire(now.wall);
+    last_output_ = now.steady;
+  }
+  if (state_.turn && state_.turn->ends_in_silence && state_.asks.open.empty() &&
+      last_output_ + kSilence <= now.steady) {
+    end_turn(state_.turn->stop ? Outcome::interrupted : Outcome::completed);
+  }
+  if (take_if_due(stop_deadline_)) end_process("it did not confirm Stop in time, and was ended");
+  if (take_if_due(phase_deadline_)) process_timed_out();
+  settle();
+}
+
+std::optional<Millis> Session::steady_deadline() const {
+  const auto deadline = earliest(phase_deadline_, stop_deadline_);
+  if (!state_.turn || !state_.turn->ends_in_silence || !state_.asks.open.empty()) return deadline;
+  return earliest(deadline, last_output_ + kSilence);
+}
+
+Session::Verdict Session::on(const Start&, const std::string& op) {
+  state_.created = state_.changed = now_.wall;
+  return wait(op, Until::ready);
+}
+
+Session::Verdict Session::on(const Send& send, const std::string&) {
+  BERTH_TRY(check_open());
+  BERTH_TRY(check_supported(send));
+  BERTH_TRY(queue_.check(send));
+  if (send.delivery == Delivery::interrupt) stop_turn();
+  return accept(static_cast<const Content&>(send), send.delivery);
+}
+
+Session::Verdict Session::on(const Edit& edit, const std::string&) {
+  if (trim(edit.text).empty()) {
+    return fail(ErrorKind::invalid, "the new text is empty; remove the message instead");
+  }
+  BERTH_TRY(queue_.edit(edit.message, edit.text));
+  return Object{{"message", edit.message}};
+}
+
+Session::Verdict Session::on(const Withdraw& withdraw, const std::string&) {
+  BERTH_TRY(queue_.find_waiting(withdraw.message));
+  if (state_.turn && state_.turn->message == withdraw.message) {
+    stop_turn();
+  } else {
+    queue_.change(withdraw.message, MessageState::withdrawn);
+  }
+  return Object{{"message", withdraw.message}};
+}
+
+Session::Verdict Session::on(const ResumeQueue&, const std::string&) {
+  BERTH_TRY(check_open());
+  return Object{{"messages", encode(queue_.resume())}};
+}
+
+Session::Verdict Session::on(const Stop& stop, const std::string& op) {
+  if (!state_.turn) return Object{{"turn", nullptr}, {"outcome", nullptr}};
+  if (!stop.turn.empty() && stop.turn != state_.turn->id) {
+    return fail(ErrorKind::stale,
+                fmt::format("{} is running turn {}, not {}; nothing was stopped", label_of(state_),
+                            state_.turn->id, fit_note(stop.turn)));
+  }
+  Verdict verdict = wait(op, Until::turn_ended);
+  stop_turn();
+  return verdict;
+}
+
+Session::Verdict Session::on(const Answer& answer, const std::string&) {
+  const auto ask = asks_.check(answer);
+  BERTH_TRY(ask);
+  const bool is_denial = answer.decision == Decision::deny;
+  if (!is_denial && !answer.reason.empty()) {
+    return fail(ErrorKind::invalid, "only a denial takes a reason; send the text as a message");
+  }
+  if (!answer.reason.empty() && !state_.capabilities.deny_reason) {
+    // The reason goes as a message, and ahead of the denial so that the model gets both at once.
+    Content content{.text = fmt::format("The user denied \"{}\", and said: {}",
+                                        View((*ask)->data.at("title")).text(), answer.reason),
+                    .source = "system",
+                    .mode = state_.process.mode};
+    BERTH_TRY(queue_.check(content));
+    accept(std::move(content), Delivery::steer);
+    advance_turn();
+  }
+  last_output_ = now_.steady;
+  return Object{{"ask", answer.ask}, {"decision", name_of(asks_.answer(answer))}};
+}
+
+Session::Verdict Session::on(const Close&, const std::string& op) {
+  if (state_.life == Life::closed) return view();
+  if (state_.life != Life::deleting) state_.life = Life::closing;
+  stop_turn();
+  return wait(op, Until::closed);
+}
+
+Session::Verdict Session::on(const Restore&, const std::string& op) {
+  if (state_.life == Life::open) return view();
+  if (state_.life == Life::closing || state_.life == Life::deleting) {
+    return fail(ErrorKind::busy,
+                fmt::format("{} is still closing; retry in a moment", label_of(state_)));
+  }
+  if (state_.life == Life::closed) state_.life = Life::restoring;
+  return wait(op, Until::ready);
+}
+
+Session::Verdict Session::on(const Delete&, const std::string& op) {
+  state_.life = Life::deleting;
+  stop_turn();
+  return wait(op, Until::deleted);
+}
+
+Result<> Session::check_open() const {
+  const Life life = state_.life;
+  if (life == Life::creating || life == Life::open || life == Life::restoring) return {};
+  return fail(ErrorKind::conflict, fmt::format("{} is closed; `berth restore {}` reopens it",
+                                               label_of(state_), state_.number));
+}
+
+Result<> Session::check_supported(const Content& content) const {
+  if (trim(content.text).empty() && content.attachments.empty()) {
+    return fail(ErrorKind::invalid, "the message is empty; give it text or an attachment");
+  }
+  const std::string& agent = state_.settings.agent;
+  const bool is_plain =
+      content.attachments.empty() && content.mode.empty() && content.headers.empty();
+  if (state_.life == Life::creating && !is_plain) {
+    return fail(ErrorKind::busy,
+                fmt::format("{} has not yet said what it can do; retry once it is ready", agent));
+  }
+  if (!content.headers.empty() && !state_.capabilities.headers) {
+    return fail(ErrorKind::unsupported,
+                fmt::format("{} takes no request headers; send the message without them", agent));
+  }
+  if (!content.mode.empty() && std::ranges::count(state_.modes, content.mode) == 0) {
+    return fail(ErrorKind::unsupported,
+                fmt::format("{} has no mode \"{}\"; {}", agent, fit_note(content.mode),
+                            state_.modes.empty()
+                                ? "send the message without one"
+                                : fmt::format("use one of {}", fmt::join(state_.modes, ", "))));
+  }
+  for (const Attachment& attachment : content.attachments) {
+    BERTH_TRY(check_attachment(attachment, state_));
+  }
+  return {};
+}
+
+Object Session::accept(Content content, Delivery delivery) {
+  const auto& turn = state_.turn;
+  std::string joins;
+  if (delivery == Delivery::steer) {
+    if (!turn || turn->stop) {
+      delivery = Delivery::queue;
+    } else if (state_.capabilities.steer && !turn->ends_in_silence &&
+               (content.mode.empty() || content.mode == state_.process.mode)) {
+      joins = turn->id;
+    }
+  }
+  const std::string id = queue_.accept(std::move(content), delivery, joins);
+  if (delivery == Delivery::steer && joins.empty()) delivery = Delivery::queue;
+  return {{"message", id}, {"delivery", name_of(delivery)}};
+}
+
+Session::Verdict Session::wait(const std::string& op, Until until) {
+  state_.waiters.push_back({op, until});
+  return std::nullopt;
+}
+
+void Session::answer_waiters(Until until, const Result<Object>& result) {
+  std::erase_if(state_.waiters, [&](const Waiter& waiter) {
+    if (waiter.until == until) step_.replies.push_back({waiter.op, result});
+    return waiter.until == until;
+  });
+}
+
+void Session::settle() {
+  if (state_.life == Life::closing || state_.life == Life::deleting) {
+    settle_closing();
+  } else if (state_.life != Life::closed && state_.life != Life::deleted) {
+    advance_turn();
+    const bool needs_process = state_.turn || state_.life != Life::open;
+    if (needs_process && state_.process.phase == Phase::none) launch();
+  }
+  announce();
+  if (state_.waiters.empty()) return;
+  if (state_.life == Life::open && state_.process.was_ready) answer_waiters(Until::ready, view());
+  if (status_of(state_) == Status::closed) answer_waiters(Until::closed, view());
+  if (state_.life == Life::deleted) answer_waiters(Until::deleted, Object{{"session", state_.id}});
+}
+
+void Session::settle_closing() {
+  if (state_.turn) return;
+  answer_waiters(Until::ready,
+                 fail(ErrorKind::conflict,
+                      fmt::format("{} was closed before its agent was ready", label_of(state_))));
+  queue_.hold(queue_.mark(), "the session was closed");
+  if (state_.process.phase == Phase::none) {
+    state_.life = state_.life == Life::deleting ? Life::deleted : Life::closed;
+  } else {
+    end_process("it was closed");
+  }
+}
+
+void Session::announce() {
+  Summary summary = summary_of(state_);
+  if (summary == announced_ || state_.life == Life::deleted) return;
+  if (!announced_ || summary.status != announced_->status) state_.changed = now_.wall;
+  step_.emit("session.changed", describe(summary));
+  announced_ = std::move(summary);
+}
+
+}  // namespace berth::core

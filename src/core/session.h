@@ -1,0 +1,146 @@
+// One session's state machine: all of berth's policy on queues, turns, Stop, asks and processes.
+//
+// It does no I/O and reads no clock. Each input changes the state and adds to the Step, and is
+// followed by `settle`, the only place that starts anything: a turn, a launch, a message to the
+// agent. So an input need only record what happened, and the order of inputs is all that a race
+// consists of. tests/scenarios holds those races.
+//
+// The members are defined in three files: session.cc has the clients' calls, turn.cc the turn's
+// course, and process.cc the agent process's.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/calls.h"
+#include "core/state.h"
+#include "core/step.h"
+#include "core/view.h"
+
+namespace berth::core {
+
+inline constexpr Millis kLaunchTimeout = 60'000;
+inline constexpr Millis kStopTimeout = 5'000;
+inline constexpr Millis kEndTreeTimeout = 5'000;
+inline constexpr Millis kSilence = 2'000;
+inline constexpr std::size_t kMaxWaitingCalls = 1000;
+
+// The agent's process tree is proven gone.
+struct Gone {
+  std::optional<int> code;
+  std::optional<int> signal;
+  std::string stderr;
+  bool requested = false;  // Its keeper was asked to end it.
+  bool lost = false;       // Its keeper vanished, so nothing else is known.
+  bool unstarted = false;  // An earlier daemon died before it could start the keeper.
+};
+BOOST_DESCRIBE_STRUCT(Gone, (), (code, signal, stderr, requested, lost, unstarted))
+
+class Session {
+ public:
+  // A new session's state has its id, number and settings, and gets the call Start. A loaded one's
+  // steady deadlines start again from `now`.
+  Session(State state, std::vector<Message> messages, Time now);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() = default;
+
+  // Takes the events of the open turn, in order, after loading.
+  void recall(const Event& event);
+
+  void call(const Call& call, Time now);
+  // All that one frame of the agent's means.
+  void report(std::span<const Report> reports, Time now);
+  void gone(const Gone& gone, Time now);
+  // A frame was skipped, so the turn cannot be trusted to end by itself.
+  void frame_too_large(Time now);
+  // berth cannot go on with this process.
+  void give_up(LaunchFailed failure, Time now);
+  void tick(Time now);
+
+  // When `tick` next has something to do.
+  std::optional<Millis> steady_deadline() const;
+  std::optional<Millis> wall_deadline() const { return asks_.next_expiry(); }
+
+  // The caller takes from it what it has dealt with.
+  Step& step() { return step_; }
+
+  const State& state() const { return state_; }
+  const Queue& queue() const { return queue_; }
+  Object view() const { return describe(state_, queue_); }
+
+ private:
+  // A call's result, or nothing if a waiter will give it.
+  using Verdict = Result<std::optional<Object>>;
+
+  // session.cc
+  Verdict on(const Start&, const std::string& op);
+  Verdict on(const Send& send, const std::string& op);
+  Verdict on(const Edit& edit, const std::string& op);
+  Verdict on(const Withdraw& withdraw, const std::string& op);
+  Verdict on(const ResumeQueue&, const std::string& op);
+  Verdict on(const Stop& stop, const std::string& op);
+  Verdict on(const Answer& answer, const std::string& op);
+  Verdict on(const Close&, const std::string& op);
+  Verdict on(const Restore&, const std::string& op);
+  Verdict on(const Delete&, const std::string& op);
+  Result<> check_open() const;
+  Result<> check_supported(const Content& content) const;
+  Object accept(Content content, Delivery delivery);
+  Verdict wait(const std::string& op, Until until);
+  void answer_waiters(Until until, const Result<Object>& result);
+  void settle();
+  void settle_closing();
+  void announce();
+
+  // turn.cc
+  void on(const Delivered& delivered);
+  void on(const Refused& refused);
+  void on(const TurnBegan&);
+  void on(const TurnEnded& ended);
+  void on(const StopConfirmed& confirmed);
+  void on(const ItemDelta& delta);
+  void on(const ItemChanged& change);
+  void on(const AskRaised& raised);
+  void on(const AskWithdrawn& withdrawn);
+  void on(const Used& used);
+  void on(const LimitsChanged& changed);
+  void on(const Notice& notice);
+  Turn& open_turn(const std::string& message);
+  Turn& turn_for_output();
+  bool is_unsent(const Turn& turn) const;
+  void advance_turn();
+  void send_steers(const Turn& turn);
+  void stop_turn(std::optional<Fault> fault = {});
+  void end_turn(Outcome outcome, std::optional<Fault> fault = {});
+  void settle_messages(const Turn& turn, Outcome outcome);
+  Fault complete(Fault fault) const;
+
+  // process.cc
+  void on(const Ready& ready);
+  void on(const LaunchFailed& failure);
+  void on(const Configured& configured);
+  void on(const Drained&);
+  void enter(Phase phase);
+  void launch();
+  void end_process(std::string reason);
+  void process_timed_out();
+  void launch_ended(const Process& process, const Gone& gone);
+  void agent_ended(const Process& process, const Gone& gone);
+
+  State state_;
+  Step step_;
+  Queue queue_;
+  Items items_;
+  Asks asks_;
+
+  Time now_;
+  std::optional<Summary> announced_;
+  std::optional<Millis> phase_deadline_;
+  std::optional<Millis> stop_deadline_;
+  Millis last_output_ = 0;
+};
+
+}  // namespace berth::core

@@ -1,0 +1,59 @@
+// What a session has decided since it was last asked.
+//
+// The caller owes it this order: hand the commands to the adapter; store the events, the changed
+// messages, the replies and the session's state in one transaction; and only then reply, publish,
+// write to the agent and run the effects.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/agent.h"
+
+namespace berth::core {
+
+struct Event {
+  std::string type;
+  Object data;
+  std::string turn;
+  std::string subagent;
+};
+
+// On the process of the session's current generation.
+BOOST_DEFINE_ENUM_CLASS(Effect,
+                        launch,    // Start it.
+                        end_tree,  // Have its keeper end it.
+                        sweep)     // The keeper did not: kill all that carries its marker.
+
+struct Reply {
+  std::string op;
+  Result<Object> result;
+};
+
+struct Step {
+  void emit(std::string_view type, Object data, std::string_view turn = {},
+            std::string_view subagent = {});
+
+  // Joins the item's previous delta if only other deltas lie between them.
+  void emit_delta(std::string_view item, ItemKind kind, std::string_view text,
+                  std::string_view turn, std::string_view subagent);
+
+  std::vector<Event> events;
+  std::set<std::string> messages;  // Those that changed, or left the queue.
+  std::vector<Reply> replies;
+  std::vector<Command> commands;
+  std::vector<Effect> effects;
+};
+
+// Whether `id` is one of the first `count` ids with this prefix, as "m1" is.
+bool was_issued(std::string_view id, char prefix, std::int64_t count);
+
+// Cuts each field that is too large or too deep to travel in an event.
+Object fit_fields(Object fields);
+
+// Cuts text from an agent that is to be kept in a session's state, or shown as a notice.
+std::string fit_note(std::string_view text);
+
+}  // namespace berth::core

@@ -1,0 +1,256 @@
+// The course of a turn: it opens, gets its message and the agent's output, and ends exactly once.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/session.h"
+
+namespace berth::core {
+namespace {
+
+constexpr std::size_t kMaxLimits = 16;
+
+template <class Number>
+void add(std::optional<Number>& total, const std::optional<Number>& more) {
+  // A figure that no model could reach is dropped, so that the sum cannot overflow.
+  constexpr Number kImplausible = 1'000'000'000'000;
+  if (more && *more >= 0 && *more < kImplausible) total = total.value_or(0) + *more;
+}
+
+std::string_view reason_to_hold(Outcome outcome) {
+  if (outcome == Outcome::interrupted) return "the turn before it was stopped";
+  return outcome == Outcome::lost ? "the turn before it was lost" : "the turn before it failed";
+}
+
+}  // namespace
+
+void Session::advance_turn() {
+  if (!state_.turn) {
+    const Message* next = queue_.first_queued();
+    if (next == nullptr) return;
+    open_turn(next->id);
+  }
+  Process& process = state_.process;
+  if (!state_.turn || state_.turn->stop || process.phase != Phase::ready) return;
+  const Turn& turn = *state_.turn;
+  const Message* message = queue_.find(turn.message);
+  if (message == nullptr) {
+    send_steers(turn);
+  } else if (message->state == MessageState::sent) {
+    return;
+  } else if (message->content.mode != process.mode) {
+    process.next_mode = message->content.mode;
+    step_.commands.emplace_back(Configure{.mode = process.next_mode});
+    enter(Phase::configuring);
+  } else {
+    step_.commands.emplace_back(Prompt{message->id, message->content});
+    queue_.change(turn.message, MessageState::sent, turn.id);
+    if (state_.history == History::none) state_.history = History::unknown;
+  }
+}
+
+void Session::send_steers(const Turn& turn) {
+  for (const std::string& id : queue_.joining(turn.id)) {
+    const Message& message = *queue_.find(id);
+    if (message.state != MessageState::queued) continue;
+    step_.commands.emplace_back(Steer{id, message.content});
+    queue_.change(id, MessageState::sent, turn.id);
+  }
+}
+
+Turn& Session::open_turn(const std::string& message) {
+  Turn& turn = state_.turn.emplace(Turn{fmt::format("t{}", ++state_.turns), message});
+  Object data;
+  put(data, "message", message);
+  step_.emit("turn.started", std::move(data), turn.id);
+  return turn;
+}
+
+Turn& Session::turn_for_output() {
+  last_output_ = now_.steady;
+  if (state_.turn) return *state_.turn;
+  Turn& turn = open_turn("");
+  turn.ends_in_silence = true;
+  return turn;
+}
+
+bool Session::is_unsent(const Turn& turn) const {
+  const Message* message = queue_.find(turn.message);
+  return message != nullptr && message->state == MessageState::queued;
+}
+
+void Session::stop_turn(std::optional<Fault> fault) {
+  if (!state_.turn || state_.turn->stop) return;
+  Turn& turn = *state_.turn;
+  turn.stop = Stopping{queue_.mark(), std::move(fault)};
+  if (is_unsent(turn)) {
+    queue_.change(turn.message, MessageState::withdrawn, turn.id,
+                  "it was stopped before it reached the agent");
+    end_turn(Outcome::interrupted);
+    return;
+  }
+  // The interrupt goes first, or the agent would take the denials as a cue to try something else.
+  step_.commands.emplace_back(Interrupt{});
+  asks_.deny_all(turn.stop->fault ? By::system : By::stop);
+  stop_deadline_ = now_.steady + kStopTimeout;
+  last_output_ = now_.steady;
+}
+
+void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
+  if (!state_.turn) return;
+  const Turn turn = std::move(*state_.turn);
+  state_.turn.reset();
+  stop_deadline_.reset();
+  if (turn.stop && turn.stop->fault) {
+    outcome = Outcome::failed;
+    fault = turn.stop->fault;
+  } else if (turn.stop && outcome != Outcome::completed) {
+    outcome = Outcome::interrupted;
+  }
+  if (outcome == Outcome::completed) state_.history = History::some;
+  state_.last_outcome = outcome;
+  state_.last_error.reset();
+  if (outcome == Outcome::failed) {
+    state_.last_error = complete(fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
+  }
+
+  asks_.deny_all(By::system);
+  items_.close(outcome == Outcome::completed ? ItemStatus::completed : ItemStatus::interrupted,
+               turn.id);
+  settle_messages(turn, outcome);
+  Object data{{"outcome", name_of(outcome)}};
+  if (state_.last_error) data["error"] = encode(state_.last_error);
+  if (turn.usage) data["usage"] = encode(turn.usage);
+  step_.emit("turn.ended", std::move(data), turn.id);
+
+  if (outcome != Outcome::completed) {
+    queue_.hold(turn.stop ? turn.stop->mark : queue_.mark(), reason_to_hold(outcome));
+  }
+  answer_waiters(Until::turn_ended, Object{{"turn", turn.id}, {"outcome", name_of(outcome)}});
+}
+
+// Decides about the turn's messages that were sent, and that the agent never showed it had.
+void Session::settle_messages(const Turn& turn, Outcome outcome) {
+  const auto is_sent = [this](const std::string& id) {
+    const Message* message = queue_.find(id);
+    return message != nullptr && message->state == MessageState::sent;
+  };
+  const auto give_up_on = [&](const std::string& id) {
+    queue_.change(id, MessageState::unconfirmed, turn.id,
+                  "the agent ended before it showed that it had the message");
+  };
+  const bool agent_ended = state_.process.phase == Phase::none;
+  if (is_sent(turn.message)) {
+    if (agent_ended) {
+      give_up_on(turn.message);
+    } else {
+      queue_.change(turn.message, MessageState::delivered, turn.id);
+    }
+  }
+  for (const std::string& id : queue_.joining(turn.id)) {
+    if (agent_ended && outcome != Outcome::interrupted && is_sent(id)) {
+      give_up_on(id);
+    } else {
+      queue_.take_back(id);
+    }
+  }
+}
+
+// Makes a fault fit for storing, and gives a spent quota its reset time.
+Fault Session::complete(Fault fault) const {
+  fault.message = fit_note(fault.message);
+  if (fault.cause != Cause::quota || fault.resets_at) return fault;
+  for (const Limit& limit : state_.limits) {
+    if (limit.used_percent >= 100) fault.resets_at = std::max(fault.resets_at, limit.resets_at);
+  }
+  return fault;
+}
+
+void Session::frame_too_large(Time now) {
+  now_ = now;
+  const Fault fault{Cause::too_large,
+                    fmt::format("the agent wrote a frame larger than {} MiB or deeper than {} "
+                                "levels, which was skipped; "
+                                "ask it for less output at a time",
+                                kMaxFrameBytes / kMiB, kMaxFrameDepth)};
+  if (state_.process.phase == Phase::launching) {
+    on(LaunchFailed{fault});
+  } else if (state_.turn && !state_.turn->stop && !is_unsent(*state_.turn)) {
+    stop_turn(fault);
+  } else {
+    on(Notice{fault.message});
+  }
+  settle();
+}
+
+void Session::on(const Delivered& delivered) {
+  const Message* message = queue_.find(delivered.message);
+  if (!state_.turn || message == nullptr || message->state != MessageState::sent) return;
+  queue_.change(delivered.message, MessageState::delivered, state_.turn->id);
+  state_.history = History::some;
+}
+
+void Session::on(const Refused& refused) {
+  const Message* message = queue_.find(refused.message);
+  if (!state_.turn || message == nullptr || message->state != MessageState::sent) return;
+  const Turn& turn = *state_.turn;
+  if (turn.message != refused.message) {
+    queue_.take_back(refused.message);
+    return;
+  }
+  queue_.change(refused.message, turn.stop ? MessageState::withdrawn : MessageState::rejected,
+                turn.id, fit_note(refused.reason));
+}
+
+void Session::on(const TurnBegan&) { turn_for_output().ends_in_silence = false; }
+
+void Session::on(const TurnEnded& ended) {
+  // The end of the agent's own work says nothing about a message that it has not been given.
+  if (state_.turn && !is_unsent(*state_.turn)) end_turn(ended.outcome, ended.fault);
+}
+
+void Session::on(const StopConfirmed& confirmed) {
+  if (!state_.turn || !state_.turn->stop) return;
+  end_turn(Outcome::interrupted);
+  if (confirmed.draining && state_.process.phase == Phase::ready) enter(Phase::draining);
+}
+
+void Session::on(const ItemDelta& delta) {
+  if (!delta.text.empty()) items_.append(delta, turn_for_output().id);
+}
+
+void Session::on(const ItemChanged& change) {
+  if (items_.matters(change)) items_.change(change, turn_for_output().id);
+}
+
+void Session::on(const AskRaised& raised) {
+  const Turn& turn = turn_for_output();
+  asks_.raise(raised, {.turn = turn.id,
+                       .now = now_.wall,
+                       .approvals = state_.settings.approvals,
+                       .timeout_seconds = state_.settings.ask_timeout,
+                       .stopping = turn.stop || state_.process.phase == Phase::ending,
+                       .item = items_.find(raised.item)});
+}
+
+void Session::on(const AskWithdrawn& withdrawn) { asks_.withdraw(withdrawn.key); }
+
+void Session::on(const Used& used) {
+  if (!state_.turn) return;
+  Usage total = state_.turn->usage.value_or(Usage{});
+  boost::mp11::mp_for_each<codec::Members<Usage>>(
+      [&](auto member) { add(total.*member.pointer, used.usage.*member.pointer); });
+  if (!encode_object(total).empty()) state_.turn->usage = total;
+}
+
+void Session::on(const LimitsChanged& changed) {
+  if (changed.limits == state_.limits || changed.limits.size() > kMaxLimits) return;
+  state_.limits = changed.limits;
+  step_.emit("limits.changed", {{"limits", encode(state_.limits)}});
+}
+
+void Session::on(const Notice& notice) {
+  step_.emit("notice", {{"text", fit_note(notice.text)}}, state_.turn ? state_.turn->id : "");
+}
+
+}  // namespace berth::core

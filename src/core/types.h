@@ -1,0 +1,121 @@
+// The values that the core, the adapters and the API share. They are stored and sent as they are
+// named here (see base/codec.h), so they only ever gain members.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/codec.h"
+#include "base/time.h"
+
+namespace berth::core {
+
+BOOST_DEFINE_ENUM_CLASS(Outcome, completed, interrupted, failed, lost)
+BOOST_DEFINE_ENUM_CLASS(Delivery, queue, steer, interrupt)
+BOOST_DEFINE_ENUM_CLASS(Approvals, ask, allow, deny)
+BOOST_DEFINE_ENUM_CLASS(ItemKind, text, reasoning, tool, file_change, plan, other)
+BOOST_DEFINE_ENUM_CLASS(ItemStatus, completed, failed, declined, interrupted)
+BOOST_DEFINE_ENUM_CLASS(AskKind, approval, question)
+BOOST_DEFINE_ENUM_CLASS(Decision, allow, allow_always, deny, answered)
+BOOST_DEFINE_ENUM_CLASS(Cause, sign_in, quota, rate_limit, network, model, refusal, budget, launch,
+                        exit, too_large, internal)
+
+// Why a turn or a launch failed.
+struct Fault {
+  Cause cause = Cause::internal;
+  std::string message;
+  std::optional<Millis> resets_at;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::string stderr;
+};
+BOOST_DESCRIBE_STRUCT(Fault, (), (cause, message, resets_at, exit_code, signal, stderr))
+
+// A missing figure is unknown, not zero.
+struct Usage {
+  std::optional<std::int64_t> input_tokens;  // The cached ones included.
+  std::optional<std::int64_t> cached_input_tokens;
+  std::optional<std::int64_t> output_tokens;
+  std::optional<std::int64_t> reasoning_tokens;
+  std::optional<double> cost_usd;
+};
+BOOST_DESCRIBE_STRUCT(Usage, (),
+                      (input_tokens, cached_input_tokens, output_tokens, reasoning_tokens,
+                       cost_usd))
+
+struct Limit {
+  std::string name;
+  std::optional<double> used_percent;
+  std::optional<std::int64_t> window_minutes;
+  std::optional<Millis> resets_at;
+
+  bool operator==(const Limit&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Limit, (), (name, used_percent, window_minutes, resets_at))
+
+// What an agent can do. The core refuses, or falls back, by these alone.
+struct Capabilities {
+  bool steer = false;
+  bool questions = false;
+  bool resume = false;
+  bool deny_reason = false;  // A denial can carry its reason to the model.
+  bool images = false;
+  bool files = false;
+  bool modes = false;
+  bool instructions = false;
+  bool mcp_servers = false;
+  bool headers = false;
+};
+BOOST_DESCRIBE_STRUCT(Capabilities, (),
+                      (steer, questions, resume, deny_reason, images, files, modes, instructions,
+                       mcp_servers, headers))
+
+BOOST_DEFINE_ENUM_CLASS(AttachmentType, file, blob)
+
+struct Attachment {
+  bool is_image() const { return media_type.starts_with("image/"); }
+
+  AttachmentType type = AttachmentType::file;
+  std::string path;
+  std::string name;
+  std::string media_type;
+  std::string data;  // Base64. A file has it too if it is an image: adapters cannot read files.
+};
+BOOST_DESCRIBE_STRUCT(Attachment, (), (type, path, name, media_type, data))
+
+struct Trace {
+  std::string traceparent;
+  std::string tracestate;
+};
+BOOST_DESCRIBE_STRUCT(Trace, (), (traceparent, tracestate))
+
+// What a message says.
+struct Content {
+  std::string text;
+  std::optional<std::string> source;
+  std::optional<std::string> display_text;
+  std::vector<Attachment> attachments;
+  std::string mode;
+  std::map<std::string, std::string> headers;
+  std::optional<Trace> trace;
+};
+BOOST_DESCRIBE_STRUCT(Content, (), (text, source, display_text, attachments, mode, headers, trace))
+
+struct Choice {
+  std::string label;
+  std::string description;
+};
+BOOST_DESCRIBE_STRUCT(Choice, (), (label, description))
+
+struct Question {
+  std::string text;
+  std::string header;
+  std::vector<Choice> choices;
+  bool multiple = false;
+};
+BOOST_DESCRIBE_STRUCT(Question, (), (text, header, choices, multiple))
+
+}  // namespace berth::core

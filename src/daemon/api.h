@@ -1,0 +1,75 @@
+// The API's methods. docs/api.md and schema.json describe them.
+//
+// A read is answered at once, and so runs only while memory and journal agree: at the start of a
+// pass. A change is answered through its receipt, after the commit.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "daemon/client.h"
+#include "daemon/receipts.h"
+#include "daemon/sessions.h"
+
+namespace berth::daemon {
+
+class Api {
+ public:
+  Api(Context& context, Sessions& sessions, Receipts& receipts)
+      : context_(context), sessions_(sessions), receipts_(receipts) {}
+
+  static bool is_change(const std::string& method) { return changes().contains(method); }
+
+  void read(Client& client, Request request);
+  void change(std::int64_t client, Request request);
+
+  // Whether daemon/stop was called.
+  bool should_stop() const { return should_stop_; }
+
+ private:
+  using Read = Result<std::string> (Api::*)(Client&, Object);
+  using Change = Result<> (Api::*)(const std::string& op, Object);
+
+  // reads.cc
+  static const std::map<std::string, Read>& reads();
+  Result<std::string> hello(Client&, Object params);
+  Result<std::string> stop_daemon(Client&, Object params);
+  Result<std::string> list_sessions(Client&, Object params);
+  Result<std::string> get_session(Client&, Object params);
+  Result<std::string> list_queue(Client&, Object params);
+  Result<std::string> list_asks(Client&, Object params);
+  Result<std::string> subscribe(Client& client, Object params);
+  Result<std::string> unsubscribe(Client& client, Object params);
+  Result<std::string> read_events(Client&, Object params);
+  Result<Hosted*> session_in(Object params);
+  // 0 where no session is named.
+  Result<std::int64_t> number_of(View reference);
+  std::string with_seq(Object listing) const;
+
+  // changes.cc
+  static const std::map<std::string, Change>& changes();
+  Result<> create(const std::string& op, Object params);
+  template <class Action>
+  Result<> call(const std::string& op, Object params);
+  Result<> check_unused(journal::Key key, const std::string& value, std::string_view remedy);
+
+  Context& context_;
+  Sessions& sessions_;
+  Receipts& receipts_;
+  bool should_stop_ = false;
+};
+
+// Runs a method. An exception is a bug of ours, which costs that one call.
+template <class Method>
+auto guarded(Context& context, const std::string& name, Method method) -> decltype(method()) {
+  try {
+    return method();
+  } catch (const std::exception& exception) {
+    const std::string message = name + " failed inside the daemon: " + exception.what();
+    context.log(message);
+    return fail(ErrorKind::internal, message);
+  }
+}
+
+}  // namespace berth::daemon

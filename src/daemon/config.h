@@ -1,0 +1,38 @@
+// config.toml. It is read at each launch, so an edit needs no restart.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adapters/adapter.h"
+#include "io/process.h"
+
+namespace berth::daemon {
+
+// What it leaves unset comes from the known agent of the same name.
+struct AgentEntry {
+  std::optional<adapters::Protocol> protocol;
+  std::vector<std::string> command;
+  io::Environment env;
+};
+
+struct AccountEntry {
+  std::string home;  // Absolute, or starting with "~/"; empty for the agent's usual one.
+  io::Environment env;
+};
+
+struct Config {
+  std::map<std::string, AgentEntry> agents;
+  std::map<std::string, std::map<std::string, AccountEntry>> accounts;  // By agent, then by name.
+};
+
+// An error names `path` and the line.
+Result<Config> parse_config(std::string_view text, const std::string& path);
+
+// A missing file is an empty config.
+Result<Config> read_config(const std::string& path);
+
+}  // namespace berth::daemon

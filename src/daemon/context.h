@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "io/log.h"
+#include "io/loop.h"
+#include "io/paths.h"
+#include "journal/journal.h"
+
+namespace berth::daemon {
+
+// What every part of the daemon works with. It outlives them all.
+struct Context {
+  // Never pass it a secret, or what a user or an agent wrote.
+  void log(std::string_view text) const { io::append_to_log(paths.log(), text); }
+
+  io::Paths paths;
+  io::Loop& loop;
+  journal::Journal& journal;
+  Time now;  // Stands still for a whole pass.
+};
+
+}  // namespace berth::daemon

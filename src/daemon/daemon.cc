@@ -1,0 +1,131 @@
+#include "daemon/daemon.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/file.h"
+#include "io/socket.h"
+#include "io/system.h"
+#include "rpc/message.h"
+
+namespace berth::daemon {
+namespace {
+
+// So that one client cannot hold up a pass.
+constexpr int kMaxRequestsPerPass = 256;
+constexpr Millis kAcceptBackoff = 100;
+
+}  // namespace
+
+Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal)
+    : context_{paths, loop, journal, io::now()},
+      sessions_(context_),
+      receipts_(context_),
+      api_(context_, sessions_, receipts_) {}
+
+Result<> Daemon::recover() { return sessions_.recover(); }
+
+Result<> Daemon::serve(io::Fd listener) {
+  io::Loop& loop = context_.loop;
+  bool terminated = false;
+  loop.on_termination([&] { terminated = true; });
+  io::Watch watch(loop, listener.get(), [this] { accept_at_ = 0; });
+  io::Alarm steady(loop, io::Alarm::Clock::steady);
+  io::Alarm wall(loop, io::Alarm::Clock::wall);
+
+  // Clients wait until the keepers have handed over what happened while no daemon ran.
+  accept_at_ = context_.now.steady + kCatchUpTime;
+  bool is_recovering = true;
+  while (!terminated) {
+    context_.now = io::now();
+    if (accept_at_ && *accept_at_ <= context_.now.steady) accept_clients(listener.get(), watch);
+    BERTH_TRY(pass());
+    if (api_.should_stop()) break;
+    if (is_recovering && sessions_.caught_up()) {
+      is_recovering = false;
+      accept_at_ = 0;
+    }
+    steady.set(earliest(accept_at_, sessions_.steady_deadline()));
+    wall.set(sessions_.wall_deadline());
+    loop.run_due(!has_ready_client());
+  }
+  return {};
+}
+
+Result<> Daemon::pass() {
+  take_requests();
+  sessions_.poll();
+  BERTH_TRY(commit());
+  std::erase_if(clients_, [](const auto& entry) {
+    return entry.second->is_ready() && !entry.second->flush();
+  });
+  return {};
+}
+
+void Daemon::accept_clients(int listener, io::Watch& watch) {
+  accept_at_.reset();
+  for (int taken = 0; taken < kMaxRequestsPerPass; ++taken) {
+    auto socket = io::accept_from(listener);
+    if (!socket) {
+      context_.log(socket.error().message);
+      accept_at_ = context_.now.steady + kAcceptBackoff;
+      return;
+    }
+    if (!*socket) break;
+    if (clients_.size() < kMaxClients) {
+      clients_[++last_client_] = std::make_unique<Client>(context_, std::move(*socket));
+    } else {
+      const Error full{ErrorKind::busy,
+                       fmt::format("the daemon has {} clients already; close some", kMaxClients)};
+      io::send_some(socket->get(), print_json(rpc::error_response(nullptr, full)) + "\n");
+    }
+  }
+  watch.await_readable();
+}
+
+// Each client's requests run in order. A read that follows a change waits for the next pass, and
+// so sees that change stored.
+void Daemon::take_requests() {
+  for (const bool changes : {false, true}) {
+    for (const auto& [id, client] : clients_) {
+      if (!client->is_ready()) continue;
+      for (int taken = 0; taken < kMaxRequestsPerPass; ++taken) {
+        const Request* next = client->peek();
+        if (next == nullptr || Api::is_change(next->method) != changes) break;
+        if (changes) {
+          api_.change(id, client->take());
+        } else {
+          api_.read(*client, client->take());
+        }
+      }
+    }
+  }
+}
+
+Result<> Daemon::commit() {
+  const std::int64_t head = context_.journal.head();
+  receipts_.store(sessions_.store());
+  const Result<> committed = context_.journal.commit();
+  if (committed) {
+    const std::set<std::int64_t> changed = sessions_.act();
+    if (context_.journal.head() != head) {
+      if (std::exchange(is_failing_, false)) context_.log("the journal is writable again");
+      for (const auto& entry : clients_) entry.second->notice_events_of(changed);
+    }
+  } else {
+    if (!std::exchange(is_failing_, true)) context_.log(committed.error().message);
+    BERTH_TRY(sessions_.roll_back());
+  }
+  for (const Answer& answer : receipts_.finish(committed)) {
+    const auto client = clients_.find(answer.caller.client);
+    if (client != clients_.end()) client->second->reply(answer.caller.id, answer.result);
+  }
+  return {};
+}
+
+bool Daemon::has_ready_client() const {
+  return std::ranges::any_of(clients_, [](const auto& entry) { return entry.second->is_ready(); });
+}
+
+}  // namespace berth::daemon

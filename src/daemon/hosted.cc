@@ -1,0 +1,182 @@
+#include "daemon/hosted.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "daemon/agents.h"
+#include "io/file.h"
+#include "io/service.h"
+
+namespace berth::daemon {
+
+using core::Effect;
+using core::Phase;
+
+Hosted::Hosted(Context& context, std::int64_t number, io::Callback on_ready)
+    : context_(context),
+      on_ready_(std::move(on_ready)),
+      record_(context.journal, number),
+      catch_up_by_(context.now.steady + kCatchUpTime) {}
+
+Result<std::unique_ptr<Hosted>> Hosted::load(Context& context, std::int64_t number,
+                                             io::Callback on_ready) {
+  auto hosted = std::make_unique<Hosted>(context, number, std::move(on_ready));
+  auto loaded = hosted->record_.load(context.now);
+  BERTH_TRY(loaded);
+  hosted->driver_ = std::move(loaded->driver);
+  if (hosted->state().process.phase != Phase::none) {
+    hosted->tether_ = std::make_unique<Tether>(context, hosted->keeper_name(),
+                                               hosted->record_.offset(), hosted->on_ready_);
+    for (adapters::Write& write : loaded->outbox) hosted->tether_->write(std::move(write));
+  }
+  return hosted;
+}
+
+std::unique_ptr<Hosted> Hosted::create(Context& context, core::State state, adapters::Setup setup,
+                                       io::Callback on_ready) {
+  auto hosted = std::make_unique<Hosted>(context, state.number, std::move(on_ready));
+  hosted->driver_ = std::make_unique<adapters::Driver>(std::move(state),
+                                                       std::vector<core::Message>{}, context.now);
+  hosted->new_setup_ = std::move(setup);
+  return hosted;
+}
+
+std::string Hosted::keeper_name() const {
+  return fmt::format("{}.{}", state().id, state().generation);
+}
+
+void Hosted::call(const core::Call& call) {
+  apply([&](core::Session& session) { session.call(call, context_.now); });
+}
+
+void Hosted::give_up(const std::string& message) {
+  context_.log(fmt::format("{}: {}", core::label_of(state()), message));
+  apply([&](core::Session& session) {
+    session.give_up({{core::Cause::internal, message}, ErrorKind::internal}, context_.now);
+  });
+}
+
+void Hosted::poll() {
+  const Time now = context_.now;
+  if (paused_until_ > now.steady) return;
+  paused_until_.reset();
+  if (tether_ && !process_ended_) {
+    const Tether::News news = tether_->poll();
+    driver_->receive(news.output, now, [this](std::uint64_t offset) {
+      io::set_crash_note(fmt::format("{} {}", tether_->name(), offset));
+    });
+    io::set_crash_note({});
+    if (news.gone) {
+      context_.log(
+          fmt::format("{}: generation {} ended", core::label_of(state()), state().generation));
+      driver_->gone(*news.gone, now);
+      process_ended_ = true;
+    } else if (tether_->is_outbox_full() && !state().process.failure) {
+      give_up("the agent stopped reading its input, and was ended");
+    }
+  }
+  // What the keeper holds may settle the very thing that a deadline is about.
+  const bool may_tick = caught_up() || now.steady >= catch_up_by_;
+  apply([&](core::Session& session) {
+    if (may_tick) session.tick(now);
+  });
+}
+
+std::optional<Millis> Hosted::steady_deadline() const {
+  if (paused_until_) return paused_until_;
+  const auto deadline =
+      earliest(session().steady_deadline(), tether_ ? tether_->deadline() : std::nullopt);
+  if (caught_up() || context_.now.steady >= catch_up_by_) return deadline;
+  return earliest(deadline, catch_up_by_);
+}
+
+std::optional<Millis> Hosted::wall_deadline() const {
+  const bool is_waiting = paused_until_ || (!caught_up() && context_.now.steady < catch_up_by_);
+  return is_waiting ? std::nullopt : session().wall_deadline();
+}
+
+void Hosted::apply(const std::function<void(core::Session&)>& input) {
+  driver_->apply(input, context_.now);
+  prepare_launches();
+}
+
+// The adapter's first frames belong in the same commit as the generation, so this cannot wait.
+void Hosted::prepare_launches() {
+  core::Session& session = driver_->session();
+  while (std::erase(session.step().effects, Effect::launch) > 0) {
+    session.step().effects.clear();  // They were for the last process.
+    auto agent = prepare_launch();
+    if (!agent) {
+      session.give_up({{core::Cause::launch, agent.error().message}, agent.error().kind},
+                      context_.now);
+    }
+    if (state().process.failure) {
+      driver_->gone({}, context_.now);
+    } else {
+      launch_ = std::move(*agent);
+    }
+  }
+}
+
+Result<keeper::Agent> Hosted::prepare_launch() {
+  const core::State& state = this->state();
+  auto setup = new_setup_
+                   ? *new_setup_
+                   : context_.journal.setup(state.number).and_then(parse_as<adapters::Setup>);
+  BERTH_TRY(setup);
+  auto program = find_agent(context_.paths.config, state.settings, std::move(setup->env));
+  BERTH_TRY(program);
+  if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
+
+  setup->env = program->agent.environment;
+  const adapters::Launch launch{
+      .cwd = state.settings.cwd,
+      .conversation = state.history == core::History::none ? "" : state.conversation,
+      .model = core::summary_of(state).model,
+      .setup = std::move(*setup)};
+  for (std::string& argument : driver_->start(program->protocol, launch, context_.now)) {
+    program->agent.argv.push_back(std::move(argument));
+  }
+  return std::move(program->agent);
+}
+
+std::vector<core::Reply> Hosted::store() {
+  if (new_setup_) context_.journal.put_setup(state().number, print_json(encode(*new_setup_)));
+  writes_ = driver_->take_writes();
+  record_.store(*driver_, writes_, tether_ ? tether_->written() : 0, context_.now);
+  return std::move(driver_->session().step().replies);
+}
+
+void Hosted::act() {
+  const core::Step step = std::exchange(driver_->session().step(), {});
+  new_setup_.reset();
+  if (std::exchange(process_ended_, false)) std::exchange(tether_, nullptr)->release();
+  if (const auto agent = std::exchange(launch_, std::nullopt)) {
+    context_.log(fmt::format("{}: launching {} as generation {}", core::label_of(state()),
+                             state().settings.agent, state().generation));
+    tether_ = std::make_unique<Tether>(context_, keeper_name(), 0, on_ready_);
+    tether_->launch(*agent);
+  }
+  if (!tether_) return;
+  for (adapters::Write& write : std::exchange(writes_, {})) tether_->write(std::move(write));
+  tether_->acknowledge(record_.offset());
+  // By the state and not the effect, so that it holds after a restart too.
+  if (state().process.phase == Phase::ending) tether_->end_tree();
+  if (std::ranges::count(step.effects, Effect::sweep) > 0) tether_->sweep();
+  tether_->flush();
+}
+
+bool Hosted::is_stopping() const {
+  return core::status_of(state()) == core::Status::stopping ||
+         state().process.phase == Phase::ending;
+}
+
+void Hosted::pause_until(Millis time, bool end_tree) {
+  paused_until_ = time;
+  if (!tether_ || !end_tree) return;
+  tether_->end_tree();
+  tether_->flush();
+}
+
+}  // namespace berth::daemon

@@ -1,0 +1,80 @@
+#include <fmt/format.h>
+
+#include <chrono>
+#include <span>
+#include <thread>
+
+#include "daemon/daemon.h"
+#include "io/file.h"
+#include "io/service.h"
+#include "io/socket.h"
+#include "io/system.h"
+
+namespace berth::daemon {
+namespace {
+
+// The lock's holder may be starting, stopping, or only a keeper that looks whether it is free.
+constexpr Millis kLockPatience = 10'000;
+constexpr std::chrono::milliseconds kLockRetry(5);
+
+constexpr std::string_view kUsage =
+    "Usage: berthd [--state FOLDER --config FILE]\n"
+    "Runs berth's daemon in the foreground. Any berth command starts it when it is needed.\n";
+
+// An empty Fd if another daemon is serving.
+Result<io::Fd> take_lock(const io::Paths& paths) {
+  const Millis deadline = io::now().steady + kLockPatience;
+  while (true) {
+    auto lock = io::try_lock(paths.lock());
+    if (lock || lock.error().kind != ErrorKind::busy || io::now().steady > deadline) return lock;
+    if (io::connect_to(paths.socket())) return io::Fd();
+    std::this_thread::sleep_for(kLockRetry);
+  }
+}
+
+Result<> run(const io::Paths& paths) {
+  io::become_service();
+  BERTH_TRY(io::make_folder(paths.keepers()));
+  const auto lock = take_lock(paths);
+  BERTH_TRY(lock);
+  if (!*lock) return {};
+
+  io::record_crashes_in(paths.crashes());
+  auto journal = journal::Journal::open(paths.journal(), io::random_uuid());
+  BERTH_TRY(journal);
+  io::Loop loop;
+  Daemon daemon(paths, loop, *journal);
+  BERTH_TRY(daemon.recover());
+  auto listener = io::listen_at(paths.socket());
+  BERTH_TRY(listener);
+  io::append_to_log(
+      paths.log(), fmt::format("berthd {} started as process {}", BERTH_VERSION, io::process_id()));
+  io::close_stderr();
+  BERTH_TRY(daemon.serve(std::move(*listener)));
+  io::append_to_log(paths.log(), "berthd stopped");
+  return {};
+}
+
+int run_main(const std::vector<std::string>& arguments) {
+  const bool has_paths =
+      arguments.size() == 4 && arguments[0] == "--state" && arguments[2] == "--config";
+  if (!has_paths && !arguments.empty()) {
+    const bool is_help = arguments[0] == "--help";
+    fmt::print(is_help ? stdout : stderr, "{}", kUsage);
+    return is_help ? 0 : 2;
+  }
+  const Result<io::Paths> paths =
+      has_paths ? io::Paths{io::absolute_path(arguments[1]), io::absolute_path(arguments[3])}
+                : io::Paths::from_environment();
+  const Result<> outcome = paths.and_then(run);
+  if (outcome) return 0;
+  if (paths) io::append_to_log(paths->log(), outcome.error().message);
+  static_cast<void>(io::write_all(2, outcome.error().message + "\n"));
+  return 1;
+}
+
+}  // namespace
+}  // namespace berth::daemon
+
+// NOLINTNEXTLINE(bugprone-exception-escape): an abort is the right end, and keepers restart us.
+int main(int argc, char** argv) { return berth::daemon::run_main({argv + 1, argv + argc}); }

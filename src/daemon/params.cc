@@ -1,0 +1,157 @@
+#include "daemon/params.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/process.h"
+
+namespace berth::daemon {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 128;
+constexpr std::size_t kMaxLabelBytes = 4 * kKiB;  // A title, a path, a model and the like.
+constexpr std::size_t kMaxMetadataBytes = 64 * kKiB;
+constexpr std::size_t kMaxSetupBytes = 4 * kMiB;
+constexpr std::size_t kMaxImageBytes = 32 * kMiB;
+// Stored state wraps these in a few more levels, and has to parse again.
+constexpr std::size_t kMaxOptionDepth = 64;
+constexpr double kMaxAskTimeoutSeconds = 366.0 * 24 * 3600;
+
+Result<> require(bool holds, std::string_view problem) {
+  if (holds) return {};
+  return fail(ErrorKind::invalid, std::string(problem));
+}
+
+Result<> check_size(std::string_view what, std::size_t bytes, std::size_t max_bytes) {
+  if (bytes <= max_bytes) return {};
+  return fail(ErrorKind::too_large,
+              fmt::format("{} is over {} bytes; shorten it", what, max_bytes));
+}
+
+Result<> check_label(std::string_view what, std::string_view text) {
+  BERTH_TRY(require(text.find('\0') == std::string_view::npos,
+                    fmt::format("{} must hold no NUL character", what)));
+  return check_size(what, text.size(), kMaxLabelBytes);
+}
+
+Result<> check_name(std::string_view name) {
+  if (name.empty()) return {};
+  BERTH_TRY(check_size("name", name.size(), kMaxNameBytes));
+  const bool is_number = name.find_first_not_of("0123456789") == std::string_view::npos;
+  BERTH_TRY(require(!is_number && !is_uuid(name),
+                    "a name cannot look like a session's number or id; add a letter or a word"));
+  const bool has_control =
+      std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c) != 0; });
+  return require(!has_control && !name.starts_with('-') && trim(name) == name,
+                 "a name cannot start with '-', start or end with a space, or hold a control "
+                 "character");
+}
+
+Result<> check_environment(const io::Environment& environment) {
+  for (const auto& [name, value] : environment) {
+    BERTH_TRY(require(io::is_variable_name(name) && value.find('\0') == std::string::npos,
+                      "env must hold no NUL character, and no name that is empty or has '='"));
+  }
+  return {};
+}
+
+Result<> check_setup(const adapters::Setup& setup) {
+  BERTH_TRY(check_environment(setup.env));
+  for (const adapters::McpServer& server : setup.mcp_servers) {
+    const bool is_plain = std::ranges::all_of(
+        server.name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
+    BERTH_TRY(require(is_plain && !server.name.empty() && !server.command.empty(),
+                      "an MCP server needs a command, and a name of letters, digits, - and _"));
+    BERTH_TRY(check_environment(server.env));
+  }
+  return check_size("env, instructions, mcpServers and options together",
+                    print_json(encode(setup)).size(), kMaxSetupBytes);
+}
+
+std::string image_type_of(std::string_view path) {
+  const std::string ending = to_lower(path.substr(path.rfind('.') + 1));
+  if (ending == "jpg") return "image/jpeg";
+  const bool is_image = ending == "png" || ending == "jpeg" || ending == "gif" || ending == "webp";
+  return is_image ? "image/" + ending : "";
+}
+
+Result<> prepare(core::Attachment& attachment) {
+  if (attachment.type == core::AttachmentType::blob) {
+    return require(
+        !attachment.media_type.empty() && !attachment.data.empty() && from_base64(attachment.data),
+        "a blob needs a mediaType, and its data in base64");
+  }
+  BERTH_TRY(check_label("an attachment's path", attachment.path));
+  BERTH_TRY(require(attachment.path.starts_with('/') && attachment.data.empty(),
+                    "an attached file needs an absolute path, and no data"));
+  if (!io::exists(attachment.path)) {
+    return not_found("file", fmt::format("the attachment {} does not exist", attachment.path));
+  }
+  if (attachment.media_type.empty()) attachment.media_type = image_type_of(attachment.path);
+  if (!attachment.is_image()) return {};
+  const auto bytes = io::read_file(attachment.path, kMaxImageBytes);
+  BERTH_TRY(bytes);
+  attachment.data = to_base64(*bytes);
+  return {};
+}
+
+}  // namespace
+
+Result<> check(Create& create) {
+  BERTH_TRY(require(!create.agent.empty(), "agent is missing; name one, such as codex"));
+  BERTH_TRY(require(create.cwd.starts_with('/'), "cwd must be the absolute path of a folder"));
+  BERTH_TRY(require(create.id.empty() || is_uuid(create.id), "id must be a UUID"));
+  create.id = to_lower(create.id);
+  BERTH_TRY(check_name(create.name));
+  for (const auto& [what, text] :
+       {std::pair("agent", &create.agent), std::pair("cwd", &create.cwd),
+        std::pair("title", &create.title), std::pair("model", &create.model),
+        std::pair("account", &create.account), std::pair("resume", &create.resume)}) {
+    BERTH_TRY(check_label(what, *text));
+  }
+  const double timeout = create.ask_timeout.value_or(1);
+  BERTH_TRY(require(timeout > 0 && timeout <= kMaxAskTimeoutSeconds,
+                    "askTimeout must be a number of seconds, above 0 and at most a year"));
+  const Json metadata = encode(create.metadata);
+  BERTH_TRY(check_size("metadata", print_json(metadata).size(), kMaxMetadataBytes));
+  if (std::max(depth_of(metadata), depth_of(Json(create.options))) > kMaxOptionDepth) {
+    return fail(ErrorKind::too_large,
+                fmt::format("metadata and options are at most {} levels deep", kMaxOptionDepth));
+  }
+  if (!create.tools.empty()) {
+    return fail(ErrorKind::unsupported, "no agent takes host tools; offer them as an MCP server");
+  }
+  return check_setup(create);
+}
+
+Result<> check(core::Send& send) {
+  const std::string source = send.source.value_or("user");
+  BERTH_TRY(require(source == "user" || source == "system" || source.starts_with("agent-"),
+                    "source must be user, system, or agent- followed by an agent's id"));
+  BERTH_TRY(require(!send.trace || !send.trace->traceparent.empty(), "trace needs a traceparent"));
+  std::size_t bytes = 0;
+  for (core::Attachment& attachment : send.attachments) {
+    BERTH_TRY(prepare(attachment));
+    bytes += attachment.data.size();
+    BERTH_TRY(check_size("the attachments' data", bytes, core::kMaxMessageBytes));
+  }
+  return {};
+}
+
+Result<> check(const core::Edit& edit) { return check(core::Withdraw{edit.message}); }
+
+Result<> check(const core::Withdraw& withdraw) {
+  return require(!withdraw.message.empty(), "message is missing; queue/list gives the ids");
+}
+
+Result<> check(const core::Answer& answer) {
+  BERTH_TRY(require(!answer.ask.empty(), "ask is missing; ask/list gives the ids"));
+  return require(answer.decision || !answer.answers.empty(), "give a decision, or answers");
+}
+
+}  // namespace berth::daemon

@@ -1,0 +1,46 @@
+// A session's rows in the journal: loading a driver from them, and writing only what changed.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "adapters/driver.h"
+#include "journal/journal.h"
+
+namespace berth::daemon {
+
+class Record {
+ public:
+  struct Loaded {
+    std::unique_ptr<adapters::Driver> driver;
+    std::vector<adapters::Write> outbox;
+  };
+
+  Record(journal::Journal& journal, std::int64_t number) : journal_(journal), number_(number) {}
+
+  Result<Loaded> load(Time now);
+
+  // Writes the driver's state and its step's events and messages into the open transaction.
+  // `writes` join the outbox, and those up to `written` leave it.
+  void store(adapters::Driver& driver, const std::vector<adapters::Write>& writes,
+             std::uint64_t written, Time now);
+
+  // Of the agent's output, as last stored.
+  std::uint64_t offset() const { return static_cast<std::uint64_t>(progress_.offset); }
+
+ private:
+  Result<> recall_turn(core::Session& session);
+  void store_outbox(const core::State& state, const std::vector<adapters::Write>& writes,
+                    std::uint64_t written);
+
+  journal::Journal& journal_;
+  std::int64_t number_;
+  std::string state_;
+  journal::Progress progress_;
+  std::int64_t outbox_generation_ = 0;  // 0 while the outbox has no rows.
+  std::uint64_t last_write_ = 0;
+};
+
+}  // namespace berth::daemon

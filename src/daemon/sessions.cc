@@ -1,0 +1,199 @@
+#include "daemon/sessions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "io/file.h"
+
+namespace berth::daemon {
+namespace {
+
+using journal::Key;
+
+constexpr Millis kRetryAfterFailedCommit = 500;
+constexpr std::size_t kMaxCrashesBytes = kMiB;
+
+bool is_over(const core::State& state) {
+  return state.life == core::Life::closed || state.life == core::Life::deleted;
+}
+
+bool has_key(const core::State& state, Key key, const std::string& value) {
+  switch (key) {
+    case Key::number: return std::to_string(state.number) == value;
+    case Key::id: return state.id == value;
+    case Key::name: return state.settings.name == value;
+    case Key::conversation: break;
+  }
+  return state.conversation == value;
+}
+
+}  // namespace
+
+Result<> Sessions::recover() {
+  const auto last = context_.journal.last_number();
+  BERTH_TRY(last);
+  last_number_ = *last;
+  const auto numbers = context_.journal.numbers(false);
+  BERTH_TRY(numbers);
+  std::set<std::string> keepers;
+  for (const std::int64_t number : *numbers) {
+    const auto hosted = get(number);
+    BERTH_TRY(hosted);
+    if ((*hosted)->state().process.phase != core::Phase::none) {
+      keepers.insert((*hosted)->keeper_name());
+    }
+  }
+  for (const std::string& name : keeper::list(context_.paths)) {
+    if (!keepers.contains(name)) keeper::sweep(context_.paths, name);
+  }
+  blame_crashes();
+  return {};
+}
+
+// A frame on which the daemon has died twice would take it down for ever.
+void Sessions::blame_crashes() {
+  const std::string crashes =
+      io::read_file(context_.paths.crashes(), kMaxCrashesBytes).value_or("");
+  const std::vector<std::string_view> lines = split_lines(crashes);
+  bool is_current = false;
+  for (const auto& [number, hosted] : loaded_) {
+    if (hosted->state().process.phase == core::Phase::none) continue;
+    for (const std::string_view line : lines) {
+      if (!line.starts_with(hosted->keeper_name() + " ")) continue;
+      is_current = true;
+      if (std::ranges::count(lines, line) < 2) continue;
+      hosted->give_up(
+          "the daemon crashed twice on one frame of this agent's output, so the agent was ended; "
+          "the next message resumes the conversation");
+      touched_.insert(number);
+      break;
+    }
+  }
+  if (!is_current) io::remove_file(context_.paths.crashes());
+}
+
+bool Sessions::caught_up() const {
+  return std::ranges::all_of(loaded_, [](const auto& entry) { return entry.second->caught_up(); });
+}
+
+Result<Hosted*> Sessions::find(View reference) {
+  const auto given = reference.integer();
+  std::string text = given ? std::to_string(*given) : reference.string();
+  if (text.empty()) {
+    return fail(ErrorKind::invalid, "session must be a session's number, name or id");
+  }
+  Key key = to_integer(text) ? Key::number : Key::name;
+  if (is_uuid(text)) {
+    key = Key::id;
+    text = to_lower(text);
+  }
+  const auto number = holder_of(key, text);
+  BERTH_TRY(number);
+  if (*number != 0) {
+    auto hosted = get(*number);
+    if (!hosted || (*hosted)->state().life != core::Life::deleted) return hosted;
+  }
+  return not_found("session", fmt::format("there is no session {}; `berth ls --all` lists them",
+                                          headline(text, kKiB)));
+}
+
+Result<std::int64_t> Sessions::holder_of(Key key, const std::string& value) {
+  // The journal does not have this pass's changes yet.
+  for (const std::int64_t number : touched_) {
+    if (has_key(loaded_.at(number)->state(), key, value)) return number;
+  }
+  return context_.journal.find(key, value);
+}
+
+Result<std::vector<Hosted*>> Sessions::list(bool with_closed) {
+  if (with_closed) {
+    const auto closed = context_.journal.numbers(true);
+    BERTH_TRY(closed);
+    for (const std::int64_t number : *closed) BERTH_TRY(get(number));
+  }
+  std::vector<Hosted*> all;
+  for (const auto& entry : loaded_) {
+    if (with_closed || !is_over(entry.second->state())) all.push_back(entry.second.get());
+  }
+  return all;
+}
+
+Hosted& Sessions::create(core::State state, adapters::Setup setup) {
+  const std::int64_t number = state.number = ++last_number_;
+  auto& hosted = loaded_[number];
+  hosted = Hosted::create(context_, std::move(state), std::move(setup), waker(number));
+  return *hosted;
+}
+
+void Sessions::call(Hosted& hosted, const core::Call& call) {
+  touched_.insert(hosted.state().number);
+  hosted.call(call);
+}
+
+void Sessions::poll() {
+  const auto is_due = [](std::optional<Millis> time, Millis now) { return time && *time <= now; };
+  for (const auto& [number, hosted] : loaded_) {
+    if (ready_.contains(number) || is_due(hosted->steady_deadline(), context_.now.steady) ||
+        is_due(hosted->wall_deadline(), context_.now.wall)) {
+      touched_.insert(number);
+      hosted->poll();
+    }
+  }
+  ready_.clear();
+}
+
+std::vector<core::Reply> Sessions::store() {
+  std::vector<core::Reply> replies;
+  for (const std::int64_t number : touched_) {
+    std::ranges::move(loaded_.at(number)->store(), std::back_inserter(replies));
+  }
+  return replies;
+}
+
+std::set<std::int64_t> Sessions::act() {
+  for (const std::int64_t number : touched_) loaded_.at(number)->act();
+  std::erase_if(loaded_, [](const auto& entry) { return is_over(entry.second->state()); });
+  return std::exchange(touched_, {});
+}
+
+Result<> Sessions::roll_back() {
+  for (const std::int64_t number : std::exchange(touched_, {})) {
+    const bool was_stopping = loaded_.at(number)->is_stopping();
+    loaded_.erase(number);
+    const auto hosted = get(number);
+    if (hosted) {
+      (*hosted)->pause_until(context_.now.steady + kRetryAfterFailedCommit, was_stopping);
+    } else if (hosted.error().kind != ErrorKind::not_found) {
+      return fail(hosted.error());
+    }
+  }
+  return {};
+}
+
+std::optional<Millis> Sessions::steady_deadline() const {
+  std::optional<Millis> next;
+  for (const auto& entry : loaded_) next = earliest(next, entry.second->steady_deadline());
+  return next;
+}
+
+std::optional<Millis> Sessions::wall_deadline() const {
+  std::optional<Millis> next;
+  for (const auto& entry : loaded_) next = earliest(next, entry.second->wall_deadline());
+  return next;
+}
+
+Result<Hosted*> Sessions::get(std::int64_t number) {
+  if (const auto found = loaded_.find(number); found != loaded_.end()) return found->second.get();
+  auto hosted = Hosted::load(context_, number, waker(number));
+  BERTH_TRY(hosted);
+  return (loaded_[number] = std::move(*hosted)).get();
+}
+
+io::Callback Sessions::waker(std::int64_t number) {
+  return [this, number] { ready_.insert(number); };
+}
+
+}  // namespace berth::daemon

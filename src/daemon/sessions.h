@@ -1,0 +1,58 @@
+// All sessions. The open ones are in memory; a closed one is loaded for the pass that needs it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/hosted.h"
+
+namespace berth::daemon {
+
+class Sessions {
+ public:
+  explicit Sessions(Context& context) : context_(context) {}
+
+  // Loads the open sessions, and ends the keepers that belong to none.
+  Result<> recover();
+  bool caught_up() const;
+
+  // `reference` is a number, a name or an id.
+  Result<Hosted*> find(View reference);
+  // The number of the session that has this key, or 0.
+  Result<std::int64_t> holder_of(journal::Key key, const std::string& value);
+  Result<std::vector<Hosted*>> list(bool with_closed);
+
+  // Gives the session its number.
+  Hosted& create(core::State state, adapters::Setup setup);
+  // Use this, not Hosted::call, so that the result is stored.
+  void call(Hosted& hosted, const core::Call& call);
+
+  // The steps of a pass.
+  void poll();
+  std::vector<core::Reply> store();
+  // Returns the sessions that may have new events.
+  std::set<std::int64_t> act();
+  // After a failed commit. An error means that the journal cannot even be read.
+  Result<> roll_back();
+
+  std::optional<Millis> steady_deadline() const;
+  std::optional<Millis> wall_deadline() const;
+
+ private:
+  Result<Hosted*> get(std::int64_t number);
+  io::Callback waker(std::int64_t number);
+  void blame_crashes();
+
+  Context& context_;
+  std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
+  std::int64_t last_number_ = 0;
+  std::set<std::int64_t> ready_;    // To be polled.
+  std::set<std::int64_t> touched_;  // To be stored.
+};
+
+}  // namespace berth::daemon

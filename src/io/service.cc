@@ -1,0 +1,72 @@
+#include "io/service.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "base/limits.h"
+#include "io/fd.h"
+
+namespace berth::io {
+namespace {
+
+// A signal handler can reach nothing but globals.
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
+std::array<char, PATH_MAX> crash_path;
+std::array<char, 128> crash_note;
+volatile std::size_t crash_note_size = 0;
+std::array<char, 64 * kKiB> crash_stack;  // The crash may be a stack overflow.
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+void on_crash(int signal, siginfo_t* info, void*) {
+  const bool is_ours = info->si_code > 0 || info->si_pid == ::getpid();
+  if (is_ours && crash_note_size > 0) {
+    const int fd = ::open(crash_path.data(), O_WRONLY | O_CREAT | O_APPEND, S_IRUSR | S_IWUSR);
+    [[maybe_unused]] const ssize_t written = ::write(fd, crash_note.data(), crash_note_size);
+  }
+  static_cast<void>(std::raise(signal));
+}
+
+}  // namespace
+
+void become_service() {
+  ::umask(S_IRWXG | S_IRWXO);
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ})
+    static_cast<void>(std::signal(signal, SIG_IGN));
+}
+
+void close_stderr() {
+  const Fd null(::open("/dev/null", O_WRONLY | O_CLOEXEC));
+  ::dup2(null.get(), STDERR_FILENO);
+}
+
+void record_crashes_in(const std::string& path) {
+  path.copy(crash_path.data(), crash_path.size() - 1);
+  const stack_t stack{.ss_sp = crash_stack.data(), .ss_flags = 0, .ss_size = crash_stack.size()};
+  ::sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_sigaction = on_crash;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    ::sigaction(signal, &action, nullptr);
+  }
+}
+
+void set_crash_note(std::string_view note) {
+  const std::size_t size = note.copy(crash_note.data(), crash_note.size() - 1);
+  crash_note.at(size) = '\n';
+  crash_note_size = size == 0 ? 0 : size + 1;
+}
+
+int process_id() { return ::getpid(); }
+
+}  // namespace berth::io

@@ -1,0 +1,140 @@
+// The journal: one SQLite file that holds everything that berth has promised not to lose.
+//
+// Constraints. A commit is durable before it returns (WAL, synchronous=FULL), which costs about as
+// much for hundreds of rows as for one, so the daemon makes one per pass. Only the daemon opens
+// the file, through one connection. Nothing here may take time in proportion to all of history.
+//
+// The journal knows rows, not features: state, messages and event data are JSON text that it never
+// looks into. Rebuilding state by replaying events was rejected, since start-up would then grow
+// with history and every old event would stay a format to interpret.
+//
+// Format. `PRAGMA user_version` is kFormat, and journal.cc has the tables. A later format adds a
+// migration there; a file of a later format than ours is refused and left untouched.
+#pragma once
+
+#include <boost/describe/enum.hpp>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "journal/database.h"
+
+namespace berth::journal {
+
+inline constexpr int kFormat = 1;
+inline constexpr Millis kReceiptLifetime = Millis{30} * 24 * 3600 * 1000;
+
+// What a session is looked up by, and its state.
+struct SessionRow {
+  std::int64_t number = 0;
+  std::string id;
+  std::string name;
+  std::string conversation;
+  bool closed = false;
+  std::string state;
+};
+
+// The part of a session's row that moves with every pass, kept apart so that it is cheap to write.
+struct Progress {
+  std::int64_t offset = 0;  // Of the agent's output.
+  bool skipping = false;
+  std::int64_t turn_seq = 0;  // Of the open turn's first event.
+
+  bool operator==(const Progress&) const = default;
+};
+
+struct OutboxRow {
+  std::int64_t number = 0;
+  std::string bytes;
+};
+
+struct StoredSession {
+  SessionRow row;
+  Progress progress;
+  std::vector<std::string> messages;
+  std::vector<OutboxRow> outbox;
+};
+
+struct EventRow {
+  std::int64_t seq = 0;
+  Millis time = 0;
+  std::int64_t number = 0;
+  std::string_view session;  // Its id. Only set when read.
+  std::string_view turn;
+  std::string_view subagent;
+  std::string_view type;
+  std::string_view data;
+};
+
+struct EventRange {
+  std::int64_t number = 0;  // 0 is every session.
+  std::int64_t after = 0;
+  std::int64_t before = INT64_MAX;
+  bool newest_first = false;
+};
+
+struct Receipt {
+  std::string hash;
+  std::string reply;  // Empty while the call is in flight.
+};
+
+BOOST_DEFINE_ENUM_CLASS(Key, number, id, name, conversation)
+
+class Journal {
+ public:
+  // Creates it, with `new_id` as its id, if there is none.
+  static Result<Journal> open(const std::string& path, const std::string& new_id);
+
+  const std::string& id() const { return id_; }
+  // The seq of the last committed event.
+  std::int64_t head() const { return head_; }
+  Failure damaged(std::string_view detail) { return database_.damaged(detail); }
+
+  // The number of the session that has this key, or 0. Deleted sessions have none.
+  Result<std::int64_t> find(Key key, std::string_view value);
+  Result<std::vector<std::int64_t>> numbers(bool closed);
+  // The highest that was ever given out.
+  Result<std::int64_t> last_number();
+  Result<StoredSession> load(std::int64_t number);
+  Result<std::string> setup(std::int64_t number);
+  Result<std::optional<Receipt>> receipt(std::string_view op, Millis now);
+  // `on_event` returns whether it wants another.
+  Result<> read(const EventRange& range, const std::function<bool(const EventRow&)>& on_event);
+
+  // The first write opens a transaction. A write's failure is reported by `commit`, which then
+  // undoes them all.
+  void put_session(const SessionRow& row);
+  void put_progress(std::int64_t number, const Progress& progress);
+  void put_setup(std::int64_t number, std::string_view setup);
+  // An empty body removes it.
+  void put_message(std::int64_t number, std::string_view id, std::string_view body);
+  void put_write(std::int64_t number, std::int64_t write_number, std::string_view bytes);
+  void drop_writes(std::int64_t number, std::int64_t through);
+  // Leaves only the number, so that it is never reused. Append an event after it, for the same of
+  // seq.
+  void erase_session(std::int64_t number, std::string_view id);
+  // Returns its seq.
+  std::int64_t append(const EventRow& event);
+  void put_receipt(std::string_view op, const Receipt& receipt, Millis now);
+  // For a call that was in flight. An empty reply removes the receipt.
+  void settle_receipt(std::string_view op, std::string_view reply);
+  Result<> commit();
+
+ private:
+  explicit Journal(Database database) : database_(std::move(database)) {}
+
+  Result<> prepare(const std::string& path, const std::string& new_id);
+  void write(const char* sql, std::initializer_list<Value> values);
+
+  Database database_;
+  std::string id_;
+  std::int64_t head_ = 0;
+  std::int64_t appended_ = 0;
+  std::optional<Result<>> transaction_;
+};
+
+}  // namespace berth::journal

@@ -1,0 +1,144 @@
+#include "journal/journal.h"
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "base/limits.h"
+#include "io/file.h"
+#include "io/system.h"
+
+namespace berth::journal {
+namespace {
+
+using Seqs = std::vector<std::int64_t>;
+
+class JournalTest : public testing::Test {
+ protected:
+  JournalTest() { std::filesystem::create_directory(folder); }
+  ~JournalTest() override { std::filesystem::remove_all(folder); }
+
+  Journal open() const { return Journal::open(path, "first").value(); }
+  std::string bytes() const { return io::read_file(path, 64 * kMiB).value(); }
+
+  static void add(Journal& journal, std::int64_t number, int events) {
+    journal.put_session({.number = number, .id = "id" + std::to_string(number), .state = "{}"});
+    while (events-- > 0) journal.append({.number = number, .type = "notice", .data = "{}"});
+  }
+
+  static Seqs seqs(Journal& journal, const EventRange& range) {
+    Seqs found;
+    EXPECT_TRUE(journal.read(range, [&](const EventRow& event) {
+      found.push_back(event.seq);
+      return true;
+    }));
+    return found;
+  }
+
+  void expect_refused_and_untouched(const std::string& words) const {
+    const std::string before = bytes();
+    const auto journal = Journal::open(path, "second");
+    ASSERT_FALSE(journal);
+    EXPECT_NE(journal.error().message.find(words), std::string::npos) << journal.error().message;
+    EXPECT_EQ(bytes(), before);
+  }
+
+  std::string folder = testing::TempDir() + io::random_uuid();
+  std::string path = folder + "/journal.db";
+};
+
+TEST_F(JournalTest, KeepsWhatWasCommittedAndNothingElse) {
+  {
+    Journal journal = open();
+    add(journal, 1, 2);
+    journal.put_message(1, "m1", "body");
+    journal.put_write(1, 1, "one");
+    journal.put_write(1, 2, "two");
+    journal.drop_writes(1, 1);
+    journal.put_progress(1, {7, true, 2});
+    ASSERT_TRUE(journal.commit());
+    add(journal, 2, 1);
+  }
+  Journal journal = Journal::open(path, "second").value();
+  EXPECT_EQ(journal.id(), "first");
+  EXPECT_EQ(journal.head(), 2);
+  EXPECT_EQ(journal.numbers(false), Seqs{1});
+  const StoredSession stored = journal.load(1).value();
+  EXPECT_EQ(stored.progress, (Progress{7, true, 2}));
+  EXPECT_EQ(stored.messages, std::vector<std::string>{"body"});
+  ASSERT_EQ(stored.outbox.size(), 1U);
+  EXPECT_EQ(stored.outbox[0].bytes, "two");
+}
+
+TEST_F(JournalTest, OneFailedWriteUndoesItsTransactionAndTheNextWorks) {
+  Journal journal = open();
+  add(journal, 1, 1);
+  journal.put_write(1, 1, "once");
+  journal.put_write(1, 1, "twice");
+  EXPECT_EQ(journal.commit().error().kind, ErrorKind::not_stored);
+  EXPECT_EQ(journal.head(), 0);
+  EXPECT_FALSE(journal.load(1));
+  add(journal, 1, 1);
+  EXPECT_TRUE(journal.commit());
+  EXPECT_EQ(seqs(journal, {}), Seqs{1});
+}
+
+TEST_F(JournalTest, ReadsRangesInBothDirections) {
+  Journal journal = open();
+  add(journal, 1, 2);
+  add(journal, 2, 1);
+  add(journal, 1, 2);
+  ASSERT_TRUE(journal.commit());
+  EXPECT_EQ(seqs(journal, {.after = 1, .before = 5}), (Seqs{2, 3, 4}));
+  EXPECT_EQ(seqs(journal, {.number = 1, .before = 5, .newest_first = true}), (Seqs{4, 2, 1}));
+}
+
+TEST_F(JournalTest, ErasingASessionFreesItsIdButNotItsNumberOrSeqs) {
+  Journal journal = open();
+  add(journal, 1, 3);
+  ASSERT_TRUE(journal.commit());
+  journal.erase_session(1, "id1");
+  journal.append({.number = 1, .type = "session.deleted", .data = "{}"});
+  ASSERT_TRUE(journal.commit());
+  EXPECT_EQ(journal.find(Key::id, "id1"), 0);
+  EXPECT_EQ(journal.last_number(), 1);
+  EXPECT_EQ(seqs(journal, {}), Seqs{4});
+}
+
+TEST_F(JournalTest, AReceiptLastsThirtyDays) {
+  Journal journal = open();
+  journal.put_receipt("op", {"hash", "reply"}, 1000);
+  ASSERT_TRUE(journal.commit());
+  EXPECT_EQ(journal.receipt("op", 999 + kReceiptLifetime)->value_or(Receipt{}).reply, "reply");
+  EXPECT_FALSE(journal.receipt("op", 1000 + kReceiptLifetime).value());
+}
+
+TEST_F(JournalTest, ANewerFormatIsRefusedAndLeftUntouched) {
+  open();
+  ASSERT_TRUE(Database::open(path)->run_script("PRAGMA user_version = 99"));
+  expect_refused_and_untouched("newer berth");
+}
+
+TEST_F(JournalTest, DamageIsReportedAndLeftUntouched) {
+  {
+    Journal journal = open();
+    add(journal, 1, 2000);
+    ASSERT_TRUE(journal.commit());
+  }
+  const std::string sound = bytes();
+  const std::size_t middle = sound.size() / 8192 * 4096;
+  for (const std::string& damaged :
+       {std::string(sound).replace(0, 16, 16, 'x'), sound.substr(0, middle),
+        std::string(sound).replace(sound.size() - 8192, 4096, 4096, 'x')}) {
+    ASSERT_TRUE(io::write_file(path, damaged));
+    expect_refused_and_untouched("is damaged");
+  }
+}
+
+TEST_F(JournalTest, SomeoneElsesDatabaseIsLeftUntouched) {
+  ASSERT_TRUE(Database::open(path)->run_script("CREATE TABLE mine (x)"));
+  expect_refused_and_untouched("other SQLite database");
+}
+
+}  // namespace
+}  // namespace berth::journal
