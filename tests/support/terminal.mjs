@@ -1,0 +1,71 @@
+// A real terminal, through a tmux server of its own in the installation's scratch folder.
+
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { BIN } from "./berth.mjs";
+import { eventually } from "./wait.mjs";
+
+export class Terminal {
+  #berth;
+
+  /** Runs `body(terminal)` with a shell that has `berth` on its PATH. */
+  static async with(berth, body) {
+    const terminal = new Terminal(berth);
+    try {
+      await terminal.shows("$");
+      await body(terminal);
+    } finally {
+      terminal.close();
+    }
+  }
+
+  constructor(berth) {
+    this.#berth = berth;
+    this.#tmux("new-session", "-d", "-x", "100", "-y", "60", "env", "PS1=$ ", "dash", "-i");
+    this.open = true;
+  }
+
+  /** Types a line, and Enter. */
+  type(line) {
+    this.#tmux("send-keys", "-l", line);
+    this.press("Enter");
+  }
+
+  /** Types a command. `exits(status)` then waits for its end. */
+  run(command) {
+    this.type(`${command}; echo "exit=$?"`);
+  }
+
+  press(key) {
+    this.#tmux("send-keys", key);
+  }
+
+  screen({ colour = false } = {}) {
+    return this.#tmux("capture-pane", "-p", ...(colour ? ["-e"] : []));
+  }
+
+  async shows(text) {
+    await eventually(`the terminal to show ${text}`, () => this.screen().includes(text)).catch(
+      (error) => Promise.reject(new Error(`${error.message}\n${this.screen().trimEnd()}`)),
+    );
+  }
+
+  exits(status) {
+    return this.shows(`exit=${status}`);
+  }
+
+  /** As closing its window does. */
+  close() {
+    if (this.open) this.#tmux("kill-server");
+    this.open = false;
+  }
+
+  #tmux(...args) {
+    const { root, cwd, env } = this.#berth;
+    return execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", join(root, "tmux"), ...args], {
+      cwd,
+      env: { ...env, PATH: `${BIN}:${env.PATH}`, LANG: "C.UTF-8" },
+      encoding: "utf8",
+    });
+  }
+}
