@@ -20,7 +20,7 @@ onEachProtocol("each kind of work becomes an item", async ({ session, fake }) =>
   ]);
 });
 
-onEachProtocol("a plan is one item that is updated", async ({ session, fake }) => {
+onEachProtocol("a plan shows its steps as they change", async ({ session, fake }) => {
   const { sent, turn } = await beginTurn(session, fake);
   const steps = (first, second) => [
     { text: "Read", status: first },
@@ -31,7 +31,7 @@ onEachProtocol("a plan is one item that is updated", async ({ session, fake }) =
   turn.plan(steps("completed", "in_progress"));
   turn.end();
   const { items } = await session.completes(sent);
-  assertMatches(items, [{ kind: "plan", steps: steps("completed", "in_progress") }]);
+  assertMatches(items.at(-1), { kind: "plan", steps: steps("completed", "in_progress") });
 });
 
 onEachProtocol("usage that the agent does not report is absent", async ({ session, fake }) => {
@@ -157,5 +157,5 @@ scenario("an image for an agent that takes none is refused", async (berth) => {
 scenario("an agent of another ACP version is refused", async (berth) => {
   const fake = await berth.fake("acp");
   fake.handle("initialize", (call) => call.reply({ protocolVersion: 9 }));
-  await assert.rejects(berth.create(fake), { kind: "agent", message: /version/ });
+  await assert.rejects(berth.create(fake), { kind: "unsupported", message: /version/ });
 });

@@ -10,7 +10,6 @@ onEachProtocol("junk from an agent does not end the turn", async ({ session, fak
   const { process } = fake;
   turn.say("Before ");
   process.write('npm WARN deprecated\n\n\r\n{"broken":\n[]\n42\nnull\n{}\n\0\0\0\n');
-  process.write(`${"[".repeat(100_000)}\n`);
   process.send({ method: "future/notification", params: { anything: 1 } });
   process.send({ id: "never-asked", result: {} });
   for (const method of ["session/update", "item/started", "item/agentMessage/delta"]) {
@@ -45,6 +44,14 @@ onEachProtocol("a 20 MB frame arrives whole", async ({ session, fake }) => {
   turn.say(text);
   turn.end();
   await session.completes(sent, text);
+});
+
+onEachProtocol("a frame that is too deep fails its turn alone", async ({ session, fake }) => {
+  const { sent } = await beginTurn(session, fake);
+  fake.process.write(`${'{"a":'.repeat(100_000)}\n`);
+  assertMatches(await session.ended(sent), { outcome: "failed", error: { cause: "too_large" } });
+  fake.echo();
+  await session.completes(await session.send("Next"), "echo: Next");
 });
 
 onEachProtocol("an oversized frame fails its turn alone", async ({ session, fake }) => {

@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout as delay } from "node:timers/promises";
 import { REPOSITORY, schema } from "../support/berth.mjs";
 import { assertMatches } from "../support/match.mjs";
-import { contextSwitches } from "../support/processes.mjs";
+import { countWakeups } from "../support/processes.mjs";
 import { onEachProtocol, onProtocol, scenario } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 
@@ -42,23 +41,15 @@ scenario("the journal keeps its id through a restart", async (berth) => {
   assert.notEqual(after.pid, before.pid);
 });
 
-onEachProtocol(
-  "an idle daemon and its keeper make no wakeups",
-  async ({ berth, session, fake }) => {
-    fake.echo();
-    await session.run("Hello");
-    const pids = [await berth.daemonPid(), session.keeperPid()];
-    const switches = () => pids.map(contextSwitches).join();
+onEachProtocol("an idle daemon and keeper never wake", async ({ berth, session, fake }) => {
+  fake.echo();
+  await session.run("Hello");
+  const pids = [await berth.daemonPid(), session.keeperPid()];
 
-    // Work left over from the turn may end in the first spells. A periodic timer disturbs them all.
-    await eventually("three seconds with no wakeup", async () => {
-      const before = switches();
-      await delay(3000);
-      return switches() === before;
-    });
-    assertMatches(await session.get(), { status: "idle" });
-  },
-);
+  // Work left over from the turn may end in the first spells. A periodic timer disturbs them all.
+  await eventually("a quiet spell", async () => (await countWakeups(pids, 3000)) === 0);
+  assertMatches(await session.get(), { status: "idle" });
+});
 
 scenario("a full log is rotated", async (berth) => {
   fs.writeFileSync(berth.file("berthd.log.1"), "oldest\n");

@@ -222,6 +222,7 @@ export class Berth {
     await eventually("the last process to end", () => left().length === 0, 10_000).catch(() =>
       assert.fail(`processes were left behind:\n${left().join("\n")}`),
     );
+    assert.doesNotMatch(this.log(), /Sanitizer|runtime error:/);
     if (this.#violations.length > 0) throw this.#violations[0];
   }
 

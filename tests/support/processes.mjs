@@ -1,6 +1,7 @@
 // What the tests need to know about processes, from /proc.
 
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { eventually } from "./wait.mjs";
 
 /** A file under /proc/PID, or "" once the process has gone or if it is not ours to read. */
@@ -18,12 +19,20 @@ export const commandLine = (pid) => procFile(pid, "cmdline").split("\0").join(" 
 export const statusField = (pid, name) =>
   Number(procFile(pid, "status").match(new RegExp(`^${name}:\\s*(\\d+)`, "m"))?.[1]);
 
-/** How often the threads of a process have left the CPU. It stands still only while all sleep. */
-export function contextSwitches(pid) {
+function switchesByThread(pids) {
+  const threads = pids.flatMap((pid) => readdirSync(`/proc/${pid}/task`));
   const switches = (thread) =>
     statusField(thread, "voluntary_ctxt_switches") +
     statusField(thread, "nonvoluntary_ctxt_switches");
-  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + switches(thread), 0);
+  return new Map(threads.map((thread) => [thread, switches(thread)]));
+}
+
+/** How often the threads of `pids` leave the CPU in the next `spanMs`: 0 only if all sleep. */
+export async function countWakeups(pids, spanMs) {
+  const before = switchesByThread(pids);
+  await delay(spanMs);
+  const after = [...switchesByThread(pids)];
+  return after.reduce((sum, [thread, count]) => sum + count - (before.get(thread) ?? 0), 0);
 }
 
 export const isAlive = (pid) => /^State:\s*[^ZX\s]/m.test(procFile(pid, "status"));

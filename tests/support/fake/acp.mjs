@@ -9,6 +9,8 @@ const PERMISSION_OPTIONS = [
 ];
 const DECISIONS = { "o-always": "allow_always", "o-no": "deny", "o-yes": "allow" };
 
+const CHOICES = { model: ["small", "large"], mode: ["build", "plan"] };
+
 const textBlock = (text) => ({ type: "text", text });
 const select = (category, currentValue, values) => ({
   id: category,
@@ -163,6 +165,9 @@ export class Acp {
       case "session/resume":
         return this.#resume(call, method === "session/load");
       case "session/set_config_option":
+        if (!CHOICES[params.configId].includes(params.value)) {
+          return call.refuse(`Invalid params: no such value: ${params.value}`, -32602);
+        }
         this.settings[params.configId] = params.value;
         return call.reply(this.#config());
       case "session/set_mode":
@@ -195,10 +200,7 @@ export class Acp {
   #config() {
     const { model, mode } = this.settings;
     return {
-      configOptions: [
-        select("model", model, ["small", "large"]),
-        select("mode", mode, ["build", "plan"]),
-      ],
+      configOptions: [select("model", model, CHOICES.model), select("mode", mode, CHOICES.mode)],
     };
   }
 }
