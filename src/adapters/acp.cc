@@ -164,7 +164,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     const std::string_view type = update["sessionUpdate"].text();
     if (type == "usage_update") {
       on_cost(update["cost"], out);
-    } else if (!is_bookkeeping(type)) {
+    } else if (!type.empty() && !is_bookkeeping(type)) {
       begin_output(out);
       on_update(type, update, out);
     }

@@ -164,12 +164,17 @@ core::Usage usage_from(View usage) {
                    .cached_input_tokens = usage["cachedReadTokens"].integer(),
                    .output_tokens = usage["outputTokens"].integer(),
                    .reasoning_tokens = usage["thoughtTokens"].integer()};
-  // Agents differ on whether the input includes what was cached. The total tells.
+  // Agents differ on whether input and output include the cached and the thought. The total tells.
   const auto figure = [&](const char* name) { return usage[name].number().value_or(0); };
-  const double input = figure("inputTokens") + figure("cachedReadTokens");
-  if (used.input_tokens && input + figure("outputTokens") <= figure("totalTokens")) {
-    used.input_tokens = View(Json(input)).integer();
-  }
+  double unexplained = figure("totalTokens") - figure("inputTokens") - figure("outputTokens");
+  const auto include = [&](std::optional<std::int64_t>& sum, const char* whole, const char* part) {
+    if (!sum || figure(part) > unexplained) return;
+    sum = View(Json(figure(whole) + figure(part))).integer();
+    unexplained -= figure(part);
+  };
+  include(used.input_tokens, "inputTokens", "cachedReadTokens");
+  include(used.input_tokens, "inputTokens", "cachedWriteTokens");
+  include(used.output_tokens, "outputTokens", "thoughtTokens");
   return used;
 }
 

@@ -18,8 +18,9 @@ struct Turn {
   std::string message;     // Empty if Codex began the turn.
   bool announced = false;  // Until then Codex refuses an interrupt, and the turn runs on.
   bool stopping = false;
+  std::string streaming;  // The item that the model is writing. A steer cuts it off unannounced.
 };
-BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping))
+BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping, streaming))
 
 struct State {
   rpc::Pending pending;
@@ -238,6 +239,7 @@ class Codex final : public RpcAdapter<Codex, State> {
 
     std::string subagent = subagent_of(params);
     const std::string_view key = params["itemId"].text();
+    if (item && state_.turn && subagent.empty()) track_stream(*state_.turn, item, completed, out);
     if (const auto kind = delta_kind(method)) {
       out.report(core::ItemDelta{std::string(key), *kind, params["delta"].string(), subagent});
     } else if (method == "item/reasoning/summaryPartAdded" &&
@@ -246,12 +248,23 @@ class Codex final : public RpcAdapter<Codex, State> {
     } else if (item["type"].text() == "userMessage") {
       // Only from here on would the message survive Codex's death.
       if (completed && subagent.empty()) out.report(core::Delivered{item["clientId"].string()});
-    } else if (completed || method == "item/started" || method == "turn/plan/updated") {
+    } else if (item.is_object() || (method == "turn/plan/updated" && params["plan"])) {
       core::ItemChanged change =
           item ? item_from(item, completed) : plan_item(params["plan"], "step");
       if (params["explanation"]) change.text = params["explanation"].string();
       change.subagent = std::move(subagent);
       out.report(std::move(change));
+    }
+  }
+
+  static void track_stream(Turn& turn, View item, bool completed, Output& out) {
+    const std::string_view type = item["type"].text();
+    if (type == "agentMessage" || type == "reasoning") {
+      turn.streaming = completed ? "" : item["id"].text();
+    } else if (type == "userMessage" && !turn.streaming.empty()) {
+      out.report(core::ItemChanged{.key = std::exchange(turn.streaming, ""),
+                                   .status = core::ItemStatus::interrupted,
+                                   .only_if_open = true});
     }
   }
 

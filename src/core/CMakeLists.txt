@@ -1,3 +1,6 @@
 berth_library(core
   SOURCES asks.cc items.cc process.cc queue.cc session.cc step.cc turn.cc view.cc
   LINK berth_base)
+berth_test(core SOURCES limits_test.cc scenario_test.cc LINK berth_core berth_io)
+set_source_files_properties(scenario_test.cc PROPERTIES
+  COMPILE_DEFINITIONS BERTH_SCENARIOS="${PROJECT_SOURCE_DIR}/tests/scenarios")

@@ -46,6 +46,7 @@ void Session::recall(const Event& event) {
 
 void Session::call(const Call& call, Time now) {
   now_ = now;
+  asks_.expire(now.wall);  // A late answer must not win because its tick is later still.
   Verdict verdict;
   if (call.if_generation && *call.if_generation != state_.generation) {
     verdict = fail(ErrorKind::stale,
@@ -59,9 +60,9 @@ void Session::call(const Call& call, Time now) {
   }
   if (!verdict) {
     step_.replies.push_back({call.op, fail(verdict.error())});
-    return;
+  } else if (auto& result = *verdict) {
+    step_.replies.push_back({call.op, std::move(*result)});
   }
-  if (auto& result = *verdict) step_.replies.push_back({call.op, std::move(*result)});
   settle();
 }
 

@@ -38,7 +38,7 @@ BOOST_DESCRIBE_STRUCT(Fault, (), (cause, message, resets_at, exit_code, signal, 
 struct Usage {
   std::optional<std::int64_t> input_tokens;  // The cached ones included.
   std::optional<std::int64_t> cached_input_tokens;
-  std::optional<std::int64_t> output_tokens;
+  std::optional<std::int64_t> output_tokens;  // The reasoning ones included.
   std::optional<std::int64_t> reasoning_tokens;
   std::optional<double> cost_usd;
 };

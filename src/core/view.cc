@@ -30,7 +30,9 @@ Status status_of(const State& state) {
   const Process& process = state.process;
   if (state.turn && state.turn->stop) return Status::stopping;
   if (!state.asks.open.empty()) return Status::asking;
-  if (process.phase == Phase::launching) return Status::relaunching;
+  if (process.phase == Phase::launching || (state.turn && !process.was_ready)) {
+    return Status::relaunching;
+  }
   if (state.turn) return Status::working;
   const bool has_process = process.phase != Phase::none && process.phase != Phase::ending;
   return has_process ? Status::idle : Status::parked;

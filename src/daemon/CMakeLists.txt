@@ -6,3 +6,4 @@ berth_library(daemon
 berth_library(config NO_PCH SOURCES config.cc LINK berth_base berth_io)
 target_link_libraries(berth_config PRIVATE tomlplusplus::tomlplusplus)
 berth_program(berthd SOURCES main.cc LINK berth_daemon)
+berth_test(daemon SOURCES daemon_test.cc LINK berth_config GTest::gmock)

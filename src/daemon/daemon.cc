@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/file.h"
+#include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
 #include "rpc/message.h"
@@ -30,6 +31,18 @@ Result<> Daemon::serve(io::Fd listener) {
   io::Loop& loop = context_.loop;
   bool terminated = false;
   loop.on_termination([&] { terminated = true; });
+  // With its state folder deleted, nobody could reach this daemon again, even to stop it.
+  const io::Fd removal = io::watch_for_removal(context_.paths.lock());
+  std::optional<io::Watch> removal_watch;
+  if (removal) {
+    removal_watch.emplace(loop, removal.get(), [&] {
+      std::string ignored;
+      io::read_some(removal.get(), ignored, kKiB);
+      if (!io::exists(context_.paths.lock())) terminated = true;
+      removal_watch->await_readable();
+    });
+    removal_watch->await_readable();
+  }
   io::Watch watch(loop, listener.get(), [this] { accept_at_ = 0; });
   io::Alarm steady(loop, io::Alarm::Clock::steady);
   io::Alarm wall(loop, io::Alarm::Clock::wall);

@@ -18,7 +18,7 @@ constexpr Millis kLockPatience = 10'000;
 constexpr std::chrono::milliseconds kLockRetry(5);
 
 constexpr std::string_view kUsage =
-    "Usage: berthd [--state FOLDER --config FILE]\n"
+    "Usage: berthd --state FOLDER --config FILE\n"
     "Runs berth's daemon in the foreground. Any berth command starts it when it is needed.\n";
 
 // An empty Fd if another daemon is serving.
@@ -40,6 +40,8 @@ Result<> run(const io::Paths& paths) {
   if (!*lock) return {};
 
   io::record_crashes_in(paths.crashes());
+  // SQLite would create it readable by all, and gives its other files the same mode.
+  if (!io::exists(paths.journal())) BERTH_TRY(io::open_for_append(paths.journal()));
   auto journal = journal::Journal::open(paths.journal(), io::random_uuid());
   BERTH_TRY(journal);
   io::Loop loop;
@@ -56,19 +58,15 @@ Result<> run(const io::Paths& paths) {
 }
 
 int run_main(const std::vector<std::string>& arguments) {
-  const bool has_paths =
-      arguments.size() == 4 && arguments[0] == "--state" && arguments[2] == "--config";
-  if (!has_paths && !arguments.empty()) {
-    const bool is_help = arguments[0] == "--help";
+  if (arguments.size() != 4 || arguments[0] != "--state" || arguments[2] != "--config") {
+    const bool is_help = arguments == std::vector<std::string>{"--help"};
     fmt::print(is_help ? stdout : stderr, "{}", kUsage);
     return is_help ? 0 : 2;
   }
-  const Result<io::Paths> paths =
-      has_paths ? io::Paths{io::absolute_path(arguments[1]), io::absolute_path(arguments[3])}
-                : io::Paths::from_environment();
-  const Result<> outcome = paths.and_then(run);
+  const io::Paths paths{io::absolute_path(arguments[1]), io::absolute_path(arguments[3])};
+  const Result<> outcome = run(paths);
   if (outcome) return 0;
-  if (paths) io::append_to_log(paths->log(), outcome.error().message);
+  io::append_to_log(paths.log(), outcome.error().message);
   static_cast<void>(io::write_all(2, outcome.error().message + "\n"));
   return 1;
 }

@@ -1,6 +1,7 @@
 #include "io/service.h"
 
 #include <fcntl.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include <csignal>
 
 #include "base/limits.h"
-#include "io/fd.h"
 
 namespace berth::io {
 namespace {
@@ -35,7 +35,6 @@ void on_crash(int signal, siginfo_t* info, void*) {
 }  // namespace
 
 void become_service() {
-  ::umask(S_IRWXG | S_IRWXO);
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
@@ -65,6 +64,12 @@ void set_crash_note(std::string_view note) {
   const std::size_t size = note.copy(crash_note.data(), crash_note.size() - 1);
   crash_note.at(size) = '\n';
   crash_note_size = size == 0 ? 0 : size + 1;
+}
+
+Fd watch_for_removal(const std::string& path) {
+  Fd fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  // An open file outlives its name, so all that shows is the change in its link count.
+  return fd && ::inotify_add_watch(fd.get(), path.c_str(), IN_ATTRIB) >= 0 ? std::move(fd) : Fd();
 }
 
 int process_id() { return ::getpid(); }

@@ -4,10 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "io/fd.h"
+
 namespace berth::io {
 
-// Makes new files owner-only, raises the limit on open files, and ignores the signals of a closed
-// terminal, a closed pipe and a file at its size limit.
+// Raises the limit on open files, and ignores the signals of a closed terminal, a closed pipe and
+// a file at its size limit. The umask stays, since agents inherit it.
 void become_service();
 
 // Points standard error at /dev/null, which tells the starter that all is well.
@@ -18,6 +20,9 @@ void close_stderr();
 void record_crashes_in(const std::string& path);
 // Empty for none.
 void set_crash_note(std::string_view note);
+
+// Becomes readable when the file may have been removed. Empty if the kernel cannot tell.
+Fd watch_for_removal(const std::string& path);
 
 int process_id();
 
