@@ -56,7 +56,7 @@ export class ModelServer {
 
   async close() {
     this.#server.closeAllConnections();
-    await once(this.#server.close(), "close");
+    await new Promise((resolve) => this.#server.close(resolve));
   }
 
   async #serve(request, response) {
