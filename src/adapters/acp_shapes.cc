@@ -167,14 +167,14 @@ core::Usage usage_from(View usage) {
   // Agents differ on whether input and output include the cached and the thought. The total tells.
   const auto figure = [&](const char* name) { return usage[name].number().value_or(0); };
   double unexplained = figure("totalTokens") - figure("inputTokens") - figure("outputTokens");
-  const auto include = [&](std::optional<std::int64_t>& sum, const char* whole, const char* part) {
+  const auto include = [&](std::optional<std::int64_t>& sum, const char* part) {
     if (!sum || figure(part) > unexplained) return;
-    sum = View(Json(figure(whole) + figure(part))).integer();
+    sum = View(Json(static_cast<double>(*sum) + figure(part))).integer();
     unexplained -= figure(part);
   };
-  include(used.input_tokens, "inputTokens", "cachedReadTokens");
-  include(used.input_tokens, "inputTokens", "cachedWriteTokens");
-  include(used.output_tokens, "outputTokens", "thoughtTokens");
+  include(used.input_tokens, "cachedReadTokens");
+  include(used.input_tokens, "cachedWriteTokens");
+  include(used.output_tokens, "thoughtTokens");
   return used;
 }
 
