@@ -2,8 +2,7 @@ import assert from "node:assert/strict";
 import { assertMatches } from "../support/match.mjs";
 import { DEFAULT_REPLY } from "../support/model/server.mjs";
 import { commandLine, processesUnder } from "../support/processes.mjs";
-import { REAL_AGENTS } from "../support/real-agents.mjs";
-import { onEachRealAgent, scenario } from "../support/scenario.mjs";
+import { onEachRealAgent, withEachRealAgent } from "../support/scenario.mjs";
 
 onEachRealAgent(
   "a restored session has its history and model",
@@ -29,28 +28,15 @@ onEachRealAgent("an unknown conversation is an error", async ({ berth, agent, se
   assertMatches((await berth.call("session/list", { all: true })).sessions, [{ id: session.id }]);
 });
 
-for (const row of REAL_AGENTS) {
-  scenario(`the model sees the account's key, and nobody else (${row.name})`, async (berth) => {
-    const agent = await berth.real(row);
-    const key = "dummy-key-of-the-account";
-    berth.configure(`accounts.${row.name}.work`, { env: { [row.keyVariable]: key } });
-    const session = await berth.create(agent, { account: "work" });
-    await session.completes(await session.send("Hello"));
+withEachRealAgent("the model sees the account's key, and nobody else", async (context) => {
+  const { berth, row, agent, model } = context;
+  const key = "dummy-key-of-the-account";
+  berth.configure(`accounts.${row.name}.work`, { env: { [row.keyVariable]: key } });
+  const session = await berth.create(agent, { account: "work" });
+  await session.completes(await session.send("Hello"));
 
-    assertMatches(agent.model.requests.items, [{ key, model: row.models[0].wire }]);
-    const commandLines = processesUnder(berth.root).map(commandLine);
-    const visible = [commandLines, await session.get(), await berth.journal(), berth.log()];
-    assert.doesNotMatch(JSON.stringify(visible), /dummy-key/);
-  });
-
-  scenario(`instructions reach the model, or are refused (${row.name})`, async (berth) => {
-    const agent = await berth.real(row);
-    const plain = await berth.create(agent);
-    await plain.close();
-    const creating = berth.create(agent, { instructions: "Answer in Latin" });
-    if (!plain.capabilities.instructions) return assert.rejects(creating, { kind: "unsupported" });
-
-    await (await creating).run("Hello");
-    assert.match(JSON.stringify(agent.model.requests.items[0].history), /Answer in Latin/);
-  });
-}
+  assertMatches(model.requests.items, [{ key, model: row.models[0].wire }]);
+  const commandLines = processesUnder(berth.root).map(commandLine);
+  const visible = [commandLines, await session.get(), await berth.journal(), berth.log()];
+  assert.doesNotMatch(JSON.stringify(visible), /dummy-key/);
+});

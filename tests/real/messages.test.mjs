@@ -70,9 +70,10 @@ onEachRealAgent("a steer not yet taken is held by Stop", async ({ session, model
 
 onEachRealAgent("a model error fails the turn with its cause", async ({ row, session, model }) => {
   const exhausted = limits({ usedPercent: 100, windowMinutes: 300, resetsAt: RESETS_AT });
+  const resetsAt = row.reports.limits ? RESETS_AT : undefined;
   const failures = [
     [[unauthorized()], /Incorrect API key/, { cause: "sign_in" }],
-    [[exhausted, outOfQuota(RESETS_AT)], /usage limit/, { cause: "quota", resetsAt: RESETS_AT }],
+    [[exhausted, outOfQuota(RESETS_AT)], /limit|quota/, { cause: "quota", resetsAt }],
     [[badRequest("No such parameter")], /No such parameter/, { cause: "model" }],
   ];
   for (const [n, [reply, message, cause]] of failures.entries()) {

@@ -38,7 +38,7 @@ onEachRealAgent("Stop ends a running command", async ({ berth, session, model })
 });
 
 onEachRealAgent("Stop straight after a send interrupts that turn", async ({ session, model }) => {
-  for (let round = 0; round < 10; round++) {
+  for (let round = 0; round < 30; round++) {
     model.on(`Round ${round}`, [gate()]);
     const sent = await session.send(`Round ${round}`);
     assertMatches(await session.stop(), {

@@ -78,7 +78,7 @@ export class Berth {
     const model = await ModelServer.start(row.tools);
     this.#resources.push(model);
     const key = "dummy-key-of-the-session";
-    const env = installAgent(row, { home: this.folder(row.name), url: model.url, key });
+    const env = installAgent(row, { home: this.folder(row.label), url: model.url, key });
     return { name: row.name, env, model, key };
   }
 
@@ -86,6 +86,13 @@ export class Berth {
   async create({ name, env = this.env }, params) {
     const all = { agent: name, cwd: this.cwd, env, ...params };
     return new Session(this, await this.call("session/create", all));
+  }
+
+  /** Like `create`, but by `berth new` with `options`. */
+  async createByCli({ name, env }, ...options) {
+    const { status, stdout, stderr } = await this.cli(["new", name, "--json", ...options], { env });
+    assert.equal(status, 0, stderr);
+    return new Session(this, JSON.parse(stdout));
   }
 
   /** A handle on a session that exists, by its number, name or id. */

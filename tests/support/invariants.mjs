@@ -11,14 +11,17 @@ class SessionChecker {
   #asks = new Set();
   #messages = new Map();
 
-  check({ type, turn, data }, must) {
+  check({ type, turn, subagent, data }, must) {
     if (type === "turn.started") {
       must(this.#turn === null, "starts a turn inside another");
       must(!this.#turns.has(turn), "reuses a turn's id");
       this.#turns.add((this.#turn = turn));
     }
     must(turn === null || turn === this.#turn, "belongs to a turn that is not open");
-    if (/^(item|turn)\./.test(type)) must(turn !== null, "belongs to no turn");
+    if (/^(item|turn)\./.test(type) && data.kind !== "other") {
+      must(turn !== null, "belongs to no turn");
+    }
+    if (/^(turn|message|session)\./.test(type)) must(!subagent, "is a sub-agent's");
     if (type.startsWith("item.")) this.#checkItem(type, data, must);
     if (type.startsWith("message.")) this.#checkMessage(type, data, must);
     if (type === "ask.opened") this.#asks.add(data.ask);

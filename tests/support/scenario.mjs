@@ -6,8 +6,8 @@ import { PROTOCOLS } from "./fake/agent.mjs";
 import { REAL_AGENTS } from "./real-agents.mjs";
 
 function explain(t, berth) {
-  for (const { seq, turn, type, data } of berth.events.items.slice(-25)) {
-    t.diagnostic(`${seq} ${turn ?? "-"} ${type} ${JSON.stringify(data).slice(0, 240)}`);
+  for (const { seq, turn, subagent = "", type, data } of berth.events.items.slice(-25)) {
+    t.diagnostic(`${seq} ${turn ?? "-"} ${subagent} ${type} ${JSON.stringify(data).slice(0, 240)}`);
   }
   for (const line of berth.log().split("\n").filter(Boolean).slice(-10)) {
     t.diagnostic(`log: ${line.slice(0, 240)}`);
@@ -51,16 +51,26 @@ export function withEachProtocol(name, body) {
   }
 }
 
-/** `body({berth, row, agent, model, session})` on a new session of each real agent. */
-export function onEachRealAgent(name, body, params = () => ({})) {
-  for (const row of REAL_AGENTS) {
-    scenario(`${name} (${row.name})`, async (berth) => {
+/** `body({berth, row, agent, model})` for each of `rows`, for tests that create the session. */
+export function withRealAgents(rows, name, body) {
+  for (const row of rows) {
+    scenario(`${name} (${row.label})`, async (berth) => {
       const agent = await berth.real(row);
-      const session = await berth.create(agent, params(row));
-      await body({ berth, row, agent, model: agent.model, session });
+      await body({ berth, row, agent, model: agent.model });
     });
   }
 }
+
+/** Like `withRealAgents`, with a new `session` too. `params(row)` adds to its creation. */
+export function onRealAgents(rows, name, body, params = () => ({})) {
+  withRealAgents(rows, name, async (context) => {
+    const session = await context.berth.create(context.agent, params(context.row));
+    await body({ ...context, session });
+  });
+}
+
+export const withEachRealAgent = (...rest) => withRealAgents(REAL_AGENTS, ...rest);
+export const onEachRealAgent = (...rest) => onRealAgents(REAL_AGENTS, ...rest);
 
 /** Sends a message to a fake agent's session, and waits until the agent has it. */
 export async function beginTurn(session, fake, text = "Begin", options = {}) {

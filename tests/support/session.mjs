@@ -84,12 +84,15 @@ export class Session {
     return (await this.event("turn.started", { message })).turn;
   }
 
-  /** Waits for a message's turn to end. Gives the end's data, `turn`, `items` and their `text`. */
+  /** Waits for a message's turn to end. Gives the end's data, `turn`, the main agent's `items` and their `text`. */
   async ended(sent) {
     const turn = await this.turnOf(sent);
     const { data } = await this.event("turn.ended", {}, { turn });
     const pattern = { session: this.id, turn, type: "item.completed" };
-    const items = this.berth.events.items.filter((e) => matches(e, pattern)).map((e) => e.data);
+    const isOwn = (event) => matches(event, pattern) && !event.subagent;
+    const items = this.berth.events.items.filter(isOwn).map((event) => event.data);
+    // Items may complete in another order than they started in, which their ids give.
+    items.sort((a, b) => a.item.slice(1) - b.item.slice(1));
     const texts = items.filter((item) => item.kind === "text").map((item) => item.text);
     return { ...data, turn, items, text: texts.join("") };
   }

@@ -14,13 +14,16 @@ import { createServer } from "node:net";
 import { fileURLToPath } from "node:url";
 import { deferred, Feed, patiently } from "../wait.mjs";
 import { Acp } from "./acp.mjs";
+import { Claude } from "./claude.mjs";
 import { Codex } from "./codex.mjs";
+import { Copilot } from "./copilot.mjs";
 import { FakeProcess } from "./process.mjs";
 
-const DIALECTS = { acp: Acp, codex: Codex };
+const DIALECTS = { acp: Acp, codex: Codex, claude: Claude, copilot: Copilot };
 const PUPPET = fileURLToPath(new URL("puppet.mjs", import.meta.url));
 
-export const PROTOCOLS = Object.keys(DIALECTS);
+/** The dialects that can play every part. The others play only what their real agents cannot. */
+export const PROTOCOLS = ["acp", "codex"];
 
 export class FakeAgent {
   /** A FakeProcess per launch. */
@@ -106,6 +109,7 @@ export class FakeAgent {
     const Dialect = DIALECTS[this.protocol];
     const process = new FakeProcess(socket, {
       envelope: Dialect.envelope,
+      wire: Dialect.wire,
       onHello: () => this.processes.push(process),
       onCall: (frame) => this.#dispatch(process, frame),
     });

@@ -1,27 +1,34 @@
 import { readLines } from "../lines.mjs";
 import { deferred, Feed, patiently } from "../wait.mjs";
 
+const JSON_LINES = { decode: JSON.parse, encode: (frame) => `${JSON.stringify(frame)}\n` };
+
 /** The test's end of one puppet. Each order resolves once the puppet has carried it out. */
 export class FakeProcess {
   /** Every frame that berth wrote to this process. */
   frames = new Feed();
   #socket;
   #envelope;
+  #wire;
   #orders = new Map();
   #nextOrder = 0;
   #nextRequest = 0;
 
-  /** `envelope` holds the fields that the protocol puts in every frame. */
-  constructor(socket, { envelope, onHello, onCall }) {
+  /**
+   * `envelope` holds the fields that the protocol puts in every frame. `wire` is for a protocol that
+   * is not JSON-RPC in lines: it can `decode` a message to that shape, and `encode` one from it.
+   */
+  constructor(socket, { envelope, wire = JSON_LINES, onHello, onCall }) {
     this.#socket = socket;
     this.#envelope = envelope;
+    this.#wire = wire;
     socket.on("error", () => socket.destroy());
     socket.on("close", () => this.#orders.forEach((resolve) => resolve()));
     readLines(socket, (text) => {
       const { hello, line, id, result } = JSON.parse(text);
       if (hello) return onHello(Object.assign(this, hello));
       if (line === undefined) return this.#orders.get(id)(result);
-      const frame = JSON.parse(line);
+      const frame = wire.decode(line);
       this.frames.push(frame);
       if (frame.method) onCall(frame);
     });
@@ -48,7 +55,7 @@ export class FakeProcess {
 
   /** The line that `send` would write. */
   encode(frame) {
-    return `${JSON.stringify({ ...this.#envelope, ...frame })}\n`;
+    return this.#wire.encode({ ...this.#envelope, ...frame });
   }
 
   send(frame) {

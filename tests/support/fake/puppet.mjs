@@ -1,9 +1,9 @@
-// The process that berth launches as a fake agent. It knows no protocol: it passes its input to the
-// test over a Unix socket, and does what the test says, in order.
+// The process that berth launches as a fake agent. It knows only framing: it passes its input to
+// the test over a Unix socket, and does what the test says, in order.
 
 import { spawn, spawnSync } from "node:child_process";
 import { connect } from "node:net";
-import { readLines } from "../lines.mjs";
+import { readLengthPrefixed, readLines } from "../lines.mjs";
 
 const control = connect(process.argv[2]);
 const tell = (message) => control.write(`${JSON.stringify(message)}\n`);
@@ -43,6 +43,7 @@ control.on("close", () => process.exit(0));
 
 const { pid, ppid, env } = process;
 tell({ hello: { pid, ppid, env, cwd: process.cwd(), args: process.argv.slice(3) } });
-readLines(process.stdin, (line) => tell({ line }));
+const readMessages = process.argv.includes("--headless") ? readLengthPrefixed : readLines;
+readMessages(process.stdin, (line) => tell({ line }));
 process.stdin.on("end", () => stubborn || process.exit(0));
 process.stdout.on("error", () => stubborn || process.exit(0));

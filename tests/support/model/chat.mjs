@@ -52,6 +52,7 @@ export const chat = {
   parse: (headers, body) => ({
     key: headers.authorization?.replace("Bearer ", ""),
     model: body.model,
+    effort: body.reasoning_effort,
     tools: (body.tools ?? []).map((tool) => tool.function.name),
     history: body.messages.map(({ role, content }) => ({ role, text: textOf(content) })),
   }),

@@ -45,13 +45,13 @@ class Stream {
     this.#emit(BLOCKS[kind].delta, { item_id: this.#block.id, summary_index: 0, delta: text });
   }
 
-  toolCall({ name, input }) {
+  toolCall({ namespace, name, input }) {
     this.#closeBlock();
     const call =
       typeof input === "string"
         ? { type: "custom_tool_call", input }
         : { type: "function_call", arguments: JSON.stringify(input) };
-    const item = { ...call, name, call_id: `call_${this.id}_${++this.#blocks}` };
+    const item = { ...call, namespace, name, call_id: `call_${this.id}_${++this.#blocks}` };
     this.#emit("response.output_item.done", { item });
   }
 
@@ -85,6 +85,7 @@ export const responses = {
   parse: (headers, body) => ({
     key: headers.authorization?.replace("Bearer ", ""),
     model: body.model,
+    effort: body.reasoning?.effort,
     tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
     history: [{ role: "system", text: body.instructions ?? "" }, ...body.input.map(entryOf)],
   }),

@@ -18,8 +18,18 @@ export const plan = (steps) => ({ type: "tool", tool: "plan", input: { steps } }
 export const question = (text, choices) => ({
   type: "tool",
   tool: "question",
-  input: { text, choices },
+  input: { text, choices, options: choices.map((label) => ({ label, description: label })) },
 });
+export const read = (path) => ({ type: "tool", tool: "read", input: { path } });
+export const mcp = (server, tool) => ({ type: "tool", tool: "mcp", input: { server, tool } });
+/** Gives `prompt` to a sub-agent. The caller waits for it, unless it runs in the `background`. */
+export const delegate = (prompt, { background = false } = {}) => ({
+  type: "tool",
+  tool: "delegate",
+  input: { prompt, background },
+});
+/** Ends Copilot's autopilot. */
+export const complete = (summary) => ({ type: "tool", tool: "complete", input: { summary } });
 
 /** `{input, cached, output, reasoning}` tokens. Input includes cached, and output reasoning. */
 export const usage = (tokens) => ({ type: "usage", tokens });

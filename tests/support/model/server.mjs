@@ -1,24 +1,27 @@
 // A model server on loopback that plays scripts (see script.mjs) in whichever wire format it is
 // asked in. A wire format is a module with `serves`, `parse`, `limitHeaders`, `errorBody` and
-// `Stream`.
+// `Stream`, and `wholeReply` if agents also ask it for replies that are not streamed.
 
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { Feed } from "../wait.mjs";
 import { chat } from "./chat.mjs";
+import { gemini } from "./gemini.mjs";
+import { messages } from "./messages.mjs";
 import { responses } from "./responses.mjs";
 import { say } from "./script.mjs";
 
-const WIRE_FORMATS = [responses, chat];
+const WIRE_FORMATS = [responses, chat, messages, gemini];
 const DEFAULT_TOKENS = { input: 10, cached: 0, output: 5, reasoning: 0 };
+const ASIDE = "Scripted title";
 const JSON_TYPE = { "content-type": "application/json" };
 
 /** What the model says when no script applies. */
 export const DEFAULT_REPLY = "Done.";
 
 export class ModelServer {
-  /** The requests of the agent's main loop: `{key, model, tools, history, headers, body}`. */
+  /** The requests of the agent's main loop: `{key, model, effort, tools, history, headers, body}`. */
   requests = new Feed();
   #scripts = new Map();
   #replies = 0;
@@ -27,7 +30,7 @@ export class ModelServer {
     this.#serve(request, response).catch((error) => response.destroy(error));
   });
 
-  /** `tools` turns a script's `run`, `edit`, `plan` and `question` into the agent's own calls. */
+  /** `tools` turns a script's tool steps, such as `run`, into the agent's own calls. */
   static async start(tools) {
     const model = new ModelServer();
     model.#tools = tools;
@@ -60,12 +63,17 @@ export class ModelServer {
   }
 
   async #serve(request, response) {
-    const wire = WIRE_FORMATS.find((format) => format.serves(request.url.split("?")[0]));
+    const [path] = request.url.split("?");
+    const wire = WIRE_FORMATS.find((format) => format.serves(path));
     if (!wire || request.method !== "POST") return void response.writeHead(404).end();
     const body = await json(request);
-    const parsed = { ...wire.parse(request.headers, body), headers: request.headers, body };
-    // Agents ask for titles and summaries on the side, without tools.
-    if (parsed.tools.length === 0) return this.#play([say("Scripted title")], wire, response);
+    const parsed = { ...wire.parse(request.headers, body, path), headers: request.headers, body };
+    // Agents ask for titles and summaries, and try out models, on the side and without tools.
+    if (parsed.tools.length === 0) {
+      const whole = wire.wholeReply?.(ASIDE, { body, path });
+      if (whole) return void response.writeHead(200, JSON_TYPE).end(JSON.stringify(whole));
+      return this.#play([say(ASIDE)], wire, response);
+    }
     this.requests.push(parsed);
     return this.#play(this.#nextReply(parsed.history), wire, response);
   }

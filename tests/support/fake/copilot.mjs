@@ -1,0 +1,123 @@
+// Copilot's side of its SDK protocol, version 3, as far as misbehaving needs it.
+
+import { randomUUID } from "node:crypto";
+
+/** Puts the header before `body`, a string or a Buffer. */
+export const framed = (body) =>
+  Buffer.concat([
+    Buffer.from(`Content-Length: ${Buffer.byteLength(body)}\r\n\r\n`),
+    Buffer.from(body),
+  ]);
+
+class Turn {
+  open = true;
+  #reply = randomUUID();
+  #said = "";
+
+  constructor(dialect, text, messageId) {
+    this.process = dialect.process;
+    this.conversation = dialect.conversation;
+    this.text = text;
+    this.event("user.message", { content: text, messageId });
+    this.event("assistant.turn_start", { turnId: "0" });
+  }
+
+  event(type, data, envelope) {
+    return this.process.send(this.#eventFrame(type, data, envelope));
+  }
+
+  /** The message that streams `text`, for tests that damage it. */
+  textLine(text) {
+    const data = { messageId: this.#reply, deltaContent: text };
+    const frame = this.#eventFrame("assistant.message_delta", data, { ephemeral: true });
+    return this.process.encode(frame);
+  }
+
+  say(text) {
+    this.#said += text;
+    return this.process.write(this.textLine(text));
+  }
+
+  end() {
+    if (this.#said)
+      this.event("assistant.message", { messageId: this.#reply, content: this.#said });
+    return this.#idle({});
+  }
+
+  endInterrupted() {
+    return this.#idle({ aborted: true });
+  }
+
+  /** Replies to the abort `call`, and leaves the turn's own end for later. */
+  confirm(call) {
+    this.event("abort", { reason: "user_initiated" });
+    return call.reply({ success: true });
+  }
+
+  #idle(data) {
+    this.open = false;
+    this.event("assistant.turn_end", { turnId: "0" });
+    return this.event("session.idle", data, { ephemeral: true });
+  }
+
+  #eventFrame(type, data, envelope) {
+    const event = {
+      type,
+      id: randomUUID(),
+      timestamp: new Date().toISOString(),
+      data,
+      ...envelope,
+    };
+    return { method: "session.event", params: { sessionId: this.conversation, event } };
+  }
+}
+
+export class Copilot {
+  static envelope = { jsonrpc: "2.0" };
+  static wire = { decode: JSON.parse, encode: (frame) => framed(JSON.stringify(frame)) };
+  static methods = { prompt: "session.send", interrupt: "session.abort" };
+
+  conversation = null;
+  #turn = null;
+
+  constructor(agent, process) {
+    this.agent = agent;
+    this.process = process;
+  }
+
+  /** Begins with a message whose send was answered with `messageId`. */
+  begin(text, messageId) {
+    this.#turn = new Turn(this, text, messageId);
+    this.agent.begin(this.#turn);
+  }
+
+  serve(method, call) {
+    const { params } = call;
+    const { conversations } = this.agent;
+    switch (method) {
+      case "connect":
+        return call.reply({ ok: true, protocolVersion: 3, version: "99.0.0" });
+      case "auth.getStatus":
+        return call.reply({ isAuthenticated: true });
+      case "session.create":
+      case "session.resume":
+        this.conversation = params.sessionId;
+        if (method === "session.create") conversations.set(this.conversation, []);
+        if (!conversations.has(this.conversation)) return call.refuse("Session not found", -32603);
+        return call.reply({ sessionId: this.conversation });
+      case "session.model.getCurrent":
+        return call.reply({ modelId: "small" });
+      case "session.send": {
+        const messageId = randomUUID();
+        call.reply({ messageId });
+        return this.begin(params.prompt, messageId);
+      }
+      case "session.abort":
+        if (!this.#turn?.open) return call.reply({ success: true });
+        this.#turn.confirm(call);
+        return this.#turn.endInterrupted();
+      default:
+        return call.refuse("Method not found", -32601);
+    }
+  }
+}

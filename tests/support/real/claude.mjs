@@ -1,0 +1,53 @@
+export const claude = {
+  name: "claude",
+  program: `@anthropic-ai/claude-code-linux-${process.arch}/claude`,
+  models: [
+    { name: "claude-opus-5-6", wire: "claude-opus-5-6" },
+    { name: "claude-haiku-4-5", wire: "claude-haiku-4-5" },
+  ],
+  reports: { commands: true, causes: true, cost: true },
+  signIn: "claude auth login",
+  keyVariable: "ANTHROPIC_API_KEY",
+  retriesCutStreams: true,
+
+  isPlanning({ history }) {
+    const notes = JSON.stringify(history).match(/Plan mode is (still )?active|Exited Plan Mode/g);
+    return /active/.test(notes?.at(-1));
+  },
+
+  configure: ({ url, key }) => ({
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: key,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK: "1",
+    CLAUDE_CODE_MAX_RETRIES: "1",
+    ENABLE_TOOL_SEARCH: "false",
+  }),
+
+  signOut({ env }) {
+    delete env.ANTHROPIC_API_KEY;
+  },
+
+  tools: {
+    run: ({ command }) => ({ name: "Bash", input: { command, description: "A scripted command" } }),
+    read: ({ path }) => ({ name: "Read", input: { file_path: path } }),
+    edit: ({ path, before, after }) => ({
+      name: "Edit",
+      input: { file_path: path, old_string: before, new_string: after },
+    }),
+    mcp: ({ server, tool }) => ({ name: `mcp__${server}__${tool}`, input: {} }),
+    question: ({ text, options }) => ({
+      name: "AskUserQuestion",
+      input: { questions: [{ question: text, header: "Choice", multiSelect: false, options }] },
+    }),
+    delegate: ({ prompt, background }) => ({
+      name: "Agent",
+      input: {
+        description: "A scripted errand",
+        prompt,
+        subagent_type: "general-purpose",
+        run_in_background: background,
+      },
+    }),
+  },
+};

@@ -1,0 +1,86 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const cpu = { x64: "x86_64", arm64: "aarch64" }[process.arch];
+
+export const codex = {
+  name: "codex",
+  program: `@openai/codex-linux-${process.arch}/vendor/${cpu}-unknown-linux-musl/bin/codex`,
+  models: [
+    { name: "gpt-5.5", wire: "gpt-5.5" },
+    { name: "gpt-5.4", wire: "gpt-5.4" },
+  ],
+  reports: { commands: true, causes: true, limits: true, plans: true, reasoningTokens: true },
+  signIn: "codex login",
+  keyVariable: "SCRIPTED_KEY",
+  retriesCutStreams: false,
+
+  isPlanning: ({ history }) =>
+    /# Plan Mode/.test(history.findLast(({ text }) => text.includes("<collaboration_mode>"))?.text),
+
+  configure({ home, url, key }) {
+    mkdirSync(join(home, ".codex"), { recursive: true });
+    writeFileSync(
+      join(home, ".codex/config.toml"),
+      `model = "gpt-5.5"
+model_provider = "scripted"
+approval_policy = "on-request"
+sandbox_mode = "read-only"
+suppress_unstable_features_warning = true
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "${url}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+
+[analytics]
+enabled = false
+
+[tools.update_plan]
+enabled = true
+
+[features]
+plugins = false
+apps = false
+shell_snapshot = false
+default_mode_request_user_input = true
+`,
+    );
+    return { SCRIPTED_KEY: key };
+  },
+
+  signOut({ home }) {
+    writeFileSync(join(home, ".codex/config.toml"), "[features]\nplugins = false\napps = false\n");
+  },
+
+  tools: {
+    run: ({ command }) => ({
+      name: "exec_command",
+      input: {
+        cmd: command,
+        login: false,
+        yield_time_ms: 30_000,
+        sandbox_permissions: "require_escalated",
+        justification: "The script says so",
+      },
+    }),
+    edit: ({ path, before, after }) => ({
+      name: "apply_patch",
+      input: `*** Begin Patch\n*** Update File: ${path}\n@@\n-${before}\n+${after}\n*** End Patch`,
+    }),
+    plan: ({ steps }) => ({
+      name: "update_plan",
+      input: { plan: steps.map(({ text, status }) => ({ step: text, status })) },
+    }),
+    mcp: ({ server, tool }) => ({ namespace: `mcp__${server}`, name: tool, input: {} }),
+    question: ({ text, options }) => ({
+      name: "request_user_input",
+      input: {
+        questions: [{ id: "q1", header: "Choice", question: text, options }],
+      },
+    }),
+  },
+};
