@@ -34,8 +34,11 @@ struct State {
   bool ready = false;  // Updates before that replay history, which the journal has.
   core::Capabilities capabilities;
   std::string wanted_model;
+  std::string wanted_effort;  // Until it is asked for.
   Setting model;
   Setting mode;
+  Setting effort;
+  std::vector<std::string> modes;
 
   std::string message;  // Of the prompt in flight.
   bool delivered = false;
@@ -48,9 +51,9 @@ struct State {
   core::Usage total;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (pending, session_params, session, ready, capabilities, wanted_model, model,
-                       mode, message, delivered, cancelled, stream, closed_items, asked,
-                       usage_is_total, total))
+                      (pending, session_params, session, ready, capabilities, wanted_model,
+                       wanted_effort, model, mode, effort, modes, message, delivered, cancelled,
+                       stream, closed_items, asked, usage_is_total, total))
 
 constexpr std::string_view kStreamKey = "stream";
 
@@ -71,6 +74,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     state_.session_params = session_params(launch);
     state_.session = launch.conversation;
     state_.wanted_model = launch.model;
+    state_.wanted_effort = launch.effort;
     if (launch.conversation.empty()) state_.total.cost_usd = 0;
     request(out, "initialize",
             {{"protocolVersion", kVersion},
@@ -79,8 +83,12 @@ class Acp final : public RpcAdapter<Acp, State> {
     return {};
   }
 
-  void on(const core::Configure& configure, Output& out) {
-    set(state_.mode, "mode", configure.mode.empty() ? state_.mode.initial : configure.mode, out);
+  void on(const core::SetMode& order, Output& out) {
+    set(state_.mode, "mode", order.mode.empty() ? state_.mode.initial : order.mode, out);
+  }
+
+  void on(const core::SetModel& order, Output& out) {
+    set(state_.model, "model", order.model, out);
   }
 
   void on(const core::Prompt& prompt, Output& out) {
@@ -134,6 +142,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       item->text.reset();
       ask.item = asked.item = item->key;
       asked.subject = params["options"].json();
+      ask.always_only = !option_of(asked.subject, "allow_once");
     } else if (method == "elicitation/create" && params["requestedSchema"]) {
       asked.subject = params["requestedSchema"].json();
       ask = form_ask(ask.key, params["message"].text(), asked.subject);
@@ -160,6 +169,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       return;
     }
     if (method != "session/update" || !state_.ready || is_absorbing()) return;
+    if (params["sessionId"] && params["sessionId"].text() != state_.session) return;
     const View update = params["update"];
     const std::string_view type = update["sessionUpdate"].text();
     if (type == "usage_update") {
@@ -196,17 +206,41 @@ class Acp final : public RpcAdapter<Acp, State> {
       out.report(handshake_failure(sent, error));
     } else if (sent.method == "initialize") {
       open_session(result, out);
-    } else if (sent.about == "model") {
-      become_ready(state_.wanted_model, out);
+    } else if (sent.about == "model" || sent.about == "effort") {
+      // The efforts on offer depend on the model.
+      if (result["configOptions"]) state_.effort = setting_from(result, "thought_level");
+      set_effort(out);
     } else {
-      if (result["sessionId"]) state_.session = result["sessionId"].text();
-      state_.model = setting_from(result, "model");
-      state_.mode = setting_from(result, "mode");
-      if (state_.wanted_model.empty() || state_.wanted_model == state_.model.initial) {
-        become_ready(state_.model.initial, out);
-      } else {
-        set(state_.model, "model", state_.wanted_model, out);
-      }
+      on_opened(result, out);
+    }
+  }
+
+  void on_opened(View session, Output& out) {
+    if (session["sessionId"]) state_.session = session["sessionId"].text();
+    state_.model = setting_from(session, "model");
+    state_.mode = setting_from(session, "mode");
+    state_.effort = setting_from(session, "thought_level");
+    for (const core::Model& mode : state_.mode.values) state_.modes.push_back(mode.id);
+    out.report(core::ModelsListed{state_.model.values});
+    if (state_.wanted_model.empty()) state_.wanted_model = state_.model.initial;
+    if (state_.wanted_model == state_.model.initial) return set_effort(out);
+    set(state_.model, "model", state_.wanted_model, out);
+  }
+
+  // The last step of the handshake.
+  void set_effort(Output& out) {
+    if (state_.wanted_effort.empty()) {
+      state_.ready = true;
+      state_.capabilities.effort = !state_.effort.option.empty();
+      state_.capabilities.set_model = !state_.wanted_model.empty();
+      state_.capabilities.modes = !state_.modes.empty();
+      out.report(core::Ready{state_.session, state_.wanted_model, state_.capabilities,
+                             std::exchange(state_.modes, {})});
+    } else if (state_.effort.option.empty()) {
+      out.report(launch_failure("the agent offers no choice of effort for this model; leave it out",
+                                ErrorKind::unsupported));
+    } else {
+      set(state_.effort, "effort", std::exchange(state_.wanted_effort, ""), out);
     }
   }
 
@@ -236,6 +270,7 @@ class Acp final : public RpcAdapter<Acp, State> {
                            .images = offered["promptCapabilities"]["image"].is_true(),
                            .files = true,
                            .mcp_servers = true};
+    out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
     state_.usage_is_total = contains(to_lower(agent["agentInfo"]["name"].text()), "copilot");
     Object params = std::exchange(state_.session_params, {});
     if (state_.session.empty()) {
@@ -247,11 +282,6 @@ class Acp final : public RpcAdapter<Acp, State> {
       failure.kind = ErrorKind::unsupported;
       out.report(std::move(failure));
     }
-  }
-
-  void become_ready(const std::string& model, Output& out) {
-    state_.ready = true;
-    out.report(core::Ready{state_.session, model, state_.capabilities, state_.mode.values});
   }
 
   // ACP does not acknowledge a prompt, so the first output stands for that.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "adapters/translate.h"
@@ -26,9 +27,12 @@ std::string file_uri(std::string_view path) {
   return uri;
 }
 
-void add_values(View options, std::vector<std::string>& values) {
+void add_values(View options, std::vector<core::Model>& values) {
   for (const View option : options.items()) {
-    if (option["value"]) values.push_back(option["value"].string());
+    if (option["value"]) {
+      values.push_back(
+          {option["value"].string(), option["name"].string(), option["description"].string()});
+    }
     add_values(option["options"], values);  // A group.
   }
 }
@@ -63,7 +67,7 @@ Object session_params(const Launch& launch) {
 
 Array prompt_of(const core::Content& content) {
   Array prompt;
-  if (!content.text.empty()) prompt.push_back(Object{{"type", "text"}, {"text", content.text}});
+  if (!content.text.empty()) prompt.push_back(text_block(content.text));
   for (const core::Attachment& attachment : content.attachments) {
     const std::string& path = attachment.path;
     if (attachment.is_image()) {
@@ -74,7 +78,7 @@ Array prompt_of(const core::Content& content) {
                               {"uri", file_uri(path)},
                               {"name", path.substr(path.rfind('/') + 1)}});
     } else {
-      prompt.push_back(Object{{"type", "text"}, {"text", attachment_text(attachment)}});
+      prompt.push_back(text_block(attachment_text(attachment)));
     }
   }
   return prompt;
@@ -89,11 +93,12 @@ Setting setting_from(View session, std::string_view category) {
     return setting;
   }
   // The form that came before config options.
-  const bool is_model = category == "model";
-  const View state = session[is_model ? "models" : "modes"];
-  setting.initial = state[is_model ? "currentModelId" : "currentModeId"].text();
-  for (const View value : state[is_model ? "availableModels" : "availableModes"].items()) {
-    setting.values.push_back(value[is_model ? "modelId" : "id"].string());
+  if (category == "model") {
+    setting.initial = session["models"]["currentModelId"].text();
+    setting.values = models_from(session["models"]["availableModels"], "modelId", "name");
+  } else if (category == "mode") {
+    setting.initial = session["modes"]["currentModeId"].text();
+    setting.values = models_from(session["modes"]["availableModes"], "id", "name");
   }
   return setting;
 }
@@ -118,7 +123,8 @@ core::ItemChanged item_from(View call) {
   }
   put(fields, "name", call["name"] ? call["name"].text() : kind);
   put(fields, "input", call["rawInput"]);
-  put(fields, "command", command_of(call["rawInput"]));
+  // Other tools have a `command` too, such as "create".
+  if (kind == "execute") put(fields, "command", command_of(call["rawInput"]));
   if (!changes.empty()) fields["changes"] = std::move(changes);
   const View output = call["rawOutput"];
   if (const auto code =
@@ -178,20 +184,19 @@ core::Usage usage_from(View usage) {
   return used;
 }
 
+View option_of(View options, std::string_view kind) {
+  const auto found =
+      std::ranges::find(options.items(), kind, [](View option) { return option["kind"].text(); });
+  return found != options.items().end() ? View(*found) : View();
+}
+
 Object permission_reply(View options, const core::Resolve& resolve) {
   // The core keeps allow-always, since an agent may write its own version of it to its config.
-  std::vector<std::string_view> kinds;
-  if (resolve.decision != core::Decision::deny) kinds.emplace_back("allow_once");
-  if (resolve.decision == core::Decision::allow_always) kinds.emplace_back("allow_always");
-  if (!resolve.cancelled) kinds.emplace_back("reject_once");
-  for (const std::string_view kind : kinds) {
-    for (const View option : options.items()) {
-      if (option["kind"].text() != kind) continue;
-      return {
-          {"outcome", Object{{"outcome", "selected"}, {"optionId", option["optionId"].json()}}}};
-    }
-  }
-  return {{"outcome", Object{{"outcome", "cancelled"}}}};
+  const bool denied = resolve.decision == core::Decision::deny;
+  View option = option_of(options, denied ? "reject_once" : "allow_once");
+  if (!option && !denied) option = option_of(options, "allow_always");
+  if (!option || resolve.cancelled) return {{"outcome", Object{{"outcome", "cancelled"}}}};
+  return {{"outcome", Object{{"outcome", "selected"}, {"optionId", option["optionId"].json()}}}};
 }
 
 }  // namespace berth::adapters::acp

@@ -17,11 +17,11 @@ Array prompt_of(const core::Content& content);
 struct Setting {
   std::string option;  // The config option's id; empty where it has a method of its own.
   std::string initial;
-  std::vector<std::string> values;
+  std::vector<core::Model> values;  // Not stored.
 };
-BOOST_DESCRIBE_STRUCT(Setting, (), (option, initial, values))
+BOOST_DESCRIBE_STRUCT(Setting, (), (option, initial))
 
-// From the reply that opened the session. `category` is "model" or "mode".
+// From the reply that opened the session. `category` is "model", "mode" or "thought_level".
 Setting setting_from(View session, std::string_view category);
 
 // A tool_call, a tool_call_update, or the toolCall of a permission request.
@@ -31,6 +31,8 @@ core::TurnEnded end_from(std::string_view stop_reason);
 core::Fault fault_of(View error);
 core::Usage usage_from(View usage);
 
+// Of a permission request. Their ids differ from agent to agent.
+View option_of(View options, std::string_view kind);
 // The reply to session/request_permission.
 Object permission_reply(View options, const core::Resolve& resolve);
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/agent.h"
+#include "rpc/framer.h"
 
 namespace berth::adapters {
 
@@ -33,7 +34,10 @@ struct Launch {
   std::string cwd;
   std::string conversation;  // To resume; empty for a new one.
   std::string model;
-  Setup setup;  // With the agent's whole environment.
+  std::string effort;
+  std::string nonce;          // A new UUID, for an adapter that has to make up ids.
+  bool lists_models = false;  // Whether ModelsListed is worth an extra request.
+  Setup setup;                // With the agent's whole environment.
 };
 
 struct Output {
@@ -62,7 +66,9 @@ class Adapter {
   virtual Json save() const = 0;
 };
 
-BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex)
+BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex, claude, copilot)
+
+rpc::Framing framing_of(Protocol protocol);
 
 // `saved` is empty for a new process.
 Result<std::unique_ptr<Adapter>> make_adapter(Protocol protocol, View saved = {});

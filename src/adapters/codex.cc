@@ -28,6 +28,8 @@ struct State {
   std::string thread;
   std::string model;
   std::string effort;
+  bool lists_models = false;
+  bool model_changed = false;
   std::string mode;  // Empty until one is asked for, so that Codex keeps its own.
   std::optional<Turn> turn;
   Recent ended;    // Turns.
@@ -37,27 +39,47 @@ struct State {
   std::int64_t total_tokens = 0;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (pending, thread_params, thread, model, effort, mode, turn, ended, stopped,
-                       asked, commands, total_tokens))
+                      (pending, thread_params, thread, model, effort, lists_models, model_changed,
+                       mode, turn, ended, stopped, asked, commands, total_tokens))
+
+constexpr core::Capabilities kCapabilities{.steer = true,
+                                           .questions = true,
+                                           .resume = true,
+                                           .images = true,
+                                           .files = true,
+                                           .modes = true,
+                                           .instructions = true,
+                                           .mcp_servers = true,
+                                           .effort = true,
+                                           .set_model = true};
 
 class Codex final : public RpcAdapter<Codex, State> {
  public:
   std::vector<std::string> start(const Launch& launch, Output& out) override {
     state_.thread_params = thread_params(launch);
+    state_.lists_models = launch.lists_models;
     request(out, "initialize",
             {{"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
              {"capabilities", Object{{"experimentalApi", true}}}});
     return {"app-server"};
   }
 
-  void on(const core::Configure& configure, Output& out) {
-    state_.mode = configure.mode.empty() ? "default" : configure.mode;
+  // Codex takes both of these with the next turn.
+  void on(const core::SetMode& set, Output& out) {
+    state_.mode = set.mode.empty() ? "default" : set.mode;
+    out.report(core::Configured{});
+  }
+
+  void on(const core::SetModel& set, Output& out) {
+    state_.model = set.model;
+    state_.model_changed = true;
     out.report(core::Configured{});
   }
 
   void on(const core::Prompt& prompt, Output& out) {
     state_.turn = Turn{.message = prompt.message};
     Object params = message_params(prompt.message, prompt.content);
+    if (state_.model_changed) params["model"] = state_.model;
     if (!state_.mode.empty()) {
       Object settings{{"model", state_.model}};
       put(settings, "reasoning_effort", state_.effort);
@@ -85,7 +107,10 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
-    if (state_.thread.empty()) {
+    if (sent.method == "account/read") {
+      if (result["requiresOpenaiAuth"].is_true() && !result["account"])
+        out.report(signed_out("Codex"));
+    } else if (state_.thread.empty()) {
       on_handshake(sent, result, error, out);
     } else if (sent.method == "turn/start") {
       on_turn_start(sent.about, result, error, out);
@@ -118,7 +143,8 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void on_notification(std::string_view method, View params, Output& out) {
-    if (method.starts_with("item/") || method == "turn/plan/updated") {
+    if (method.starts_with("item/") || method == "turn/plan/updated" ||
+        (params["turnId"] && !is_bookkeeping(method))) {
       on_output(method, params, out);
     } else if (method == "serverRequest/resolved") {
       const std::string key = print_json(params["requestId"].json());
@@ -150,33 +176,38 @@ class Codex final : public RpcAdapter<Codex, State> {
     request(out, "turn/interrupt", {{"threadId", state_.thread}, {"turnId", turn_id()}}, turn_id());
   }
 
+  void open_thread(Output& out) {
+    const Json params = std::exchange(state_.thread_params, {});
+    const std::string thread = View(params)["threadId"].string();
+    request(out, thread.empty() ? "thread/start" : "thread/resume", params.as_object(), thread);
+  }
+
   void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {
-    if (error) {
+    if (sent.method == "model/list") {
+      out.report(core::ModelsListed{models_from(result["data"], "model", "displayName")});
+      open_thread(out);
+    } else if (error) {
       const std::string_view message = error["message"].text();
       out.report(sent.method == "thread/resume"
                      ? resume_failure(sent.about, message)
                      : launch_failure(fmt::format("Codex refused {}: {}", sent.method, message)));
     } else if (sent.method == "initialize") {
+      // As in "berth/0.177.3 (Debian ...".
+      std::string_view version = result["userAgent"].text();
+      version = version.substr(0, version.find(' '));
+      out.report(
+          core::Introduced{std::string(version.substr(version.find('/') + 1)), kCapabilities});
       out.send(rpc::notification("initialized", nullptr));
-      const Json params = std::exchange(state_.thread_params, {});
-      const std::string thread = View(params)["threadId"].string();
-      request(out, thread.empty() ? "thread/start" : "thread/resume", params.as_object(), thread);
+      request(out, "account/read", {});
+      if (!state_.lists_models) return open_thread(out);
+      request(out, "model/list", {});
     } else {
       state_.thread = result["thread"]["id"].text();
       state_.model = result["model"].text();
       state_.effort = result["reasoningEffort"].text();
       // A resumed thread is still in the mode of its last turn.
       if (result["collaborationMode"]["mode"].text() == "plan") state_.mode = "default";
-      out.report(core::Ready{.conversation = state_.thread,
-                             .model = state_.model,
-                             .capabilities = {.steer = true,
-                                              .questions = true,
-                                              .resume = true,
-                                              .images = true,
-                                              .files = true,
-                                              .instructions = true,
-                                              .mcp_servers = true},
-                             .modes = {"default", "plan"}});
+      out.report(core::Ready{state_.thread, state_.model, kCapabilities, {"default", "plan"}});
     }
   }
 
@@ -254,6 +285,8 @@ class Codex final : public RpcAdapter<Codex, State> {
       if (params["explanation"]) change.text = params["explanation"].string();
       change.subagent = std::move(subagent);
       out.report(std::move(change));
+    } else if (params.is_object() && !is_bookkeeping(method)) {
+      out.report(other_item(method, params));
     }
   }
 

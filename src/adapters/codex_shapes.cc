@@ -88,17 +88,6 @@ std::string title_with_reason(std::string_view title, View params) {
   return reason.empty() ? std::string(title) : fmt::format("{}: {}", title, reason);
 }
 
-std::vector<core::Question> questions_from(View questions) {
-  std::vector<core::Question> all;
-  for (const View question : questions.items()) {
-    all.push_back({.text = question["question"].string(), .header = question["header"].string()});
-    for (const View option : question["options"].items()) {
-      all.back().choices.push_back({option["label"].string(), option["description"].string()});
-    }
-  }
-  return all;
-}
-
 core::Fault fault_of(View error) {
   std::string message = error["message"].string();
   if (const auto more = error["additionalDetails"].text(); !contains(message, more)) {
@@ -126,11 +115,12 @@ Object thread_params(const Launch& launch) {
   Object params{{"cwd", launch.cwd}};
   put(params, "model", launch.model);
   put(params, "developerInstructions", launch.setup.instructions);
-  for (const McpServer& server : launch.setup.mcp_servers) {
-    const Object entry{
-        {"command", server.command}, {"args", encode(server.args)}, {"env", encode(server.env)}};
-    merge(params, {{"config", Object{{"mcp_servers." + server.name, entry}}}});
+  Object config;
+  put(config, "model_reasoning_effort", launch.effort);
+  for (const auto& server : servers_by_name(launch.setup.mcp_servers)) {
+    config["mcp_servers." + std::string(server.key())] = server.value();
   }
+  if (!config.empty()) params["config"] = std::move(config);
   merge(params, launch.setup.options);
   if (!launch.conversation.empty()) {
     params["threadId"] = launch.conversation;
@@ -141,13 +131,13 @@ Object thread_params(const Launch& launch) {
 
 Array input_of(const core::Content& content) {
   Array input;
-  if (!content.text.empty()) input.push_back(Object{{"type", "text"}, {"text", content.text}});
+  if (!content.text.empty()) input.push_back(text_block(content.text));
   for (const core::Attachment& attachment : content.attachments) {
     if (attachment.is_image()) {
       const auto url = fmt::format("data:{};base64,{}", attachment.media_type, attachment.data);
       input.push_back(Object{{"type", "image"}, {"url", url}});
     } else {
-      input.push_back(Object{{"type", "text"}, {"text", attachment_text(attachment)}});
+      input.push_back(text_block(attachment_text(attachment)));
     }
   }
   return input;
@@ -211,6 +201,17 @@ std::vector<core::Limit> limits_from(View snapshot) {
                       .resets_at = millis_from_seconds(window["resetsAt"])});
   }
   return limits;
+}
+
+bool is_bookkeeping(std::string_view method) {
+  const std::string_view family = method.substr(0, method.find('/'));
+  return is_one_of(family, {"thread", "hook", "model", "error", "rawResponse", "rawResponseItem",
+                            "autoApprovalReview"}) ||
+         method.starts_with("item/autoApprovalReview/") || method.starts_with("item/fileChange/") ||
+         is_one_of(method, {"item/started", "item/completed", "item/reasoning/summaryPartAdded",
+                            "item/commandExecution/terminalInteraction",
+                            "item/mcpToolCall/progress", "turn/started", "turn/completed",
+                            "turn/diff/updated", "turn/plan/updated", "turn/moderationMetadata"});
 }
 
 std::optional<core::AskRaised> ask_from(Asked& asked, View params) {

@@ -22,6 +22,9 @@ core::TurnEnded end_from(View turn);
 core::Usage usage_from(View tokens);
 std::vector<core::Limit> limits_from(View snapshot);
 
+// Whether a notification of a turn is a known one that holds nothing for the journal.
+bool is_bookkeeping(std::string_view method);
+
 // A request of Codex's that waits for a person, with what its reply will need.
 struct Asked {
   Json id;

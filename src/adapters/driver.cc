@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "adapters/translate.h"
+
 namespace berth::adapters {
 
 // An exception is a bug of ours that this agent's output ran into. It costs this process alone.
@@ -22,8 +24,9 @@ void Driver::guard(Time now, Work work) {
 
 Result<> Driver::load(const Channel& channel, rpc::Position position) {
   numbered_ = channel.writes;
-  framer_ = rpc::Framer(position);
   if (!channel.protocol) return {};
+  framer_ = rpc::Framer(framing_of(*channel.protocol), position);
+  sign_in_ = channel.sign_in;
   auto adapter = make_adapter(*channel.protocol, channel.adapter);
   BERTH_TRY(adapter);
   protocol_ = channel.protocol;
@@ -31,7 +34,10 @@ Result<> Driver::load(const Channel& channel, rpc::Position position) {
   return {};
 }
 
-std::vector<std::string> Driver::start(Protocol protocol, const Launch& launch, Time now) {
+std::vector<std::string> Driver::start(Protocol protocol, const Launch& launch, std::string sign_in,
+                                       Time now) {
+  framer_ = rpc::Framer(framing_of(protocol));
+  sign_in_ = std::move(sign_in);
   std::vector<std::string> arguments;
   guard(now, [&] {
     protocol_ = protocol;
@@ -73,8 +79,10 @@ void Driver::gone(const core::Gone& gone, Time now) {
 }
 
 Channel Driver::channel() const {
-  return {
-      .protocol = protocol_, .adapter = adapter_ ? adapter_->save() : Json(), .writes = numbered_};
+  return {.protocol = protocol_,
+          .adapter = adapter_ ? adapter_->save() : Json(),
+          .sign_in = sign_in_,
+          .writes = numbered_};
 }
 
 void Driver::decode(const rpc::Frame& frame, Time now) {
@@ -91,12 +99,20 @@ void Driver::decode(const rpc::Frame& frame, Time now) {
 void Driver::pass_on(Output& out, Time now) {
   std::vector<core::Command>& commands = session_.step().commands;
   while (!out.reports.empty() || !commands.empty()) {
+    for (core::Report& report : out.reports) {
+      auto* ended = std::get_if<core::TurnEnded>(&report);
+      if (ended != nullptr && ended->fault) add_sign_in(*ended->fault, sign_in_);
+      if (auto* failed = std::get_if<core::LaunchFailed>(&report))
+        add_sign_in(failed->fault, sign_in_);
+    }
     if (!out.reports.empty()) session_.report(std::exchange(out.reports, {}), now);
     for (const core::Command& command : std::exchange(commands, {})) {
       if (adapter_) adapter_->encode(command, out);
     }
   }
-  for (const Object& frame : out.frames) writes_.push_back({++numbered_, print_json(frame) + "\n"});
+  for (const Object& frame : out.frames) {
+    writes_.push_back({++numbered_, rpc::frame(framing_of(protocol_.value()), print_json(frame))});
+  }
 }
 
 }  // namespace berth::adapters

@@ -19,9 +19,10 @@ namespace berth::adapters {
 struct Channel {
   std::optional<Protocol> protocol;
   Json adapter;
+  std::string sign_in;       // The command that signs the agent in.
   std::uint64_t writes = 0;  // How many it has numbered.
 };
-BOOST_DESCRIBE_STRUCT(Channel, (), (protocol, adapter, writes))
+BOOST_DESCRIBE_STRUCT(Channel, (), (protocol, adapter, sign_in, writes))
 
 struct Write {
   std::uint64_t number = 0;
@@ -37,7 +38,8 @@ class Driver {
   Result<> load(const Channel& channel, rpc::Position position);
 
   // Answers the effect `launch`. Returns the arguments to append to the agent's command.
-  std::vector<std::string> start(Protocol protocol, const Launch& launch, Time now);
+  std::vector<std::string> start(Protocol protocol, const Launch& launch, std::string sign_in,
+                                 Time now);
 
   // Runs `input` on the session, then has the adapter carry out what the session decided.
   void apply(const std::function<void(core::Session&)>& input, Time now);
@@ -62,6 +64,7 @@ class Driver {
   core::Session session_;
   std::optional<Protocol> protocol_;
   std::unique_ptr<Adapter> adapter_;
+  std::string sign_in_;
   rpc::Framer framer_;
   std::uint64_t numbered_ = 0;
   std::vector<Write> writes_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <initializer_list>
 
 #include "base/diff.h"
@@ -34,7 +35,8 @@ Cause cause_of(std::string_view message, std::int64_t status) {
   const bool is_unreachable =
       mentions({"network", "connection", "unable to connect", "cannot connect", "disconnected",
                 "timed out", "fetch failed", "socket", "econn", "enotfound", "terminated"});
-  return is_unreachable && status < 400 ? Cause::network : Cause::model;
+  // Some agents make up a 500 for what never got an answer.
+  return is_unreachable && (status < 400 || status == 500) ? Cause::network : Cause::model;
 }
 
 // The choices of a property, each with the value that it stands for.
@@ -84,6 +86,63 @@ core::LaunchFailed resume_failure(std::string_view conversation, std::string_vie
       "cannot resume conversation {}: {}; check the agent's home, or create a new session",
       conversation, message);
   return failure;
+}
+
+core::LaunchFailed signed_out(std::string_view agent) {
+  return {{Cause::sign_in, fmt::format("{} is not signed in", agent)}};
+}
+
+void add_sign_in(core::Fault& fault, std::string_view command) {
+  if (fault.cause != Cause::sign_in || command.empty()) return;
+  fault.message += fmt::format("; to sign in, run `{}`", command);
+}
+
+std::string denial_text(const core::Resolve& resolve) {
+  return resolve.reason.empty() ? "The user denied this." : resolve.reason;
+}
+
+Object servers_by_name(const std::vector<McpServer>& servers) {
+  Object all;
+  for (const McpServer& server : servers) {
+    all[server.name] = Object{
+        {"command", server.command}, {"args", encode(server.args)}, {"env", encode(server.env)}};
+  }
+  return all;
+}
+
+Object text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
+
+std::vector<core::Model> models_from(View entries, std::string_view id_key,
+                                     std::string_view name_key) {
+  std::vector<core::Model> models;
+  for (const View entry : entries.items()) {
+    models.push_back(
+        {entry[id_key].string(), entry[name_key].string(), entry["description"].string()});
+  }
+  return models;
+}
+
+std::vector<core::Question> questions_from(View questions) {
+  std::vector<core::Question> all;
+  for (const View question : questions.items()) {
+    all.push_back({.text = question["question"].string(),
+                   .header = question["header"].string(),
+                   .multiple = question["multiSelect"].is_true()});
+    for (const View option : question["options"].items()) {
+      all.back().choices.push_back({option["label"].string(), option["description"].string()});
+    }
+  }
+  return all;
+}
+
+std::optional<Millis> millis_from_date(std::string_view date) {
+  const auto part = [&](std::size_t at, std::size_t size) {
+    return static_cast<int>(at < date.size() ? to_integer(date.substr(at, size)).value_or(0) : 0);
+  };
+  const std::chrono::year_month_day day = std::chrono::year(part(0, 4)) / part(5, 2) / part(8, 2);
+  if (!day.ok()) return std::nullopt;
+  const Millis days = std::chrono::sys_days(day).time_since_epoch().count();
+  return ((((days * 24) + part(11, 2)) * 60 + part(14, 2)) * 60 + part(17, 2)) * 1000;
 }
 
 std::optional<Millis> millis_from_seconds(View seconds) {

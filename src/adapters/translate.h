@@ -16,6 +16,23 @@ core::Fault fault_from(std::string message, std::optional<std::int64_t> http_sta
 core::LaunchFailed launch_failure(std::string_view message, ErrorKind kind = ErrorKind::agent);
 core::LaunchFailed resume_failure(std::string_view conversation, std::string_view message);
 
+core::LaunchFailed signed_out(std::string_view agent);
+// Adds the remedy to a fault that has the cause sign_in.
+void add_sign_in(core::Fault& fault, std::string_view command);
+
+// What the model is told of a denial.
+std::string denial_text(const core::Resolve& resolve);
+
+// `{name: {command, args, env}}`.
+Object servers_by_name(const std::vector<McpServer>& servers);
+Object text_block(std::string_view text);
+std::vector<core::Model> models_from(View entries, std::string_view id_key,
+                                     std::string_view name_key);
+// `[{question, header, multiSelect, options: [{label, description}]}]`.
+std::vector<core::Question> questions_from(View questions);
+
+// From ISO 8601 in UTC, as in "2030-01-31" or "2030-01-31T12:00:00.000Z".
+std::optional<Millis> millis_from_date(std::string_view date);
 // Nothing unless it is a plausible Unix time.
 std::optional<Millis> millis_from_seconds(View seconds);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,6 +39,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split_lines(std::string_view text);
 
 bool contains(std::string_view text, std::string_view part);
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
 
 std::string to_lower(std::string_view text);
 

@@ -42,7 +42,7 @@ Options operator+(Options first, const Options& second) {
 
 const std::vector<Group>& command_table() {
   static const std::vector<Group> kTable{session_commands(), message_commands(), ask_commands(),
-                                         log_commands(), daemon_commands()};
+                                         log_commands(),     agent_commands(),   daemon_commands()};
   return kTable;
 }
 

@@ -49,6 +49,7 @@ struct Option {
   std::string_view help;
   ValueKind kind = ValueKind::text;
   std::vector<std::string_view> choices;
+  bool repeats = false;
 };
 
 using Options = std::vector<Option>;
@@ -79,6 +80,7 @@ Group session_commands();
 Group message_commands();
 Group ask_commands();
 Group log_commands();
+Group agent_commands();
 Group daemon_commands();
 
 const std::vector<Group>& command_table();

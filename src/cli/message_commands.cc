@@ -7,6 +7,8 @@
 #include "cli/session_commands.h"
 #include "cli/turn_watch.h"
 #include "cli/views.h"
+#include "io/file.h"
+#include "io/system.h"
 
 namespace berth::cli {
 namespace {
@@ -25,7 +27,15 @@ Result<Object> message_from(const Arguments& arguments) {
   }
   const auto text = text_from(arguments);
   BERTH_TRY(text);
-  Object message{{"text", *text}};
+  Object message = given_options(arguments, {"mode"});
+  message["text"] = *text;
+  Array attachments;
+  for (const std::string& file : arguments.all("--attach")) {
+    if (!io::exists(file))
+      return not_found("file", fmt::format("the attachment {} does not exist", file));
+    attachments.push_back(Object{{"type", "file"}, {"path", io::absolute_path(file)}});
+  }
+  if (!attachments.empty()) message["attachments"] = std::move(attachments);
   if (arguments.has("--steer")) message["delivery"] = "steer";
   if (arguments.has("--interrupt")) message["delivery"] = "interrupt";
   return message;
@@ -150,6 +160,11 @@ Operand text_operand() { return {"TEXT", "The message, or - to read it from stdi
 Options sending_options() {
   return {{"--steer", "", "Join the running turn, or else go first in the queue"},
           {"--interrupt", "", "Stop the running turn first"},
+          {.name = "--attach",
+           .value = "FILE",
+           .help = "An image or another file; may be repeated",
+           .repeats = true},
+          {"--mode", "MODE", "An agent mode for this message, such as plan"},
           {"--wait", "", "Stream the message's turn, and exit by its outcome"}};
 }
 

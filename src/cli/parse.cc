@@ -66,8 +66,9 @@ Declared declare(CLI::App& app, const Command& command) {
   for (const Option& option : command.options + common_options()) {
     const std::string name(option.name);
     if (name == "--help") continue;
-    declared[option.name] =
+    CLI::Option* added =
         option.value.empty() ? app.add_flag(name)->disable_flag_override() : app.add_option(name);
+    declared[option.name] = option.repeats ? added->take_all() : added;
   }
   return declared;
 }
@@ -98,7 +99,7 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
     BERTH_TRY(check(arguments, operand.name, operand.choices));
   }
   for (const Option& option : command.options) {
-    if (!option.value.empty() && arguments.all(option.name).size() > 1) {
+    if (!option.value.empty() && !option.repeats && arguments.all(option.name).size() > 1) {
       return usage_error(fmt::format("{} is given more than once", option.name));
     }
     BERTH_TRY(check(arguments, option.name, option.choices, option.kind));

@@ -1,4 +1,4 @@
-// new, ls, show, close, restore and rm.
+// new, ls, show, set, close, restore and rm.
 #include "cli/session_commands.h"
 
 #include <fmt/format.h>
@@ -23,6 +23,17 @@ std::string folder_for(const std::string& given) {
   std::error_code missing;
   const std::filesystem::path resolved = std::filesystem::canonical(folder, missing);
   return missing ? folder : resolved.string();
+}
+
+// NAME=COMMAND, where the command is a line for the shell.
+Result<Object> mcp_server_from(const std::string& given) {
+  const std::size_t equals = given.find('=');
+  if (equals == std::string::npos || trim(given.substr(equals + 1)).empty()) {
+    return usage_error("--mcp takes NAME=COMMAND, as in --mcp 'files=npx some-server /data'");
+  }
+  return Object{{"name", given.substr(0, equals)},
+                {"command", "/bin/sh"},
+                {"args", Array{"-c", given.substr(equals + 1)}}};
 }
 
 Result<Exit> run_new(Context& context) {
@@ -56,6 +67,14 @@ Result<Exit> run_show(Context& context) {
   return context.report(*session, render_session(context.style(), *session, io::now().wall));
 }
 
+Result<Exit> run_set(Context& context) {
+  Object params = given_options(context.arguments(), {"model"});
+  if (params.empty()) return usage_error("name what to change, such as --model MODEL");
+  const auto session = context.change("session/update", context.change_params(std::move(params)));
+  BERTH_TRY(session);
+  return context.report(*session, render_session(context.style(), *session, io::now().wall));
+}
+
 Result<Exit> run_close(Context& context) {
   const auto session = context.change("session/close", context.change_params());
   BERTH_TRY(session);
@@ -78,7 +97,7 @@ Result<Exit> run_rm(Context& context) {
 
 }  // namespace
 
-Operand agent_operand() { return {"AGENT", "Such as codex or opencode, or an [agents] entry"}; }
+Operand agent_operand() { return {"AGENT", "Such as codex or claude; `berth agents` lists them"}; }
 
 Options creation_options() {
   return {
@@ -86,6 +105,12 @@ Options creation_options() {
       {"--title", "TITLE", "What listings show for it"},
       {"--cwd", "FOLDER", "Where the agent works (default: here)"},
       {"--model", "MODEL", "The agent's model"},
+      {"--effort", "EFFORT", "How hard the model reasons, such as low or high"},
+      {"--instructions", "TEXT", "Added to the agent's own instructions"},
+      {.name = "--mcp",
+       .value = "NAME=COMMAND",
+       .help = "An MCP server; may be repeated",
+       .repeats = true},
       {"--account", "ACCOUNT", "An [accounts] entry of the agent"},
       {"--resume", "CONVERSATION", "Continue a conversation of the agent's"},
       {"--approvals",
@@ -97,17 +122,36 @@ Options creation_options() {
   };
 }
 
-Result<Json> create_session(Context& context) {
-  const Arguments& arguments = context.arguments();
+Object given_options(const Arguments& arguments, std::initializer_list<std::string> names) {
+  Object params;
+  for (const std::string& name : names) {
+    if (arguments.has("--" + name)) params[name] = arguments.text("--" + name);
+  }
+  return params;
+}
+
+Object whereabouts(const Arguments& arguments) {
   io::Environment environment = io::current_environment();
   // With it, the new agent would count as part of the session that this command runs in.
   environment.erase(keeper::kMarker);
-  Object params{{"agent", arguments.text("AGENT")},
-                {"cwd", folder_for(arguments.text("--cwd"))},
-                {"env", encode(environment)}};
-  for (const std::string field : {"name", "title", "model", "account", "resume", "approvals"}) {
-    if (arguments.has("--" + field)) params[field] = arguments.text("--" + field);
+  Object params{{"cwd", folder_for(arguments.text("--cwd"))}, {"env", encode(environment)}};
+  put(params, "agent", arguments.text("AGENT"));
+  merge(params, given_options(arguments, {"account"}));
+  return params;
+}
+
+Result<Json> create_session(Context& context) {
+  const Arguments& arguments = context.arguments();
+  Object params = whereabouts(arguments);
+  merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
+                                          "resume", "approvals"}));
+  Array servers;
+  for (const std::string& given : arguments.all("--mcp")) {
+    auto server = mcp_server_from(given);
+    BERTH_TRY(server);
+    servers.push_back(std::move(*server));
   }
+  if (!servers.empty()) params["mcpServers"] = std::move(servers);
   if (arguments.has("--ask-timeout")) params["askTimeout"] = arguments.seconds("--ask-timeout");
   if (arguments.has("--id")) params["opId"] = arguments.text("--id");
   return context.change("session/create", std::move(params));
@@ -137,6 +181,12 @@ Group session_commands() {
         .operands = {session_operand()},
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
+       {.name = "set",
+        .summary = "Change a session's model, between turns",
+        .operands = {session_operand()},
+        .options = Options{{"--model", "MODEL", "The model for the next turns"}} + change_options(),
+        .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"}},
+        .run = run_set},
        {.name = "close",
         .summary = "End a session's processes, and keep its history",
         .operands = {session_operand()},

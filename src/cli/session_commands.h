@@ -1,4 +1,4 @@
-// What `run` shares with `new`.
+// What other commands share with `new`.
 #pragma once
 
 #include "cli/context.h"
@@ -7,6 +7,12 @@ namespace berth::cli {
 
 Operand agent_operand();
 Options creation_options();
+
+// Those of the options --NAME that were given, as parameters of the same names.
+Object given_options(const Arguments& arguments, std::initializer_list<std::string> names);
+
+// The parameters that say which agent is meant, and how to find it: as this process would.
+Object whereabouts(const Arguments& arguments);
 
 // Creates the session that those describe, with this process's environment.
 Result<Json> create_session(Context& context);

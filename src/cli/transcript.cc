@@ -11,6 +11,9 @@
 namespace berth::cli {
 namespace {
 
+constexpr std::string_view kIndent = "    ";
+// Stands for the item that wrote last, when that was a sub-agent's.
+constexpr std::string_view kSubagents = "subagents";
 constexpr std::size_t kMaxHeadingBytes = 300;
 // Of a tool's output only the end is shown.
 constexpr std::size_t kMaxOutputLines = 8;
@@ -117,6 +120,30 @@ Transcript::Transcript(Options options, Write write)
     : options_(options), write_(std::move(write)) {}
 
 void Transcript::render(View event) {
+  if (event["subagent"]) return render_indented(event);
+  render_own(event);
+}
+
+// What a sub-agent says is progress, and no part of the reply.
+void Transcript::render_indented(View event) {
+  if (!subagents_) {
+    Options options{.style = options_.style, .shares_a_screen = true};
+    if (options.style.columns > 4 * kIndent.size()) options.style.columns -= kIndent.size();
+    subagents_ = std::make_unique<Transcript>(options, [this](Stream, std::string_view text) {
+      if (last_item_ != kSubagents) write_lines("");
+      last_item_ = kSubagents;
+      for (const std::string_view line : split_lines(text)) {
+        if (!progress_line_open_ && line == "\n") continue;
+        write_(Stream::progress,
+               progress_line_open_ ? std::string(line) : fmt::format("{}{}", kIndent, line));
+        progress_line_open_ = !line.ends_with('\n');
+      }
+    });
+  }
+  subagents_->render_own(event);
+}
+
+void Transcript::render_own(View event) {
   const Style& style = options_.style;
   const std::string_view type = event["type"].text();
   const View data = event["data"];
@@ -149,6 +176,10 @@ void Transcript::render_message(std::string_view type, View data) {
   const std::string id = data["message"].string();
   const std::string_view state = data["state"].text();
   if (data["text"]) waiting_[id] = data[data["displayText"] ? "displayText" : "text"].string();
+  for (const View attachment : data["attachments"].items()) {
+    waiting_[id] += fmt::format("\n[attached: {}]",
+                                attachment[attachment["path"] ? "path" : "mediaType"].text());
+  }
   if (type == "turn.started") {
     if (!is_blank_) write_lines("\n");
     if (id.empty()) write_lines(note(options_.style, Ink::dim, "── the agent went on by itself"));

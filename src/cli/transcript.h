@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,8 @@ class Transcript {
     std::string heading;  // As last shown.
   };
 
+  void render_own(View event);
+  void render_indented(View event);
   void render_message(std::string_view type, View data);
   void render_item(std::string_view type, View data);
   void render_prose(const std::string& id, Item& item, std::string_view type, View data);
@@ -56,6 +59,7 @@ class Transcript {
 
   Options options_;
   Write write_;
+  std::unique_ptr<Transcript> subagents_;  // Writes through `write_`, indented.
   std::map<std::string, Item> items_;
   std::map<std::string, std::string> waiting_;  // The text of messages that have not run yet.
   std::string last_item_;                       // The item that wrote last, if it was one.

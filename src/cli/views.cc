@@ -56,14 +56,6 @@ int rank_of(View session) {
   return session["status"].text() == "closed" ? 2 : 1;
 }
 
-std::string abilities_of(View session) {
-  std::vector<std::string_view> names;
-  for (const auto& capability : session["capabilities"].object()) {
-    if (View(capability.value()).is_true()) names.emplace_back(capability.key());
-  }
-  return fmt::to_string(fmt::join(names, ", "));
-}
-
 std::string describe_limit(View limit) {
   std::string text = limit["name"].string();
   if (const auto used = limit["usedPercent"].number()) text += fmt::format(", {:.0f}% used", *used);
@@ -107,6 +99,20 @@ std::string handle_of(View session) {
   return needs_no_quotes ? std::string(name) : std::to_string(count_of(session["number"]));
 }
 
+std::string list_of(View words) {
+  std::string list;
+  for (const View word : words.items()) list.append(list.empty() ? "" : ", ").append(word.text());
+  return list;
+}
+
+std::string abilities_of(View holder) {
+  Array names;
+  for (const auto& capability : holder["capabilities"].object()) {
+    if (View(capability.value()).is_true()) names.emplace_back(capability.key());
+  }
+  return list_of(Json(names));
+}
+
 std::string span_of(Millis millis) {
   const Millis seconds = std::max<Millis>(millis, 0) / 1000;
   if (seconds < 60) return fmt::format("{}s", seconds);
@@ -142,7 +148,7 @@ std::string render_session(const Style& style, View session, Millis now) {
     if (!cell.text.empty()) rows.push_back({{std::move(label), Ink::dim}, std::move(cell)});
   };
   add("session", {std::to_string(count_of(session["number"])), Ink::bold});
-  for (const char* field : {"name", "title", "id", "agent", "model", "account", "cwd"}) {
+  for (const char* field : {"name", "title", "id", "agent", "model", "effort", "account", "cwd"}) {
     add(field, {session[field].string()});
   }
   Cell status = status_cell(session);
@@ -160,6 +166,7 @@ std::string render_session(const Style& style, View session, Millis now) {
   add("conversation", {session["conversation"].string()});
   add("generation", {std::to_string(count_of(session["generation"]))});
   add("capabilities", {abilities_of(session)});
+  add("modes", {list_of(session["modes"])});
   for (const View limit : session["limits"].items()) add("limit", {describe_limit(limit)});
   add("created", {local_time(count_of(session["created"]))});
   return render_table(style, {}, std::move(rows));

@@ -13,6 +13,10 @@ namespace berth::cli {
 // Not a line.
 std::string handle_of(View session);
 
+// With commas between. Not lines.
+std::string list_of(View words);
+std::string abilities_of(View holder);
+
 // As in "45s" or "3h". Not a line.
 std::string span_of(Millis millis);
 

@@ -12,6 +12,16 @@ namespace berth::core {
 
 // ---- Reports
 
+// What the agent says of itself on the way to Ready. Only somebody who is choosing one needs these.
+struct Introduced {
+  std::string version;
+  Capabilities capabilities;
+};
+
+struct ModelsListed {
+  std::vector<Model> models;
+};
+
 // The conversation is open.
 struct Ready {
   std::string conversation;
@@ -26,7 +36,7 @@ struct LaunchFailed {
   bool no_conversation = false;  // The agent would not resume the conversation.
 };
 
-// Answers Configure.
+// Answers SetMode and SetModel.
 struct Configured {
   std::string refusal;  // Empty on success.
 };
@@ -71,6 +81,7 @@ struct ItemChanged {
   std::optional<std::string> text;   // The whole text so far.
   std::optional<ItemStatus> status;  // Completes it.
   bool only_if_open = false;
+  Object if_new;  // Fields for the case that it is not open.
   std::string subagent;
 };
 
@@ -82,7 +93,8 @@ struct AskRaised {
   // laid over them.
   std::string item;
   Object fields;
-  std::string scope;  // What else a repeat must share, such as its folder.
+  std::string scope;         // What else a repeat must share, such as its folder.
+  bool always_only = false;  // The agent offers no way to allow it just once.
   std::vector<Question> questions;
   std::string subagent;
 };
@@ -96,23 +108,29 @@ struct Used {
   Usage usage;
 };
 
+// Each replaces the limit of its name.
 struct LimitsChanged {
   std::vector<Limit> limits;
 };
 
 struct Notice {
   std::string text;
+  std::string subagent;
 };
 
-using Report = std::variant<Ready, LaunchFailed, Configured, Delivered, Refused, TurnBegan,
-                            TurnEnded, StopConfirmed, Drained, ItemDelta, ItemChanged, AskRaised,
-                            AskWithdrawn, Used, LimitsChanged, Notice>;
+using Report = std::variant<Introduced, ModelsListed, Ready, LaunchFailed, Configured, Delivered,
+                            Refused, TurnBegan, TurnEnded, StopConfirmed, Drained, ItemDelta,
+                            ItemChanged, AskRaised, AskWithdrawn, Used, LimitsChanged, Notice>;
 
 // ---- Commands
 
-// Sent between turns only. An empty mode is the one that the agent started in.
-struct Configure {
-  std::string mode;
+// These two are sent between turns only, and one at a time.
+struct SetMode {
+  std::string mode;  // Empty for the one that the agent started in.
+};
+
+struct SetModel {
+  std::string model;
 };
 
 struct Prompt {
@@ -138,8 +156,10 @@ struct Resolve {
   bool cancelled = false;  // Denied because its turn is ending.
 };
 
-using Command = std::variant<Configure, Prompt, Steer, Interrupt, Resolve>;
+using Command = std::variant<SetMode, SetModel, Prompt, Steer, Interrupt, Resolve>;
 
+BOOST_DESCRIBE_STRUCT(Introduced, (), (version, capabilities))
+BOOST_DESCRIBE_STRUCT(ModelsListed, (), (models))
 BOOST_DESCRIBE_STRUCT(Ready, (), (conversation, model, capabilities, modes))
 BOOST_DESCRIBE_STRUCT(LaunchFailed, (), (fault, kind, no_conversation))
 BOOST_DESCRIBE_STRUCT(Configured, (), (refusal))
@@ -150,13 +170,16 @@ BOOST_DESCRIBE_STRUCT(TurnEnded, (), (outcome, fault))
 BOOST_DESCRIBE_STRUCT(StopConfirmed, (), (draining))
 BOOST_DESCRIBE_STRUCT(Drained, (), ())
 BOOST_DESCRIBE_STRUCT(ItemDelta, (), (key, kind, text, subagent))
-BOOST_DESCRIBE_STRUCT(ItemChanged, (), (key, kind, fields, text, status, only_if_open, subagent))
-BOOST_DESCRIBE_STRUCT(AskRaised, (), (key, kind, title, item, fields, scope, questions, subagent))
+BOOST_DESCRIBE_STRUCT(ItemChanged, (),
+                      (key, kind, fields, text, status, only_if_open, if_new, subagent))
+BOOST_DESCRIBE_STRUCT(AskRaised, (),
+                      (key, kind, title, item, fields, scope, always_only, questions, subagent))
 BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
 BOOST_DESCRIBE_STRUCT(Used, (), (usage))
 BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))
-BOOST_DESCRIBE_STRUCT(Notice, (), (text))
-BOOST_DESCRIBE_STRUCT(Configure, (), (mode))
+BOOST_DESCRIBE_STRUCT(Notice, (), (text, subagent))
+BOOST_DESCRIBE_STRUCT(SetMode, (), (mode))
+BOOST_DESCRIBE_STRUCT(SetModel, (), (model))
 BOOST_DESCRIBE_STRUCT(Prompt, (), (message, content))
 BOOST_DESCRIBE_STRUCT(Steer, (), (message, content))
 BOOST_DESCRIBE_STRUCT(Interrupt, (), ())

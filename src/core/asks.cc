@@ -13,17 +13,16 @@ namespace {
 
 constexpr std::size_t kMaxTitleBytes = 300;
 
-// What a person is asked to approve: the command, else the diff, else the tool's input.
+// What a person is asked to approve: the command and the diff, or else the tool's input.
 std::string detail_of(View subject) {
-  if (subject["command"]) return subject["command"].string();
-  std::string diffs;
+  std::string detail = subject["command"].string();
   for (const View change : subject["changes"].items()) {
-    if (change["cut"]) diffs += "… [more files cut]\n";
+    if (!detail.empty() && !detail.ends_with('\n')) detail += '\n';
+    if (change["cut"]) detail += "… [more files cut]\n";
     if (!change["path"]) continue;
-    diffs += fmt::format("--- {0}\n+++ {0}\n{1}", change["path"].text(), change["diff"].text());
-    if (!diffs.ends_with('\n')) diffs += '\n';
+    detail += fmt::format("--- {0}\n+++ {0}\n{1}", change["path"].text(), change["diff"].text());
   }
-  if (!diffs.empty()) return diffs;
+  if (!detail.empty()) return detail;
   const View input = subject["input"];
   if (input.is_string()) return input.string();
   return input ? print_pretty_json(input.json()) : subject["title"].string();
@@ -31,14 +30,9 @@ std::string detail_of(View subject) {
 
 // A repeat is the same command, a change to the same files, or the same tool with the same input.
 std::string rule_of(View subject, const std::string& scope) {
-  Array rule{scope};
-  if (subject["command"]) {
-    rule.push_back(Array{"command", subject["command"].json()});
-  } else if (!subject["changes"].items().empty()) {
-    for (const View change : subject["changes"].items()) {
-      rule.push_back(Array{"change", change["path"].json()});
-    }
-  } else {
+  Array rule{scope, subject["command"].json()};
+  for (const View change : subject["changes"].items()) rule.push_back(change["path"].json());
+  if (!subject["command"] && subject["changes"].items().empty()) {
     for (const char* field : {"name", "title", "input"}) rule.push_back(subject[field].json());
   }
   return fingerprint(print_canonical_json(rule));
@@ -90,6 +84,7 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
           .turn = context.turn,
           .subagent = raised.subagent,
           .rule = is_approval ? rule_of(subject, raised.scope) : "",
+          .always_only = raised.always_only,
           .time = context.now};
   if (is_approval && !context.stopping && std::ranges::count(state_.allowed, ask.rule) > 0) {
     step_.commands.emplace_back(Resolve{.key = ask.key, .decision = Decision::allow});
@@ -138,6 +133,11 @@ Result<const Ask*> Asks::check(const Answer& answer) const {
     return fail(ErrorKind::invalid, "give either a decision or answers, not both");
   }
   if (decision == Decision::deny) return &*ask;
+  if (decision == Decision::allow && ask->always_only) {
+    return fail(ErrorKind::unsupported,
+                fmt::format("the agent cannot allow ask {} just once; allow it always, or deny it",
+                            ask->id));
+  }
   if (ask->kind == AskKind::approval) {
     if (decision != Decision::answered) return &*ask;
     return fail(ErrorKind::invalid,

@@ -25,12 +25,13 @@ struct Ask {
   std::string turn;
   std::string subagent;
   std::string rule;  // A fingerprint of what allow-always would cover.
+  bool always_only = false;
   Millis time = 0;
   std::optional<Millis> expires;
 
   Object data;  // Of its ask.opened event, so not stored.
 };
-BOOST_DESCRIBE_STRUCT(Ask, (), (id, key, kind, turn, subagent, rule, time, expires))
+BOOST_DESCRIBE_STRUCT(Ask, (), (id, key, kind, turn, subagent, rule, always_only, time, expires))
 
 class Asks {
  public:

@@ -35,12 +35,16 @@ struct Answer {
   std::vector<std::string> answers;
 };
 
+struct Update {
+  std::optional<std::string> model;
+};
+
 struct Close {};
 struct Restore {};
 struct Delete {};
 
-using Action =
-    std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Close, Restore, Delete>;
+using Action = std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Update, Close,
+                            Restore, Delete>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {
@@ -56,6 +60,7 @@ BOOST_DESCRIBE_STRUCT(Withdraw, (), (message))
 BOOST_DESCRIBE_STRUCT(ResumeQueue, (), ())
 BOOST_DESCRIBE_STRUCT(Stop, (), (turn))
 BOOST_DESCRIBE_STRUCT(Answer, (), (ask, decision, reason, answers))
+BOOST_DESCRIBE_STRUCT(Update, (), (model))
 BOOST_DESCRIBE_STRUCT(Close, (), ())
 BOOST_DESCRIBE_STRUCT(Restore, (), ())
 BOOST_DESCRIBE_STRUCT(Delete, (), ())

@@ -66,6 +66,7 @@ void Items::change(const ItemChanged& change, const std::string& turn) {
       update(*item, std::move(fields), turn);
     }
   } else {
+    for (const auto& field : fit_fields(change.if_new)) fields.emplace(field.key(), field.value());
     item = &open({.key = change.key,
                   .kind = change.kind,
                   .subagent = change.subagent,

@@ -43,6 +43,7 @@ void Session::enter(Phase phase) {
 void Session::launch() {
   ++state_.generation;
   state_.process = {};
+  if (state_.turn) state_.turn->mode_state = ModeState::unset;
   enter(Phase::launching);
   step_.effects.push_back(Effect::launch);
 }
@@ -97,7 +98,7 @@ void Session::on(const Ready& ready) {
                        ready.conversation, state_.conversation));
     return;
   }
-  const std::string& wanted = state_.model.empty() ? state_.settings.model : state_.model;
+  const std::string& wanted = model_to_launch(state_);
   if (!wanted.empty() && !ready.model.empty() && ready.model != wanted) {
     refuse(fmt::format("chose the model {} in place of {}; ask for a model that it offers",
                        fit_note(ready.model), wanted));
@@ -106,29 +107,25 @@ void Session::on(const Ready& ready) {
   state_.conversation = ready.conversation;
   if (!ready.model.empty()) state_.model = fit_note(ready.model);
   state_.capabilities = ready.capabilities;
-  state_.capabilities.modes = !ready.modes.empty();
   state_.modes = ready.modes;
   state_.process.was_ready = true;
   if (state_.life == Life::creating || state_.life == Life::restoring) state_.life = Life::open;
   enter(Phase::ready);
+  if (state_.intent && state_.intent->stage == Stage::launching) commit_intent();
 }
 
 void Session::on(const Configured& configured) {
-  Process& process = state_.process;
-  if (process.phase != Phase::configuring) return;
+  if (state_.process.phase != Phase::configuring) return;
   enter(Phase::ready);
-  const std::string mode = std::exchange(process.next_mode, "");
-  if (configured.refusal.empty()) {
-    process.mode = mode;
-    return;
+  if (state_.intent && state_.intent->stage == Stage::asked) {
+    if (configured.refusal.empty()) return commit_intent();
+    drop_intent({ErrorKind::agent,
+                 fmt::format("{} refused the model {}, with {}; `berth models {}` lists its models",
+                             state_.settings.agent, state_.intent->model,
+                             fit_note(configured.refusal), state_.settings.agent)});
+  } else if (state_.turn && state_.turn->mode_state == ModeState::asked) {
+    mode_set(*state_.turn, configured.refusal);
   }
-  // The turn that asked for the mode may have been stopped since.
-  const Message* message = state_.turn ? queue_.find(state_.turn->message) : nullptr;
-  if (!state_.turn || message == nullptr || message->content.mode != mode) return;
-  const std::string reason = fmt::format("{} refused to change its mode: {}", state_.settings.agent,
-                                         fit_note(configured.refusal));
-  queue_.change(state_.turn->message, MessageState::rejected, state_.turn->id, reason);
-  end_turn(Outcome::failed, Fault{Cause::refusal, reason});
 }
 
 void Session::on(const Drained&) {
@@ -163,6 +160,10 @@ void Session::launch_ended(const Process& process, const Gone& gone) {
   }
 
   state_.process.reason = failure.fault.message;
+  if (state_.intent && state_.intent->stage == Stage::launching) {
+    drop_intent({failure.kind, failure.fault.message});
+    return;
+  }
   if (!state_.turn) on(Notice{failure.fault.message});
   end_turn(gone.lost && !process.failure ? Outcome::lost : Outcome::failed, failure.fault);
   answer_waiters(Until::ready, fail(failure.kind, failure.fault.message));
@@ -182,6 +183,9 @@ void Session::agent_ended(const Process& process, const Gone& gone) {
     // Only a Stop that could not be stored ends a tree and leaves no reason.
     state_.process.reason = expected ? "it was stopped while the journal was unwritable" : message;
   }
+
+  if (state_.intent && state_.intent->stage == Stage::asked)
+    drop_intent({ErrorKind::agent, fault.message});
 
   // A turn that the old process never saw goes on in the next one.
   const bool has_turn = state_.turn && (!is_unsent(*state_.turn) || !expected || process.failure);

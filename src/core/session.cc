@@ -158,8 +158,7 @@ Session::Verdict Session::on(const Answer& answer, const std::string&) {
     // The reason goes as a message, and ahead of the denial so that the model gets both at once.
     Content content{.text = fmt::format("The user denied \"{}\", and said: {}",
                                         View((*ask)->data.at("title")).text(), answer.reason),
-                    .source = "system",
-                    .mode = state_.process.mode};
+                    .source = "system"};
     BERTH_TRY(queue_.check(content));
     accept(std::move(content), Delivery::steer);
     advance_turn();
@@ -232,8 +231,7 @@ Object Session::accept(Content content, Delivery delivery) {
   if (delivery == Delivery::steer) {
     if (!turn || turn->stop) {
       delivery = Delivery::queue;
-    } else if (state_.capabilities.steer && !turn->ends_in_silence &&
-               (content.mode.empty() || content.mode == state_.process.mode)) {
+    } else if (can_join(content)) {
       joins = turn->id;
     }
   }
@@ -258,8 +256,9 @@ void Session::settle() {
   if (state_.life == Life::closing || state_.life == Life::deleting) {
     settle_closing();
   } else if (state_.life != Life::closed && state_.life != Life::deleted) {
+    advance_intent();
     advance_turn();
-    const bool needs_process = state_.turn || state_.life != Life::open;
+    const bool needs_process = state_.turn || state_.intent || state_.life != Life::open;
     if (needs_process && state_.process.phase == Phase::none) launch();
   }
   announce();
@@ -274,6 +273,7 @@ void Session::settle_closing() {
   answer_waiters(Until::ready,
                  fail(ErrorKind::conflict,
                       fmt::format("{} was closed before its agent was ready", label_of(state_))));
+  drop_intent({ErrorKind::conflict, fmt::format("{} was closed meanwhile", label_of(state_))});
   queue_.hold(queue_.mark(), "the session was closed");
   if (state_.process.phase == Phase::none) {
     state_.life = state_.life == Life::deleting ? Life::deleted : Life::closed;

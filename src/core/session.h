@@ -5,8 +5,8 @@
 // agent. So an input need only record what happened, and the order of inputs is all that a race
 // consists of. tests/scenarios holds those races.
 //
-// The members are defined in three files: session.cc has the clients' calls, turn.cc the turn's
-// course, and process.cc the agent process's.
+// The members are defined in four files: session.cc has the clients' calls, and turn.cc,
+// process.cc and intent.cc each the course of the thing that they name.
 #pragma once
 
 #include <optional>
@@ -112,6 +112,9 @@ class Session {
   Turn& turn_for_output();
   bool is_unsent(const Turn& turn) const;
   void advance_turn();
+  void send_prompt(Turn& turn, const Message& message);
+  void mode_set(Turn& turn, const std::string& refusal);
+  bool can_join(const Content& content) const;
   void send_steers(const Turn& turn);
   void stop_turn(std::optional<Fault> fault = {});
   void end_turn(Outcome outcome, std::optional<Fault> fault = {});
@@ -119,6 +122,8 @@ class Session {
   Fault complete(Fault fault) const;
 
   // process.cc
+  void on(const Introduced&) {}
+  void on(const ModelsListed&) {}
   void on(const Ready& ready);
   void on(const LaunchFailed& failure);
   void on(const Configured& configured);
@@ -129,6 +134,12 @@ class Session {
   void process_timed_out();
   void launch_ended(const Process& process, const Gone& gone);
   void agent_ended(const Process& process, const Gone& gone);
+
+  // intent.cc
+  Verdict on(const Update& update, const std::string& op);
+  void advance_intent();
+  void commit_intent();
+  void drop_intent(Error error);
 
   State state_;
   Step step_;

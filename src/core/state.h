@@ -21,13 +21,15 @@ struct Settings {
   std::string name;
   std::string title;
   std::string model;
+  std::string effort;
   std::string account;
   Approvals approvals = Approvals::ask;
   std::optional<double> ask_timeout;
   std::optional<Object> metadata;
 };
 BOOST_DESCRIBE_STRUCT(Settings, (),
-                      (agent, cwd, name, title, model, account, approvals, ask_timeout, metadata))
+                      (agent, cwd, name, title, model, effort, account, approvals, ask_timeout,
+                       metadata))
 
 // Whether the agent has a turn of the conversation on record. Most cannot resume one without.
 BOOST_DEFINE_ENUM_CLASS(History, none, unknown, some)
@@ -41,12 +43,11 @@ BOOST_DEFINE_ENUM_CLASS(Phase, none, launching, ready,
 struct Process {
   Phase phase = Phase::none;
   bool was_ready = false;
-  std::string mode;
-  std::string next_mode;                // While configuring.
+  bool may_have_a_mode = false;         // Other than the one that it started in.
   std::string reason;                   // Why berth is ending it, or why there is none.
   std::optional<LaunchFailed> failure;  // Why berth gave up on it. Its output no longer counts.
 };
-BOOST_DESCRIBE_STRUCT(Process, (), (phase, was_ready, mode, next_mode, reason, failure))
+BOOST_DESCRIBE_STRUCT(Process, (), (phase, was_ready, may_have_a_mode, reason, failure))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.
@@ -54,16 +55,33 @@ struct Stopping {
 };
 BOOST_DESCRIBE_STRUCT(Stopping, (), (mark, fault))
 
+BOOST_DEFINE_ENUM_CLASS(ModeState, unset, asked, set)
+
 struct Turn {
   std::string id;
-  std::string message;           // Empty if the agent began it.
+  std::string message;  // Empty if the agent began it.
+  std::string mode;
+  ModeState mode_state = ModeState::unset;
   bool ends_in_silence = false;  // The agent will not mark its end.
+  bool finished = false;         // It stays open only for a sub-agent's ask.
   std::optional<Stopping> stop;
   std::optional<Usage> usage;
 };
-BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, ends_in_silence, stop, usage))
+BOOST_DESCRIBE_STRUCT(Turn, (),
+                      (id, message, mode, mode_state, ends_in_silence, finished, stop, usage))
 
-BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, closed, deleted)
+BOOST_DEFINE_ENUM_CLASS(Stage, waiting,
+                        asked,      // The live process was asked to make the change.
+                        launching)  // A new process is starting with it.
+
+// A change that the agent has to go along with. It is stored before anything is done about it.
+struct Intent {
+  std::string model;
+  Stage stage = Stage::waiting;
+};
+BOOST_DESCRIBE_STRUCT(Intent, (), (model, stage))
+
+BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted)
 
 // A call that is not answered yet.
 struct Waiter {
@@ -92,6 +110,7 @@ struct State {
 
   std::int64_t generation = 0;
   Process process;
+  std::optional<Intent> intent;
 
   std::int64_t turns = 0;
   std::optional<Turn> turn;
@@ -105,7 +124,7 @@ struct State {
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (id, number, launch_key, settings, created, changed, life, conversation,
-                       history, model, capabilities, modes, limits, generation, process, turns,
-                       turn, last_outcome, last_error, queue, items, asks, waiters))
+                       history, model, capabilities, modes, limits, generation, process, intent,
+                       turns, turn, last_outcome, last_error, queue, items, asks, waiters))
 
 }  // namespace berth::core

@@ -25,28 +25,52 @@ std::string_view reason_to_hold(Outcome outcome) {
 }  // namespace
 
 void Session::advance_turn() {
+  if (state_.turn && state_.turn->finished && state_.asks.open.empty())
+    end_turn(Outcome::completed);
   if (!state_.turn) {
     const Message* next = queue_.first_queued();
     if (next == nullptr) return;
-    open_turn(next->id);
+    open_turn(next->id).mode = next->content.mode;
   }
-  Process& process = state_.process;
-  if (!state_.turn || state_.turn->stop || process.phase != Phase::ready) return;
-  const Turn& turn = *state_.turn;
+  Turn& turn = state_.turn.value();
+  if (turn.stop || turn.finished || state_.process.phase != Phase::ready) return;
   const Message* message = queue_.find(turn.message);
   if (message == nullptr) {
     send_steers(turn);
-  } else if (message->state == MessageState::sent) {
-    return;
-  } else if (message->content.mode != process.mode) {
-    process.next_mode = message->content.mode;
-    step_.commands.emplace_back(Configure{.mode = process.next_mode});
-    enter(Phase::configuring);
-  } else {
-    step_.commands.emplace_back(Prompt{message->id, message->content});
-    queue_.change(turn.message, MessageState::sent, turn.id);
-    if (state_.history == History::none) state_.history = History::unknown;
+  } else if (message->state == MessageState::queued) {
+    send_prompt(turn, *message);
   }
+}
+
+void Session::send_prompt(Turn& turn, const Message& message) {
+  Process& process = state_.process;
+  // A mode is set for each turn that wants one, since an agent may leave it by itself.
+  if (turn.mode_state != ModeState::set && (!turn.mode.empty() || process.may_have_a_mode)) {
+    turn.mode_state = ModeState::asked;
+    process.may_have_a_mode = true;
+    step_.commands.emplace_back(SetMode{turn.mode});
+    enter(Phase::configuring);
+    return;
+  }
+  process.may_have_a_mode = !turn.mode.empty();
+  step_.commands.emplace_back(Prompt{message.id, message.content});
+  queue_.change(turn.message, MessageState::sent, turn.id);
+  if (state_.history == History::none) state_.history = History::unknown;
+}
+
+void Session::mode_set(Turn& turn, const std::string& refusal) {
+  turn.mode_state = ModeState::set;
+  if (refusal.empty()) return;
+  const std::string reason =
+      fmt::format("{} refused to change its mode: {}", state_.settings.agent, fit_note(refusal));
+  queue_.change(turn.message, MessageState::rejected, turn.id, reason);
+  end_turn(Outcome::failed, Fault{Cause::refusal, reason});
+}
+
+bool Session::can_join(const Content& content) const {
+  const auto& turn = state_.turn;
+  return state_.capabilities.steer && turn && !turn->ends_in_silence && !turn->finished &&
+         (content.mode.empty() || content.mode == turn->mode);
 }
 
 void Session::send_steers(const Turn& turn) {
@@ -202,11 +226,22 @@ void Session::on(const Refused& refused) {
                 turn.id, fit_note(refused.reason));
 }
 
-void Session::on(const TurnBegan&) { turn_for_output().ends_in_silence = false; }
+void Session::on(const TurnBegan&) {
+  Turn& turn = turn_for_output();
+  turn.ends_in_silence = turn.finished = false;
+}
 
 void Session::on(const TurnEnded& ended) {
   // The end of the agent's own work says nothing about a message that it has not been given.
-  if (state_.turn && !is_unsent(*state_.turn)) end_turn(ended.outcome, ended.fault);
+  if (!state_.turn || is_unsent(*state_.turn)) return;
+  // A sub-agent may outlast its parent, and ending the turn would deny what it has asked.
+  const bool subagent_asks =
+      std::ranges::any_of(state_.asks.open, [](const Ask& ask) { return !ask.subagent.empty(); });
+  if (subagent_asks && ended.outcome == Outcome::completed) {
+    state_.turn->finished = true;
+  } else {
+    end_turn(ended.outcome, ended.fault);
+  }
 }
 
 void Session::on(const StopConfirmed& confirmed) {
@@ -220,7 +255,10 @@ void Session::on(const ItemDelta& delta) {
 }
 
 void Session::on(const ItemChanged& change) {
-  if (items_.matters(change)) items_.change(change, turn_for_output().id);
+  if (!items_.matters(change)) return;
+  // What berth does not know may be mere news from a newer agent, so it is no sign of work.
+  const bool is_news = !state_.turn && change.kind == ItemKind::other && change.status;
+  items_.change(change, is_news ? "" : turn_for_output().id);
 }
 
 void Session::on(const AskRaised& raised) {
@@ -244,13 +282,24 @@ void Session::on(const Used& used) {
 }
 
 void Session::on(const LimitsChanged& changed) {
-  if (changed.limits == state_.limits || changed.limits.size() > kMaxLimits) return;
-  state_.limits = changed.limits;
+  std::vector<Limit> limits = state_.limits;
+  for (Limit limit : changed.limits) {
+    limit.name = fit_note(limit.name);
+    const auto known = std::ranges::find(limits, limit.name, &Limit::name);
+    if (known != limits.end()) {
+      *known = std::move(limit);
+    } else if (limits.size() < kMaxLimits) {
+      limits.push_back(std::move(limit));
+    }
+  }
+  if (limits == state_.limits) return;
+  state_.limits = std::move(limits);
   step_.emit("limits.changed", {{"limits", encode(state_.limits)}});
 }
 
 void Session::on(const Notice& notice) {
-  step_.emit("notice", {{"text", fit_note(notice.text)}}, state_.turn ? state_.turn->id : "");
+  step_.emit("notice", {{"text", fit_note(notice.text)}}, state_.turn ? state_.turn->id : "",
+             notice.subagent);
 }
 
 }  // namespace berth::core

@@ -68,10 +68,19 @@ struct Capabilities {
   bool instructions = false;
   bool mcp_servers = false;
   bool headers = false;
+  bool effort = false;
+  bool set_model = false;
 };
 BOOST_DESCRIBE_STRUCT(Capabilities, (),
                       (steer, questions, resume, deny_reason, images, files, modes, instructions,
-                       mcp_servers, headers))
+                       mcp_servers, headers, effort, set_model))
+
+struct Model {
+  std::string id;
+  std::string name;
+  std::string description;
+};
+BOOST_DESCRIBE_STRUCT(Model, (), (id, name, description))
 
 BOOST_DEFINE_ENUM_CLASS(AttachmentType, file, blob)
 

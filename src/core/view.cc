@@ -7,6 +7,8 @@ namespace {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : encode(text); }
 
+}  // namespace
+
 // Every capability is listed, since a missing one would read as unknown.
 Object describe(const Capabilities& capabilities) {
   Object all;
@@ -15,7 +17,10 @@ Object describe(const Capabilities& capabilities) {
   return all;
 }
 
-}  // namespace
+const std::string& model_to_launch(const State& state) {
+  if (state.intent && state.intent->stage == Stage::launching) return state.intent->model;
+  return state.model.empty() ? state.settings.model : state.model;
+}
 
 Status status_of(const State& state) {
   switch (state.life) {
@@ -73,6 +78,7 @@ Object describe(const State& state, const Queue& queue) {
   view["limits"] = encode(state.limits);
   view["capabilities"] = describe(state.capabilities);
   view["modes"] = encode(state.modes);
+  view["effort"] = or_null(settings.effort);
   view["approvals"] = name_of(settings.approvals);
   view["askTimeout"] = encode(settings.ask_timeout);
   view["metadata"] = encode(settings.metadata);

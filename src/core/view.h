@@ -31,6 +31,11 @@ Object describe(const Summary& summary);
 Object describe(const State& state, const Queue& queue);
 Object describe(const State& state, const Ask& ask);
 
+Object describe(const Capabilities& capabilities);
+
+// What the current launch has to ask the agent for, and get. Empty if any model will do.
+const std::string& model_to_launch(const State& state);
+
 // "session 3", for messages.
 std::string label_of(const State& state);
 

@@ -1,6 +1,6 @@
 berth_library(daemon
-  SOURCES agents.cc changes.cc client.cc daemon.cc hosted.cc params.cc reads.cc receipts.cc
-          record.cc sessions.cc tether.cc
+  SOURCES agents.cc changes.cc client.cc daemon.cc hosted.cc params.cc probes.cc reads.cc
+          receipts.cc record.cc sessions.cc tether.cc
   LINK berth_adapters berth_config berth_journal berth_keeper berth_loop)
 # toml++ brings compile definitions that the precompiled header was not built with.
 berth_library(config NO_PCH SOURCES config.cc LINK berth_base berth_io)

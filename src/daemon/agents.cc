@@ -15,28 +15,62 @@ using adapters::Protocol;
 struct KnownAgent {
   Protocol protocol;
   std::vector<std::string> command;
-  std::string package;        // On npm.
+  std::string package;  // On npm.
+  std::string sign_in;
   std::string home_variable;  // Where it is not the protocol's.
 };
 
 const std::map<std::string, KnownAgent>& known_agents() {
   static const std::map<std::string, KnownAgent> kAgents{
-      {"codex", {Protocol::codex, {"codex"}, "@openai/codex"}},
-      {"gemini", {Protocol::acp, {"gemini", "--acp"}, "@google/gemini-cli", "GEMINI_CLI_HOME"}},
-      {"opencode", {Protocol::acp, {"opencode", "acp"}, "opencode-ai", "XDG_DATA_HOME"}},
+      {"claude", {Protocol::claude, {"claude"}, "@anthropic-ai/claude-code", "claude auth login"}},
+      {"codex", {Protocol::codex, {"codex"}, "@openai/codex", "codex login"}},
+      {"copilot", {Protocol::copilot, {"copilot"}, "@github/copilot", "copilot login"}},
+      {"gemini",
+       {Protocol::acp, {"gemini", "--acp"}, "@google/gemini-cli", "gemini", "GEMINI_CLI_HOME"}},
+      {"opencode",
+       {Protocol::acp, {"opencode", "acp"}, "opencode-ai", "opencode auth login", "XDG_DATA_HOME"}},
   };
   return kAgents;
 }
 
+// An agent of another name is still the known one if it speaks that one's own protocol.
+const KnownAgent* known_as(const std::string& name, Protocol protocol) {
+  const auto known =
+      known_agents().find(protocol == Protocol::acp ? name : std::string(name_of(protocol)));
+  return known != known_agents().end() && known->second.protocol == protocol ? &known->second
+                                                                             : nullptr;
+}
+
 const char* home_variable(Protocol protocol) {
-  return protocol == Protocol::codex ? "CODEX_HOME" : "BERTH_AGENT_HOME";
+  switch (protocol) {
+    case Protocol::codex: return "CODEX_HOME";
+    case Protocol::claude: return "CLAUDE_CONFIG_DIR";
+    case Protocol::copilot: return "COPILOT_HOME";
+    case Protocol::acp: break;
+  }
+  return "BERTH_AGENT_HOME";
 }
 
 // What would sign the agent in as somebody other than the account.
 std::vector<const char*> credential_variables(Protocol protocol) {
-  if (protocol == Protocol::codex) return {"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"};
+  switch (protocol) {
+    case Protocol::codex: return {"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"};
+    case Protocol::claude:
+      return {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"};
+    case Protocol::copilot:
+      return {"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY",
+              "COPILOT_PROVIDER_BEARER_TOKEN"};
+    case Protocol::acp: break;
+  }
   return {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN",
           "GEMINI_API_KEY", "GOOGLE_API_KEY",    "GOOGLE_APPLICATION_CREDENTIALS"};
+}
+
+std::set<std::string> agent_names(const Config& config) {
+  std::set<std::string> names;
+  for (const auto& agent : known_agents()) names.insert(agent.first);
+  for (const auto& agent : config.agents) names.insert(agent.first);
+  return names;
 }
 
 void overlay(io::Environment& environment, const io::Environment& layer) {
@@ -57,12 +91,9 @@ Result<AgentEntry> entry_for(const std::string& name, const Config& config,
   const auto configured = config.agents.find(name);
   const auto known = known_agents().find(name);
   if (configured == config.agents.end() && known == known_agents().end()) {
-    std::set<std::string> names;
-    for (const auto& agent : known_agents()) names.insert(agent.first);
-    for (const auto& agent : config.agents) names.insert(agent.first);
     return not_found("agent", fmt::format("there is no agent \"{0}\"; use one of {1}, or add "
                                           "[agents.{0}] to {2}",
-                                          name, fmt::join(names, ", "), config_path));
+                                          name, fmt::join(agent_names(config), ", "), config_path));
   }
   AgentEntry entry = configured != config.agents.end() ? configured->second : AgentEntry{};
   if (known != known_agents().end()) {
@@ -102,22 +133,43 @@ Result<> locate(Program& program, const std::string& name, const std::string& co
   }
   const auto word = expand_home(agent.argv[0], agent.environment);
   BERTH_TRY(word);
-  if (auto path = io::find_program(*word, agent.environment, agent.cwd)) {
+  const KnownAgent* known = known_as(name, program.protocol);
+  const bool is_usual = known != nullptr && known->command[0] == *word;
+  auto path = io::find_program(*word, agent.environment, agent.cwd);
+  if (!path && *word == "copilot") {
+    path = io::find_program("copilot-runtime", agent.environment, agent.cwd);
+  }
+  if (path) {
     agent.argv[0] = std::move(*path);
     return {};
   }
-  const auto known = known_agents().find(name);
-  const bool is_usual = known != known_agents().end() && known->second.command[0] == *word;
   return not_found(
       "program",
-      fmt::format(
-          "cannot find an executable {}{}; {}, or set `command` under [agents.{}] in {}", *word,
-          word->find('/') == std::string::npos ? " on the session's PATH" : "",
-          is_usual ? fmt::format("run `npm install -g {}`", known->second.package) : "install it",
-          name, config_path));
+      fmt::format("cannot find an executable {}{}; {}, or set `command` under [agents.{}] in {}",
+                  *word, word->find('/') == std::string::npos ? " on the session's PATH" : "",
+                  is_usual ? fmt::format("run `npm install -g {}`", known->package) : "install it",
+                  name, config_path));
 }
 
 }  // namespace
+
+Result<Array> list_agents(const std::string& config_path, const std::string& cwd,
+                          const io::Environment& inherited) {
+  const auto config = read_config(config_path);
+  BERTH_TRY(config);
+  Array agents;
+  for (const std::string& name : agent_names(*config)) {
+    const auto entry = entry_for(name, *config, config_path);
+    const auto program = find_agent(config_path, {.agent = name, .cwd = cwd}, inherited);
+    Object agent{{"agent", name},
+                 {"protocol", entry ? encode(entry->protocol) : Json()},
+                 {"installed", program.has_value()}};
+    agent[program ? "program" : "problem"] =
+        program ? program->agent.argv[0] : program.error().message;
+    agents.push_back(std::move(agent));
+  }
+  return agents;
+}
 
 Result<Program> find_agent(const std::string& config_path, const core::Settings& settings,
                            io::Environment inherited) {
@@ -134,17 +186,22 @@ Result<Program> find_agent(const std::string& config_path, const core::Settings&
   if (!settings.account.empty()) {
     for (const char* name : credential_variables(program.protocol)) environment.erase(name);
   }
+  // The first would tell Claude Code that it runs inside itself. The second may point at berth.
+  if (program.protocol == Protocol::claude) environment.erase("CLAUDECODE");
+  if (program.protocol == Protocol::copilot) environment.erase("COPILOT_CLI_PATH");
   // Some agents trust PWD over their working directory.
   if (environment.contains("PWD")) environment["PWD"] = settings.cwd;
   overlay(environment, entry->env);
+  const KnownAgent* known = known_as(settings.agent, program.protocol);
+  if (known != nullptr) program.sign_in = known->sign_in;
   if (!account->home.empty()) {
     const auto home = expand_home(account->home, environment);
     BERTH_TRY(home);
-    program.home = environment[home_variable(program.protocol)] = *home;
-    const auto known = known_agents().find(settings.agent);
-    if (known != known_agents().end() && !known->second.home_variable.empty()) {
-      environment[known->second.home_variable] = *home;
-    }
+    const bool has_own = known != nullptr && !known->home_variable.empty();
+    const std::string variable = has_own ? known->home_variable : home_variable(program.protocol);
+    program.home = environment[variable] = environment[home_variable(program.protocol)] = *home;
+    if (known != nullptr)
+      program.sign_in = fmt::format("{}='{}' {}", variable, *home, known->sign_in);
   }
   overlay(environment, account->env);
   BERTH_TRY(locate(program, settings.agent, config_path));

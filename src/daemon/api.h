@@ -9,6 +9,7 @@
 #include <string>
 
 #include "daemon/client.h"
+#include "daemon/probes.h"
 #include "daemon/receipts.h"
 #include "daemon/sessions.h"
 
@@ -16,8 +17,8 @@ namespace berth::daemon {
 
 class Api {
  public:
-  Api(Context& context, Sessions& sessions, Receipts& receipts)
-      : context_(context), sessions_(sessions), receipts_(receipts) {}
+  Api(Context& context, Sessions& sessions, Probes& probes, Receipts& receipts)
+      : context_(context), sessions_(sessions), probes_(probes), receipts_(receipts) {}
 
   static bool is_change(const std::string& method) { return changes().contains(method); }
 
@@ -35,6 +36,7 @@ class Api {
   static const std::map<std::string, Read>& reads();
   Result<std::string> hello(Client&, Object params);
   Result<std::string> stop_daemon(Client&, Object params);
+  Result<std::string> list_agents(Client&, Object params);
   Result<std::string> list_sessions(Client&, Object params);
   Result<std::string> get_session(Client&, Object params);
   Result<std::string> list_queue(Client&, Object params);
@@ -49,6 +51,7 @@ class Api {
 
   // changes.cc
   static const std::map<std::string, Change>& changes();
+  Result<> describe_agent(const std::string& op, Object params);
   Result<> create(const std::string& op, Object params);
   template <class Action>
   Result<> call(const std::string& op, Object params);
@@ -56,6 +59,7 @@ class Api {
 
   Context& context_;
   Sessions& sessions_;
+  Probes& probes_;
   Receipts& receipts_;
   bool should_stop_ = false;
 };

@@ -35,7 +35,10 @@ std::string hash_of(const Request& request) {
 
 const std::map<std::string, Api::Change>& Api::changes() {
   static const std::map<std::string, Change> kChanges{
+      // It changes nothing, but like a change it is answered later.
+      {"agent/describe", &Api::describe_agent},
       {"session/create", &Api::create},
+      {"session/update", &Api::call<core::Update>},
       {"session/close", &Api::call<core::Close>},
       {"session/restore", &Api::call<core::Restore>},
       {"session/delete", &Api::call<core::Delete>},
@@ -50,6 +53,7 @@ const std::map<std::string, Api::Change>& Api::changes() {
 }
 
 void Api::change(std::int64_t client, Request request) {
+  if (request.method == "agent/describe") request.params.erase("opId");
   const Json given = take(request.params, "opId");
   const std::string_view op_id = View(given).text();
   const bool is_valid = given.is_null() || (!op_id.empty() && op_id.size() <= kMaxOpIdBytes);
@@ -82,6 +86,17 @@ Result<> Api::call(const std::string& op, Object params) {
   }
   sessions_.call(**hosted, {op, std::move(*action), View(generation).integer()});
   return {};
+}
+
+Result<> Api::describe_agent(const std::string& op, Object params) {
+  auto given = read_params<Whereabouts>(std::move(params));
+  BERTH_TRY(given);
+  BERTH_TRY(check(*given));
+  auto program = find_agent(context_.paths.config,
+                            {.agent = given->agent, .cwd = given->cwd, .account = given->account},
+                            std::move(given->env));
+  BERTH_TRY(program);
+  return probes_.start(op, given->agent, std::move(*program));
 }
 
 Result<> Api::create(const std::string& op, Object params) {

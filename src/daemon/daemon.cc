@@ -22,8 +22,9 @@ constexpr Millis kAcceptBackoff = 100;
 Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal)
     : context_{paths, loop, journal, io::now()},
       sessions_(context_),
+      probes_(context_),
       receipts_(context_),
-      api_(context_, sessions_, receipts_) {}
+      api_(context_, sessions_, probes_, receipts_) {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
 
@@ -59,7 +60,7 @@ Result<> Daemon::serve(io::Fd listener) {
       is_recovering = false;
       accept_at_ = 0;
     }
-    steady.set(earliest(accept_at_, sessions_.steady_deadline()));
+    steady.set(earliest(earliest(accept_at_, probes_.deadline()), sessions_.steady_deadline()));
     wall.set(sessions_.wall_deadline());
     loop.run_due(!has_ready_client());
   }
@@ -118,7 +119,9 @@ void Daemon::take_requests() {
 
 Result<> Daemon::commit() {
   const std::int64_t head = context_.journal.head();
-  receipts_.store(sessions_.store());
+  std::vector<core::Reply> replies = sessions_.store();
+  std::ranges::move(probes_.poll(), std::back_inserter(replies));
+  receipts_.store(std::move(replies));
   const Result<> committed = context_.journal.commit();
   if (committed) {
     const std::set<std::int64_t> changed = sessions_.act();

@@ -33,6 +33,7 @@ class Daemon {
 
   Context context_;
   Sessions sessions_;
+  Probes probes_;
   Receipts receipts_;
   Api api_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;

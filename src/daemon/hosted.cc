@@ -7,6 +7,7 @@
 #include "daemon/agents.h"
 #include "io/file.h"
 #include "io/service.h"
+#include "io/system.h"
 
 namespace berth::daemon {
 
@@ -133,9 +134,12 @@ Result<keeper::Agent> Hosted::prepare_launch() {
   const adapters::Launch launch{
       .cwd = state.settings.cwd,
       .conversation = state.history == core::History::none ? "" : state.conversation,
-      .model = core::summary_of(state).model,
+      .model = core::model_to_launch(state),
+      .effort = state.settings.effort,
+      .nonce = io::random_uuid(),
       .setup = std::move(*setup)};
-  for (std::string& argument : driver_->start(program->protocol, launch, context_.now)) {
+  for (std::string& argument :
+       driver_->start(program->protocol, launch, program->sign_in, context_.now)) {
     program->agent.argv.push_back(std::move(argument));
   }
   return std::move(program->agent);

@@ -111,7 +111,8 @@ Result<> check(Create& create) {
   for (const auto& [what, text] :
        {std::pair("agent", &create.agent), std::pair("cwd", &create.cwd),
         std::pair("title", &create.title), std::pair("model", &create.model),
-        std::pair("account", &create.account), std::pair("resume", &create.resume)}) {
+        std::pair("effort", &create.effort), std::pair("account", &create.account),
+        std::pair("resume", &create.resume)}) {
     BERTH_TRY(check_label(what, *text));
   }
   const double timeout = create.ask_timeout.value_or(1);
@@ -141,6 +142,16 @@ Result<> check(core::Send& send) {
     BERTH_TRY(check_size("the attachments' data", bytes, core::kMaxMessageBytes));
   }
   return {};
+}
+
+Result<> check(const Whereabouts& whereabouts) {
+  BERTH_TRY(require(whereabouts.cwd.starts_with('/'), "cwd must be the absolute path of a folder"));
+  return check_environment(whereabouts.env);
+}
+
+Result<> check(const core::Update& update) {
+  BERTH_TRY(require(update.model != "", "model is empty; name one"));
+  return check_label("model", update.model.value_or(""));
 }
 
 Result<> check(const core::Edit& edit) { return check(core::Withdraw{edit.message}); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "daemon/agents.h"
 #include "daemon/api.h"
 #include "daemon/params.h"
 #include "io/file.h"
@@ -53,6 +54,7 @@ const std::map<std::string, Api::Read>& Api::reads() {
   static const std::map<std::string, Read> kReads{
       {"hello", &Api::hello},
       {"daemon/stop", &Api::stop_daemon},
+      {"agent/list", &Api::list_agents},
       {"session/list", &Api::list_sessions},
       {"session/get", &Api::get_session},
       {"queue/list", &Api::list_queue},
@@ -95,6 +97,15 @@ Result<std::string> Api::stop_daemon(Client&, Object params) {
   BERTH_TRY(io::open_for_append(context_.paths.stopped()));
   should_stop_ = true;
   return "{}";
+}
+
+Result<std::string> Api::list_agents(Client&, Object params) {
+  const auto given = read_params<Whereabouts>(std::move(params));
+  BERTH_TRY(given);
+  BERTH_TRY(check(*given));
+  auto agents = daemon::list_agents(context_.paths.config, given->cwd, given->env);
+  BERTH_TRY(agents);
+  return print_json(Object{{"agents", std::move(*agents)}});
 }
 
 Result<std::string> Api::list_sessions(Client&, Object params) {

@@ -38,7 +38,8 @@ Result<Record::Loaded> Record::load(Time now) {
 
   Loaded loaded{
       std::make_unique<adapters::Driver>(std::move(stored->session), std::move(messages), now)};
-  if (const auto taken = loaded.driver->load(stored->channel, {offset(), progress_.skipping});
+  if (const auto taken = loaded.driver->load(
+          stored->channel, {offset(), static_cast<std::uint64_t>(progress_.skipping)});
       !taken) {
     return damaged(taken.error());
   }
@@ -77,7 +78,8 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   std::string text =
       print_json(Object{{"session", encode(state)}, {"channel", encode(driver.channel())}});
   journal::Progress progress{static_cast<std::int64_t>(driver.position().offset),
-                             driver.position().skipping, progress_.turn_seq};
+                             static_cast<std::int64_t>(driver.position().skipping),
+                             progress_.turn_seq};
   if (text == state_ && step.events.empty() && step.messages.empty() &&
       progress.offset - progress_.offset < kMaxUnstoredBytes) {
     return;

@@ -152,7 +152,7 @@ Result<StoredSession> Journal::load(std::int64_t number) {
       {number}, [&](Row row) {
         stored.row = {number,        row.string(0),       row.string(1),
                       row.string(2), row.integer(3) != 0, row.string(4)};
-        stored.progress = {row.integer(5), row.integer(6) != 0, row.integer(7)};
+        stored.progress = {row.integer(5), row.integer(6), row.integer(7)};
         return false;
       }));
   if (stored.row.number == 0) {
@@ -206,7 +206,7 @@ void Journal::put_session(const SessionRow& row) {
 
 void Journal::put_progress(std::int64_t number, const Progress& progress) {
   write("REPLACE INTO progress VALUES (?, ?, ?, ?)",
-        {number, progress.offset, progress.skipping ? 1 : 0, progress.turn_seq});
+        {number, progress.offset, progress.skipping, progress.turn_seq});
 }
 
 void Journal::put_setup(std::int64_t number, std::string_view setup) {

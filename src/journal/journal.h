@@ -41,7 +41,7 @@ struct SessionRow {
 // The part of a session's row that moves with every pass, kept apart so that it is cheap to write.
 struct Progress {
   std::int64_t offset = 0;  // Of the agent's output.
-  bool skipping = false;
+  std::int64_t skipping = 0;
   std::int64_t turn_seq = 0;  // Of the open turn's first event.
 
   bool operator==(const Progress&) const = default;

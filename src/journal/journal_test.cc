@@ -55,7 +55,7 @@ TEST_F(JournalTest, KeepsWhatWasCommittedAndNothingElse) {
     journal.put_write(1, 1, "one");
     journal.put_write(1, 2, "two");
     journal.drop_writes(1, 1);
-    journal.put_progress(1, {7, true, 2});
+    journal.put_progress(1, {7, 1, 2});
     ASSERT_TRUE(journal.commit());
     add(journal, 2, 1);
   }
@@ -64,7 +64,7 @@ TEST_F(JournalTest, KeepsWhatWasCommittedAndNothingElse) {
   EXPECT_EQ(journal.head(), 2);
   EXPECT_EQ(journal.numbers(false), Seqs{1});
   const StoredSession stored = journal.load(1).value();
-  EXPECT_EQ(stored.progress, (Progress{7, true, 2}));
+  EXPECT_EQ(stored.progress, (Progress{7, 1, 2}));
   EXPECT_EQ(stored.messages, std::vector<std::string>{"body"});
   ASSERT_EQ(stored.outbox.size(), 1U);
   EXPECT_EQ(stored.outbox[0].bytes, "two");

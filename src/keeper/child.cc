@@ -72,7 +72,7 @@ Child::Polls Child::polls() const {
 
 std::optional<Millis> Child::deadline() const {
   // A pause is so short that a kill can wait for it.
-  return paused_until_ ? paused_until_ : kill_at_;
+  return paused_until_ ? paused_until_ : earliest(kill_at_, give_up_at_);
 }
 
 void Child::advance(const Polls& ready, Millis now) {
@@ -83,6 +83,14 @@ void Child::advance(const Polls& ready, Millis now) {
   if (ready[1].revents != 0) bytes_read += read_stdout(kReadBytes);
   if (ready[2].revents != 0) bytes_read += read_stderr(kReadBytes);
   if (bytes_read > 0) pace(bytes_read, now);
+  // An agent that closes its output can never answer again. It gets a moment to exit by itself.
+  if (!stdout_ && !kill_at_ && !give_up_at_) give_up_at_ = now + kGraceMillis;
+  if (give_up_at_ && now >= *give_up_at_ && !kill_at_) {
+    end_tree(now);
+    ending_.requested = false;
+    if (exit_) exit_->requested = false;
+  }
+  if (kill_at_ || exit_) give_up_at_.reset();
   if (kill_at_ && now >= *kill_at_) {
     kill_at_ = now + kKillAgainMillis;
     if (!tree_.signal_descendants(SIGKILL)) finish();
@@ -178,6 +186,7 @@ void Child::finish() {
   feed();
   paused_until_.reset();
   kill_at_.reset();
+  give_up_at_.reset();
   exit_ = std::move(ending_);
 }
 

@@ -69,8 +69,9 @@ class Child {
   int quick_reads_ = 0;
   std::optional<Millis> paused_until_;
 
-  std::optional<Millis> kill_at_;  // Set while the tree is being ended.
-  Exit ending_;                    // What is known of the exit so far.
+  std::optional<Millis> give_up_at_;  // Set once the agent has closed its output.
+  std::optional<Millis> kill_at_;     // Set while the tree is being ended.
+  Exit ending_;                       // What is known of the exit so far.
   std::optional<Exit> exit_;
 };
 

@@ -216,6 +216,12 @@ TEST_F(KeeperTest, CountsWritesToAClosedInputAsWritten) {
   EXPECT_TRUE(peer.until([&] { return peer.link.written() == 1; }));
 }
 
+TEST_F(KeeperTest, EndsAnAgentThatClosesItsOutputAndLivesOn) {
+  const Exit exit = start("exec sleep 600 >&-").exit();
+  EXPECT_EQ(exit.signal, SIGTERM);
+  EXPECT_FALSE(exit.requested);
+}
+
 TEST_F(KeeperTest, EndsWhatAnAgentLeavesBehindBeforeReportingItsExit) {
   Peer peer = start("setsid env -i sleep 600 & echo $!");
   const pid_t orphan = peer.pid();

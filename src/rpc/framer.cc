@@ -1,8 +1,25 @@
 #include "rpc/framer.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace berth::rpc {
+
+namespace {
+
+constexpr std::string_view kLengthHeader = "Content-Length:";
+constexpr std::string_view kHeadersEnd = "\r\n\r\n";
+constexpr std::size_t kMaxHeaderBytes = kKiB;
+
+}  // namespace
+
+std::string frame(Framing framing, std::string text) {
+  if (framing == Framing::lines) return std::move(text) + "\n";
+  return fmt::format("{} {}{}{}", kLengthHeader, text.size(), kHeadersEnd, text);
+}
 
 void Framer::append(std::string_view bytes) {
   compact();
@@ -10,31 +27,67 @@ void Framer::append(std::string_view bytes) {
 }
 
 std::optional<Frame> Framer::next() {
+  const auto found = framing_ == Framing::lines ? next_line() : next_body();
+  if (!found) compact();
+  return found;
+}
+
+std::optional<Frame> Framer::next_line() {
   while (start_ < buffer_.size()) {
     const std::size_t newline = buffer_.find('\n', start_ + scanned_);
     const bool whole = newline != std::string::npos;
     const std::size_t size = (whole ? newline : buffer_.size()) - start_;
     const bool oversized = size > max_frame_bytes_;
-    if (!whole && !oversized && !position_.skipping && !finished_) {
+    if (!whole && !oversized && position_.skipping == 0 && !finished_) {
       scanned_ = size;
       break;
     }
     const std::string_view line = trim(take(size + (whole ? 1 : 0)));
-    const bool reported = position_.skipping;
-    position_.skipping = (reported || oversized) && !whole;
+    const bool reported = position_.skipping > 0;
+    position_.skipping = (reported || oversized) && !whole ? 1 : 0;
     if (reported) continue;
     if (oversized) return Frame{.oversized = true};
     if (!line.empty()) return Frame{.text = line};
   }
-  compact();
   return std::nullopt;
+}
+
+std::optional<Frame> Framer::next_body() {
+  while (true) {
+    position_.skipping -= take(position_.skipping).size();
+    const std::string_view rest = std::string_view(buffer_).substr(start_);
+    const std::size_t header = rest.find(kLengthHeader);
+    if (header == std::string_view::npos) {
+      take(rest.size() - std::min(rest.size(), kLengthHeader.size() - 1));
+      return std::nullopt;
+    }
+    take(header);
+    const std::string_view headers = rest.substr(header, kMaxHeaderBytes);
+    const std::size_t end = headers.find(kHeadersEnd);
+    if (end == std::string_view::npos && headers.size() < kMaxHeaderBytes) return std::nullopt;
+    const auto size =
+        to_integer(trim(headers.substr(0, headers.find('\n')).substr(kLengthHeader.size())));
+    if (end == std::string_view::npos || size.value_or(-1) < 0) {
+      take(kLengthHeader.size());
+      continue;
+    }
+    const auto body = static_cast<std::size_t>(*size);
+    const std::size_t before = end + kHeadersEnd.size();
+    if (body > max_frame_bytes_) {
+      take(before);
+      position_.skipping = body;
+      return Frame{.oversized = true};
+    }
+    if (rest.size() < header + before + body) return std::nullopt;
+    return Frame{.text = take(before + body).substr(before)};
+  }
 }
 
 std::string_view Framer::take(std::size_t size) {
   const std::string_view taken = std::string_view(buffer_).substr(start_, size);
-  start_ += size;
+  start_ += taken.size();
   scanned_ = 0;
-  position_.offset += size;
+  position_.offset += taken.size();
   return taken;
 }
 

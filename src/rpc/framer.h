@@ -9,10 +9,19 @@
 
 namespace berth::rpc {
 
+enum class Framing : std::uint8_t {
+  lines,    // Blank ones are dropped.
+  headers,  // "Content-Length: N", a blank line, then N bytes. Other lines before it are dropped.
+};
+
+// `text` as one frame.
+std::string frame(Framing framing, std::string text);
+
 // A place in a byte stream from which framing can start again.
 struct Position {
   std::uint64_t offset = 0;
-  bool skipping = false;  // It lies inside an oversized frame that has been reported.
+  // Of an oversized frame that has been reported: the bytes left, or for a line just 1.
+  std::uint64_t skipping = 0;
 };
 
 struct Frame {
@@ -20,12 +29,13 @@ struct Frame {
   bool oversized = false;  // Reported once, as soon as it is known; `text` is then empty.
 };
 
-// Cuts a byte stream into lines, and drops blank ones. It holds at most one frame besides the
+// Cuts a byte stream into frames. It holds at most one frame besides the
 // bytes last appended: an oversized frame is discarded as it arrives.
 class Framer {
  public:
-  explicit Framer(Position start = {}, std::size_t max_frame_bytes = kMaxFrameBytes)
-      : position_(start), max_frame_bytes_(max_frame_bytes) {}
+  explicit Framer(Framing framing = Framing::lines, Position start = {},
+                  std::size_t max_frame_bytes = kMaxFrameBytes)
+      : framing_(framing), position_(start), max_frame_bytes_(max_frame_bytes) {}
 
   void append(std::string_view bytes);
 
@@ -38,9 +48,12 @@ class Framer {
   Position position() const { return position_; }
 
  private:
+  std::optional<Frame> next_line();
+  std::optional<Frame> next_body();
   std::string_view take(std::size_t size);
   void compact();
 
+  Framing framing_;
   std::string buffer_;
   std::size_t start_ = 0;    // Of the bytes not yet taken.
   std::size_t scanned_ = 0;  // Bytes from start_ on that hold no newline.

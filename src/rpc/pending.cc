@@ -21,6 +21,13 @@ std::vector<Request> take_if(std::map<std::string, Request>& open, Predicate mat
 }  // namespace
 
 Result<Object> Pending::send(Request request, Json params) {
+  const std::string method = request.method;
+  const auto id = add(std::move(request));
+  BERTH_TRY(id);
+  return rpc::request(encode(*id), method, std::move(params));
+}
+
+Result<std::string> Pending::add(Request request) {
   if (closed) {
     return fail(ErrorKind::internal,
                 fmt::format("cannot send {}: the connection is closed", request.method));
@@ -29,14 +36,13 @@ Result<Object> Pending::send(Request request, Json params) {
     return fail(ErrorKind::busy, fmt::format("cannot send {}: {} requests are still unanswered",
                                              request.method, open.size()));
   }
-  const std::string id = fmt::format("b{}", ++sent);
-  Object frame = rpc::request(encode(id), request.method, std::move(params));
+  std::string id = fmt::format("b{}", ++sent);
   open.emplace(id, std::move(request));
-  return frame;
+  return id;
 }
 
-std::optional<Request> Pending::settle(View response) {
-  auto node = open.extract(response["id"].string());
+std::optional<Request> Pending::settle(std::string_view id) {
+  auto node = open.extract(std::string(id));
   if (node.empty()) return std::nullopt;
   return std::move(node.mapped());
 }

@@ -30,8 +30,12 @@ struct Pending {
   // full.
   Result<Object> send(Request request, Json params);
 
-  // The request that `response` answers. Nothing for a duplicate, late or unknown response.
-  std::optional<Request> settle(View response);
+  // Like `send`, for a protocol with frames of its own. Returns the id.
+  Result<std::string> add(Request request);
+
+  // The request that a response answers. Nothing for a duplicate, late or unknown response.
+  std::optional<Request> settle(View response) { return settle(response["id"].text()); }
+  std::optional<Request> settle(std::string_view id);
 
   // The requests whose deadline has come.
   std::vector<Request> expire(Millis now);

@@ -9,7 +9,6 @@ namespace {
 
 using Frames = std::vector<std::string>;
 
-constexpr std::string_view kStream = "one\n\r\n12345678\n123456789012\ntwo\r\nlast";
 constexpr std::size_t kLimit = 8;
 
 void drain(Framer& framer, Frames& frames) {
@@ -18,21 +17,34 @@ void drain(Framer& framer, Frames& frames) {
   }
 }
 
-TEST(Framer, GivesTheSameFramesWhereverTheStreamIsSplitOrRestarted) {
+void expect_the_same_frames_at_every_split(Framing framing, std::string_view stream) {
   for (const bool restart : {false, true}) {
-    for (std::size_t split = 0; split <= kStream.size(); ++split) {
+    for (std::size_t split = 0; split <= stream.size(); ++split) {
       Frames frames;
-      Framer framer({}, kLimit);
-      framer.append(kStream.substr(0, split));
+      Framer framer(framing, {}, kLimit);
+      framer.append(stream.substr(0, split));
       drain(framer, frames);
-      if (restart) framer = Framer(framer.position(), kLimit);
-      framer.append(kStream.substr(restart ? framer.position().offset : split));
+      if (restart) framer = Framer(framing, framer.position(), kLimit);
+      framer.append(stream.substr(restart ? framer.position().offset : split));
       framer.finish();
       drain(framer, frames);
       EXPECT_EQ(frames, (Frames{"one", "12345678", "oversized", "two", "last"})) << split;
-      EXPECT_EQ(framer.position().offset, kStream.size());
+      EXPECT_EQ(framer.position().offset, stream.size());
     }
   }
+}
+
+TEST(Framer, GivesTheSameLinesWhereverTheStreamIsSplitOrRestarted) {
+  expect_the_same_frames_at_every_split(Framing::lines,
+                                        "one\n\r\n12345678\n123456789012\ntwo\r\nlast");
+}
+
+TEST(Framer, GivesTheSameBodiesWhereverTheStreamIsSplitOrRestarted) {
+  const auto body = [](const char* text) { return frame(Framing::headers, text); };
+  expect_the_same_frames_at_every_split(
+      Framing::headers, "junk\n" + body("one") + "Content-Length: x\r\n\r\n" + body("12345678") +
+                            body("Content-Length: 1\r\n\r\nx") +
+                            "Content-Length: 3\r\nContent-Type: json\r\n\r\ntwo" + body("last"));
 }
 
 TEST(Message, ShapesAreTold) {

@@ -1,0 +1,35 @@
+// Copilot's data shapes, to and from the core's. copilot.cc has the conversation that uses them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "adapters/adapter.h"
+
+namespace berth::adapters::copilot {
+
+// The parameters of session.create or session.resume, short of the session's id.
+Object session_params(const Launch& launch);
+// Those of session.send, likewise.
+Object send_params(const core::Content& content);
+
+// What an event says about an item, if anything. Deltas apart.
+std::optional<core::ItemChanged> item_from(std::string_view type, View data);
+
+// `item` gets what the request adds to the tool's item, such as a diff.
+core::AskRaised ask_from(View data, core::ItemChanged& item);
+Object permission_result(const core::Resolve& resolve);
+
+// A request of Copilot's that waits for a person. Nothing if the method is not one.
+std::optional<core::AskRaised> ask_from(std::string key, std::string_view method, View params);
+Object reply_to(std::string_view method, View params, const core::Resolve& resolve);
+
+core::Fault fault_of(View data);
+core::Usage usage_from(View data);
+std::vector<core::Limit> limits_from(View data);
+
+// Whether an event holds nothing for the journal. That covers every copy of the system prompt.
+bool is_bookkeeping(View event);
+
+}  // namespace berth::adapters::copilot

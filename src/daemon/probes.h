@@ -1,0 +1,50 @@
+// A probe starts an agent, notes what it says of itself, and ends it. It belongs to no session and
+// stores nothing: if the daemon dies, the next one sweeps its keeper away as a stray.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/agents.h"
+#include "daemon/tether.h"
+
+namespace berth::daemon {
+
+inline constexpr std::size_t kMaxProbes = 32;
+
+class Probes {
+ public:
+  explicit Probes(Context& context) : context_(context) {}
+
+  Result<> start(const std::string& op, const std::string& agent, Program program);
+
+  // The replies of those whose process has ended.
+  std::vector<core::Reply> poll();
+  std::optional<Millis> deadline() const;
+
+ private:
+  struct Probe {
+    std::string op;
+    Program program;
+    std::unique_ptr<adapters::Adapter> adapter;
+    std::unique_ptr<Tether> tether;
+    rpc::Framer framer;
+    std::uint64_t writes = 0;
+    Millis deadline = 0;
+    bool is_ending = false;
+    Object description;
+  };
+
+  // Whether its process has ended.
+  bool advance(Probe& probe);
+  void take(Probe& probe, adapters::Output& out);
+  void end(Probe& probe, const std::string& problem);
+
+  Context& context_;
+  std::list<Probe> probes_;
+};
+
+}  // namespace berth::daemon
