@@ -73,7 +73,8 @@ class Claude final : public Adapter {
         .conversation = launch.conversation.empty() ? launch.nonce : launch.conversation,
         .model = launch.model};
     if (launch.conversation.empty()) state_.total.cost_usd = 0;
-    Object initialize = launch.setup.options;
+    Object initialize{{"forwardSubagentText", true}};
+    merge(initialize, launch.setup.options);
     put(initialize, "appendSystemPrompt", launch.setup.instructions);
     request(out, "initialize", std::move(initialize));
     return arguments_for(launch, state_.ready.conversation);

@@ -94,6 +94,7 @@ core::LaunchFailed signed_out(std::string_view agent) {
 
 void add_sign_in(core::Fault& fault, std::string_view command) {
   if (fault.cause != Cause::sign_in || command.empty()) return;
+  if (fault.message.ends_with('.')) fault.message.pop_back();
   fault.message += fmt::format("; to sign in, run `{}`", command);
 }
 

@@ -17,7 +17,6 @@ Json describe(const io::Paths& paths, Object params, Json agent) {
   const auto description = sdk::Client(paths).call("agent/describe", params);
   merge(agent.as_object(), description ? View(*description).object()
                                        : Object{{"problem", description.error().message}});
-  agent.as_object().erase("replayed");
   return agent;
 }
 

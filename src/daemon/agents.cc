@@ -204,6 +204,9 @@ Result<Program> find_agent(const std::string& config_path, const core::Settings&
       program.sign_in = fmt::format("{}='{}' {}", variable, *home, known->sign_in);
   }
   overlay(environment, account->env);
+  if (program.protocol == Protocol::copilot && environment.contains("COPILOT_PROVIDER_BASE_URL")) {
+    program.sign_in.clear();  // Signing in to GitHub would not help with a provider's key.
+  }
   BERTH_TRY(locate(program, settings.agent, config_path));
   return program;
 }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/ids.h"
+#include "base/text.h"
 #include "daemon/agents.h"
 #include "daemon/api.h"
 #include "daemon/params.h"
@@ -53,13 +54,15 @@ const std::map<std::string, Api::Change>& Api::changes() {
 }
 
 void Api::change(std::int64_t client, Request request) {
-  if (request.method == "agent/describe") request.params.erase("opId");
   const Json given = take(request.params, "opId");
   const std::string_view op_id = View(given).text();
   const bool is_valid = given.is_null() || (!op_id.empty() && op_id.size() <= kMaxOpIdBytes);
   const bool is_keyed = is_valid && !given.is_null();
-  const auto op = receipts_.begin(is_keyed ? std::string(op_id) : "",
-                                  is_keyed ? hash_of(request) : "", {client, request.id});
+  const Caller caller{client, request.id};
+  const auto op = is_one_of(request.method, {"agent/describe"})
+                      ? receipts_.begin_slow_read(caller)
+                      : receipts_.begin(is_keyed ? std::string(op_id) : "",
+                                        is_keyed ? hash_of(request) : "", caller);
   if (!op) return;
   const Result<> started = guarded(context_, request.method, [&]() -> Result<> {
     if (is_valid) return (this->*changes().at(request.method))(*op, std::move(request.params));

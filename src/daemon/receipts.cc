@@ -12,9 +12,9 @@ namespace {
 constexpr std::string_view kKeyed = "op:";
 constexpr std::string_view kUnkeyed = "call:";
 
-Result<std::string> print_result(Result<Object> result, bool replayed) {
+Result<std::string> print_result(Result<Object> result, std::optional<bool> replayed) {
   BERTH_TRY(result);
-  (*result)["replayed"] = replayed;
+  if (replayed) (*result)["replayed"] = *replayed;
   return print_json(*result);
 }
 
@@ -51,6 +51,12 @@ std::optional<std::string> Receipts::begin(const std::string& op_id, std::string
   if (flight->second.hash != hash) return answer(conflict(op_id));
   flight->second.callers.emplace_back(std::move(caller), true);
   return std::nullopt;
+}
+
+std::string Receipts::begin_slow_read(Caller caller) {
+  std::string op = fmt::format("{}{}", kUnkeyed, io::random_uuid());
+  flights_[op] = {.callers = {{std::move(caller), false}}, .is_read = true};
+  return op;
 }
 
 std::string_view Receipts::op_id_of(std::string_view op) {
@@ -95,7 +101,8 @@ std::vector<Answer> Receipts::finish(const Result<>& commit) {
       continue;
     }
     for (auto& [caller, replayed] : flight.callers) {
-      answers.push_back({std::move(caller), print_result(*flight.result, replayed)});
+      const auto flag = flight.is_read ? std::nullopt : std::optional(replayed);
+      answers.push_back({std::move(caller), print_result(*flight.result, flag)});
     }
     entry = flights_.erase(entry);
   }

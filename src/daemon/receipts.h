@@ -30,6 +30,9 @@ class Receipts {
   // way the caller gets an answer from `finish`. `op_id` is empty for a call that has none.
   std::optional<std::string> begin(const std::string& op_id, std::string hash, Caller caller);
 
+  // For a call that changes nothing, and is answered later all the same.
+  std::string begin_slow_read(Caller caller);
+
   // Empty for a call that had none.
   static std::string_view op_id_of(std::string_view op);
 
@@ -48,6 +51,7 @@ class Receipts {
     std::string hash;
     std::vector<std::pair<Caller, bool>> callers;  // With whether it is a repeat.
     bool is_new = false;                           // It began in this pass.
+    bool is_read = false;
     Object extra;
     std::optional<Result<Object>> result;
   };
