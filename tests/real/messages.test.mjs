@@ -11,8 +11,10 @@ import {
   unauthorized,
 } from "../support/model/script.mjs";
 import { DEFAULT_REPLY } from "../support/model/server.mjs";
-import { onEachRealAgent } from "../support/scenario.mjs";
+import { REAL_AGENTS } from "../support/real-agents.mjs";
+import { onEachRealAgent, onRealAgents } from "../support/scenario.mjs";
 
+const STEERABLE = REAL_AGENTS.filter(({ name }) => ["codex", "claude", "copilot"].includes(name));
 const RESETS_AT = Date.UTC(2099, 0, 1);
 
 onEachRealAgent("queued messages run in order, a turn each", async ({ berth, session, model }) => {
@@ -31,7 +33,7 @@ onEachRealAgent("queued messages run in order, a turn each", async ({ berth, ses
   }
 });
 
-onEachRealAgent("a steer joins the turn, or else runs next", async ({ session, model }) => {
+onEachRealAgent("a steer joins the turn, or else runs next", async ({ row, session, model }) => {
   const pause = gate();
   model.on("Drive", [say("Driving. "), pause]);
   model.on("Go left", [say("Turning left.")]);
@@ -40,7 +42,9 @@ onEachRealAgent("a steer joins the turn, or else runs next", async ({ session, m
   const waiting = await session.send("Park");
   const steer = await session.send("Go left", { delivery: "steer" });
   if (session.capabilities.steer) {
-    await session.event("message.changed", { message: steer.message, state: "delivered" });
+    // Most agents own up to a steer only as they give it to the model.
+    const state = row.reports.queuedSteers ? "delivered" : "sent";
+    await session.event("message.changed", { message: steer.message, state });
   }
   pause.release();
 
@@ -52,6 +56,20 @@ onEachRealAgent("a steer joins the turn, or else runs next", async ({ session, m
     assertMatches(await session.completes(steer, "Turning left."), { turn: "t2" });
   }
   await session.completes(waiting, DEFAULT_REPLY);
+});
+
+onRealAgents(STEERABLE, "a steer follows the running tool's result", async ({ session, model }) => {
+  model.on("Work", [run("touch ran")]);
+  const sent = await session.send("Work");
+  const ask = await session.nextAsk();
+  const steer = await session.send("Go left", { delivery: "steer" });
+  await session.event("message.changed", { message: steer.message, state: "sent" });
+  await session.decide(ask, "allow");
+
+  await session.completes(sent);
+  assert.match(JSON.stringify(model.requests.items.at(-1).history), /Go left/);
+  assert.equal((await session.statesOf(steer)).at(-1), "delivered");
+  assert.equal((await session.events("turn.started")).length, 1);
 });
 
 onEachRealAgent("a steer not yet taken is held by Stop", async ({ session, model }) => {
@@ -72,10 +90,11 @@ onEachRealAgent("a model error fails the turn with its cause", async ({ row, ses
   const exhausted = limits({ usedPercent: 100, windowMinutes: 300, resetsAt: RESETS_AT });
   const resetsAt = row.reports.limits ? RESETS_AT : undefined;
   const failures = [
-    [[unauthorized()], /Incorrect API key/, { cause: "sign_in" }],
+    [[unauthorized()], /Incorrect API key|HTTP 401/, { cause: "sign_in" }],
     [[exhausted, outOfQuota(RESETS_AT)], /limit|quota/, { cause: "quota", resetsAt }],
     [[badRequest("No such parameter")], /No such parameter/, { cause: "model" }],
   ];
+  model.on("Try again");
   for (const [n, [reply, message, cause]] of failures.entries()) {
     model.on(`Fail ${n}`, reply);
     const error = { message, ...(row.reports.causes ? cause : {}) };
@@ -87,6 +106,7 @@ onEachRealAgent("a model error fails the turn with its cause", async ({ row, ses
 onEachRealAgent("a cut stream fails the turn, unless it is retried", async (context) => {
   const { row, session, model } = context;
   model.on("Talk", [cut()], [say("Retried")]);
+  model.on("Try again");
   const expected = row.retriesCutStreams
     ? { outcome: "completed", text: "Retried" }
     : { outcome: "failed", error: { cause: "network" } };

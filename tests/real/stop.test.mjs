@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { assertMatches } from "../support/match.mjs";
 import { gate, run, say } from "../support/model/script.mjs";
 import { ended, isAlive } from "../support/processes.mjs";
-import { onEachRealAgent } from "../support/scenario.mjs";
+import { COPILOTS, REAL_AGENTS } from "../support/real-agents.mjs";
+import { onEachRealAgent, onRealAgents } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 
 /** The agent obeyed Stop: the same process answers the next message. */
@@ -37,7 +38,10 @@ onEachRealAgent("Stop ends a running command", async ({ berth, session, model })
   await assertCarriesOn(session, model);
 });
 
-onEachRealAgent("Stop straight after a send interrupts that turn", async ({ session, model }) => {
+const EVERY_PROGRAM = [...REAL_AGENTS, COPILOTS[1]];
+
+onRealAgents(EVERY_PROGRAM, "Stop straight after a send interrupts it", async (context) => {
+  const { session, model } = context;
   for (let round = 0; round < 30; round++) {
     model.on(`Round ${round}`, [gate()]);
     const sent = await session.send(`Round ${round}`);

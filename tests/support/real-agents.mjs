@@ -1,14 +1,15 @@
 // The real agents, and how each runs offline against the scripted model server.
 //
 // A row, in real/, has:
-//   name       the agent's name in berth
-//   program    the pinned copy under node_modules, which goes on PATH as `command`, or else `name`
-//   models     the default model and another: berth's name for each, and the model server's
-//   configure  writes the agent's config under `home` and gives its environment
-//   signOut    undoes that as far as the key goes; `signIn` is the command that berth then names
-//   isPlanning tells from a request to the model whether the agent is in its plan mode
-//   tools      the agent's own tool calls for a script's steps; one is absent if it has no such tool
-//   reports    what the agent tells its host, beyond the capabilities that berth declares
+//   name         the agent's name in berth
+//   program      the pinned copy under node_modules, put on PATH as `command`, or else `name`
+//   models       the default model and another: berth's name for each, and the model server's
+//   listedModel  a model that `berth models` gives, if that is not the default's name
+//   configure    writes the agent's config under `home` and gives its environment
+//   signOut      undoes that as far as the key goes; `signIn` is the command that berth then names
+//   isPlanning   tells from a request to the model whether the agent is in its plan mode
+//   tools        the agent's own tool calls for a script's steps; absent where it has none
+//   reports      what the agent tells its host, beyond the capabilities that berth declares
 // and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
 
 import { mkdirSync, symlinkSync } from "node:fs";

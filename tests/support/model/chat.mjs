@@ -53,7 +53,7 @@ export const chat = {
     key: headers.authorization?.replace("Bearer ", ""),
     model: body.model,
     effort: body.reasoning_effort,
-    tools: (body.tools ?? []).map((tool) => tool.function.name),
+    tools: (body.tools ?? []).map((tool) => tool[tool.type].name),
     history: body.messages.map(({ role, content }) => ({ role, text: textOf(content) })),
   }),
 

@@ -27,7 +27,10 @@ export class ModelServer {
   #replies = 0;
   #tools;
   #server = createServer((request, response) => {
-    this.#serve(request, response).catch((error) => response.destroy(error));
+    this.#serve(request, response).catch((error) => {
+      // An agent may hang up while it is still sending. Anything else is a fault in the test.
+      if (error.code !== "ECONNRESET") throw error;
+    });
   });
 
   /** `tools` turns a script's tool steps, such as `run`, into the agent's own calls. */

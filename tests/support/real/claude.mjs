@@ -6,6 +6,7 @@ export const claude = {
     { name: "claude-haiku-4-5", wire: "claude-haiku-4-5" },
   ],
   reports: { commands: true, causes: true, cost: true },
+  listedModel: "opus",
   signIn: "claude auth login",
   keyVariable: "ANTHROPIC_API_KEY",
   retriesCutStreams: true,

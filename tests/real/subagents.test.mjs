@@ -1,0 +1,113 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
+import { assertMatches } from "../support/match.mjs";
+import { badRequest, delegate, gate, run, say } from "../support/model/script.mjs";
+import { CLAUDE, REAL_AGENTS } from "../support/real-agents.mjs";
+import { onRealAgents } from "../support/scenario.mjs";
+
+const DELEGATORS = REAL_AGENTS.filter((row) => row.tools.delegate);
+const FROM_A_CHILD = { subagent: /./ };
+
+const indentOf = (log, text) =>
+  log
+    .split("\n")
+    .find((line) => line.includes(text))
+    .search(/\S/);
+
+onRealAgents(
+  DELEGATORS,
+  "a sub-agent's work is marked, and its end is not the turn's",
+  async (context) => {
+    const { berth, session, model } = context;
+    const pause = gate();
+    model.on("Hand it over", [delegate("Child's errand")], [pause, say("Parent's word")]);
+    model.on("Child's errand", [say("Child's word"), run("touch ran")], [say("Finished")]);
+    const sent = await session.send("Hand it over");
+    const ask = await session.event("ask.opened", { detail: /touch ran/ }, FROM_A_CHILD);
+    await session.decide(ask.data, "allow");
+    await pause.reached();
+    const { subagent } = ask;
+    await session.event("item.completed", { kind: "text", text: "Child's word" }, { subagent });
+    await session.event("item.completed", { command: "touch ran" }, { subagent });
+    assertMatches(await session.get(), { status: "working" });
+
+    pause.release();
+    await session.completes(sent, "Parent's word");
+    assert.equal(fs.existsSync(join(berth.cwd, "ran")), true);
+    assert.equal((await session.events("turn.started")).length, 1);
+    const { stdout } = await berth.cli(["log", session.id]);
+    assert.ok(indentOf(stdout, "Child's word") > indentOf(stdout, "Parent's word"), stdout);
+  },
+);
+
+onRealAgents(
+  DELEGATORS,
+  "a sub-agent's error does not fail the turn",
+  async ({ session, model }) => {
+    model.on("Hand it over", [delegate("Child's errand")], [say("Parent's word")]);
+    model.on("Child's errand", [badRequest("The child is refused")]);
+    await session.completes(await session.send("Hand it over"), "Parent's word");
+    await model.sees("The child is refused");
+  },
+);
+
+onRealAgents(DELEGATORS, "a background sub-agent's approval can be answered", async (context) => {
+  const { berth, session, model } = context;
+  const pause = gate();
+  model.on(
+    "Hand it over",
+    [delegate("Child's errand", { background: true })],
+    [say("Handed over")],
+  );
+  model.on("Child's errand", [pause, run("touch ran")], [say("Child's word")]);
+  const sent = await session.send("Hand it over");
+  await session.event("item.completed", { text: "Handed over" });
+  pause.release();
+
+  const ask = await session.event("ask.opened", { detail: /touch ran/ }, FROM_A_CHILD);
+  await session.decide(ask.data, "allow");
+  await session.event("item.completed", { text: "Child's word" }, FROM_A_CHILD);
+  assert.equal(fs.existsSync(join(berth.cwd, "ran")), true);
+  await session.completes(sent);
+  assertMatches(await session.reaches("idle"), { lastOutcome: "completed", generation: 1 });
+});
+
+onRealAgents([CLAUDE], "a turn that the agent starts by itself has no message", async (context) => {
+  const { session, model } = context;
+  const pause = gate();
+  model.on(
+    "Hand it over",
+    [delegate("Child's errand", { background: true })],
+    [say("Handed over")],
+  );
+  model.on("Child's errand", [pause, say("Child's word")]);
+  await session.completes(await session.send("Hand it over"), "Handed over");
+  model.on("Hand it over", [say("The child is back")]);
+  model.on("Child's word", [say("The child is back")]);
+  pause.release();
+
+  const { turn } = await session.event(
+    "item.completed",
+    { text: "The child is back" },
+    { subagent: undefined },
+  );
+  await session.event("turn.started", { message: undefined }, { turn });
+  await session.event("turn.ended", { outcome: "completed" }, { turn });
+  model.on("Carry on", [say("Carrying on")]);
+  await session.completes(await session.send("Carry on"), "Carrying on");
+});
+
+onRealAgents(DELEGATORS, "Stop reaches a sub-agent's open approval", async (context) => {
+  const { berth, session, model } = context;
+  model.on("Hand it over", [delegate("Child's errand")]);
+  model.on("Child's errand", [run("touch ran")]);
+  model.on("Carry on", [say("Carrying on")]);
+  await session.send("Hand it over");
+  await session.event("ask.opened", {}, FROM_A_CHILD);
+  assertMatches(await session.stop(), { outcome: "interrupted" });
+
+  await session.completes(await session.send("Carry on"), "Carrying on");
+  assertMatches(await session.get(), { generation: 1 });
+  assert.equal(fs.existsSync(join(berth.cwd, "ran")), false);
+});
