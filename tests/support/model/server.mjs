@@ -83,10 +83,11 @@ export class ModelServer {
 
   #nextReply(history) {
     const newest = history.findLast((entry) => entry.role === "user")?.text ?? "";
-    // An agent may join an unanswered message to the next one; the later prompt counts.
+    // An agent may join an unanswered message to the next one; the later prompt counts, and of
+    // two that begin alike, such as "Round 1" and "Round 15", the longer.
     const [prompt] = [...this.#scripts.keys()]
       .filter((candidate) => newest.includes(candidate))
-      .sort((a, b) => newest.lastIndexOf(b) - newest.lastIndexOf(a));
+      .sort((a, b) => newest.lastIndexOf(b) - newest.lastIndexOf(a) || b.length - a.length);
     const replies = this.#scripts.get(prompt) ?? [];
     if (replies.length === 0) return [say(DEFAULT_REPLY)];
     const fails = replies[0].some((step) => step.type === "error" || step.type === "cut");
