@@ -27,9 +27,13 @@ struct Stream {
 };
 BOOST_DESCRIBE_STRUCT(Stream, (), (kind, message_id))
 
+BOOST_DEFINE_ENUM_CLASS(Purpose, open, adopt, fork, list)
+
 struct State {
   rpc::Pending pending;
-  Object session_params;  // Until they are sent.
+  Purpose purpose = Purpose::open;
+  std::vector<core::PastTurn> replayed;  // The last turn so far, while adopting.
+  Object session_params;                 // Until they are sent.
   std::string session;
   bool ready = false;  // Updates before that replay history, which the journal has.
   core::Capabilities capabilities;
@@ -48,19 +52,20 @@ struct State {
   std::map<std::string, Asked> asked;
 
   bool usage_is_total = false;  // The agent reports a running total, not the turn's usage.
+  bool thoughts_apart = false;  // They are in neither its output nor its total.
   core::Usage total;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (pending, session_params, session, ready, capabilities, wanted_model,
-                       wanted_effort, model, mode, effort, modes, message, delivered, cancelled,
-                       stream, closed_items, asked, usage_is_total, total))
+                      (pending, purpose, replayed, session_params, session, ready, capabilities,
+                       wanted_model, wanted_effort, model, mode, effort, modes, message, delivered,
+                       cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
+                       total))
 
 constexpr std::string_view kStreamKey = "stream";
 
 bool is_bookkeeping(std::string_view update) {
   return update == "user_message_chunk" || update == "available_commands_update" ||
-         update == "current_mode_update" || update == "config_option_update" ||
-         update == "session_info_update";
+         update == "current_mode_update" || update == "config_option_update";
 }
 
 class Acp final : public RpcAdapter<Acp, State> {
@@ -75,7 +80,10 @@ class Acp final : public RpcAdapter<Acp, State> {
     state_.session = launch.conversation;
     state_.wanted_model = launch.model;
     state_.wanted_effort = launch.effort;
-    if (launch.conversation.empty()) state_.total.cost_usd = 0;
+    if (launch.adopts) state_.purpose = Purpose::adopt;
+    if (!launch.origin.empty()) state_.purpose = Purpose::fork;
+    if (launch.lists_conversations) state_.purpose = Purpose::list;
+    if (!state_.session_params.contains("sessionId")) state_.total.cost_usd = 0;
     request(out, "initialize",
             {{"protocolVersion", kVersion},
              {"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
@@ -90,6 +98,8 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on(const core::SetModel& order, Output& out) {
     set(state_.model, "model", order.model, out);
   }
+
+  static void on(const core::SetTitle&, Output&) {}
 
   void on(const core::Prompt& prompt, Output& out) {
     state_.message = prompt.message;
@@ -168,12 +178,17 @@ class Acp final : public RpcAdapter<Acp, State> {
       withdraw(print_json(params["requestId"].json()), out);
       return;
     }
-    if (method != "session/update" || !state_.ready || is_absorbing()) return;
+    if (method != "session/update" || is_absorbing()) return;
+    if (!state_.ready) return on_replay(params["update"], out);
     if (params["sessionId"] && params["sessionId"].text() != state_.session) return;
     const View update = params["update"];
     const std::string_view type = update["sessionUpdate"].text();
     if (type == "usage_update") {
       on_cost(update["cost"], out);
+    } else if (type == "session_info_update") {
+      // opencode's placeholder is no title.
+      const std::string title = update["title"].string();
+      if (!title.starts_with("New session - ")) out.report(core::Titled{title});
     } else if (!type.empty() && !is_bookkeeping(type)) {
       begin_output(out);
       on_update(type, update, out);
@@ -206,6 +221,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       out.report(handshake_failure(sent, error));
     } else if (sent.method == "initialize") {
       open_session(result, out);
+    } else if (sent.method == "session/list") {
+      out.report(core::ConversationsListed{conversations_from(result["sessions"])});
     } else if (sent.about == "model" || sent.about == "effort") {
       // The efforts on offer depend on the model.
       if (result["configOptions"]) state_.effort = setting_from(result, "thought_level");
@@ -215,7 +232,18 @@ class Acp final : public RpcAdapter<Acp, State> {
     }
   }
 
+  void on_replay(View update, Output& out) {
+    if (state_.purpose != Purpose::adopt) return;
+    std::vector<core::PastTurn>& turns = state_.replayed;
+    add_replayed(turns, update);
+    if (turns.size() < 2) return;
+    out.report(core::Recounted{{std::move(turns.front())}});
+    turns.erase(turns.begin());
+  }
+
   void on_opened(View session, Output& out) {
+    out.report(core::Recounted{std::exchange(state_.replayed, {})});
+    state_.purpose = Purpose::open;
     if (session["sessionId"]) state_.session = session["sessionId"].text();
     state_.model = setting_from(session, "model");
     state_.mode = setting_from(session, "mode");
@@ -265,15 +293,26 @@ class Acp final : public RpcAdapter<Acp, State> {
       return;
     }
     const View offered = agent["agentCapabilities"];
-    const bool resumes = static_cast<bool>(offered["sessionCapabilities"]["resume"]);
-    state_.capabilities = {.resume = resumes || offered["loadSession"].is_true(),
+    const View methods = offered["sessionCapabilities"];
+    const bool loads = offered["loadSession"].is_true();
+    // Only a load replays the history.
+    const bool resumes = methods["resume"] && !(loads && state_.purpose == Purpose::adopt);
+    state_.capabilities = {.resume = resumes || loads,
                            .images = offered["promptCapabilities"]["image"].is_true(),
                            .files = true,
-                           .mcp_servers = true};
+                           .mcp_servers = true,
+                           .fork = static_cast<bool>(methods["fork"])};
     out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
-    state_.usage_is_total = contains(to_lower(agent["agentInfo"]["name"].text()), "copilot");
+    const std::string name = to_lower(agent["agentInfo"]["name"].text());
+    state_.usage_is_total = contains(name, "copilot");
+    state_.thoughts_apart = contains(name, "gemini");
     Object params = std::exchange(state_.session_params, {});
-    if (state_.session.empty()) {
+    if (state_.purpose == Purpose::list) {
+      if (methods["list"]) return request(out, "session/list", {});
+      out.report(launch_failure("the agent cannot list its conversations", ErrorKind::unsupported));
+    } else if (state_.purpose == Purpose::fork) {
+      request(out, "session/fork", std::move(params));
+    } else if (state_.session.empty()) {
       request(out, "session/new", std::move(params));
     } else if (state_.capabilities.resume) {
       request(out, resumes ? "session/resume" : "session/load", std::move(params), "resume");
@@ -351,7 +390,7 @@ class Acp final : public RpcAdapter<Acp, State> {
   }
 
   void on_prompt_end(View result, View error, Output& out) {
-    core::Usage usage = usage_from(result["usage"]);
+    core::Usage usage = usage_from(result["usage"], state_.thoughts_apart);
     if (state_.usage_is_total) usage = advance_total(state_.total, usage);
     out.report(core::Used{usage});
     state_.message.clear();

@@ -61,7 +61,7 @@ Object session_params(const Launch& launch) {
   }
   Object params{{"cwd", launch.cwd}, {"mcpServers", std::move(servers)}};
   merge(params, launch.setup.options);
-  put(params, "sessionId", launch.conversation);
+  put(params, "sessionId", launch.origin.empty() ? launch.conversation : launch.origin);
   return params;
 }
 
@@ -138,6 +138,37 @@ core::ItemChanged item_from(View call) {
   return change;
 }
 
+void add_replayed(std::vector<core::PastTurn>& turns, View update) {
+  const std::string_view type = update["sessionUpdate"].text();
+  core::PastEntry entry{.text = update["content"]["text"].string()};
+  if (type == "tool_call") {
+    core::ItemChanged call = item_from(update);
+    entry = {call.kind, call.text.value_or(""), std::move(call.fields)};
+  } else if (type == "agent_message_chunk" || type == "agent_thought_chunk") {
+    entry.kind = type == "agent_message_chunk" ? core::ItemKind::text : core::ItemKind::reasoning;
+  } else if (type != "user_message_chunk") {
+    return;
+  }
+  // Gemini CLI replays what it told the model itself as if somebody had said it.
+  if (entry.text.starts_with("<session_context>") || entry.text.starts_with("[Function ")) return;
+  if (!turns.empty() && entry.fields.empty() && turns.back().entries.back().kind == entry.kind) {
+    turns.back().entries.back().text += entry.text;
+    return;
+  }
+  if (turns.empty() || !entry.kind) turns.emplace_back();
+  turns.back().entries.push_back(std::move(entry));
+}
+
+std::vector<core::Adoptable> conversations_from(View sessions) {
+  std::vector<core::Adoptable> conversations;
+  for (const View session : sessions.items()) {
+    conversations.push_back({session["sessionId"].string(), session["title"].string(),
+                             session["cwd"].string(),
+                             millis_from_date(session["updatedAt"].text())});
+  }
+  return conversations;
+}
+
 core::TurnEnded end_from(std::string_view stop_reason) {
   if (stop_reason == "cancelled") return {Outcome::interrupted};
   if (stop_reason == "refusal") {
@@ -165,7 +196,7 @@ core::Fault fault_of(View error) {
   return fault_from(std::move(message), code >= 400 ? std::optional(code) : std::nullopt);
 }
 
-core::Usage usage_from(View usage) {
+core::Usage usage_from(View usage, bool thoughts_apart) {
   core::Usage used{.input_tokens = usage["inputTokens"].integer(),
                    .cached_input_tokens = usage["cachedReadTokens"].integer(),
                    .output_tokens = usage["outputTokens"].integer(),
@@ -180,6 +211,7 @@ core::Usage usage_from(View usage) {
   };
   include(used.input_tokens, "cachedReadTokens");
   include(used.input_tokens, "cachedWriteTokens");
+  if (thoughts_apart) unexplained = figure("thoughtTokens");
   include(used.output_tokens, "thoughtTokens");
   return used;
 }

@@ -27,9 +27,13 @@ Setting setting_from(View session, std::string_view category);
 // A tool_call, a tool_call_update, or the toolCall of a permission request.
 core::ItemChanged item_from(View call);
 
+// Adds an update of a replayed history to `turns`.
+void add_replayed(std::vector<core::PastTurn>& turns, View update);
+std::vector<core::Adoptable> conversations_from(View sessions);
+
 core::TurnEnded end_from(std::string_view stop_reason);
 core::Fault fault_of(View error);
-core::Usage usage_from(View usage);
+core::Usage usage_from(View usage, bool thoughts_apart);
 
 // Of a permission request. Their ids differ from agent to agent.
 View option_of(View options, std::string_view kind);

@@ -33,11 +33,15 @@ BOOST_DESCRIBE_STRUCT(Setup, (), (env, instructions, mcp_servers, options))
 struct Launch {
   std::string cwd;
   std::string conversation;  // To resume; empty for a new one.
+  std::string origin;        // The conversation that the new one is to be a fork of.
+  std::string mark;          // Where to fork it; empty for its end.
+  bool adopts = false;  // Whether Recounted is wanted of an agent that can only tell it itself.
   std::string model;
   std::string effort;
-  std::string nonce;          // A new UUID, for an adapter that has to make up ids.
-  bool lists_models = false;  // Whether ModelsListed is worth an extra request.
-  Setup setup;                // With the agent's whole environment.
+  std::string nonce;                 // A new UUID, for an adapter that has to make up ids.
+  bool lists_models = false;         // Whether ModelsListed is worth an extra request.
+  bool lists_conversations = false;  // Whether ConversationsListed is wanted in place of Ready.
+  Setup setup;                       // With the agent's whole environment.
 };
 
 struct Output {

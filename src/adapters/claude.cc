@@ -72,7 +72,7 @@ class Claude final : public Adapter {
     state_.ready = {
         .conversation = launch.conversation.empty() ? launch.nonce : launch.conversation,
         .model = launch.model};
-    if (launch.conversation.empty()) state_.total.cost_usd = 0;
+    if (launch.conversation.empty() && launch.origin.empty()) state_.total.cost_usd = 0;
     Object initialize{{"forwardSubagentText", true}};
     merge(initialize, launch.setup.options);
     put(initialize, "appendSystemPrompt", launch.setup.instructions);
@@ -98,6 +98,9 @@ class Claude final : public Adapter {
         out.report(core::LimitsChanged{{*limit}});
     } else if (frame["subtype"].text() == "background_tasks_changed") {
       on_tasks(frame["tasks"]);
+      out.report(core::Background{!state_.tasks.empty()});
+    } else if (frame["subtype"].text() == "session_title_changed") {
+      out.report(core::Titled{frame["title"].string()});
     } else if (state_.is_ready && !state_.draining) {
       on_output(type, frame, out);
     }
@@ -117,6 +120,10 @@ class Claude final : public Adapter {
 
   void on(const core::SetModel& set, Output& out) {
     request(out, "set_model", {{"model", set.model}});
+  }
+
+  void on(const core::SetTitle& set, Output& out) {
+    request(out, "rename_session", {{"title", set.title}});
   }
 
   void on(const core::Prompt& prompt, Output& out) {
@@ -358,6 +365,7 @@ class Claude final : public Adapter {
           out.report(std::move(*item));
         }
       }
+      if (type == "assistant" && subagent.empty()) out.report(core::Marked{frame["uuid"].string()});
     } else if (type == "system" && frame["subtype"].text() == "init") {
       state_.running = true;
       begin_turn();
@@ -429,7 +437,11 @@ class Claude final : public Adapter {
                                                     .instructions = true,
                                                     .mcp_servers = true,
                                                     .effort = true,
-                                                    .set_model = true};
+                                                    .set_model = true,
+                                                    .fork = true,
+                                                    .fork_at = true,
+                                                    .switch_account = true,
+                                                    .open = true};
 
   State state_;
 };

@@ -68,6 +68,10 @@ std::vector<std::string> arguments_for(const Launch& launch, const std::string& 
                                      "stdio"};
   // The joined form keeps a value that starts with a dash from being taken for an option.
   arguments.push_back((launch.conversation.empty() ? "--session-id=" : "--resume=") + conversation);
+  if (!launch.origin.empty()) {
+    arguments.insert(arguments.end(), {"--resume=" + launch.origin, "--fork-session"});
+    if (!launch.mark.empty()) arguments.push_back("--resume-session-at=" + launch.mark);
+  }
   if (!launch.model.empty()) arguments.push_back("--model=" + launch.model);
   if (!launch.effort.empty()) arguments.push_back("--effort=" + launch.effort);
   return arguments;
@@ -245,12 +249,11 @@ bool is_bookkeeping(View frame) {
     return is_one_of(type, {"", "keep_alive", "tool_progress", "tool_use_summary", "auth_status",
                             "prompt_suggestion", "active_goal"});
   }
-  return is_one_of(
-      frame["subtype"].text(),
-      {"status", "session_state_changed", "thinking_tokens", "task_started", "task_progress",
-       "task_updated", "task_notification", "hook_started", "hook_progress", "hook_response",
-       "commands_changed", "files_persisted", "control_request_progress", "elicitation_complete",
-       "permission_denied", "session_title_changed"});
+  return is_one_of(frame["subtype"].text(),
+                   {"status", "session_state_changed", "thinking_tokens", "task_started",
+                    "task_progress", "task_updated", "task_notification", "hook_started",
+                    "hook_progress", "hook_response", "commands_changed", "files_persisted",
+                    "control_request_progress", "elicitation_complete", "permission_denied"});
 }
 
 }  // namespace berth::adapters::claude

@@ -24,6 +24,7 @@ BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping, streaming))
 
 struct State {
   rpc::Pending pending;
+  std::string thread_method;
   Object thread_params;  // Until they are sent.
   std::string thread;
   std::string model;
@@ -36,11 +37,13 @@ struct State {
   Recent stopped;  // Turns whose tail is absorbed.
   std::map<std::string, Asked> asked;
   std::map<std::string, std::string> commands;  // The turn of each item whose command still runs.
+  Recent subagents;                             // Those that are working.
   std::int64_t total_tokens = 0;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (pending, thread_params, thread, model, effort, lists_models, model_changed,
-                       mode, turn, ended, stopped, asked, commands, total_tokens))
+                      (pending, thread_method, thread_params, thread, model, effort, lists_models,
+                       model_changed, mode, turn, ended, stopped, asked, commands, subagents,
+                       total_tokens))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -51,12 +54,18 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .instructions = true,
                                            .mcp_servers = true,
                                            .effort = true,
-                                           .set_model = true};
+                                           .set_model = true,
+                                           .fork = true,
+                                           .fork_at = true,
+                                           .switch_account = true,
+                                           .open = true};
 
 class Codex final : public RpcAdapter<Codex, State> {
  public:
   std::vector<std::string> start(const Launch& launch, Output& out) override {
     state_.thread_params = thread_params(launch);
+    state_.thread_method = launch.conversation.empty() ? "thread/start" : "thread/resume";
+    if (!launch.origin.empty()) state_.thread_method = "thread/fork";
     state_.lists_models = launch.lists_models;
     request(out, "initialize",
             {{"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
@@ -74,6 +83,10 @@ class Codex final : public RpcAdapter<Codex, State> {
     state_.model = set.model;
     state_.model_changed = true;
     out.report(core::Configured{});
+  }
+
+  void on(const core::SetTitle& set, Output& out) {
+    request(out, "thread/name/set", {{"threadId", state_.thread}, {"name", set.title}});
   }
 
   void on(const core::Prompt& prompt, Output& out) {
@@ -154,11 +167,19 @@ class Codex final : public RpcAdapter<Codex, State> {
       if (!limits.empty()) out.report(core::LimitsChanged{std::move(limits)});
     } else if (subagent_of(params).empty() && !state_.thread.empty()) {
       on_thread_news(method, params, out);
+    } else if (method == "turn/started" || method == "turn/completed") {
+      state_.subagents.remove(subagent_of(params));
+      if (method == "turn/started") state_.subagents.add(subagent_of(params));
+      report_background(out);
     }
   }
 
  private:
   std::string turn_id() const { return state_.turn ? state_.turn->id : ""; }
+
+  void report_background(Output& out) const {
+    out.report(core::Background{!state_.commands.empty() || !state_.subagents.ids.empty()});
+  }
 
   // A sub-agent runs in a thread of its own.
   std::string subagent_of(View params) const {
@@ -179,7 +200,7 @@ class Codex final : public RpcAdapter<Codex, State> {
   void open_thread(Output& out) {
     const Json params = std::exchange(state_.thread_params, {});
     const std::string thread = View(params)["threadId"].string();
-    request(out, thread.empty() ? "thread/start" : "thread/resume", params.as_object(), thread);
+    request(out, state_.thread_method, params.as_object(), thread);
   }
 
   void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {
@@ -207,6 +228,7 @@ class Codex final : public RpcAdapter<Codex, State> {
       state_.effort = result["reasoningEffort"].text();
       // A resumed thread is still in the mode of its last turn.
       if (result["collaborationMode"]["mode"].text() == "plan") state_.mode = "default";
+      out.report(core::Titled{result["thread"]["name"].string()});
       out.report(core::Ready{state_.thread, state_.model, kCapabilities, {"default", "plan"}});
     }
   }
@@ -228,6 +250,7 @@ class Codex final : public RpcAdapter<Codex, State> {
       if (!state_.turn) state_.turn.emplace();
       announce(id, out);
       out.report(core::TurnBegan{});
+      out.report(core::Marked{std::string(id)});
     } else if (method == "turn/completed" && state_.turn && state_.turn->id == id) {
       core::TurnEnded ended = end_from(params["turn"]);
       end_turn(state_.turn->stopping && ended.outcome != core::Outcome::completed, out);
@@ -243,6 +266,8 @@ class Codex final : public RpcAdapter<Codex, State> {
                !state_.ended.has(params["turnId"].text())) {
       out.report(core::Notice{fmt::format("{} {}", params["error"]["message"].text(),
                                           params["error"]["additionalDetails"].text())});
+    } else if (method == "thread/name/updated") {
+      out.report(core::Titled{params["threadName"].string()});
     } else if (method == "warning") {
       out.report(core::Notice{params["message"].string()});
     } else if (method == "model/rerouted") {
@@ -263,7 +288,7 @@ class Codex final : public RpcAdapter<Codex, State> {
     const bool completed = method == "item/completed";
     const bool is_command =
         item["type"].text() == "commandExecution" || method.starts_with("item/commandExecution/");
-    if (is_command && item) track_command(item["id"].string(), turn, completed);
+    if (is_command && item) track_command(item["id"].string(), turn, completed, out);
     // The item of a command that outlives its turn was closed with that turn.
     if (state_.stopped.has(turn) || (state_.ended.has(turn) && (is_command || completed))) return;
     if (!turn.empty() && turn == turn_id()) announce(turn, out);
@@ -301,12 +326,13 @@ class Codex final : public RpcAdapter<Codex, State> {
     }
   }
 
-  void track_command(const std::string& item, std::string_view turn, bool completed) {
+  void track_command(const std::string& item, std::string_view turn, bool completed, Output& out) {
     if (completed) {
       state_.commands.erase(item);
     } else if (state_.commands.size() < kMaxRunningCommands) {
       state_.commands[item] = turn;
     }
+    report_background(out);
   }
 
   void end_turn(bool stopped, Output& out) {
@@ -322,6 +348,7 @@ class Codex final : public RpcAdapter<Codex, State> {
             spare_some ? "thread/backgroundTerminals/list" : "thread/backgroundTerminals/clean",
             {{"threadId", state_.thread}}, id);
     if (!spare_some) state_.commands.clear();
+    report_background(out);
   }
 
   void terminate_commands(const std::string& turn, View terminals, Output& out) {
@@ -332,6 +359,7 @@ class Codex final : public RpcAdapter<Codex, State> {
               {{"threadId", state_.thread}, {"processId", terminal["processId"].json()}});
     }
     std::erase_if(state_.commands, [&](const auto& entry) { return entry.second == turn; });
+    report_background(out);
   }
 };
 

@@ -122,8 +122,9 @@ Object thread_params(const Launch& launch) {
   }
   if (!config.empty()) params["config"] = std::move(config);
   merge(params, launch.setup.options);
-  if (!launch.conversation.empty()) {
-    params["threadId"] = launch.conversation;
+  if (!launch.conversation.empty() || !launch.origin.empty()) {
+    params["threadId"] = launch.origin.empty() ? launch.conversation : launch.origin;
+    put(params, "lastTurnId", launch.mark);
     params["excludeTurns"] = true;
   }
   return params;
@@ -206,7 +207,7 @@ std::vector<core::Limit> limits_from(View snapshot) {
 bool is_bookkeeping(std::string_view method) {
   const std::string_view family = method.substr(0, method.find('/'));
   return is_one_of(family, {"thread", "hook", "model", "error", "rawResponse", "rawResponseItem",
-                            "autoApprovalReview"}) ||
+                            "autoApprovalReview", "serverRequest", "account", "warning"}) ||
          method.starts_with("item/autoApprovalReview/") || method.starts_with("item/fileChange/") ||
          is_one_of(method, {"item/started", "item/completed", "item/reasoning/summaryPartAdded",
                             "item/commandExecution/terminalInteraction",

@@ -10,7 +10,7 @@
 
 namespace berth::adapters::codex {
 
-// The parameters of thread/start or thread/resume.
+// The parameters of thread/start, thread/resume or thread/fork.
 Object thread_params(const Launch& launch);
 Array input_of(const core::Content& content);
 

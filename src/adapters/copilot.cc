@@ -42,17 +42,19 @@ BOOST_DESCRIBE_STRUCT(Turn, (), (unseen, seen, running, aborted, fault, stop))
 struct State {
   rpc::Pending pending;
   Object session_params;  // Until they are sent.
+  Object fork_params;
   std::string session;
   bool resumes = false;
   bool lists_models = false;
   bool ready = false;
   std::optional<Turn> turn;
   bool draining = false;
+  bool tasks_changed = false;  // Since they were last listed.
   std::map<std::string, Asked> asked;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (pending, session_params, session, resumes, lists_models, ready, turn,
-                       draining, asked))
+                      (pending, session_params, fork_params, session, resumes, lists_models, ready,
+                       turn, draining, tasks_changed, asked))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -65,7 +67,11 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .mcp_servers = true,
                                            .headers = true,
                                            .effort = true,
-                                           .set_model = true};
+                                           .set_model = true,
+                                           .fork = true,
+                                           .fork_at = true,
+                                           .switch_account = true,
+                                           .open = true};
 
 class Copilot final : public RpcAdapter<Copilot, State> {
  public:
@@ -73,6 +79,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     state_.session_params = session_params(launch);
     state_.resumes = !launch.conversation.empty();
     state_.session = state_.resumes ? launch.conversation : launch.nonce;
+    put(state_.fork_params, "sessionId", launch.origin);
+    put(state_.fork_params, "toEventId", launch.mark);
     state_.lists_models = launch.lists_models;
     request(out, "connect", {});
     return {"--headless", "--no-auto-update", "--stdio"};
@@ -84,6 +92,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   void on(const core::SetModel& set, Output& out) {
     call(out, "session.model.switchTo", {{"modelId", set.model}});
+  }
+
+  void on(const core::SetTitle& set, Output& out) {
+    call(out, "session.name.set", {{"name", set.title}});
   }
 
   void on(const core::Prompt& prompt, Output& out) {
@@ -112,6 +124,9 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       on_handshake(sent.method, result, error, out);
     } else if (sent.method == "session.mode.set" || sent.method == "session.model.switchTo") {
       out.report(core::Configured{error ? "error: " + error["message"].string() : ""});
+    } else if (sent.method == "session.tasks.list") {
+      out.report(core::Background{std::ranges::any_of(
+          result["tasks"].items(), [](View task) { return task["status"].text() == "running"; })});
     } else if (state_.turn && sent.method == "session.send") {
       on_sent(*state_.turn, sent.about, result, error, out);
     } else if (state_.turn && sent.method == "session.abort" && !error) {
@@ -145,6 +160,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       if (subagent.empty()) on_course(type, data, out);
       on_output(type, event, subagent, out);
     }
+    // Every command changes the tasks, so they are looked at only between turns.
+    if (type == "session.background_tasks_changed") state_.tasks_changed = true;
+    if (!state_.turn && std::exchange(state_.tasks_changed, false))
+      call(out, "session.tasks.list", {});
   }
 
  private:
@@ -174,6 +193,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       out.report(method == "session.resume"
                      ? resume_failure(state_.session, message)
                      : launch_failure(fmt::format("Copilot refused {}: {}", method, message)));
+    } else if (method == "sessions.fork") {
+      state_.session = result["sessionId"].text();
+      state_.resumes = true;
+      open_session(out);
     } else if (method == "session.resume" && result["mode"] &&
                result["mode"].text() != kFirstMode) {
       // It is still in the mode of its last turn.
@@ -206,6 +229,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   void open_session(Output& out) {
     if (std::exchange(state_.lists_models, false)) {
       request(out, "models.list", {});
+    } else if (!state_.fork_params.empty()) {
+      request(out, "sessions.fork", std::exchange(state_.fork_params, {}));
     } else {
       call(out, state_.resumes ? "session.resume" : "session.create",
            std::exchange(state_.session_params, {}));
@@ -295,6 +320,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (auto item = item_from(type, data)) {
       item->subagent = subagent;
       out.report(std::move(*item));
+    } else if (type == "assistant.turn_end" && subagent.empty()) {
+      out.report(core::Marked{event["id"].string()});
+    } else if (type == "session.title_changed" && subagent.empty()) {
+      out.report(core::Titled{data["title"].string()});
     } else if (type == "assistant.usage") {
       out.report(core::Used{usage_from(data)});
       out.report(core::LimitsChanged{limits_from(data)});

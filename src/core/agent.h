@@ -6,6 +6,7 @@
 
 #include <variant>
 
+#include "core/past.h"
 #include "core/types.h"
 
 namespace berth::core {
@@ -20,6 +21,10 @@ struct Introduced {
 
 struct ModelsListed {
   std::vector<Model> models;
+};
+
+struct ConversationsListed {
+  std::vector<Adoptable> conversations;
 };
 
 // The conversation is open.
@@ -118,9 +123,30 @@ struct Notice {
   std::string subagent;
 };
 
-using Report = std::variant<Introduced, ModelsListed, Ready, LaunchFailed, Configured, Delivered,
-                            Refused, TurnBegan, TurnEnded, StopConfirmed, Drained, ItemDelta,
-                            ItemChanged, AskRaised, AskWithdrawn, Used, LimitsChanged, Notice>;
+// The agent's own name for the point that the open turn has reached.
+struct Marked {
+  std::string mark;
+};
+
+// The agent's own title for the conversation.
+struct Titled {
+  std::string title;
+};
+
+// Whether work goes on between turns, such as a server that a turn started.
+struct Background {
+  bool busy = false;
+};
+
+// Turns that the conversation has and the journal lacks.
+struct Recounted {
+  std::vector<PastTurn> turns;
+};
+
+using Report = std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed,
+                            Configured, Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed,
+                            Drained, ItemDelta, ItemChanged, AskRaised, AskWithdrawn, Used,
+                            LimitsChanged, Notice, Marked, Titled, Background, Recounted>;
 
 // ---- Commands
 
@@ -131,6 +157,11 @@ struct SetMode {
 
 struct SetModel {
   std::string model;
+};
+
+// Sent at any time. An agent that keeps no title is not told.
+struct SetTitle {
+  std::string title;
 };
 
 struct Prompt {
@@ -156,7 +187,7 @@ struct Resolve {
   bool cancelled = false;  // Denied because its turn is ending.
 };
 
-using Command = std::variant<SetMode, SetModel, Prompt, Steer, Interrupt, Resolve>;
+using Command = std::variant<SetMode, SetModel, SetTitle, Prompt, Steer, Interrupt, Resolve>;
 
 BOOST_DESCRIBE_STRUCT(Introduced, (), (version, capabilities))
 BOOST_DESCRIBE_STRUCT(ModelsListed, (), (models))
@@ -178,6 +209,12 @@ BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
 BOOST_DESCRIBE_STRUCT(Used, (), (usage))
 BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))
 BOOST_DESCRIBE_STRUCT(Notice, (), (text, subagent))
+BOOST_DESCRIBE_STRUCT(ConversationsListed, (), (conversations))
+BOOST_DESCRIBE_STRUCT(Marked, (), (mark))
+BOOST_DESCRIBE_STRUCT(Titled, (), (title))
+BOOST_DESCRIBE_STRUCT(Background, (), (busy))
+BOOST_DESCRIBE_STRUCT(Recounted, (), (turns))
+BOOST_DESCRIBE_STRUCT(SetTitle, (), (title))
 BOOST_DESCRIBE_STRUCT(SetMode, (), (mode))
 BOOST_DESCRIBE_STRUCT(SetModel, (), (model))
 BOOST_DESCRIBE_STRUCT(Prompt, (), (message, content))

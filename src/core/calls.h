@@ -3,14 +3,20 @@
 
 #include <variant>
 
+#include "core/past.h"
 #include "core/types.h"
 
 namespace berth::core {
 
-struct Start {};  // The first launch.
+// The first launch, with what is known of an adopted or forked conversation.
+struct Start {
+  std::vector<PastTurn> past;
+  std::string title;  // The agent's own.
+};
 
 struct Send : Content {
   Delivery delivery = Delivery::queue;
+  bool at_reset = false;
 };
 
 struct Edit {
@@ -36,15 +42,30 @@ struct Answer {
 };
 
 struct Update {
+  std::optional<std::string> title;
   std::optional<std::string> model;
+  std::optional<std::string> account;  // Empty for none.
+  bool when_idle = false;
 };
+
+struct Relaunch {
+  bool when_idle = false;
+};
+
+// Lends the conversation to a client's process, which runs the agent's own terminal UI.
+struct Lend {
+  int pid = 0;
+  std::string identity;  // Tells that process from a later one with its pid.
+};
+
+struct Reclaim {};
 
 struct Close {};
 struct Restore {};
 struct Delete {};
 
-using Action = std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Update, Close,
-                            Restore, Delete>;
+using Action = std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Update,
+                            Relaunch, Lend, Reclaim, Close, Restore, Delete>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {
@@ -53,14 +74,17 @@ struct Call {
   std::optional<std::int64_t> if_generation;
 };
 
-BOOST_DESCRIBE_STRUCT(Start, (), ())
-BOOST_DESCRIBE_STRUCT(Send, (Content), (delivery))
+BOOST_DESCRIBE_STRUCT(Start, (), (past, title))
+BOOST_DESCRIBE_STRUCT(Send, (Content), (delivery, at_reset))
 BOOST_DESCRIBE_STRUCT(Edit, (), (message, text))
 BOOST_DESCRIBE_STRUCT(Withdraw, (), (message))
 BOOST_DESCRIBE_STRUCT(ResumeQueue, (), ())
 BOOST_DESCRIBE_STRUCT(Stop, (), (turn))
 BOOST_DESCRIBE_STRUCT(Answer, (), (ask, decision, reason, answers))
-BOOST_DESCRIBE_STRUCT(Update, (), (model))
+BOOST_DESCRIBE_STRUCT(Update, (), (title, model, account, when_idle))
+BOOST_DESCRIBE_STRUCT(Relaunch, (), (when_idle))
+BOOST_DESCRIBE_STRUCT(Lend, (), (pid, identity))
+BOOST_DESCRIBE_STRUCT(Reclaim, (), ())
 BOOST_DESCRIBE_STRUCT(Close, (), ())
 BOOST_DESCRIBE_STRUCT(Restore, (), ())
 BOOST_DESCRIBE_STRUCT(Delete, (), ())

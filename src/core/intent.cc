@@ -1,4 +1,8 @@
-// The course of an intent: a change that the agent has to go along with.
+// The course of an intent. It is the one operation behind a relaunch, a switch of account, a change
+// of model, a loan and the reopening of a crashed agent:
+//
+//   store it, bound to the generation -> end the old process -> launch -> check -> commit
+//                                                                              \-> roll back
 #include <fmt/format.h>
 
 #include "core/session.h"
@@ -6,40 +10,171 @@
 namespace berth::core {
 
 Session::Verdict Session::on(const Update& update, const std::string& op) {
-  BERTH_TRY(check_open());
-  if (!update.model || *update.model == summary_of(state_).model) return view();
-  if (state_.turn || state_.intent || state_.life != Life::open) {
-    return fail(ErrorKind::busy, fmt::format("{} is {}; wait until it is idle, or stop it",
-                                             label_of(state_), name_of(status_of(state_))));
-  }
-  if (!state_.capabilities.set_model) {
-    return fail(ErrorKind::unsupported,
-                fmt::format("{} cannot change its model; create a session with that model",
-                            state_.settings.agent));
-  }
-  state_.intent = Intent{.model = *update.model};
+  Intent intent;
+  if (update.model != summary_of(state_).model) intent.model = update.model;
+  if (update.account != state_.settings.account) intent.account = update.account;
+  const bool needs_agent = intent.model || intent.account;
+  if (needs_agent) BERTH_TRY(check_intent(intent, update.when_idle));
+  if (update.title) set_title(*update.title);
+  if (!needs_agent) return view();
+  intend(std::move(intent));
   return wait(op, Until::changed);
 }
 
+Session::Verdict Session::on(const Relaunch& relaunch, const std::string& op) {
+  const Intent intent{.relaunch = true};
+  BERTH_TRY(check_intent(intent, relaunch.when_idle));
+  intend(intent);
+  return wait(op, Until::changed);
+}
+
+Session::Verdict Session::on(const Lend& lend, const std::string& op) {
+  const Intent intent{.lend = lend};
+  BERTH_TRY(check_intent(intent, false));
+  intend(intent);
+  return wait(op, Until::changed);
+}
+
+Session::Verdict Session::on(const Reclaim&, const std::string& op) {
+  if (state_.loan) end_process("");
+  return wait(op, Until::changed);
+}
+
+Result<> Session::check_intent(const Intent& intent, bool when_idle) const {
+  BERTH_TRY(check_open());
+  const auto busy = [&](std::string_view remedy) {
+    return fail(ErrorKind::busy,
+                fmt::format("{} is {}; {}", label_of(state_), name_of(status_of(state_)), remedy));
+  };
+  if (state_.loan) return busy("quit the agent's own UI first");
+  if (state_.intent) return busy("retry once the change that is under way has been made");
+  if (state_.life != Life::open) return busy("retry once it is ready");
+  if (state_.turn && !when_idle) {
+    return busy(intent.lend ? "wait for the turn's end, or stop it"
+                            : "stop it, or ask for the change with --when-idle");
+  }
+  const Capabilities& can = state_.capabilities;
+  const bool is_empty = state_.history == History::none;
+  const auto cannot = [&](std::string_view what) {
+    return fail(ErrorKind::unsupported, fmt::format("{} cannot {}", state_.settings.agent, what));
+  };
+  if (intent.model && !can.set_model) {
+    return cannot("change its model; create a session with that model");
+  }
+  if (intent.account && !can.switch_account) {
+    return cannot("take a conversation to another account; create a session there");
+  }
+  if (intent.lend && !can.open) return cannot("be opened in a terminal UI of its own");
+  if (intent.relaunch && !can.resume && !is_empty) {
+    return cannot("resume a conversation, so a relaunch would lose it");
+  }
+  if (!intent.lend || !is_empty) return {};
+  return fail(
+      ErrorKind::conflict,
+      fmt::format("{} has no turn for the agent to open; send a message first", label_of(state_)));
+}
+
+void Session::intend(Intent intent) {
+  intent.generation = state_.generation;
+  state_.intent = std::move(intent);
+}
+
 void Session::advance_intent() {
-  if (!state_.intent || state_.intent->stage != Stage::waiting) return;
-  if (state_.process.phase == Phase::none) {
-    state_.intent->stage = Stage::launching;
-  } else if (state_.process.phase == Phase::ready) {
-    state_.intent->stage = Stage::asked;
-    step_.commands.emplace_back(SetModel{state_.intent->model});
+  if (!state_.intent) return;
+  Intent& intent = *state_.intent;
+  if (intent.generation != state_.generation) {
+    drop_intent(
+        {ErrorKind::stale,
+         fmt::format("a change that was meant for generation {} of {} was refused as unsafe "
+                     "at generation {}; ask for it again",
+                     intent.generation, label_of(state_), state_.generation)});
+    return;
+  }
+  if (intent.stage == Stage::waiting && (!state_.turn || is_unsent(*state_.turn)))
+    begin_intent(intent);
+  if (intent.stage != Stage::ending || state_.process.phase != Phase::none) return;
+  if (!intent.lend) {
+    intent.stage = Stage::launching;
+    return;
+  }
+  intent.generation = ++state_.generation;
+  state_.loan = Loan{*intent.lend};
+  state_.process = {};
+  enter(Phase::external);
+  step_.effects.push_back(Effect::lend);
+}
+
+void Session::begin_intent(Intent& intent) {
+  const Phase phase = state_.process.phase;
+  if (phase == Phase::launching || phase == Phase::configuring || phase == Phase::draining) return;
+  intent.had_process = phase == Phase::ready;
+  if (intent.had_process && !intent.account && !intent.lend && !intent.relaunch) {
+    intent.stage = Stage::asked;
+    step_.commands.emplace_back(SetModel{intent.model.value_or("")});
     enter(Phase::configuring);
+  } else {
+    intent.stage = Stage::ending;
+    end_process("it was being relaunched");
   }
 }
 
+void Session::lent(const Result<std::vector<PastTurn>>& turns, Time now) {
+  now_ = now;
+  if (turns) {
+    Loan& loan = state_.loan.value();
+    loan.turns = turns->size();
+    loan.mark = turns->empty() ? "" : turns->back().mark;
+    state_.intent.reset();
+  } else {
+    state_.loan.reset();
+    state_.process.reason = "it could not be opened in the agent's own UI";
+    enter(Phase::none);
+    intent_failed(turns.error());
+  }
+  settle();
+}
+
+void Session::intent_launched() {
+  if (!state_.intent) return;
+  if (state_.intent->stage == Stage::launching) {
+    commit_intent();
+  } else if (state_.intent->stage == Stage::rolling_back) {
+    drop_intent(state_.intent->error.value_or(Error{}));
+  }
+}
+
+void Session::intent_failed(Error error) {
+  Intent& intent = state_.intent.value();
+  if (intent.stage == Stage::rolling_back) {
+    error.message = fmt::format("{}. Going back failed too: {}",
+                                intent.error.value_or(Error{}).message, error.message);
+    return drop_intent(std::move(error));
+  }
+  if (intent.account) {
+    const std::string& old = state_.settings.account;
+    error.message = fmt::format("{} stays on the account {}: {}", label_of(state_),
+                                old.empty() ? "default" : old, error.message);
+  }
+  if (!intent.had_process || intent.relaunch) return drop_intent(std::move(error));
+  intent.stage = Stage::rolling_back;
+  intent.error = std::move(error);
+}
+
+// The callers get the session from `settle`.
 void Session::commit_intent() {
-  state_.model = state_.settings.model = state_.intent.value().model;
-  state_.intent.reset();
-  answer_waiters(Until::changed, view());
+  const Intent intent = std::exchange(state_.intent, std::nullopt).value();
+  if (intent.model) state_.model = state_.settings.model = *intent.model;
+  if (!intent.account) return;
+  state_.settings.account = *intent.account;
+  // The quota that these speak of was the old account's.
+  if (state_.last_error) state_.last_error->resets_at.reset();
+  if (!std::exchange(state_.limits, {}).empty())
+    step_.emit("limits.changed", {{"limits", Array{}}});
 }
 
 void Session::drop_intent(Error error) {
   state_.intent.reset();
+  on(Notice{error.message});
   answer_waiters(Until::changed, fail(std::move(error)));
 }
 

@@ -80,6 +80,17 @@ void Items::change(const ItemChanged& change, const std::string& turn) {
   }
 }
 
+void Items::recount(const PastEntry& entry, const std::string& turn) {
+  constexpr std::size_t kWorstEscape = 6;
+  const bool fits = escaped_size(entry.text) <= kMaxItemTextBytes;
+  Item item{.kind = entry.kind.value_or(ItemKind::other),
+            .subagent = entry.subagent,
+            .fields = fit_fields(entry.fields),
+            .text = fits ? entry.text : cut(entry.text, kMaxItemTextBytes / kWorstEscape)};
+  emit_start(item, turn);
+  emit_completion(item, entry.status, turn);
+}
+
 void Items::close(ItemStatus status, const std::string& turn) {
   for (const Item& item : state_.open) emit_completion(item, status, turn);
   state_.open.clear();

@@ -45,6 +45,9 @@ class Items {
   void append(const ItemDelta& delta, const std::string& turn);
   void change(const ItemChanged& change, const std::string& turn);
 
+  // For an item that is long complete, and so needs no deltas.
+  void recount(const PastEntry& entry, const std::string& turn);
+
   // Completes all with the text that they have.
   void close(ItemStatus status, const std::string& turn);
 

@@ -32,6 +32,7 @@ void Session::enter(Phase phase) {
   state_.process.phase = phase;
   switch (phase) {
     case Phase::none:
+    case Phase::external:
     case Phase::ready: phase_deadline_.reset(); break;
     case Phase::launching:
     case Phase::configuring: phase_deadline_ = now_.steady + kLaunchTimeout; break;
@@ -41,6 +42,7 @@ void Session::enter(Phase phase) {
 }
 
 void Session::launch() {
+  if (state_.intent && state_.intent->generation == state_.generation) ++state_.intent->generation;
   ++state_.generation;
   state_.process = {};
   if (state_.turn) state_.turn->mode_state = ModeState::unset;
@@ -67,6 +69,7 @@ void Session::process_timed_out() {
     case Phase::draining: end_process("it did not wind down after Stop, and was ended"); break;
     case Phase::ending: step_.effects.push_back(Effect::sweep); break;
     case Phase::none:
+    case Phase::external:
     case Phase::ready: break;
   }
 }
@@ -98,11 +101,19 @@ void Session::on(const Ready& ready) {
                        ready.conversation, state_.conversation));
     return;
   }
-  const std::string& wanted = model_to_launch(state_);
+  const std::string wanted = settings_to_launch(state_).model;
   if (!wanted.empty() && !ready.model.empty() && ready.model != wanted) {
     refuse(fmt::format("chose the model {} in place of {}; ask for a model that it offers",
                        fit_note(ready.model), wanted));
     return;
+  }
+  if (state_.origin && state_.history == History::none) {
+    if (ready.conversation == state_.origin->conversation) {
+      refuse("opened the parent's conversation in place of a fork of it");
+      return;
+    }
+    state_.history = History::unknown;
+    state_.origin->whole = false;  // The parent may go on from here.
   }
   state_.conversation = ready.conversation;
   if (!ready.model.empty()) state_.model = fit_note(ready.model);
@@ -111,7 +122,24 @@ void Session::on(const Ready& ready) {
   state_.process.was_ready = true;
   if (state_.life == Life::creating || state_.life == Life::restoring) state_.life = Life::open;
   enter(Phase::ready);
-  if (state_.intent && state_.intent->stage == Stage::launching) commit_intent();
+  last_output_ = now_.steady;
+  if (!state_.settings.title.empty()) step_.commands.emplace_back(SetTitle{state_.settings.title});
+  if (!state_.turn) title_if_owed();
+  intent_launched();
+}
+
+void Session::on(const Background& background) {
+  if (std::exchange(state_.process.has_background, background.busy)) last_output_ = now_.steady;
+}
+
+std::optional<Millis> Session::parking_time() const {
+  const Process& process = state_.process;
+  const bool can_wake = state_.capabilities.resume || state_.history == History::none;
+  if (!process.park_after || process.phase != Phase::ready || state_.turn || state_.intent ||
+      process.has_background || !can_wake) {
+    return std::nullopt;
+  }
+  return last_output_ + *process.park_after;
 }
 
 void Session::on(const Configured& configured) {
@@ -121,7 +149,7 @@ void Session::on(const Configured& configured) {
     if (configured.refusal.empty()) return commit_intent();
     drop_intent({ErrorKind::agent,
                  fmt::format("{} refused the model {}, with {}; `berth models {}` lists its models",
-                             state_.settings.agent, state_.intent->model,
+                             state_.settings.agent, state_.intent->model.value_or(""),
                              fit_note(configured.refusal), state_.settings.agent)});
   } else if (state_.turn && state_.turn->mode_state == ModeState::asked) {
     mode_set(*state_.turn, configured.refusal);
@@ -139,7 +167,10 @@ void Session::gone(const Gone& gone, Time now) {
   state_.process.reason = process.reason;
   state_.asks.allowed.clear();
   enter(Phase::none);
-  if (process.was_ready) {
+  if (std::exchange(state_.loan, std::nullopt)) {
+    state_.process.reason = "it is back from the agent's own UI";
+    if (state_.life == Life::open) intend({.relaunch = true});
+  } else if (process.was_ready) {
     agent_ended(process, gone);
   } else if (process.failure || (process.phase == Phase::launching && !gone.unstarted)) {
     launch_ended(process, gone);
@@ -154,14 +185,16 @@ void Session::launch_ended(const Process& process, const Gone& gone) {
   const LaunchFailed failure =
       process.failure.value_or(LaunchFailed{complete(exit_fault(Cause::launch, message, gone))});
   if (failure.no_conversation && state_.history == History::unknown) {
-    on(Notice{"The agent has no record of the first message, so a new conversation begins."});
+    if (!state_.origin) {
+      on(Notice{"The agent has no record of the first message, so a new conversation begins."});
+    }
     state_.history = History::none;
     return;
   }
 
   state_.process.reason = failure.fault.message;
-  if (state_.intent && state_.intent->stage == Stage::launching) {
-    drop_intent({failure.kind, failure.fault.message});
+  if (state_.intent && state_.intent->stage >= Stage::launching) {
+    intent_failed({failure.kind, failure.fault.message});
     return;
   }
   if (!state_.turn) on(Notice{failure.fault.message});
@@ -170,7 +203,7 @@ void Session::launch_ended(const Process& process, const Gone& gone) {
   if (state_.life == Life::restoring) state_.life = Life::closed;
   if (state_.life == Life::creating) {
     // It stays only to show what became of a message that somebody sent it meanwhile.
-    state_.life = state_.queue.messages == 0 ? Life::deleted : Life::open;
+    state_.life = queue_.count(MessageState::held) == 0 ? Life::deleted : Life::open;
   }
 }
 
@@ -184,8 +217,9 @@ void Session::agent_ended(const Process& process, const Gone& gone) {
     state_.process.reason = expected ? "it was stopped while the journal was unwritable" : message;
   }
 
-  if (state_.intent && state_.intent->stage == Stage::asked)
+  if (state_.intent && state_.intent->stage == Stage::asked) {
     drop_intent({ErrorKind::agent, fault.message});
+  }
 
   // A turn that the old process never saw goes on in the next one.
   const bool has_turn = state_.turn && (!is_unsent(*state_.turn) || !expected || process.failure);
@@ -197,6 +231,16 @@ void Session::agent_ended(const Process& process, const Gone& gone) {
     end_turn(Outcome::interrupted);
   } else {
     end_turn(gone.lost && !process.failure ? Outcome::lost : Outcome::failed, fault);
+  }
+  if (!expected && !gone.lost && state_.life == Life::open) reopen_once();
+}
+
+void Session::reopen_once() {
+  const auto previous = std::exchange(state_.last_crash, now_.wall);
+  if (previous && now_.wall - *previous < kCrashWindow) {
+    state_.process.reason += ", its second crash within a minute; the next message tries again";
+  } else if (!state_.intent && (state_.capabilities.resume || state_.history == History::none)) {
+    intend({.relaunch = true});
   }
 }
 

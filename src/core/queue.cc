@@ -20,6 +20,7 @@ bool is_waiting(MessageState state) {
 Object public_form(const Message& message) {
   Object form{{"message", message.id}, {"state", name_of(message.state)}, {"text", ""}};
   merge(form, encode_object(message.content));
+  if (message.until) form["until"] = *message.until;
   form.erase("headers");
   if (Json* attachments = form.if_contains("attachments")) {
     for (Json& attachment : attachments->as_array()) attachment.as_object().erase("data");
@@ -60,12 +61,15 @@ Result<> Queue::check_bytes(std::size_t bytes, std::size_t freed) const {
   return {};
 }
 
-std::string Queue::accept(Content content, Delivery delivery, const std::string& joins) {
+std::string Queue::accept(Content content, Delivery delivery, const std::string& joins,
+                          std::optional<Millis> until) {
   const std::size_t bytes = size_of(content);
   Message message{.id = fmt::format("m{}", ++counters_.messages),
+                  .state = until ? MessageState::held : MessageState::queued,
                   .position = ++counters_.positions,
                   .urgent = delivery == Delivery::steer,
                   .joins = joins,
+                  .until = until,
                   .bytes = bytes,
                   .content = std::move(content)};
   Object data = public_form(message);
@@ -75,6 +79,13 @@ std::string Queue::accept(Content content, Delivery delivery, const std::string&
   std::string id = message.id;
   messages_.push_back(std::move(message));
   sort();
+  return id;
+}
+
+std::string Queue::recount(std::string_view text, const std::string& turn) {
+  std::string id = fmt::format("m{}", ++counters_.messages);
+  Object data{{"message", id}, {"state", "delivered"}, {"text", text}, {"delivery", "queue"}};
+  step_.emit("message.accepted", fit_fields(std::move(data)), turn);
   return id;
 }
 
@@ -125,10 +136,18 @@ void Queue::hold(std::int64_t mark, std::string_view reason) {
   }
 }
 
-std::vector<std::string> Queue::resume() {
+std::optional<Millis> Queue::next_release() const {
+  std::optional<Millis> next;
+  for (const Message& message : messages_) next = earliest(next, message.until);
+  return next;
+}
+
+std::vector<std::string> Queue::resume(std::optional<Millis> now) {
   std::vector<std::string> resumed;
   for (Message& message : messages_) {
     if (message.state != MessageState::held) continue;
+    if (now && (!message.until || message.until > now)) continue;
+    message.until.reset();
     message.position = ++counters_.positions;
     message.urgent = false;
     change(message.id, MessageState::queued);

@@ -21,13 +21,14 @@ BOOST_DEFINE_ENUM_CLASS(MessageState, queued, held, sent, delivered, withdrawn, 
 struct Message {
   std::string id;
   MessageState state = MessageState::queued;
-  std::int64_t position = 0;  // Rises with each acceptance, and each return from being held.
-  bool urgent = false;        // Meant as a steer, so it goes ahead of the others.
-  std::string joins;          // The open turn that it is to join.
+  std::int64_t position = 0;    // Rises with each acceptance, and each return from being held.
+  bool urgent = false;          // Meant as a steer, so it goes ahead of the others.
+  std::string joins;            // The open turn that it is to join.
+  std::optional<Millis> until;  // When it stops being held by itself, in wall time.
   std::size_t bytes = 0;
   Content content;
 };
-BOOST_DESCRIBE_STRUCT(Message, (), (id, state, position, urgent, joins, bytes, content))
+BOOST_DESCRIBE_STRUCT(Message, (), (id, state, position, urgent, joins, until, bytes, content))
 
 class Queue {
  public:
@@ -42,7 +43,10 @@ class Queue {
   // Whether the queue has room for it.
   Result<> check(const Content& content) const;
   // `joins` is the open turn, for a steer that can join it.
-  std::string accept(Content content, Delivery delivery, const std::string& joins);
+  std::string accept(Content content, Delivery delivery, const std::string& joins,
+                     std::optional<Millis> until = {});
+  // For a message that the agent got elsewhere.
+  std::string recount(std::string_view text, const std::string& turn);
   Result<> edit(const std::string& id, std::string text);
 
   // A state that is final takes the message out of the queue.
@@ -53,7 +57,9 @@ class Queue {
 
   // Holds the queued messages whose position is at most `mark`.
   void hold(std::int64_t mark, std::string_view reason);
-  std::vector<std::string> resume();
+  // All the held ones or, given a time, those whose hold has run out by then.
+  std::vector<std::string> resume(std::optional<Millis> now = {});
+  std::optional<Millis> next_release() const;
   std::int64_t mark() const { return counters_.positions; }
 
   const Message* find(const std::string& id) const;

@@ -59,7 +59,8 @@ class Player {
     const std::string name = input.substr(0, input.find(' '));
     Object fields = parse_fields(input);
     if (name == "Given") return given(fields);
-    if (name == "Start") begin(std::exchange(fields, {}));
+    if (name == "Start") begin(fields);
+    if (name == "Start" && !fields.contains("past")) fields.clear();
     Session& session = *session_;
     const Json generation = fields["ifGeneration"];
     fields.erase("ifGeneration");
@@ -74,7 +75,12 @@ class Player {
     } else if (name == "Wait" || name == "Suspend") {
       pass_time(View(fields.at("ms")).integer().value_or(0), name == "Wait");
     } else if (name == "Restart") {
-      restart();
+      restart(fields);
+    } else if (name == "ParkAfter") {
+      session.park_after(View(fields.at("ms")).integer());
+    } else if (name == "Lent" || name == "Returned") {
+      const auto turns = decode<std::vector<PastTurn>>(fields["turns"]);
+      name == "Lent" ? session.lent(turns, now_) : session.returned(turns, now_);
     } else {
       ADD_FAILURE() << "unknown input: " << input;
     }
@@ -82,10 +88,12 @@ class Player {
   }
 
   // What a new daemon does: it has only what was stored.
-  void restart() {
+  void restart(const Object& damage = {}) {
     std::vector<Message> messages;
     for (const auto& row : rows_) messages.push_back(parse_as<Message>(row.second).value());
-    State state = parse_as<State>(print_json(encode(session_->state()))).value();
+    Object stored = encode_object(session_->state());
+    merge(stored, damage);
+    State state = parse_as<State>(print_json(stored)).value();
     session_ = std::make_unique<Session>(std::move(state), std::move(messages), now_);
     for (const Event& event : turn_events_) session_->recall(event);
   }
@@ -96,6 +104,7 @@ class Player {
   void begin(const Object& settings) {
     State state{.id = "id", .number = 1, .settings = decode<Settings>(Json(settings)).value()};
     state.settings.agent = "agent";
+    if (settings.contains("past")) state.origin = Origin{"parent"};
     *this = Player();
     session_ = std::make_unique<Session>(std::move(state), std::vector<Message>{}, now_);
   }
@@ -105,6 +114,9 @@ class Player {
     play(R"(Ready conversation=c1 model=one modes=["plan"])");
     State state = session_->state();
     state.capabilities = decode<Capabilities>(Json(fields)).value();
+    // Most scenarios are not about titles, and read better without one being made.
+    if (!fields.contains("untitled")) state.own_title = "Title";
+    summary_ = describe(summary_of(state));
     session_ = std::make_unique<Session>(std::move(state), std::vector<Message>{}, now_);
     if (fields.contains("working")) {
       play("Send text=first");

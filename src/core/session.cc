@@ -48,10 +48,8 @@ void Session::call(const Call& call, Time now) {
   now_ = now;
   asks_.expire(now.wall);  // A late answer must not win because its tick is later still.
   Verdict verdict;
-  if (call.if_generation && *call.if_generation != state_.generation) {
-    verdict = fail(ErrorKind::stale,
-                   fmt::format("{} is at generation {}, not {}; look at it again, then retry",
-                               label_of(state_), state_.generation, *call.if_generation));
+  if (const Result<> current = check_generation(state_, call.if_generation); !current) {
+    verdict = fail(current.error());
   } else if (state_.waiters.size() >= kMaxWaitingCalls) {
     verdict = fail(ErrorKind::busy, fmt::format("{} calls are waiting on {}; retry when they end",
                                                 kMaxWaitingCalls, label_of(state_)));
@@ -88,19 +86,32 @@ void Session::tick(Time now) {
       last_output_ + kSilence <= now.steady) {
     end_turn(state_.turn->stop ? Outcome::interrupted : Outcome::completed);
   }
+  if (const auto release = queue_.next_release(); release && *release <= now.wall && check_open()) {
+    queue_.resume(now.wall);
+  }
+  if (const auto parking = parking_time(); parking && *parking <= now.steady) {
+    end_process("it was idle; the next message wakes it");
+  }
   if (take_if_due(stop_deadline_)) end_process("it did not confirm Stop in time, and was ended");
   if (take_if_due(phase_deadline_)) process_timed_out();
   settle();
 }
 
 std::optional<Millis> Session::steady_deadline() const {
-  const auto deadline = earliest(phase_deadline_, stop_deadline_);
+  const auto deadline = earliest(earliest(phase_deadline_, stop_deadline_), parking_time());
   if (!state_.turn || !state_.turn->ends_in_silence || !state_.asks.open.empty()) return deadline;
   return earliest(deadline, last_output_ + kSilence);
 }
 
-Session::Verdict Session::on(const Start&, const std::string& op) {
+std::optional<Millis> Session::wall_deadline() const {
+  const bool takes_messages = state_.life == Life::open;
+  return earliest(asks_.next_expiry(), takes_messages ? queue_.next_release() : std::nullopt);
+}
+
+Session::Verdict Session::on(const Start& start, const std::string& op) {
   state_.created = state_.changed = now_.wall;
+  on(Titled{start.title});
+  for (const PastTurn& turn : start.past) recount(turn);
   return wait(op, Until::ready);
 }
 
@@ -108,8 +119,25 @@ Session::Verdict Session::on(const Send& send, const std::string&) {
   BERTH_TRY(check_open());
   BERTH_TRY(check_supported(send));
   BERTH_TRY(queue_.check(send));
+  const auto until = reset_time(send);
+  BERTH_TRY(until);
   if (send.delivery == Delivery::interrupt) stop_turn();
-  return accept(static_cast<const Content&>(send), send.delivery);
+  return accept(static_cast<const Content&>(send), send.delivery, *until);
+}
+
+// Nothing if the message need not wait.
+Result<std::optional<Millis>> Session::reset_time(const Send& send) const {
+  if (!send.at_reset) return std::nullopt;
+  if (send.delivery != Delivery::queue) {
+    return fail(ErrorKind::invalid,
+                "a message that waits for a reset can neither steer nor interrupt");
+  }
+  const auto time = state_.last_error ? state_.last_error->resets_at : std::nullopt;
+  if (time) return time > now_.wall ? time : std::nullopt;
+  return fail(ErrorKind::conflict,
+              fmt::format("the last turn of {} did not fail on a quota with a known reset time; "
+                          "send the message without waiting for one",
+                          label_of(state_)));
 }
 
 Session::Verdict Session::on(const Edit& edit, const std::string&) {
@@ -225,7 +253,7 @@ Result<> Session::check_supported(const Content& content) const {
   return {};
 }
 
-Object Session::accept(Content content, Delivery delivery) {
+Object Session::accept(Content content, Delivery delivery, std::optional<Millis> until) {
   const auto& turn = state_.turn;
   std::string joins;
   if (delivery == Delivery::steer) {
@@ -235,9 +263,11 @@ Object Session::accept(Content content, Delivery delivery) {
       joins = turn->id;
     }
   }
-  const std::string id = queue_.accept(std::move(content), delivery, joins);
+  const std::string id = queue_.accept(std::move(content), delivery, joins, until);
   if (delivery == Delivery::steer && joins.empty()) delivery = Delivery::queue;
-  return {{"message", id}, {"delivery", name_of(delivery)}};
+  Object reply{{"message", id}, {"delivery", name_of(delivery)}};
+  if (until) reply["until"] = *until;
+  return reply;
 }
 
 Session::Verdict Session::wait(const std::string& op, Until until) {
@@ -256,6 +286,8 @@ void Session::settle() {
   if (state_.life == Life::closing || state_.life == Life::deleting) {
     settle_closing();
   } else if (state_.life != Life::closed && state_.life != Life::deleted) {
+    if (state_.turn && state_.turn->finished && state_.asks.open.empty())
+      end_turn(Outcome::completed);
     advance_intent();
     advance_turn();
     const bool needs_process = state_.turn || state_.intent || state_.life != Life::open;
@@ -264,6 +296,9 @@ void Session::settle() {
   announce();
   if (state_.waiters.empty()) return;
   if (state_.life == Life::open && state_.process.was_ready) answer_waiters(Until::ready, view());
+  if (!state_.intent && (!state_.loan || state_.process.phase == Phase::external)) {
+    answer_waiters(Until::changed, view());
+  }
   if (status_of(state_) == Status::closed) answer_waiters(Until::closed, view());
   if (state_.life == Life::deleted) answer_waiters(Until::deleted, Object{{"session", state_.id}});
 }
@@ -273,7 +308,9 @@ void Session::settle_closing() {
   answer_waiters(Until::ready,
                  fail(ErrorKind::conflict,
                       fmt::format("{} was closed before its agent was ready", label_of(state_))));
-  drop_intent({ErrorKind::conflict, fmt::format("{} was closed meanwhile", label_of(state_))});
+  if (state_.intent) {
+    drop_intent({ErrorKind::conflict, fmt::format("{} was closed meanwhile", label_of(state_))});
+  }
   queue_.hold(queue_.mark(), "the session was closed");
   if (state_.process.phase == Phase::none) {
     state_.life = state_.life == Life::deleting ? Life::deleted : Life::closed;

@@ -5,8 +5,8 @@
 // agent. So an input need only record what happened, and the order of inputs is all that a race
 // consists of. tests/scenarios holds those races.
 //
-// The members are defined in four files: session.cc has the clients' calls, and turn.cc,
-// process.cc and intent.cc each the course of the thing that they name.
+// The members are defined in several files: session.cc has the clients' calls, and turn.cc,
+// process.cc, intent.cc and past.cc each the course of the thing that they name.
 #pragma once
 
 #include <optional>
@@ -25,6 +25,7 @@ inline constexpr Millis kLaunchTimeout = 60'000;
 inline constexpr Millis kStopTimeout = 5'000;
 inline constexpr Millis kEndTreeTimeout = 5'000;
 inline constexpr Millis kSilence = 2'000;
+inline constexpr Millis kCrashWindow = 60'000;  // A second crash within it is not reopened.
 inline constexpr std::size_t kMaxWaitingCalls = 1000;
 
 // The agent's process tree is proven gone.
@@ -58,11 +59,16 @@ class Session {
   void frame_too_large(Time now);
   // berth cannot go on with this process.
   void give_up(LaunchFailed failure, Time now);
+  // These two answer effects: `launch`, from the config, and `lend`, with the conversation's turns.
+  void park_after(std::optional<Millis> idle) { state_.process.park_after = idle; }
+  void lent(const Result<std::vector<PastTurn>>& turns, Time now);
+  // The conversation's turns once the UI that it was lent to has ended. Comes before `gone`.
+  void returned(const Result<std::vector<PastTurn>>& turns, Time now);
   void tick(Time now);
 
   // When `tick` next has something to do.
   std::optional<Millis> steady_deadline() const;
-  std::optional<Millis> wall_deadline() const { return asks_.next_expiry(); }
+  std::optional<Millis> wall_deadline() const;
 
   // The caller takes from it what it has dealt with.
   Step& step() { return step_; }
@@ -76,7 +82,7 @@ class Session {
   using Verdict = Result<std::optional<Object>>;
 
   // session.cc
-  Verdict on(const Start&, const std::string& op);
+  Verdict on(const Start& start, const std::string& op);
   Verdict on(const Send& send, const std::string& op);
   Verdict on(const Edit& edit, const std::string& op);
   Verdict on(const Withdraw& withdraw, const std::string& op);
@@ -88,7 +94,8 @@ class Session {
   Verdict on(const Delete&, const std::string& op);
   Result<> check_open() const;
   Result<> check_supported(const Content& content) const;
-  Object accept(Content content, Delivery delivery);
+  Result<std::optional<Millis>> reset_time(const Send& send) const;
+  Object accept(Content content, Delivery delivery, std::optional<Millis> until = {});
   Verdict wait(const std::string& op, Until until);
   void answer_waiters(Until until, const Result<Object>& result);
   void settle();
@@ -108,6 +115,8 @@ class Session {
   void on(const Used& used);
   void on(const LimitsChanged& changed);
   void on(const Notice& notice);
+  void on(const Marked& marked);
+  void has_history();
   Turn& open_turn(const std::string& message);
   Turn& turn_for_output();
   bool is_unsent(const Turn& turn) const;
@@ -124,6 +133,10 @@ class Session {
   // process.cc
   void on(const Introduced&) {}
   void on(const ModelsListed&) {}
+  void on(const ConversationsListed&) {}
+  void on(const Background& background);
+  std::optional<Millis> parking_time() const;
+  void reopen_once();
   void on(const Ready& ready);
   void on(const LaunchFailed& failure);
   void on(const Configured& configured);
@@ -137,9 +150,25 @@ class Session {
 
   // intent.cc
   Verdict on(const Update& update, const std::string& op);
+  Verdict on(const Relaunch& relaunch, const std::string& op);
+  Verdict on(const Lend& lend, const std::string& op);
+  Verdict on(const Reclaim&, const std::string& op);
+  Result<> check_intent(const Intent& intent, bool when_idle) const;
+  void intend(Intent intent);
   void advance_intent();
+  void begin_intent(Intent& intent);
+  void intent_launched();
+  void intent_failed(Error error);
   void commit_intent();
   void drop_intent(Error error);
+
+  // past.cc
+  void on(const Recounted& recounted);
+  void on(const Titled& titled);
+  void recount(const PastTurn& past);
+  void set_title(const std::string& title);
+  void note_first_message(std::string_view text);
+  void title_if_owed();
 
   State state_;
   Step step_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/asks.h"
+#include "core/calls.h"
 #include "core/items.h"
 #include "core/queue.h"
 #include "core/types.h"
@@ -37,17 +38,22 @@ BOOST_DEFINE_ENUM_CLASS(History, none, unknown, some)
 BOOST_DEFINE_ENUM_CLASS(Phase, none, launching, ready,
                         configuring,  // Waits for Configured.
                         draining,     // Waits for Drained.
+                        external,     // It is the agent's own terminal UI, which a client runs.
                         ending)       // Waits for its keeper to end the tree.
 
 // The agent's process of the current generation.
 struct Process {
   Phase phase = Phase::none;
   bool was_ready = false;
+  bool has_background = false;
+  std::optional<Millis> park_after;
   bool may_have_a_mode = false;         // Other than the one that it started in.
   std::string reason;                   // Why berth is ending it, or why there is none.
   std::optional<LaunchFailed> failure;  // Why berth gave up on it. Its output no longer counts.
 };
-BOOST_DESCRIBE_STRUCT(Process, (), (phase, was_ready, may_have_a_mode, reason, failure))
+BOOST_DESCRIBE_STRUCT(Process, (),
+                      (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
+                       failure))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.
@@ -60,6 +66,7 @@ BOOST_DEFINE_ENUM_CLASS(ModeState, unset, asked, set)
 struct Turn {
   std::string id;
   std::string message;  // Empty if the agent began it.
+  std::string mark;
   std::string mode;
   ModeState mode_state = ModeState::unset;
   bool ends_in_silence = false;  // The agent will not mark its end.
@@ -68,18 +75,45 @@ struct Turn {
   std::optional<Usage> usage;
 };
 BOOST_DESCRIBE_STRUCT(Turn, (),
-                      (id, message, mode, mode_state, ends_in_silence, finished, stop, usage))
+                      (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage))
 
-BOOST_DEFINE_ENUM_CLASS(Stage, waiting,
-                        asked,      // The live process was asked to make the change.
-                        launching)  // A new process is starting with it.
+BOOST_DEFINE_ENUM_CLASS(Stage,
+                        waiting,       // For the turn's end.
+                        asked,         // The live process was asked to make the change.
+                        ending,        // The old process is being ended.
+                        launching,     // A new one is starting, with the change.
+                        rolling_back)  // That failed, and one is starting without it.
 
-// A change that the agent has to go along with. It is stored before anything is done about it.
+// A change that the agent has to go along with. It is stored before anything is done about it, and
+// the session's settings change only once it has worked.
 struct Intent {
-  std::string model;
+  std::int64_t generation = 0;  // Of the process that it is about.
+  std::optional<std::string> model;
+  std::optional<std::string> account;
+  std::optional<Lend> lend;
+  bool relaunch = false;  // Even where the live process could make the change.
   Stage stage = Stage::waiting;
+  bool had_process = false;
+  std::optional<Error> error;  // While rolling back.
 };
-BOOST_DESCRIBE_STRUCT(Intent, (), (model, stage))
+BOOST_DESCRIBE_STRUCT(Intent, (),
+                      (generation, model, account, lend, relaunch, stage, had_process, error))
+
+// While the conversation is lent.
+struct Loan : Lend {
+  std::size_t turns = 0;  // That the conversation had then.
+  std::string mark;       // Of the last of them.
+};
+BOOST_DESCRIBE_STRUCT(Loan, (Lend), (turns, mark))
+
+// What a fork was made from. It is kept until the fork has a turn, since some agents store none
+// before that, and must then fork again.
+struct Origin {
+  std::string conversation;
+  std::string mark;
+  bool whole = false;  // All of it, and not only up to the mark.
+};
+BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
 
 BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted)
 
@@ -97,12 +131,16 @@ struct State {
   std::int64_t number = 0;
   std::string launch_key;
   Settings settings;
+  std::string parent;
+  std::string own_title;      // Given once, and shown where the settings have none.
+  std::string first_message;  // Its start, until a title is made from it.
   Millis created = 0;
   Millis changed = 0;
   Life life = Life::creating;
 
   std::string conversation;
   History history = History::none;
+  std::optional<Origin> origin;
   std::string model;  // As the agent last reported it.
   Capabilities capabilities;
   std::vector<std::string> modes;
@@ -111,6 +149,8 @@ struct State {
   std::int64_t generation = 0;
   Process process;
   std::optional<Intent> intent;
+  std::optional<Loan> loan;
+  std::optional<Millis> last_crash;
 
   std::int64_t turns = 0;
   std::optional<Turn> turn;
@@ -123,8 +163,9 @@ struct State {
   std::vector<Waiter> waiters;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (id, number, launch_key, settings, created, changed, life, conversation,
-                       history, model, capabilities, modes, limits, generation, process, intent,
-                       turns, turn, last_outcome, last_error, queue, items, asks, waiters))
+                      (id, number, launch_key, settings, parent, own_title, first_message, created,
+                       changed, life, conversation, history, origin, model, capabilities, modes,
+                       limits, generation, process, intent, loan, last_crash, turns, turn,
+                       last_outcome, last_error, queue, items, asks, waiters))
 
 }  // namespace berth::core

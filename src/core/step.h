@@ -24,6 +24,7 @@ struct Event {
 // On the process of the session's current generation.
 BOOST_DEFINE_ENUM_CLASS(Effect,
                         launch,    // Start it.
+                        lend,      // Answer with Session::lent.
                         end_tree,  // Have its keeper end it.
                         sweep)     // The keeper did not: kill all that carries its marker.
 

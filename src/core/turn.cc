@@ -25,8 +25,7 @@ std::string_view reason_to_hold(Outcome outcome) {
 }  // namespace
 
 void Session::advance_turn() {
-  if (state_.turn && state_.turn->finished && state_.asks.open.empty())
-    end_turn(Outcome::completed);
+  if (state_.loan) return;
   if (!state_.turn) {
     const Message* next = queue_.first_queued();
     if (next == nullptr) return;
@@ -54,6 +53,7 @@ void Session::send_prompt(Turn& turn, const Message& message) {
   }
   process.may_have_a_mode = !turn.mode.empty();
   step_.commands.emplace_back(Prompt{message.id, message.content});
+  note_first_message(message.content.display_text.value_or(message.content.text));
   queue_.change(turn.message, MessageState::sent, turn.id);
   if (state_.history == History::none) state_.history = History::unknown;
 }
@@ -131,7 +131,9 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   } else if (turn.stop && outcome != Outcome::completed) {
     outcome = Outcome::interrupted;
   }
-  if (outcome == Outcome::completed) state_.history = History::some;
+  last_output_ = now_.steady;
+  if (outcome == Outcome::completed) has_history();
+  title_if_owed();
   state_.last_outcome = outcome;
   state_.last_error.reset();
   if (outcome == Outcome::failed) {
@@ -144,6 +146,7 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   settle_messages(turn, outcome);
   Object data{{"outcome", name_of(outcome)}};
   if (state_.last_error) data["error"] = encode(state_.last_error);
+  put(data, "mark", turn.mark);
   if (turn.usage) data["usage"] = encode(turn.usage);
   step_.emit("turn.ended", std::move(data), turn.id);
 
@@ -183,7 +186,8 @@ void Session::settle_messages(const Turn& turn, Outcome outcome) {
 // Makes a fault fit for storing, and gives a spent quota its reset time.
 Fault Session::complete(Fault fault) const {
   fault.message = fit_note(fault.message);
-  if (fault.cause != Cause::quota || fault.resets_at) return fault;
+  if ((fault.cause != Cause::quota && fault.cause != Cause::rate_limit) || fault.resets_at)
+    return fault;
   for (const Limit& limit : state_.limits) {
     if (limit.used_percent >= 100) fault.resets_at = std::max(fault.resets_at, limit.resets_at);
   }
@@ -211,7 +215,16 @@ void Session::on(const Delivered& delivered) {
   const Message* message = queue_.find(delivered.message);
   if (!state_.turn || message == nullptr || message->state != MessageState::sent) return;
   queue_.change(delivered.message, MessageState::delivered, state_.turn->id);
+  has_history();
+}
+
+void Session::has_history() {
   state_.history = History::some;
+  state_.origin.reset();
+}
+
+void Session::on(const Marked& marked) {
+  if (state_.turn) state_.turn->mark = fit_note(marked.mark);
 }
 
 void Session::on(const Refused& refused) {

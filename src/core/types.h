@@ -70,10 +70,15 @@ struct Capabilities {
   bool headers = false;
   bool effort = false;
   bool set_model = false;
+  bool fork = false;
+  bool fork_at = false;  // At an earlier turn.
+  bool switch_account = false;
+  bool open = false;  // In its own terminal UI.
 };
 BOOST_DESCRIBE_STRUCT(Capabilities, (),
                       (steer, questions, resume, deny_reason, images, files, modes, instructions,
-                       mcp_servers, headers, effort, set_model))
+                       mcp_servers, headers, effort, set_model, fork, fork_at, switch_account,
+                       open))
 
 struct Model {
   std::string id;
@@ -81,6 +86,15 @@ struct Model {
   std::string description;
 };
 BOOST_DESCRIBE_STRUCT(Model, (), (id, name, description))
+
+// A conversation that could be adopted.
+struct Adoptable {
+  std::string conversation;
+  std::string title;
+  std::string cwd;
+  std::optional<Millis> changed;
+};
+BOOST_DESCRIBE_STRUCT(Adoptable, (), (conversation, title, cwd, changed))
 
 BOOST_DEFINE_ENUM_CLASS(AttachmentType, file, blob)
 

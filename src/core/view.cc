@@ -7,6 +7,14 @@ namespace {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : encode(text); }
 
+Object describe(const Intent& intent) {
+  Object view;
+  if (intent.model) view["model"] = *intent.model;
+  if (intent.account) view["account"] = intent.account->empty() ? "default" : *intent.account;
+  if (intent.relaunch) view["relaunch"] = true;
+  return view;
+}
+
 }  // namespace
 
 // Every capability is listed, since a missing one would read as unknown.
@@ -17,9 +25,14 @@ Object describe(const Capabilities& capabilities) {
   return all;
 }
 
-const std::string& model_to_launch(const State& state) {
-  if (state.intent && state.intent->stage == Stage::launching) return state.intent->model;
-  return state.model.empty() ? state.settings.model : state.model;
+Settings settings_to_launch(const State& state) {
+  Settings settings = state.settings;
+  if (!state.model.empty()) settings.model = state.model;
+  if (state.intent && state.intent->stage == Stage::launching) {
+    settings.model = state.intent->model.value_or(settings.model);
+    settings.account = state.intent->account.value_or(settings.account);
+  }
+  return settings;
 }
 
 Status status_of(const State& state) {
@@ -33,9 +46,13 @@ Status status_of(const State& state) {
     case Life::open: break;
   }
   const Process& process = state.process;
+  if (state.loan) return Status::external;
+  if (state.intent && state.intent->stage > Stage::asked) return Status::relaunching;
   if (state.turn && state.turn->stop) return Status::stopping;
   if (!state.asks.open.empty()) return Status::asking;
-  if (process.phase == Phase::launching || (state.turn && !process.was_ready)) {
+  const bool needs_the_next =
+      process.phase == Phase::ending && !(process.was_ready && process.failure);
+  if (process.phase == Phase::launching || (state.turn && needs_the_next)) {
     return Status::relaunching;
   }
   if (state.turn) return Status::working;
@@ -51,7 +68,7 @@ Summary summary_of(const State& state) {
           .conversation = state.conversation,
           .model = state.model.empty() ? state.settings.model : state.model,
           .account = state.settings.account,
-          .title = state.settings.title};
+          .title = state.settings.title.empty() ? state.own_title : state.settings.title};
 }
 
 Object describe(const Summary& summary) {
@@ -82,6 +99,8 @@ Object describe(const State& state, const Queue& queue) {
   view["approvals"] = name_of(settings.approvals);
   view["askTimeout"] = encode(settings.ask_timeout);
   view["metadata"] = encode(settings.metadata);
+  view["parent"] = or_null(state.parent);
+  view["pending"] = state.intent ? Json(describe(*state.intent)) : Json();
   view["launchKey"] = or_null(state.launch_key);
   view["created"] = state.created;
   view["changed"] = state.changed;
@@ -97,6 +116,13 @@ Object describe(const State& state, const Ask& ask) {
               {"time", ask.time}};
   merge(view, ask.data);
   return view;
+}
+
+Result<> check_generation(const State& state, std::optional<std::int64_t> expected) {
+  if (!expected || *expected == state.generation) return {};
+  return fail(ErrorKind::stale,
+              fmt::format("{} is at generation {}, not {}; look at it again, then retry",
+                          label_of(state), state.generation, *expected));
 }
 
 std::string label_of(const State& state) { return fmt::format("session {}", state.number); }

@@ -7,8 +7,8 @@
 
 namespace berth::core {
 
-BOOST_DEFINE_ENUM_CLASS(Status, starting, idle, working, asking, stopping, relaunching, parked,
-                        closed)
+BOOST_DEFINE_ENUM_CLASS(Status, starting, idle, working, asking, stopping, relaunching, external,
+                        parked, closed)
 
 // Always derived, so it cannot disagree with the state.
 Status status_of(const State& state);
@@ -33,8 +33,12 @@ Object describe(const State& state, const Ask& ask);
 
 Object describe(const Capabilities& capabilities);
 
-// What the current launch has to ask the agent for, and get. Empty if any model will do.
-const std::string& model_to_launch(const State& state);
+// The settings of the current launch: with the change that it is to make, and with the model that
+// the agent last had.
+Settings settings_to_launch(const State& state);
+
+// Refuses a call that was meant for another generation.
+Result<> check_generation(const State& state, std::optional<std::int64_t> expected);
 
 // "session 3", for messages.
 std::string label_of(const State& state);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
+#include "homes/homes.h"
 #include "io/file.h"
 
 namespace berth::daemon {
@@ -77,23 +79,14 @@ void overlay(io::Environment& environment, const io::Environment& layer) {
   for (const auto& [name, value] : layer) environment[name] = value;
 }
 
-Result<std::string> expand_home(const std::string& path, const io::Environment& environment) {
-  if (!path.starts_with("~/")) return path;
-  const auto home = environment.find("HOME");
-  if (home != environment.end() && !home->second.empty()) return home->second + path.substr(1);
-  return fail(ErrorKind::invalid,
-              fmt::format("cannot expand {}: the session's environment has no HOME", path));
-}
-
 // The config's entry, completed from what berth knows.
-Result<AgentEntry> entry_for(const std::string& name, const Config& config,
-                             const std::string& config_path) {
+Result<AgentEntry> entry_for(const std::string& name, const Config& config) {
   const auto configured = config.agents.find(name);
   const auto known = known_agents().find(name);
   if (configured == config.agents.end() && known == known_agents().end()) {
     return not_found("agent", fmt::format("there is no agent \"{0}\"; use one of {1}, or add "
                                           "[agents.{0}] to {2}",
-                                          name, fmt::join(agent_names(config), ", "), config_path));
+                                          name, fmt::join(agent_names(config), ", "), config.path));
   }
   AgentEntry entry = configured != config.agents.end() ? configured->second : AgentEntry{};
   if (known != known_agents().end()) {
@@ -105,26 +98,38 @@ Result<AgentEntry> entry_for(const std::string& name, const Config& config,
   }
   if (!entry.protocol || entry.command.empty()) {
     return fail(ErrorKind::invalid,
-                fmt::format("[agents.{}] in {} needs {}", name, config_path,
+                fmt::format("[agents.{}] in {} needs {}", name, config.path,
                             entry.protocol ? R"(a command, such as command = ["node", "agent.js"])"
                                            : R"(a protocol, such as protocol = "acp")"));
   }
   return entry;
 }
 
-Result<AccountEntry> account_for(const core::Settings& settings, const Config& config,
-                                 const std::string& config_path) {
+Result<AccountEntry> account_for(const core::Settings& settings, const Config& config) {
   if (settings.account.empty()) return AccountEntry{};
   const auto accounts = config.accounts.find(settings.agent);
   if (accounts != config.accounts.end() && accounts->second.contains(settings.account)) {
     return accounts->second.at(settings.account);
   }
-  return not_found("account",
-                   fmt::format("{0} has no account \"{1}\"; add [accounts.{0}.{1}] to {2}",
-                               settings.agent, settings.account, config_path));
+  return not_found(
+      "account", fmt::format("{0} has no account \"{1}\"; run `berth account add {0} {1}`, or add "
+                             "[accounts.{0}.{1}] to {2}",
+                             settings.agent, settings.account, config.path));
 }
 
-Result<> locate(Program& program, const std::string& name, const std::string& config_path) {
+// The agent's command, with the words that sign in where those that start a server were.
+std::vector<std::string> sign_in_argv(std::vector<std::string> argv, const KnownAgent& known) {
+  if (known.command.size() > 1) {
+    argv.erase(std::find(argv.begin() + 1, argv.end(), known.command[1]), argv.end());
+  }
+  for (std::size_t space = 0; (space = known.sign_in.find(' ', space)) != std::string::npos;) {
+    ++space;
+    argv.push_back(known.sign_in.substr(space, known.sign_in.find(' ', space) - space));
+  }
+  return argv;
+}
+
+Result<> locate(Program& program, const std::string& name, const Config& config) {
   keeper::Agent& agent = program.agent;
   if (!io::is_folder(agent.cwd)) {
     return not_found("folder", fmt::format("the folder {} does not exist; create it, or choose "
@@ -148,19 +153,27 @@ Result<> locate(Program& program, const std::string& name, const std::string& co
       fmt::format("cannot find an executable {}{}; {}, or set `command` under [agents.{}] in {}",
                   *word, word->find('/') == std::string::npos ? " on the session's PATH" : "",
                   is_usual ? fmt::format("run `npm install -g {}`", known->package) : "install it",
-                  name, config_path));
+                  name, config.path));
 }
 
 }  // namespace
 
-Result<Array> list_agents(const std::string& config_path, const std::string& cwd,
+Result<std::string> expand_home(const std::string& path, const io::Environment& environment) {
+  if (!path.starts_with("~/")) return path;
+  const auto home = environment.find("HOME");
+  if (home != environment.end() && !home->second.empty()) return home->second + path.substr(1);
+  return fail(ErrorKind::invalid,
+              fmt::format("cannot expand {}: the session's environment has no HOME", path));
+}
+
+Result<Array> list_agents(const io::Paths& paths, const std::string& cwd,
                           const io::Environment& inherited) {
-  const auto config = read_config(config_path);
+  const auto config = read_config(paths);
   BERTH_TRY(config);
   Array agents;
   for (const std::string& name : agent_names(*config)) {
-    const auto entry = entry_for(name, *config, config_path);
-    const auto program = find_agent(config_path, {.agent = name, .cwd = cwd}, inherited);
+    const auto entry = entry_for(name, *config);
+    const auto program = find_agent(paths, {.agent = name, .cwd = cwd}, inherited);
     Object agent{{"agent", name},
                  {"protocol", entry ? encode(entry->protocol) : Json()},
                  {"installed", program.has_value()}};
@@ -171,13 +184,13 @@ Result<Array> list_agents(const std::string& config_path, const std::string& cwd
   return agents;
 }
 
-Result<Program> find_agent(const std::string& config_path, const core::Settings& settings,
+Result<Program> find_agent(const io::Paths& paths, const core::Settings& settings,
                            io::Environment inherited) {
-  const auto config = read_config(config_path);
+  const auto config = read_config(paths);
   BERTH_TRY(config);
-  const auto entry = entry_for(settings.agent, *config, config_path);
+  const auto entry = entry_for(settings.agent, *config);
   BERTH_TRY(entry);
-  const auto account = account_for(settings, *config, config_path);
+  const auto account = account_for(settings, *config);
   BERTH_TRY(account);
 
   Program program{entry->protocol.value_or(Protocol::acp),
@@ -200,15 +213,31 @@ Result<Program> find_agent(const std::string& config_path, const core::Settings&
     const bool has_own = known != nullptr && !known->home_variable.empty();
     const std::string variable = has_own ? known->home_variable : home_variable(program.protocol);
     program.home = environment[variable] = environment[home_variable(program.protocol)] = *home;
-    if (known != nullptr)
-      program.sign_in = fmt::format("{}='{}' {}", variable, *home, known->sign_in);
+    if (known != nullptr) {
+      program.sign_in = fmt::format("berth account login {} {}", settings.agent, settings.account);
+    }
   }
   overlay(environment, account->env);
   if (program.protocol == Protocol::copilot && environment.contains("COPILOT_PROVIDER_BASE_URL")) {
     program.sign_in.clear();  // Signing in to GitHub would not help with a provider's key.
   }
-  BERTH_TRY(locate(program, settings.agent, config_path));
+  BERTH_TRY(locate(program, settings.agent, *config));
+  if (known != nullptr) program.sign_in_argv = sign_in_argv(program.agent.argv, *known);
+  program.park_after = config->park_after;
   return program;
+}
+
+Result<> check_agent(const Config& config, const std::string& name) {
+  return entry_for(name, config).map([](const AgentEntry&) {});
+}
+
+Result<std::string> home_of(const Program& program) {
+  return homes::home_of(program.protocol, program.agent.environment);
+}
+
+Object describe(const keeper::Agent& command) {
+  return {
+      {"argv", encode(command.argv)}, {"env", encode(command.environment)}, {"cwd", command.cwd}};
 }
 
 }  // namespace berth::daemon

@@ -39,6 +39,7 @@ class Api {
   Result<std::string> list_agents(Client&, Object params);
   Result<std::string> list_sessions(Client&, Object params);
   Result<std::string> get_session(Client&, Object params);
+  Result<std::string> open_command(Client&, Object params);
   Result<std::string> list_queue(Client&, Object params);
   Result<std::string> list_asks(Client&, Object params);
   Result<std::string> subscribe(Client& client, Object params);
@@ -52,10 +53,25 @@ class Api {
   // changes.cc
   static const std::map<std::string, Change>& changes();
   Result<> describe_agent(const std::string& op, Object params);
-  Result<> create(const std::string& op, Object params);
+  Result<> update(const std::string& op, Object params);
   template <class Action>
   Result<> call(const std::string& op, Object params);
+  // Takes `session` and `ifGeneration` out of the parameters.
+  Result<Hosted*> take_session(Object& params, std::optional<std::int64_t>& if_generation);
+
+  // origins.cc
+  Result<> create(const std::string& op, Object params);
+  Result<> fork(const std::string& op, Object params);
+  Result<> list_conversations(const std::string& op, Object params);
+  Result<> begin(const std::string& op, core::State state, adapters::Setup setup,
+                 core::Start start);
   Result<> check_unused(journal::Key key, const std::string& value, std::string_view remedy);
+
+  // accounts.cc
+  Result<std::string> list_accounts(Client&, Object params);
+  Result<std::string> login(Client&, Object params);
+  Result<> add_account(const std::string& op, Object params);
+  Result<> remove_account(const std::string& op, Object params);
 
   Context& context_;
   Sessions& sessions_;

@@ -3,15 +3,13 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "daemon/accounts.h"
 #include "daemon/agents.h"
 #include "daemon/api.h"
 #include "daemon/params.h"
-#include "io/system.h"
 
 namespace berth::daemon {
 namespace {
-
-using journal::Key;
 
 constexpr std::size_t kMaxOpIdBytes = 256;
 
@@ -36,10 +34,17 @@ std::string hash_of(const Request& request) {
 
 const std::map<std::string, Api::Change>& Api::changes() {
   static const std::map<std::string, Change> kChanges{
-      // It changes nothing, but like a change it is answered later.
+      // These two change nothing, but like a change they are answered later.
       {"agent/describe", &Api::describe_agent},
+      {"conversation/list", &Api::list_conversations},
+      {"account/add", &Api::add_account},
+      {"account/remove", &Api::remove_account},
       {"session/create", &Api::create},
-      {"session/update", &Api::call<core::Update>},
+      {"session/fork", &Api::fork},
+      {"session/update", &Api::update},
+      {"session/relaunch", &Api::call<core::Relaunch>},
+      {"session/lend", &Api::call<core::Lend>},
+      {"session/reclaim", &Api::call<core::Reclaim>},
       {"session/close", &Api::call<core::Close>},
       {"session/restore", &Api::call<core::Restore>},
       {"session/delete", &Api::call<core::Delete>},
@@ -59,7 +64,7 @@ void Api::change(std::int64_t client, Request request) {
   const bool is_valid = given.is_null() || (!op_id.empty() && op_id.size() <= kMaxOpIdBytes);
   const bool is_keyed = is_valid && !given.is_null();
   const Caller caller{client, request.id};
-  const auto op = is_one_of(request.method, {"agent/describe"})
+  const auto op = is_one_of(request.method, {"agent/describe", "conversation/list"})
                       ? receipts_.begin_slow_read(caller)
                       : receipts_.begin(is_keyed ? std::string(op_id) : "",
                                         is_keyed ? hash_of(request) : "", caller);
@@ -69,67 +74,55 @@ void Api::change(std::int64_t client, Request request) {
     return fail(ErrorKind::invalid,
                 fmt::format("opId must be a string of 1 to {} bytes", kMaxOpIdBytes));
   });
-  if (!started) receipts_.refuse(*op, started.error());
+  if (!started) receipts_.answer(*op, fail(started.error()));
+}
+
+Result<Hosted*> Api::take_session(Object& params, std::optional<std::int64_t>& if_generation) {
+  const Json generation = take(params, "ifGeneration");
+  if_generation = View(generation).integer();
+  if (!generation.is_null() && !if_generation) {
+    return fail(ErrorKind::invalid, "ifGeneration must be a whole number");
+  }
+  return sessions_.find(take(params, "session"));
 }
 
 template <class Action>
 Result<> Api::call(const std::string& op, Object params) {
-  const Json reference = take(params, "session");
-  const Json generation = take(params, "ifGeneration");
-  if (!generation.is_null() && !View(generation).integer()) {
-    return fail(ErrorKind::invalid, "ifGeneration must be a whole number");
-  }
-  auto action = read_params<Action>(std::move(params));
+  std::optional<std::int64_t> if_generation;
+  const auto hosted = take_session(params, if_generation);
+  auto action = read_checked<Action>(std::move(params));
   BERTH_TRY(action);
-  if constexpr (requires { check(*action); }) BERTH_TRY(check(*action));
-  const auto hosted = sessions_.find(reference);
   BERTH_TRY(hosted);
   if constexpr (std::same_as<Action, core::Send>) {
     receipts_.annotate(op, {{"seq", context_.journal.head()}});
   }
-  sessions_.call(**hosted, {op, std::move(*action), View(generation).integer()});
+  sessions_.call(**hosted, {op, std::move(*action), if_generation});
   return {};
+}
+
+Result<> Api::update(const std::string& op, Object params) {
+  // A mistyped account is refused here, before it can cost the session its process.
+  const Json given(params);
+  const std::string account = View(given)["account"].string();
+  if (const auto hosted = sessions_.find(View(given)["session"]);
+      hosted && !account.empty() && account != kDefaultAccount) {
+    core::Settings settings = (*hosted)->state().settings;
+    settings.account = account;
+    const auto setup = (*hosted)->setup();
+    BERTH_TRY(setup);
+    BERTH_TRY(find_agent(context_.paths, settings, setup->env));
+  }
+  return call<core::Update>(op, std::move(params));
 }
 
 Result<> Api::describe_agent(const std::string& op, Object params) {
-  auto given = read_params<Whereabouts>(std::move(params));
+  const auto given = read_checked<Whereabouts>(std::move(params));
   BERTH_TRY(given);
-  BERTH_TRY(check(*given));
-  auto program = find_agent(context_.paths.config,
-                            {.agent = given->agent, .cwd = given->cwd, .account = given->account},
-                            std::move(given->env));
+  auto program = find_agent(context_.paths, given->settings(), given->env);
   BERTH_TRY(program);
-  return probes_.start(op, given->agent, std::move(*program));
-}
-
-Result<> Api::create(const std::string& op, Object params) {
-  auto create = read_params<Create>(std::move(params));
-  BERTH_TRY(create);
-  BERTH_TRY(check(*create));
-  BERTH_TRY(check_unused(Key::id, create->id, "use another id"));
-  BERTH_TRY(check_unused(Key::name, create->name, "use another name, or remove that session"));
-  // Two writers would each drop the other's turns from the conversation.
-  BERTH_TRY(check_unused(Key::conversation, create->resume, "use that session"));
-  // The launch would find this too, but only after the session had been seen.
-  BERTH_TRY(find_agent(context_.paths.config, *create, create->env));
-
-  core::State state{.id = create->id.empty() ? io::random_uuid() : create->id,
-                    .launch_key = std::string(Receipts::op_id_of(op)),
-                    .settings = static_cast<const core::Settings&>(*create),
-                    .conversation = create->resume,
-                    .history = create->resume.empty() ? core::History::none : core::History::some};
-  Hosted& hosted = sessions_.create(std::move(state), static_cast<adapters::Setup&&>(*create));
-  sessions_.call(hosted, {op, core::Start{}});
-  return {};
-}
-
-Result<> Api::check_unused(Key key, const std::string& value, std::string_view remedy) {
-  if (value.empty()) return {};
-  const auto holder = sessions_.holder_of(key, value);
-  BERTH_TRY(holder);
-  if (*holder == 0) return {};
-  return fail(ErrorKind::conflict, fmt::format("session {} already has the {} \"{}\"; {}", *holder,
-                                               name_of(key), value, remedy));
+  return probes_.start(
+      op, std::move(*program), {.lists_models = true},
+      [agent = given->agent](const Findings& findings) { return describe(agent, findings); });
 }
 
 }  // namespace berth::daemon

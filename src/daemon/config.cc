@@ -50,6 +50,17 @@ class Entry {
     return {};
   }
 
+  // Seconds, where 0 stands for never.
+  Result<> read(std::optional<Millis>& into) const {
+    constexpr double kMaxSeconds = 1e9;
+    const double seconds = node_->is_number() ? node_->value_or(-1.0) : -1;
+    if (!(seconds >= 0 && seconds <= kMaxSeconds)) {
+      return must("be a number of seconds with no quotes, or 0 for never");
+    }
+    into = seconds > 0 ? std::optional(static_cast<Millis>(seconds * 1000)) : std::nullopt;
+    return {};
+  }
+
   Result<> read(std::vector<std::string>& into) const {
     const toml::array* words = node_->as_array();
     if (words == nullptr || words->empty()) {
@@ -105,11 +116,21 @@ Result<> read_section(const Entry& section, Config& config) {
   if (section.key() == "accounts") {
     return section.each([&](const Entry& agent) {
       return agent.each([&](const Entry& account) {
+        if (account.key() == "default") {
+          return Result<>(
+              account.must("have another name, since default is the agent's usual sign-in"));
+        }
         return read_account(account, config.accounts[agent.key()][account.key()]);
       });
     });
   }
-  return section.unknown("[agents.NAME] or [accounts.AGENT.NAME]");
+  if (section.key() == "sessions") {
+    return section.each([&](const Entry& entry) -> Result<> {
+      return entry.key() == "park_after" ? entry.read(config.park_after)
+                                         : entry.unknown("park_after");
+    });
+  }
+  return section.unknown("[agents.NAME], [accounts.AGENT.NAME] or [sessions]");
 }
 
 }  // namespace
@@ -123,7 +144,7 @@ Result<Config> parse_config(std::string_view text, const std::string& path) {
   }
   try {
     const toml::table root = toml::parse(text);
-    Config config;
+    Config config{.path = path};
     const Result<> read =
         Entry(root, "", "").each([&](const Entry& entry) { return read_section(entry, config); });
     if (!read) return located(read.error().message);
@@ -133,11 +154,22 @@ Result<Config> parse_config(std::string_view text, const std::string& path) {
   }
 }
 
-Result<Config> read_config(const std::string& path) {
-  const auto text = io::read_file(path, kMaxConfigBytes);
-  if (text) return parse_config(*text, path);
-  if (text.error().kind == ErrorKind::not_found) return Config{};
-  return fail(ErrorKind::invalid, text.error().message);
+Result<Config> read_config(const io::Paths& paths) {
+  const auto text = io::read_file(paths.config, kMaxConfigBytes);
+  if (!text && text.error().kind != ErrorKind::not_found) {
+    return fail(ErrorKind::invalid, text.error().message);
+  }
+  auto config = parse_config(text.value_or(""), paths.config);
+  BERTH_TRY(config);
+  for (const std::string& agent : io::list_folder(paths.accounts())) {
+    const std::string folder = fmt::format("{}/{}/", paths.accounts(), agent);
+    for (const std::string& name : io::list_folder(folder)) {
+      const auto home = io::read_file(folder + name, kMaxConfigBytes);
+      if (home)
+        config->accounts[agent].emplace(name, AccountEntry{.home = *home, .is_added = true});
+    }
+  }
+  return config;
 }
 
 }  // namespace berth::daemon

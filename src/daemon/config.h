@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "adapters/adapter.h"
+#include "io/paths.h"
 #include "io/process.h"
 
 namespace berth::daemon {
@@ -22,9 +23,12 @@ struct AgentEntry {
 struct AccountEntry {
   std::string home;  // Absolute, or starting with "~/"; empty for the agent's usual one.
   io::Environment env;
+  bool is_added = false;  // By account/add, and so not in the file.
 };
 
 struct Config {
+  std::string path;
+  std::optional<Millis> park_after = 30 * 60'000;  // None for never.
   std::map<std::string, AgentEntry> agents;
   std::map<std::string, std::map<std::string, AccountEntry>> accounts;  // By agent, then by name.
 };
@@ -32,7 +36,7 @@ struct Config {
 // An error names `path` and the line.
 Result<Config> parse_config(std::string_view text, const std::string& path);
 
-// A missing file is an empty config.
-Result<Config> read_config(const std::string& path);
+// A missing file is an empty config. The added accounts are included, unless the file has the name.
+Result<Config> read_config(const io::Paths& paths);
 
 }  // namespace berth::daemon

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "daemon/agents.h"
-#include "io/file.h"
+#include "daemon/accounts.h"
+#include "daemon/launch.h"
+#include "io/identity.h"
 #include "io/service.h"
-#include "io/system.h"
 
 namespace berth::daemon {
 
@@ -27,8 +27,7 @@ Result<std::unique_ptr<Hosted>> Hosted::load(Context& context, std::int64_t numb
   BERTH_TRY(loaded);
   hosted->driver_ = std::move(loaded->driver);
   if (hosted->state().process.phase != Phase::none) {
-    hosted->tether_ = std::make_unique<Tether>(context, hosted->keeper_name(),
-                                               hosted->record_.offset(), hosted->on_ready_);
+    hosted->tether();
     for (adapters::Write& write : loaded->outbox) hosted->tether_->write(std::move(write));
   }
   return hosted;
@@ -45,6 +44,17 @@ std::unique_ptr<Hosted> Hosted::create(Context& context, core::State state, adap
 
 std::string Hosted::keeper_name() const {
   return fmt::format("{}.{}", state().id, state().generation);
+}
+
+Result<adapters::Setup> Hosted::setup() const {
+  if (new_setup_) return *new_setup_;
+  return context_.journal.setup(state().number).and_then(parse_as<adapters::Setup>);
+}
+
+void Hosted::tether() {
+  tether_ = std::make_unique<Tether>(context_, keeper_name(), record_.offset(), on_ready_);
+  if (const auto& loan = state().loan)
+    tether_->follow(io::watch_process(loan->pid, loan->identity));
 }
 
 void Hosted::call(const core::Call& call) {
@@ -71,6 +81,7 @@ void Hosted::poll() {
     if (news.gone) {
       context_.log(
           fmt::format("{}: generation {} ended", core::label_of(state()), state().generation));
+      if (state().loan) driver_->session().returned(turns_on_record(), now);
       driver_->gone(*news.gone, now);
       process_ended_ = true;
     } else if (tether_->is_outbox_full() && !state().process.failure) {
@@ -99,54 +110,60 @@ std::optional<Millis> Hosted::wall_deadline() const {
 
 void Hosted::apply(const std::function<void(core::Session&)>& input) {
   driver_->apply(input, context_.now);
-  prepare_launches();
+  prepare_processes();
 }
 
 // The adapter's first frames belong in the same commit as the generation, so this cannot wait.
-void Hosted::prepare_launches() {
+void Hosted::prepare_processes() {
   core::Session& session = driver_->session();
-  while (std::erase(session.step().effects, Effect::launch) > 0) {
-    session.step().effects.clear();  // They were for the last process.
-    auto agent = prepare_launch();
-    if (!agent) {
-      session.give_up({{core::Cause::launch, agent.error().message}, agent.error().kind},
-                      context_.now);
-    }
-    if (state().process.failure) {
-      driver_->gone({}, context_.now);
+  std::vector<Effect>& effects = session.step().effects;
+  while (true) {
+    const bool lends = std::ranges::count(effects, Effect::lend) > 0;
+    if (!lends && std::ranges::count(effects, Effect::launch) == 0) return;
+    effects.clear();  // The others were for the last process.
+    if (lends) {
+      session.lent(turns_on_record(), context_.now);
     } else {
-      launch_ = std::move(*agent);
+      prepare_launch();
     }
   }
 }
 
-Result<keeper::Agent> Hosted::prepare_launch() {
-  const core::State& state = this->state();
-  auto setup = new_setup_
-                   ? *new_setup_
-                   : context_.journal.setup(state.number).and_then(parse_as<adapters::Setup>);
-  BERTH_TRY(setup);
-  auto program = find_agent(context_.paths.config, state.settings, std::move(setup->env));
-  BERTH_TRY(program);
-  if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
-
-  setup->env = program->agent.environment;
-  const adapters::Launch launch{
-      .cwd = state.settings.cwd,
-      .conversation = state.history == core::History::none ? "" : state.conversation,
-      .model = core::model_to_launch(state),
-      .effort = state.settings.effort,
-      .nonce = io::random_uuid(),
-      .setup = std::move(*setup)};
-  for (std::string& argument :
-       driver_->start(program->protocol, launch, program->sign_in, context_.now)) {
-    program->agent.argv.push_back(std::move(argument));
+void Hosted::prepare_launch() {
+  auto plan = setup().and_then([this](adapters::Setup stored) {
+    return plan_launch(context_.paths, state(), std::move(stored));
+  });
+  if (plan) {
+    Program& program = plan->program;
+    driver_->session().park_after(program.park_after);
+    for (std::string& argument :
+         driver_->start(program.protocol, plan->launch, program.sign_in, context_.now)) {
+      program.agent.argv.push_back(std::move(argument));
+    }
+  } else {
+    driver_->session().give_up({{core::Cause::launch, plan.error().message}, plan.error().kind},
+                               context_.now);
   }
-  return std::move(program->agent);
+  if (state().process.failure) {
+    driver_->gone({}, context_.now);
+  } else {
+    launch_ = std::move(plan->program.agent);
+  }
+}
+
+Result<std::vector<core::PastTurn>> Hosted::turns_on_record() const {
+  return setup().and_then([this](const adapters::Setup& stored) {
+    return read_turns(context_.paths, state(), stored);
+  });
 }
 
 std::vector<core::Reply> Hosted::store() {
   if (new_setup_) context_.journal.put_setup(state().number, print_json(encode(*new_setup_)));
+  const auto& events = driver_->session().step().events;
+  if (!state().limits.empty() &&
+      std::ranges::count(events, "limits.changed", &core::Event::type) > 0) {
+    note_limits(context_, state().settings, state().limits);
+  }
   writes_ = driver_->take_writes();
   record_.store(*driver_, writes_, tether_ ? tether_->written() : 0, context_.now);
   return std::move(driver_->session().step().replies);
@@ -159,8 +176,10 @@ void Hosted::act() {
   if (const auto agent = std::exchange(launch_, std::nullopt)) {
     context_.log(fmt::format("{}: launching {} as generation {}", core::label_of(state()),
                              state().settings.agent, state().generation));
-    tether_ = std::make_unique<Tether>(context_, keeper_name(), 0, on_ready_);
+    tether();
     tether_->launch(*agent);
+  } else if (!tether_ && state().loan) {
+    tether();
   }
   if (!tether_) return;
   for (adapters::Write& write : std::exchange(writes_, {})) tether_->write(std::move(write));
@@ -171,10 +190,7 @@ void Hosted::act() {
   tether_->flush();
 }
 
-bool Hosted::is_stopping() const {
-  return core::status_of(state()) == core::Status::stopping ||
-         state().process.phase == Phase::ending;
-}
+bool Hosted::is_stopping() const { return core::status_of(state()) == core::Status::stopping; }
 
 void Hosted::pause_until(Millis time, bool end_tree) {
   paused_until_ = time;

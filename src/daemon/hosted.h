@@ -30,6 +30,8 @@ class Hosted {
   // Of the keeper of the current generation.
   std::string keeper_name() const;
 
+  Result<adapters::Setup> setup() const;
+
   void call(const core::Call& call);
   void poll();
   void give_up(const std::string& message);
@@ -50,8 +52,10 @@ class Hosted {
 
  private:
   void apply(const std::function<void(core::Session&)>& input);
-  void prepare_launches();
-  Result<keeper::Agent> prepare_launch();
+  void prepare_processes();
+  void prepare_launch();
+  Result<std::vector<core::PastTurn>> turns_on_record() const;
+  void tether();
 
   Context& context_;
   io::Callback on_ready_;

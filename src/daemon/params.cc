@@ -7,7 +7,9 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "daemon/accounts.h"
 #include "io/file.h"
+#include "io/identity.h"
 #include "io/process.h"
 
 namespace berth::daemon {
@@ -39,6 +41,17 @@ Result<> check_label(std::string_view what, std::string_view text) {
   return check_size(what, text.size(), kMaxLabelBytes);
 }
 
+Result<> check_id(std::string& id) {
+  id = to_lower(id);
+  return require(id.empty() || is_uuid(id), "id must be a UUID");
+}
+
+bool is_word(std::string_view text) {
+  return !text.empty() && text.size() <= kMaxNameBytes &&
+         std::ranges::all_of(
+             text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
+}
+
 Result<> check_name(std::string_view name) {
   if (name.empty()) return {};
   BERTH_TRY(check_size("name", name.size(), kMaxNameBytes));
@@ -63,9 +76,7 @@ Result<> check_environment(const io::Environment& environment) {
 Result<> check_setup(const adapters::Setup& setup) {
   BERTH_TRY(check_environment(setup.env));
   for (const adapters::McpServer& server : setup.mcp_servers) {
-    const bool is_plain = std::ranges::all_of(
-        server.name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
-    BERTH_TRY(require(is_plain && !server.name.empty() && !server.command.empty(),
+    BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
                       "an MCP server needs a command, and a name of letters, digits, - and _"));
     BERTH_TRY(check_environment(server.env));
   }
@@ -104,9 +115,10 @@ Result<> prepare(core::Attachment& attachment) {
 
 Result<> check(Create& create) {
   BERTH_TRY(require(!create.agent.empty(), "agent is missing; name one, such as codex"));
-  BERTH_TRY(require(create.cwd.starts_with('/'), "cwd must be the absolute path of a folder"));
-  BERTH_TRY(require(create.id.empty() || is_uuid(create.id), "id must be a UUID"));
-  create.id = to_lower(create.id);
+  BERTH_TRY(require(create.cwd.starts_with('/') || (create.cwd.empty() && !create.resume.empty()),
+                    "cwd must be the absolute path of a folder"));
+  BERTH_TRY(check_id(create.id));
+  if (create.account == kDefaultAccount) create.account.clear();
   BERTH_TRY(check_name(create.name));
   for (const auto& [what, text] :
        {std::pair("agent", &create.agent), std::pair("cwd", &create.cwd),
@@ -144,12 +156,39 @@ Result<> check(core::Send& send) {
   return {};
 }
 
-Result<> check(const Whereabouts& whereabouts) {
+Result<> check(Fork& fork) {
+  BERTH_TRY(check_id(fork.id));
+  BERTH_TRY(check_name(fork.name));
+  BERTH_TRY(check_label("at", fork.at));
+  return check_label("title", fork.title);
+}
+
+Result<> check(const Account& account) {
+  BERTH_TRY(require(is_word(account.agent) && is_word(account.account),
+                    "an account needs an agent and a name, each of letters, digits, - and _"));
+  BERTH_TRY(require(account.account != kDefaultAccount,
+                    "default stands for the agent's usual sign-in; choose another name"));
+  BERTH_TRY(check_label("home", account.home));
+  return require(account.home.empty() || account.home.starts_with('/'),
+                 "home must be an absolute path");
+}
+
+Result<> check(core::Lend& lend) {
+  lend.identity = lend.pid > 0 ? io::identity_of(lend.pid) : "";
+  return require(!lend.identity.empty(),
+                 "pid must be that of a live process on the daemon's machine");
+}
+
+Result<> check(Whereabouts& whereabouts) {
+  if (whereabouts.account == kDefaultAccount) whereabouts.account.clear();
   BERTH_TRY(require(whereabouts.cwd.starts_with('/'), "cwd must be the absolute path of a folder"));
   return check_environment(whereabouts.env);
 }
 
-Result<> check(const core::Update& update) {
+Result<> check(core::Update& update) {
+  if (update.account == kDefaultAccount) update.account = "";
+  BERTH_TRY(check_label("title", update.title.value_or("")));
+  BERTH_TRY(check_label("account", update.account.value_or("")));
   BERTH_TRY(require(update.model != "", "model is empty; name one"));
   return check_label("model", update.model.value_or(""));
 }

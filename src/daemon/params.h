@@ -18,12 +18,29 @@ BOOST_DESCRIBE_STRUCT(Create, (core::Settings, adapters::Setup), (id, resume, to
 
 // Which agent, and where to look for it.
 struct Whereabouts {
+  core::Settings settings() const { return {.agent = agent, .cwd = cwd, .account = account}; }
+
   std::string agent;
   std::string cwd = "/";
   std::string account;
   std::map<std::string, std::string> env;
 };
 BOOST_DESCRIBE_STRUCT(Whereabouts, (), (agent, cwd, account, env))
+
+struct Account {
+  std::string agent;
+  std::string account;
+  std::string home;
+};
+BOOST_DESCRIBE_STRUCT(Account, (), (agent, account, home))
+
+struct Fork {
+  std::string at;
+  std::string id;
+  std::string name;
+  std::string title;
+};
+BOOST_DESCRIBE_STRUCT(Fork, (), (at, id, name, title))
 
 // Refuses a parameter that is not known, so that none is silently ignored.
 template <class T>
@@ -34,10 +51,23 @@ Result<T> read_params(Object params) {
 Result<> check(Create& create);
 // Also reads the images among the attached files.
 Result<> check(core::Send& send);
-Result<> check(const Whereabouts& whereabouts);
-Result<> check(const core::Update& update);
+Result<> check(Fork& fork);
+Result<> check(const Account& account);
+Result<> check(Whereabouts& whereabouts);
+Result<> check(core::Update& update);
+// Also notes which process the pid stands for.
+Result<> check(core::Lend& lend);
 Result<> check(const core::Edit& edit);
 Result<> check(const core::Withdraw& withdraw);
 Result<> check(const core::Answer& answer);
+
+template <class T>
+Result<T> read_checked(Object params) {
+  auto given = read_params<T>(std::move(params));
+  if constexpr (requires { check(*given); }) {
+    if (given) BERTH_TRY(check(*given));
+  }
+  return given;
+}
 
 }  // namespace berth::daemon

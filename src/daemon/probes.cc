@@ -9,7 +9,25 @@
 
 namespace berth::daemon {
 
-Result<> Probes::start(const std::string& op, const std::string& agent, Program program) {
+Object describe(const std::string& agent, const Findings& findings) {
+  const core::Ready ready =
+      findings.ready.value_or(core::Ready{.capabilities = findings.introduced.capabilities});
+  std::vector<core::Model> models = findings.models;
+  if (models.empty() && !ready.model.empty()) models.push_back({ready.model});
+  Object description{{"agent", agent},
+                     {"version", nullptr},
+                     {"capabilities", core::describe(ready.capabilities)},
+                     {"modes", encode(ready.modes)},
+                     {"model", nullptr},
+                     {"models", encode(models)}};
+  put(description, "version", findings.introduced.version);
+  put(description, "model", ready.model);
+  if (findings.problem) description["problem"] = core::fit_note(findings.problem->message);
+  return description;
+}
+
+Result<> Probes::start(const std::string& op, Program program, adapters::Launch launch,
+                       Conclude conclude) {
   if (probes_.size() == kMaxProbes) {
     return fail(
         ErrorKind::busy,
@@ -19,11 +37,10 @@ Result<> Probes::start(const std::string& op, const std::string& agent, Program 
   auto adapter = adapters::make_adapter(program.protocol);
   BERTH_TRY(adapter);
   adapters::Output out;
-  for (std::string& argument : (*adapter)->start({.cwd = program.agent.cwd,
-                                                  .nonce = io::random_uuid(),
-                                                  .lists_models = true,
-                                                  .setup = {.env = program.agent.environment}},
-                                                 out)) {
+  launch.cwd = program.agent.cwd;
+  launch.nonce = io::random_uuid();
+  launch.setup.env = program.agent.environment;
+  for (std::string& argument : (*adapter)->start(launch, out)) {
     program.agent.argv.push_back(std::move(argument));
   }
   // Every pass polls every probe, so waking the loop is all that a callback has to do.
@@ -36,12 +53,7 @@ Result<> Probes::start(const std::string& op, const std::string& agent, Program 
                                             .tether = std::move(tether),
                                             .framer = framer,
                                             .deadline = context_.now.steady + core::kLaunchTimeout,
-                                            .description = {{"agent", agent},
-                                                            {"version", nullptr},
-                                                            {"capabilities", Object{}},
-                                                            {"modes", Array{}},
-                                                            {"model", nullptr},
-                                                            {"models", Array{}}}});
+                                            .conclude = std::move(conclude)});
   take(probe, out);
   return {};
 }
@@ -50,7 +62,7 @@ std::vector<core::Reply> Probes::poll() {
   std::vector<core::Reply> replies;
   probes_.remove_if([&](Probe& probe) {
     if (!advance(probe)) return false;
-    replies.push_back({probe.op, std::move(probe.description)});
+    replies.push_back({probe.op, probe.conclude(probe.findings)});
     return true;
   });
   return replies;
@@ -75,13 +87,15 @@ bool Probes::advance(Probe& probe) {
     take(probe, out);
   }
   if (news.gone) {
-    end(probe, fmt::format("it ended before it was ready: {}", trim(news.gone->stderr)));
+    end(probe, Error{ErrorKind::agent,
+                     fmt::format("it ended before it was ready: {}", trim(news.gone->stderr))});
     probe.tether->release();
     return true;
   }
   if (probe.deadline <= context_.now.steady || probe.tether->is_outbox_full()) {
     if (probe.is_ending) probe.tether->sweep();
-    end(probe, fmt::format("it was not ready after {} s", core::kLaunchTimeout / 1000));
+    end(probe, Error{ErrorKind::agent,
+                     fmt::format("it was not ready after {} s", core::kLaunchTimeout / 1000)});
     probe.deadline = context_.now.steady + core::kEndTreeTimeout;
   }
   probe.tether->acknowledge(probe.framer.position().offset);
@@ -94,32 +108,28 @@ void Probes::take(Probe& probe, adapters::Output& out) {
   for (const Object& frame : out.frames) {
     probe.tether->write({++probe.writes, rpc::frame(framing, print_json(frame))});
   }
-  Object& description = probe.description;
+  Findings& findings = probe.findings;
   for (core::Report& report : out.reports) {
     if (const auto* introduced = std::get_if<core::Introduced>(&report)) {
-      put(description, "version", introduced->version);
-      description["capabilities"] = core::describe(introduced->capabilities);
-    } else if (const auto* listed = std::get_if<core::ModelsListed>(&report)) {
-      description["models"] = encode(listed->models);
+      findings.introduced = *introduced;
+    } else if (const auto* models = std::get_if<core::ModelsListed>(&report)) {
+      findings.models = models->models;
+    } else if (const auto* listed = std::get_if<core::ConversationsListed>(&report)) {
+      findings.conversations = listed->conversations;
+      end(probe, std::nullopt);
     } else if (const auto* ready = std::get_if<core::Ready>(&report)) {
-      description["capabilities"] = core::describe(ready->capabilities);
-      description["modes"] = encode(ready->modes);
-      put(description, "model", ready->model);
-      if (Array& models = description["models"].as_array();
-          models.empty() && !ready->model.empty()) {
-        models.push_back(encode(core::Model{ready->model}));
-      }
-      end(probe, "");
+      findings.ready = *ready;
+      end(probe, std::nullopt);
     } else if (auto* failed = std::get_if<core::LaunchFailed>(&report)) {
       adapters::add_sign_in(failed->fault, probe.program.sign_in);
-      end(probe, failed->fault.message);
+      end(probe, Error{failed->kind, failed->fault.message});
     }
   }
 }
 
-void Probes::end(Probe& probe, const std::string& problem) {
+void Probes::end(Probe& probe, std::optional<Error> problem) {
   if (std::exchange(probe.is_ending, true)) return;
-  put(probe.description, "problem", core::fit_note(problem));
+  probe.findings.problem = std::move(problem);
   probe.deadline = context_.now.steady + core::kEndTreeTimeout;
   probe.tether->end_tree();
 }

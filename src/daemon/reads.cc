@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "daemon/agents.h"
 #include "daemon/api.h"
+#include "daemon/launch.h"
 #include "daemon/params.h"
 #include "io/file.h"
 #include "io/service.h"
@@ -55,6 +56,9 @@ const std::map<std::string, Api::Read>& Api::reads() {
       {"hello", &Api::hello},
       {"daemon/stop", &Api::stop_daemon},
       {"agent/list", &Api::list_agents},
+      {"account/list", &Api::list_accounts},
+      {"account/login", &Api::login},
+      {"session/command", &Api::open_command},
       {"session/list", &Api::list_sessions},
       {"session/get", &Api::get_session},
       {"queue/list", &Api::list_queue},
@@ -100,10 +104,9 @@ Result<std::string> Api::stop_daemon(Client&, Object params) {
 }
 
 Result<std::string> Api::list_agents(Client&, Object params) {
-  const auto given = read_params<Whereabouts>(std::move(params));
+  const auto given = read_checked<Whereabouts>(std::move(params));
   BERTH_TRY(given);
-  BERTH_TRY(check(*given));
-  auto agents = daemon::list_agents(context_.paths.config, given->cwd, given->env);
+  auto agents = daemon::list_agents(context_.paths, given->cwd, given->env);
   BERTH_TRY(agents);
   return print_json(Object{{"agents", std::move(*agents)}});
 }
@@ -122,6 +125,22 @@ Result<std::string> Api::get_session(Client&, Object params) {
   const auto hosted = session_in(std::move(params));
   BERTH_TRY(hosted);
   return with_seq((*hosted)->session().view());
+}
+
+Result<std::string> Api::open_command(Client&, Object params) {
+  const auto hosted = session_in(std::move(params));
+  BERTH_TRY(hosted);
+  const core::State& state = (*hosted)->state();
+  if (state.process.phase != core::Phase::external) {
+    return fail(ErrorKind::conflict,
+                fmt::format("{} is not lent; call session/lend first", core::label_of(state)));
+  }
+  auto command = (*hosted)->setup().and_then([&](const adapters::Setup& setup) {
+    return daemon::open_command(context_.paths, state, setup);
+  });
+  BERTH_TRY(command);
+  command->environment[keeper::kMarker] = (*hosted)->keeper_name();
+  return print_json(Object{{"command", describe(*command)}});
 }
 
 Result<std::string> Api::list_queue(Client&, Object params) {

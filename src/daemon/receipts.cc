@@ -31,24 +31,24 @@ std::optional<std::string> Receipts::begin(const std::string& op_id, std::string
                                            Caller caller) {
   std::string op = op_id.empty() ? fmt::format("{}{}", kUnkeyed, io::random_uuid())
                                  : fmt::format("{}{}", kKeyed, op_id);
-  const auto answer = [&](Result<std::string> result) {
+  const auto repeat = [&](Result<std::string> result) {
     repeats_.push_back({std::move(caller), std::move(result)});
     return std::nullopt;
   };
   auto flight = flights_.find(op);
   if (flight == flights_.end()) {
     const auto receipt = context_.journal.receipt(op, context_.now.wall);
-    if (!receipt) return answer(fail(receipt.error()));
+    if (!receipt) return repeat(fail(receipt.error()));
     if (!*receipt) {
       flights_[op] = {.hash = std::move(hash), .callers = {{caller, false}}, .is_new = true};
       return op;
     }
     const journal::Receipt& found = **receipt;
-    if (found.hash != hash) return answer(conflict(op_id));
-    if (!found.reply.empty()) return answer(print_result(parse_as<Object>(found.reply), true));
+    if (found.hash != hash) return repeat(conflict(op_id));
+    if (!found.reply.empty()) return repeat(print_result(parse_as<Object>(found.reply), true));
     flight = flights_.emplace(op, Flight{found.hash}).first;
   }
-  if (flight->second.hash != hash) return answer(conflict(op_id));
+  if (flight->second.hash != hash) return repeat(conflict(op_id));
   flight->second.callers.emplace_back(std::move(caller), true);
   return std::nullopt;
 }
@@ -67,8 +67,8 @@ void Receipts::annotate(const std::string& op, Object extra) {
   flights_.at(op).extra = std::move(extra);
 }
 
-void Receipts::refuse(const std::string& op, Error error) {
-  flights_.at(op).result = fail(std::move(error));
+void Receipts::answer(const std::string& op, Result<Object> result) {
+  flights_.at(op).result = std::move(result);
 }
 
 void Receipts::store(std::vector<core::Reply> replies) {

@@ -39,7 +39,7 @@ class Receipts {
   // Adds to the result of a call that began in this pass.
   void annotate(const std::string& op, Object extra);
   // For a call that began in this pass, and reached no session.
-  void refuse(const std::string& op, Error error);
+  void answer(const std::string& op, Result<Object> result);
 
   // Writes receipts into the open transaction: for the replies, and for what is still in flight.
   void store(std::vector<core::Reply> replies);

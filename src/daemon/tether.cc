@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "io/identity.h"
 
 namespace berth::daemon {
 namespace {
@@ -29,8 +30,21 @@ void Tether::launch(const keeper::Agent& agent) {
   }
 }
 
+void Tether::follow(io::Fd lender) {
+  lender_ = std::move(lender);
+  if (!lender_) return sweep();
+  lender_watch_.emplace(context_.loop, lender_.get(), on_ready_);
+  lender_watch_->await_readable();
+  retry_at_.reset();
+  caught_up_ = true;
+}
+
 Tether::News Tether::poll() {
   News news;
+  if (lender_ && !sweeping_) {
+    if (!io::has_ended(lender_)) return news;
+    sweep();
+  }
   if (retry_at_ && *retry_at_ > context_.now.steady) return news;
   if (!connection_ && !sweeping_) connect();
   if (connection_) {
@@ -100,6 +114,10 @@ void Tether::acknowledge(std::uint64_t offset) { stored_ = offset; }
 void Tether::end_tree() { ending_ = true; }
 
 void Tether::flush() {
+  if (lender_) {
+    if (ending_ && !sweeping_) sweep();
+    return;
+  }
   if (!connection_ && !sweeping_ && backoff_ == 0) connect();
   if (!connection_) return;
   Connection& connection = *connection_;

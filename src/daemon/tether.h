@@ -33,6 +33,10 @@ class Tether {
   // Starts the keeper. Without this, it looks for one that an earlier daemon started.
   void launch(const keeper::Agent& agent);
 
+  // For a process that a client runs with the marker, and no keeper. It is swept once `lender`, the
+  // client's own process, has ended.
+  void follow(io::Fd lender);
+
   News poll();
   // When to poll without being asked.
   std::optional<Millis> deadline() const { return retry_at_; }
@@ -74,6 +78,8 @@ class Tether {
   std::string name_;
   io::Callback on_ready_;
   std::optional<Connection> connection_;
+  io::Fd lender_;
+  std::optional<io::Watch> lender_watch_;
   std::optional<Millis> retry_at_;
   Millis backoff_ = 0;
 

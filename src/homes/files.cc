@@ -7,17 +7,16 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <ctime>
+#include <utility>
 
 #include "base/text.h"
 #include "io/file.h"
-#include "io/system.h"
+#include "io/identity.h"
 
 namespace berth::homes {
 namespace {
 
 constexpr std::size_t kBlockBytes = 64 * kKiB;
-constexpr std::size_t kMaxProcessStatusBytes = 4 * kKiB;
 // File times and process times come from different clocks.
 constexpr Millis kClockSlackMillis = 2000;
 
@@ -74,13 +73,6 @@ std::optional<FileFacts> facts_of(const std::string& path) {
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return FileFacts{static_cast<std::size_t>(status.st_size),
                    (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)};
-}
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  struct stat first{};
-  struct stat second{};
-  return ::stat(a.c_str(), &first) == 0 && ::stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 Result<> each_record(const std::string& path, std::size_t begin, std::size_t end,
@@ -183,21 +175,13 @@ Result<> copy_folder(const std::string& from, const std::string& to,
 bool is_writer_alive(const std::string& path, std::optional<std::int64_t> pid,
                      std::optional<std::int64_t> start_ticks) {
   const auto facts = facts_of(path);
-  const auto status =
-      io::read_file(fmt::format("/proc/{}/stat", pid.value_or(0)), kMaxProcessStatusBytes);
-  if (!facts || !status) return false;
-  // After the name, which may hold anything, come the state and 19 fields later the start time.
-  std::string_view fields = std::string_view(*status).substr(status->rfind(')') + 2);
-  if (fields.starts_with('Z')) return false;
-  for (int i = 0; i < 19; ++i) fields.remove_prefix(fields.find(' ') + 1);
-  const auto ticks = to_integer(fields.substr(0, fields.find(' ')));
-  if (!ticks || start_ticks) return ticks && ticks == start_ticks;
-
+  const auto process = std::in_range<pid_t>(pid.value_or(0))
+                           ? io::Process::read(static_cast<pid_t>(pid.value_or(0)))
+                           : std::nullopt;
+  if (!facts || !process || process->dead) return false;
   // A process that is younger than the file has only inherited the number.
-  timespec since_boot{};
-  ::clock_gettime(CLOCK_BOOTTIME, &since_boot);
-  const Millis age = (since_boot.tv_sec * 1000) - (*ticks * 1000 / ::sysconf(_SC_CLK_TCK));
-  return io::now().wall - age <= facts->changed + kClockSlackMillis;
+  return start_ticks ? process->started == start_ticks
+                     : process->start_time() <= facts->changed + kClockSlackMillis;
 }
 
 }  // namespace berth::homes

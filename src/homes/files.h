@@ -26,7 +26,6 @@ struct FileFacts {
 
 // Nothing unless it is a regular file.
 std::optional<FileFacts> facts_of(const std::string& path);
-bool is_same_file(const std::string& a, const std::string& b);
 
 // Returns whether it wants another.
 using OnRecord = std::function<bool(View record)>;

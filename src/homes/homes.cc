@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "homes/files.h"
 #include "homes/layout.h"
+#include "io/file.h"
 
 namespace berth::homes {
 namespace {
@@ -118,7 +119,7 @@ Result<> carry(Protocol protocol, const std::string& conversation, const std::st
   const auto stored = find(**layout, from, conversation);
   BERTH_TRY(stored);
   // The homes are one, or share their conversations by a link.
-  if (is_same_file(stored->path, (*layout)->find(to, conversation))) return {};
+  if (io::is_same_file(stored->path, (*layout)->find(to, conversation))) return {};
   return (*layout)->carry(*stored, from, to);
 }
 

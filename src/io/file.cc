@@ -95,6 +95,13 @@ bool exists(const std::string& path) { return mode_of(path) != 0; }
 bool is_folder(const std::string& path) { return S_ISDIR(mode_of(path)); }
 bool is_file(const std::string& path) { return S_ISREG(mode_of(path)); }
 
+bool is_same_file(const std::string& one, const std::string& other) {
+  struct stat first{};
+  struct stat second{};
+  return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 Result<Fd> try_lock(const std::string& path) {
   auto fd = open_file(path, O_RDWR | O_CREAT);
   BERTH_TRY(fd);

@@ -31,6 +31,8 @@ void remove_file(const std::string& path);
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 bool is_file(const std::string& path);
+// Whether both exist and are one file or folder, however they are spelt.
+bool is_same_file(const std::string& one, const std::string& other);
 
 // Takes the exclusive lock on a file, creating it if needed; busy if it is held. The lock lasts
 // until the last copy of the descriptor closes, in whichever process that is.

@@ -16,6 +16,9 @@ struct Paths {
   std::string log() const { return state + "/berthd.log"; }
   std::string journal() const { return state + "/journal.db"; }
   std::string keepers() const { return state + "/keepers"; }
+  // AGENT/NAME in it holds the path of the home of an account that was added, and not configured.
+  std::string accounts() const { return state + "/accounts"; }
+  std::string homes() const { return state + "/homes"; }
   // A line for each agent frame on which the daemon crashed.
   std::string crashes() const { return state + "/crashes"; }
   // Left by `daemon stop`. While it exists, only a new command starts the daemon.

@@ -87,6 +87,15 @@ Result<std::int64_t> Database::integer(const char* sql, std::initializer_list<Va
   return found;
 }
 
+Result<std::string> Database::text(const char* sql, std::initializer_list<Value> values) {
+  std::string found;
+  BERTH_TRY(each(sql, values, [&](Row row) {
+    found = row.text(0);
+    return false;
+  }));
+  return found;
+}
+
 Result<> Database::run_script(const std::string& sql) {
   if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK)
     return {};

@@ -43,8 +43,9 @@ class Database {
   Result<> each(const char* sql, std::initializer_list<Value> values,
                 const std::function<bool(Row)>& on_row);
   Result<> run(const char* sql, std::initializer_list<Value> values = {});
-  // The first column of the first row, or 0.
+  // The first column of the first row, or 0 or nothing.
   Result<std::int64_t> integer(const char* sql, std::initializer_list<Value> values = {});
+  Result<std::string> text(const char* sql, std::initializer_list<Value> values = {});
   Result<> run_script(const std::string& sql);
 
   // Set once SQLite has called the file corrupt.

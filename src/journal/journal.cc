@@ -75,12 +75,9 @@ Result<std::int64_t> inspect(Database& database, const std::string& path) {
     return database.damaged("it is some other SQLite database");
   }
   if (database.integer("PRAGMA page_count").value_or(0) <= kMaxCheckedPages) {
-    std::string verdict;
-    BERTH_TRY(database.each("PRAGMA quick_check(1)", {}, [&](Row row) {
-      verdict = row.text(0);
-      return false;
-    }));
-    if (verdict != "ok") return database.damaged(verdict.substr(verdict.rfind('\n') + 1));
+    const auto verdict = database.text("PRAGMA quick_check(1)");
+    BERTH_TRY(verdict);
+    if (*verdict != "ok") return database.damaged(verdict->substr(verdict->rfind('\n') + 1));
   }
   return format;
 }
@@ -114,10 +111,9 @@ Result<> Journal::prepare(const std::string& path, const std::string& new_id) {
     write("INSERT OR IGNORE INTO meta VALUES ('id', ?)", {new_id});
     BERTH_TRY(commit());
   }
-  BERTH_TRY(database_.each("SELECT value FROM meta WHERE key = 'id'", {}, [this](Row row) {
-    id_ = row.text(0);
-    return false;
-  }));
+  const auto id = note("id");
+  BERTH_TRY(id);
+  id_ = *id;
   const auto head = database_.integer("SELECT max(seq) FROM events");
   BERTH_TRY(head);
   head_ = *head;
@@ -171,12 +167,11 @@ Result<StoredSession> Journal::load(std::int64_t number) {
 }
 
 Result<std::string> Journal::setup(std::int64_t number) {
-  std::string setup;
-  BERTH_TRY(database_.each("SELECT setup FROM setups WHERE session = ?", {number}, [&](Row row) {
-    setup = row.text(0);
-    return false;
-  }));
-  return setup;
+  return database_.text("SELECT setup FROM setups WHERE session = ?", {number});
+}
+
+Result<std::string> Journal::note(std::string_view key) {
+  return database_.text("SELECT value FROM meta WHERE key = ?", {key});
 }
 
 Result<std::optional<Receipt>> Journal::receipt(std::string_view op, Millis now) {
@@ -211,6 +206,10 @@ void Journal::put_progress(std::int64_t number, const Progress& progress) {
 
 void Journal::put_setup(std::int64_t number, std::string_view setup) {
   write("REPLACE INTO setups VALUES (?, ?)", {number, setup});
+}
+
+void Journal::put_note(std::string_view key, std::string_view text) {
+  write("REPLACE INTO meta VALUES (?, ?)", {key, text});
 }
 
 void Journal::put_message(std::int64_t number, std::string_view id, std::string_view body) {

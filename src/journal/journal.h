@@ -102,6 +102,8 @@ class Journal {
   Result<StoredSession> load(std::int64_t number);
   Result<std::string> setup(std::int64_t number);
   Result<std::optional<Receipt>> receipt(std::string_view op, Millis now);
+  // A small text that belongs to no session. Empty if there is none.
+  Result<std::string> note(std::string_view key);
   // `on_event` returns whether it wants another.
   Result<> read(const EventRange& range, const std::function<bool(const EventRow&)>& on_event);
 
@@ -110,6 +112,7 @@ class Journal {
   void put_session(const SessionRow& row);
   void put_progress(std::int64_t number, const Progress& progress);
   void put_setup(std::int64_t number, std::string_view setup);
+  void put_note(std::string_view key, std::string_view text);
   // An empty body removes it.
   void put_message(std::int64_t number, std::string_view id, std::string_view body);
   void put_write(std::int64_t number, std::int64_t write_number, std::string_view bytes);

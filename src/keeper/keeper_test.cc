@@ -241,13 +241,15 @@ TEST_F(KeeperTest, AsksTheTreeToEndBeforeKillingIt) {
 }
 
 TEST_F(KeeperTest, KillsATreeThatIgnoresSigtermAndKeepsForking) {
-  Peer peer = start("trap '' TERM; echo $$; while :; do (setsid sleep 600 &) ; sleep 0.01; done");
-  peer.pid();
+  Peer peer =
+      start("trap '' TERM; echo $PPID; while :; do (setsid sleep 600 &) ; sleep 0.01; done");
+  const pid_t keeper = peer.pid();
   peer.link.end_tree();
   EXPECT_EQ(peer.exit().signal, SIGKILL);
   peer.link.release();
   ASSERT_FALSE(peer.until([] { return false; }));
-  ASSERT_TRUE(eventually([&] { return is_gone(); }));
+  // The keeper carries the marker too, and outlives its files by a moment.
+  ASSERT_TRUE(eventually([&] { return !is_running(keeper); }));
   EXPECT_TRUE(sweep(paths_, name_)) << "a marked process was left";
 }
 

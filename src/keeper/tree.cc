@@ -1,14 +1,12 @@
 #include "keeper/tree.h"
 
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <csignal>
-#include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <set>
@@ -43,45 +41,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-// 0 if it is not a number.
-template <class T>
-T number_in(std::string_view text) {
-  T number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-bool is_same_folder(const std::string& one, const std::string& other) {
-  struct stat first{};
-  struct stat second{};
-  return one == other || (::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
-                          first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
 }  // namespace
-
-struct Tree::Process {
-  static std::optional<Process> read(pid_t pid) {
-    // The second field is the program's name in parentheses, and may itself hold anything.
-    const std::string stat = read_proc(pid, "stat");
-    const std::size_t name_end = stat.rfind(") ");
-    if (name_end == std::string::npos) return std::nullopt;
-    const auto fields = split(std::string_view(stat).substr(name_end + 2), ' ');
-    const auto field = [&](std::size_t number) {  // As proc(5) numbers them.
-      return number - 3 < fields.size() ? fields[number - 3] : "";
-    };
-    // A process whose first thread has exited shows as a zombie while the others run.
-    return Process{.pid = pid,
-                   .parent = number_in<pid_t>(field(4)),
-                   .started = number_in<std::uint64_t>(field(22)),
-                   .dead = field(3) == "Z" && number_in<int>(field(20)) <= 1};
-  }
-
-  pid_t pid = 0;
-  pid_t parent = 0;
-  std::uint64_t started = 0;  // With the pid, it names a process for good.
-  bool dead = false;
-};
 
 bool Tree::signal_descendants(int signal) const {
   const pid_t self = ::getpid();
@@ -113,7 +73,7 @@ std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>&
   std::map<pid_t, Process> all;
   std::multimap<pid_t, pid_t> children;
   for (const std::string& entry : io::list_folder("/proc")) {
-    const auto pid = number_in<pid_t>(entry);
+    const auto pid = static_cast<pid_t>(std::strtol(entry.c_str(), nullptr, 10));
     if (const auto process = pid > 0 ? Process::read(pid) : std::nullopt) {
       all.emplace(pid, *process);
       children.emplace(process->parent, pid);
@@ -143,7 +103,7 @@ bool Tree::is_spared(pid_t pid) const {
   if (program != "berthd" && (program != "berth-keeper" || argv.back() == name_)) return false;
   std::string state(option[1]);
   if (!state.starts_with('/')) state = proc_path(pid, "cwd/" + state);
-  return is_same_folder(state, state_);
+  return state == state_ || io::is_same_file(state, state_);
 }
 
 bool Tree::is_marked(pid_t pid) const {

@@ -16,6 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include "io/identity.h"
+
 namespace berth::keeper {
 
 class Tree {
@@ -32,7 +34,7 @@ class Tree {
   bool kill_marked() const;
 
  private:
-  struct Process;
+  using Process = io::Process;
 
   std::vector<Process> walk(const std::function<bool(const Process&)>& is_root) const;
   bool is_spared(pid_t pid) const;

@@ -1,0 +1,82 @@
+// What a session takes from its conversation's past: earlier turns, and a title.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/session.h"
+
+namespace berth::core {
+namespace {
+
+constexpr std::size_t kMaxTitleBytes = 200;
+constexpr std::size_t kMaxMadeTitleBytes = 60;
+
+}  // namespace
+
+void Session::on(const Recounted& recounted) {
+  for (const PastTurn& turn : recounted.turns) recount(turn);
+}
+
+void Session::recount(const PastTurn& past) {
+  const std::string turn = fmt::format("t{}", ++state_.turns);
+  std::span<const PastEntry> entries = past.entries;
+  Object start{{"past", true}};
+  if (!entries.empty() && !entries.front().kind) {
+    note_first_message(entries.front().text);
+    start["message"] = queue_.recount(entries.front().text, "");
+    entries = entries.subspan(1);
+  }
+  step_.emit("turn.started", std::move(start), turn);
+  for (const PastEntry& entry : entries) {
+    if (entry.kind) {
+      items_.recount(entry, turn);
+    } else {
+      queue_.recount(entry.text, turn);
+    }
+  }
+  Object end{{"outcome", name_of(past.outcome)}};
+  if (past.outcome == Outcome::failed) {
+    end["error"] =
+        encode(complete(past.fault.value_or(Fault{Cause::model, "no reason is on record"})));
+  }
+  put(end, "mark", fit_note(past.mark));
+  step_.emit("turn.ended", std::move(end), turn);
+}
+
+void Session::returned(const Result<std::vector<PastTurn>>& turns, Time now) {
+  now_ = now;
+  if (!turns)
+    return on(
+        Notice{"What was said in the agent's own UI is missing here: " + turns.error().message});
+  const Loan& loan = state_.loan.value();
+  std::size_t known = std::min(loan.turns, turns->size());
+  if (known < loan.turns ||
+      (known > 0 && !loan.mark.empty() && turns->at(known - 1).mark != loan.mark)) {
+    on(Notice{
+        "The agent's own UI changed earlier turns, so the agent may not know all of the above."});
+    if (known > 0) --known;
+  }
+  for (const PastTurn& turn : std::span(*turns).subspan(known)) recount(turn);
+}
+
+void Session::set_title(const std::string& title) {
+  state_.settings.title = title;
+  const bool is_live = state_.process.was_ready && state_.process.phase != Phase::ending;
+  if (is_live && !title.empty()) step_.commands.emplace_back(SetTitle{title});
+}
+
+void Session::on(const Titled& titled) {
+  if (summary_of(state_).title.empty()) state_.own_title = headline(titled.title, kMaxTitleBytes);
+}
+
+void Session::note_first_message(std::string_view text) {
+  if (state_.first_message.empty() && summary_of(state_).title.empty()) {
+    state_.first_message = headline(text, kMaxMadeTitleBytes);
+  }
+}
+
+// By now the agent has had its chance to give one.
+void Session::title_if_owed() { on(Titled{std::exchange(state_.first_message, "")}); }
+
+}  // namespace berth::core
