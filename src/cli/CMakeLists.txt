@@ -5,10 +5,10 @@ file(READ ${schema_file} schema)
 file(CONFIGURE OUTPUT schema.inc CONTENT "R\"schema(@schema@)schema\"\n" @ONLY)
 
 berth_library(cli
-  SOURCES agent_commands.cc
-          ask_commands.cc ask_dialog.cc command.cc console.cc context.cc daemon_commands.cc
-          display.cc help.cc log_commands.cc message_commands.cc parse.cc session_commands.cc
-          table.cc transcript.cc turn_watch.cc views.cc
+  SOURCES account_command.cc agent_commands.cc ask_commands.cc ask_dialog.cc command.cc console.cc
+          context.cc conversation_commands.cc daemon_commands.cc display.cc foreground.cc help.cc
+          log_commands.cc message_commands.cc parse.cc session_commands.cc table.cc transcript.cc
+          turn_watch.cc views.cc
   LINK berth_sdk CLI11::CLI11 Threads::Threads)
 target_include_directories(berth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 berth_program(berth SOURCES main.cc LINK berth_cli)

@@ -92,7 +92,8 @@ Group agent_commands() {
             .operands = {agent_operand()},
             .options = {{"--account", "ACCOUNT", "Ask as this account"}},
             .examples = {{"berth models claude", "Then: berth new claude --model MODEL"}},
-            .run = run_models}}};
+            .run = run_models},
+           account_command()}};
 }
 
 }  // namespace berth::cli

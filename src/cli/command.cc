@@ -41,8 +41,9 @@ Options operator+(Options first, const Options& second) {
 }
 
 const std::vector<Group>& command_table() {
-  static const std::vector<Group> kTable{session_commands(), message_commands(), ask_commands(),
-                                         log_commands(),     agent_commands(),   daemon_commands()};
+  static const std::vector<Group> kTable{
+      session_commands(),      message_commands(), ask_commands(),   log_commands(),
+      conversation_commands(), agent_commands(),   daemon_commands()};
   return kTable;
 }
 

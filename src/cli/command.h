@@ -80,8 +80,10 @@ Group session_commands();
 Group message_commands();
 Group ask_commands();
 Group log_commands();
+Group conversation_commands();
 Group agent_commands();
 Group daemon_commands();
+Command account_command();
 
 const std::vector<Group>& command_table();
 const Command* find_command(std::string_view name);

@@ -3,6 +3,11 @@
 #include <utility>
 
 namespace berth::cli {
+namespace {
+
+constexpr int kPageEvents = 2000;
+
+}  // namespace
 
 Context::Context(Arguments arguments, Console& console)
     : arguments_(std::move(arguments)),
@@ -18,6 +23,23 @@ Result<Json> Context::call(std::string_view method, const Object& params, const 
 Result<Json> Context::change(std::string_view method, Object params) {
   BERTH_TRY(paths_);
   return client_.change(method, std::move(params));
+}
+
+Result<std::int64_t> Context::read_events(View session, std::int64_t after,
+                                          const std::function<void(View)>& on_event) {
+  for (bool more = true; more;) {
+    const auto page =
+        call("event/read",
+             {{"session", session["id"].text()}, {"after", after}, {"limit", kPageEvents}});
+    BERTH_TRY(page);
+    for (const View event : View(*page)["events"].items()) {
+      on_event(event);
+      after = event["seq"].integer().value_or(after);
+    }
+    BERTH_TRY(console_.flush());
+    more = View(*page)["more"].is_true();
+  }
+  return after;
 }
 
 sdk::Follower Context::follow(View session, std::int64_t after) const {

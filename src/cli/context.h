@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,10 @@ class Context {
   Result<Json> call(std::string_view method, const Object& params = {},
                     const sdk::Until& until = {});
   Result<Json> change(std::string_view method, Object params);
+  // Gives the session's stored events after `after`, and flushes stdout after each page. Returns
+  // the seq of the last.
+  Result<std::int64_t> read_events(View session, std::int64_t after,
+                                   const std::function<void(View)>& on_event);
   // Only after a call has succeeded.
   sdk::Follower follow(View session, std::int64_t after) const;
 

@@ -12,26 +12,14 @@
 namespace berth::cli {
 namespace {
 
-constexpr int kPageEvents = 2000;
 // Even --timeout 0 gets this long to learn the session's status.
 constexpr Millis kMinLookMillis = 5000;
 
 Result<> print_log(Context& context, View session, const std::function<void(View)>& print) {
-  std::int64_t after = context.arguments().count("--after");
-  for (bool more = true; more;) {
-    const auto page =
-        context.call("event/read",
-                     {{"session", session["id"].text()}, {"after", after}, {"limit", kPageEvents}});
-    BERTH_TRY(page);
-    for (const View event : View(*page)["events"].items()) {
-      print(event);
-      after = event["seq"].integer().value_or(after);
-    }
-    BERTH_TRY(context.console().flush());
-    more = View(*page)["more"].is_true();
-  }
+  const auto after = context.read_events(session, context.arguments().count("--after"), print);
+  BERTH_TRY(after);
   if (!context.arguments().has("--follow")) return {};
-  for (sdk::Follower follower = context.follow(session, after);;) {
+  for (sdk::Follower follower = context.follow(session, *after);;) {
     const auto event = follower.next();
     BERTH_TRY(event);
     print(*event);

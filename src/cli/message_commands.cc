@@ -25,6 +25,9 @@ Result<Object> message_from(const Arguments& arguments) {
   if (arguments.has("--steer") && arguments.has("--interrupt")) {
     return usage_error("give --steer or --interrupt, not both");
   }
+  if (arguments.has("--at-reset") && (arguments.has("--steer") || arguments.has("--interrupt"))) {
+    return usage_error("--at-reset goes with neither --steer nor --interrupt");
+  }
   const auto text = text_from(arguments);
   BERTH_TRY(text);
   Object message = given_options(arguments, {"mode"});
@@ -38,11 +41,17 @@ Result<Object> message_from(const Arguments& arguments) {
   if (!attachments.empty()) message["attachments"] = std::move(attachments);
   if (arguments.has("--steer")) message["delivery"] = "steer";
   if (arguments.has("--interrupt")) message["delivery"] = "interrupt";
+  if (arguments.has("--at-reset")) message["atReset"] = true;
   return message;
 }
 
-bool fell_back_to_queue(const Context& context, View sent) {
-  return context.arguments().has("--steer") && sent["delivery"].text() == "queue";
+// Empty if it runs when one would expect.
+std::string when_it_runs(const Context& context, View sent) {
+  if (const auto until = sent["until"].integer()) {
+    return fmt::format("; it runs when the quota resets, at {}", local_time(*until));
+  }
+  const bool fell_back = context.arguments().has("--steer") && sent["delivery"].text() == "queue";
+  return fell_back ? "; it cannot join a turn, so it goes first in the queue" : "";
 }
 
 Result<Exit> send_and_watch(Context& context, View session, Object params) {
@@ -52,7 +61,10 @@ Result<Exit> send_and_watch(Context& context, View session, Object params) {
   BERTH_TRY(reply);
   const View sent = *reply;
   context.report(sent, "");
-  if (session["turn"] && sent["delivery"].text() == "queue" && !sent["replayed"].is_true()) {
+  if (sent["until"] && !context.json()) {
+    context.console().tell(
+        fmt::format("Message {} waits{}.\n", sent["message"].text(), when_it_runs(context, sent)));
+  } else if (session["turn"] && sent["delivery"].text() == "queue" && !sent["replayed"].is_true()) {
     context.hint(fmt::format("Message {} waits behind turn {} ({}). Ctrl-C withdraws it.",
                              sent["message"].text(), session["turn"].text(),
                              session["status"].text()));
@@ -74,10 +86,7 @@ Result<Exit> run_send(Context& context) {
   const View sent = *reply;
   context.report(sent, fmt::format("Session {} {} message {}{}.\n", context.session_label(),
                                    sent["replayed"].is_true() ? "already has" : "accepted",
-                                   sent["message"].text(),
-                                   fell_back_to_queue(context, sent)
-                                       ? "; it cannot join a turn, so it goes first in the queue"
-                                       : ""));
+                                   sent["message"].text(), when_it_runs(context, sent)));
   context.hint(fmt::format("Watch it: berth log {} --follow", context.session_label()));
   return Exit::done;
 }
@@ -197,9 +206,13 @@ Group message_commands() {
             "is prompted for asks; without one the command exits with 5. Ctrl-C stops the\n"
             "turn. Closing the terminal does not.",
         .operands = {session_operand(), text_operand()},
-        .options = sending_options() + change_options(),
+        .options = sending_options() +
+                   Options{{"--at-reset", "",
+                            "Hold it until the quota that failed the last turn resets"}} +
+                   change_options(),
         .examples = {{"berth send api 'Add tests' --wait", "Watch the turn"},
                      {"berth send api --steer 'Skip the docs'", "Correct it as it works"},
+                     {"berth send api 'Go on' --at-reset", "After running out of quota"},
                      {"git diff | berth send api - --id review-1", "Safe to retry"}},
         .run = run_send},
        {.name = "run",

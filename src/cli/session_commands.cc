@@ -16,15 +16,6 @@
 namespace berth::cli {
 namespace {
 
-std::string folder_for(const std::string& given) {
-  std::string folder = io::absolute_path(given);
-  if (!contains(folder, "/..")) return folder;
-  // Only the file system knows where ".." leads after a symbolic link.
-  std::error_code missing;
-  const std::filesystem::path resolved = std::filesystem::canonical(folder, missing);
-  return missing ? folder : resolved.string();
-}
-
 // NAME=COMMAND, where the command is a line for the shell.
 Result<Object> mcp_server_from(const std::string& given) {
   const std::size_t equals = given.find('=');
@@ -39,7 +30,7 @@ Result<Object> mcp_server_from(const std::string& given) {
 Result<Exit> run_new(Context& context) {
   const auto session = create_session(context);
   BERTH_TRY(session);
-  context.report(*session, render_session(context.style(), *session, io::now().wall));
+  report_session(context, *session);
   context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", handle_of(*session)));
   return Exit::done;
 }
@@ -64,15 +55,16 @@ Result<Exit> run_ls(Context& context) {
 Result<Exit> run_show(Context& context) {
   const auto session = context.session();
   BERTH_TRY(session);
-  return context.report(*session, render_session(context.style(), *session, io::now().wall));
+  return report_session(context, *session);
 }
 
 Result<Exit> run_set(Context& context) {
-  Object params = given_options(context.arguments(), {"model"});
-  if (params.empty()) return usage_error("name what to change, such as --model MODEL");
+  Object params = given_options(context.arguments(), {"title", "model", "account"});
+  if (params.empty()) return usage_error("name what to change: --title, --model or --account");
+  if (context.arguments().has("--when-idle")) params["whenIdle"] = true;
   const auto session = context.change("session/update", context.change_params(std::move(params)));
   BERTH_TRY(session);
-  return context.report(*session, render_session(context.style(), *session, io::now().wall));
+  return report_session(context, *session);
 }
 
 Result<Exit> run_close(Context& context) {
@@ -99,6 +91,29 @@ Result<Exit> run_rm(Context& context) {
 
 Operand agent_operand() { return {"AGENT", "Such as codex or claude; `berth agents` lists them"}; }
 
+std::string folder_for(const std::string& given) {
+  std::string folder = io::absolute_path(given);
+  if (!contains(folder, "/..")) return folder;
+  // Only the file system knows where ".." leads after a symbolic link.
+  std::error_code missing;
+  const std::filesystem::path resolved = std::filesystem::canonical(folder, missing);
+  return missing ? folder : resolved.string();
+}
+
+Exit report_session(Context& context, View session) {
+  std::string parent = session["parent"].string();
+  if (!parent.empty() && !context.json()) {
+    // One that has been removed is known only by its id.
+    if (const auto found = context.call("session/get", {{"session", parent}}))
+      parent = handle_of(*found);
+  }
+  return context.report(session, render_session(context.style(), session, parent, io::now().wall));
+}
+
+Option when_idle_option() {
+  return {"--when-idle", "", "During a turn, wait for its end and do not refuse"};
+}
+
 Options creation_options() {
   return {
       {"--name", "NAME", "A unique name to use in place of the number"},
@@ -111,8 +126,8 @@ Options creation_options() {
        .value = "NAME=COMMAND",
        .help = "An MCP server; may be repeated",
        .repeats = true},
-      {"--account", "ACCOUNT", "An [accounts] entry of the agent"},
-      {"--resume", "CONVERSATION", "Continue a conversation of the agent's"},
+      {"--account", "ACCOUNT", "One of the agent's; `berth account ls` lists them"},
+      {"--resume", "CONVERSATION", "Adopt one that `berth import` lists, in its own folder"},
       {"--approvals",
        "POLICY",
        "Who answers them (default: ask)",
@@ -145,6 +160,7 @@ Result<Json> create_session(Context& context) {
   Object params = whereabouts(arguments);
   merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
                                           "resume", "approvals"}));
+  if (arguments.has("--resume") && !arguments.has("--cwd")) params.erase("cwd");
   Array servers;
   for (const std::string& given : arguments.all("--mcp")) {
     auto server = mcp_server_from(given);
@@ -182,10 +198,20 @@ Group session_commands() {
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
        {.name = "set",
-        .summary = "Change a session's model, between turns",
+        .summary = "Change a session's title, model or account",
+        .details =
+            "It returns once the change is made. A model or account changes between turns.\n"
+            "The conversation moves to the new account; if that fails, it stays on the old one.",
         .operands = {session_operand()},
-        .options = Options{{"--model", "MODEL", "The model for the next turns"}} + change_options(),
-        .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"}},
+        .options =
+            Options{{"--title", "TITLE", "What listings and the agent show for it"},
+                    {"--model", "MODEL", "The model for the next turns"},
+                    {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
+                    when_idle_option()} +
+            change_options(),
+        .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"},
+                     {"berth set api --account work --when-idle", "After its running turn"},
+                     {"berth set api --title 'Fix the parser'", "At any time"}},
         .run = run_set},
        {.name = "close",
         .summary = "End a session's processes, and keep its history",

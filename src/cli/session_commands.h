@@ -1,4 +1,4 @@
-// What other commands share with `new`.
+// What other commands share with `new` and `set`.
 #pragma once
 
 #include "cli/context.h"
@@ -7,6 +7,13 @@ namespace berth::cli {
 
 Operand agent_operand();
 Options creation_options();
+Option when_idle_option();
+
+// The absolute path of a folder that was given on the command line.
+std::string folder_for(const std::string& given);
+
+// Prints it as `show` does.
+Exit report_session(Context& context, View session);
 
 // Those of the options --NAME that were given, as parameters of the same names.
 Object given_options(const Arguments& arguments, std::initializer_list<std::string> names);

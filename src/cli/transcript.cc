@@ -150,7 +150,7 @@ void Transcript::render_own(View event) {
   if (type.starts_with("item.")) {
     render_item(type, data);
   } else if (type.starts_with("message.") || type == "turn.started") {
-    if (options_.shows_messages) render_message(type, data);
+    if (options_.shows_messages) render_message(event);
   } else if (type == "turn.ended") {
     write_lines(render_end(style, event));
   } else if (type == "ask.opened") {
@@ -172,7 +172,8 @@ void Transcript::finish() {
 }
 
 // A message is shown where it runs, and not where it was accepted, which may be mid-turn.
-void Transcript::render_message(std::string_view type, View data) {
+void Transcript::render_message(View event) {
+  const View data = event["data"];
   const std::string id = data["message"].string();
   const std::string_view state = data["state"].text();
   if (data["text"]) waiting_[id] = data[data["displayText"] ? "displayText" : "text"].string();
@@ -180,18 +181,30 @@ void Transcript::render_message(std::string_view type, View data) {
     waiting_[id] += fmt::format("\n[attached: {}]",
                                 attachment[attachment["path"] ? "path" : "mediaType"].text());
   }
-  if (type == "turn.started") {
-    if (!is_blank_) write_lines("\n");
-    if (id.empty()) write_lines(note(options_.style, Ink::dim, "── the agent went on by itself"));
-    show_message(id, "");
+  if (event["type"].text() == "turn.started") {
+    render_start(data);
   } else if (state == "delivered") {
-    show_message(id, "joined the turn");
+    // The message of a past turn is delivered already before that starts.
+    if (event["turn"]) show_message(id, "joined the turn");
   } else if (state != "queued" && state != "sent") {
-    std::string line = fmt::format("  {} {}", id, state);
+    std::string line = fmt::format("  {} {}{}", id, state, until_in(data));
     if (data["reason"]) line += fmt::format(": {}", data["reason"].text());
     write_lines(note(options_.style, Ink::yellow, line));
     if (state != "held") waiting_.erase(id);
   }
+}
+
+void Transcript::render_start(View data) {
+  if (!is_blank_) write_lines("\n");
+  const bool is_past = data["past"].is_true();
+  if (std::exchange(is_in_past_, is_past) != is_past) {
+    write_lines(
+        note(options_.style, Ink::cyan,
+             is_past ? "── earlier history, from outside this session" : "── in this session"));
+  }
+  if (!data["message"])
+    write_lines(note(options_.style, Ink::dim, "── the agent went on by itself"));
+  show_message(data["message"].string(), "");
 }
 
 void Transcript::show_message(const std::string& id, std::string_view verb) {

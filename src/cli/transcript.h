@@ -47,7 +47,8 @@ class Transcript {
 
   void render_own(View event);
   void render_indented(View event);
-  void render_message(std::string_view type, View data);
+  void render_message(View event);
+  void render_start(View data);
   void render_item(std::string_view type, View data);
   void render_prose(const std::string& id, Item& item, std::string_view type, View data);
   void render_work(const std::string& id, Item& item, bool completed);
@@ -66,6 +67,7 @@ class Transcript {
   bool reply_line_open_ = false;
   bool progress_line_open_ = false;
   bool is_blank_ = true;
+  bool is_in_past_ = false;  // The last turn took place outside the session.
 };
 
 }  // namespace berth::cli

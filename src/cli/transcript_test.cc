@@ -14,9 +14,9 @@ class Screen {
                       if (stream == Transcript::Stream::reply) reply += text;
                     }) {}
 
-  void event(std::string_view type, std::string_view data) {
+  void event(std::string_view type, std::string_view data, const Json& turn = "t1") {
     transcript_.render(
-        Json(Object{{"type", type}, {"turn", "t1"}, {"data", parse_json(data).value()}}));
+        Json(Object{{"type", type}, {"turn", turn}, {"data", parse_json(data).value()}}));
   }
 
   void text(std::string_view type, std::string_view text) {
@@ -40,6 +40,21 @@ TEST(Transcript, StreamsTextOnceAndKeepsProgressOutOfTheReply) {
   screen.text("item.delta", "lo\x1b");
   screen.text("item.completed", "Hello\x1b!");
   EXPECT_EQ(screen.reply, "Hello\\x1b!\n");
+}
+
+TEST(Transcript, MarksARunOfPastTurnsOnce) {
+  Screen screen(true);
+  for (const char* text : {"one", "two"}) {
+    screen.event("message.accepted",
+                 print_json(Object{{"message", text}, {"state", "delivered"}, {"text", text}}),
+                 nullptr);
+    screen.event("turn.started", print_json(Object{{"message", text}, {"past", true}}));
+  }
+  screen.event("message.accepted", R"({"message":"m3","state":"queued","text":"three"})", nullptr);
+  screen.event("turn.started", R"({"message":"m3"})");
+  EXPECT_EQ(screen.all,
+            "── earlier history, from outside this session\n> one\n\n> two\n\n"
+            "── in this session\n> three\n");
 }
 
 TEST(Transcript, ShowsTheWholeTextWhenItsDeltasWerePruned) {

@@ -163,6 +163,7 @@ Result<> TurnWatch::track_message(View event) {
     // A steer that the agent did not take is back where it can be withdrawn.
     return interrupted_ && state == "queued" ? call_off() : Result<>();
   }
+  if (state == "held" && data["until"]) return {};
   if (interrupted_) {
     exit_ = Exit::interrupted;
     return {};

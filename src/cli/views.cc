@@ -20,14 +20,6 @@ constexpr std::ptrdiff_t kMaxRowsAtAGlance = 15;
 
 std::int64_t count_of(View number) { return number.integer().value_or(0); }
 
-std::string local_time(Millis wall) {
-  const std::time_t seconds = wall / 1000;
-  std::tm parts{};
-  std::array<char, 32> text{};
-  if (::localtime_r(&seconds, &parts) == nullptr) return "an unknown time";
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
-}
-
 Cell status_cell(View session) {
   const std::string status = session["status"].string();
   if (status == "asking") return {status, Ink::yellow};
@@ -56,11 +48,24 @@ int rank_of(View session) {
   return session["status"].text() == "closed" ? 2 : 1;
 }
 
-std::string describe_limit(View limit) {
-  std::string text = limit["name"].string();
-  if (const auto used = limit["usedPercent"].number()) text += fmt::format(", {:.0f}% used", *used);
-  if (const auto resets = limit["resetsAt"].integer()) text += ", resets " + local_time(*resets);
-  return text;
+std::string pending_in(View session) {
+  const View pending = session["pending"];
+  std::vector<std::string> parts;
+  for (const char* setting : {"model", "account"}) {
+    if (!pending.has(setting)) continue;
+    const std::string_view value = pending[setting].text();
+    parts.push_back(fmt::format("{} {}", setting, value.empty() ? "default" : value));
+  }
+  if (parts.empty() && pending["relaunch"]) return "relaunch";
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string parent_among(View sessions, View fork) {
+  if (!fork["parent"]) return "";
+  for (const View session : sessions.items()) {
+    if (session["id"].text() == fork["parent"].text()) return handle_of(session);
+  }
+  return "not listed";
 }
 
 std::string render_questions(const Style& style, View questions) {
@@ -121,6 +126,26 @@ std::string span_of(Millis millis) {
                           : fmt::format("{}d", seconds / 86'400);
 }
 
+std::string local_time(Millis wall) {
+  const std::time_t seconds = wall / 1000;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (::localtime_r(&seconds, &parts) == nullptr) return "an unknown time";
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
+}
+
+std::string describe_limit(View limit) {
+  std::string text = limit["name"].string();
+  if (const auto used = limit["usedPercent"].number()) text += fmt::format(", {:.0f}% used", *used);
+  if (const auto resets = limit["resetsAt"].integer()) text += ", resets " + local_time(*resets);
+  return text;
+}
+
+std::string until_in(View message) {
+  const auto until = message["until"].integer();
+  return until ? " until " + local_time(*until) : "";
+}
+
 std::string render_sessions(const Style& style, View sessions, Millis now) {
   std::vector<View> sorted(sessions.items().begin(), sessions.items().end());
   std::ranges::sort(sorted, {},
@@ -131,18 +156,23 @@ std::string render_sessions(const Style& style, View sessions, Millis now) {
     rows.push_back({{std::to_string(count_of(session["number"])), Ink::bold},
                     {session["name"].string()},
                     {session["agent"].string()},
+                    {session["account"].string()},
                     status_cell(session),
                     {span_of(now - count_of(session["changed"]))},
                     outcome_cell(session),
                     {waiting_in(session)},
+                    {pending_in(session), Ink::yellow},
+                    {parent_among(sessions, session)},
                     {session[session["title"] ? "title" : "cwd"].string()}});
   }
   return render_table(style,
-                      {"#", "NAME", "AGENT", "STATUS", "FOR", "LAST TURN", "WAITING", "ABOUT"},
+                      {"#", "NAME", "AGENT", "ACCOUNT", "STATUS", "FOR", "LAST TURN", "WAITING",
+                       "PENDING", "FORK OF", "ABOUT"},
                       std::move(rows));
 }
 
-std::string render_session(const Style& style, View session, Millis now) {
+std::string render_session(const Style& style, View session, const std::string& parent,
+                           Millis now) {
   std::vector<Row> rows;
   const auto add = [&](std::string label, Cell cell) {
     if (!cell.text.empty()) rows.push_back({{std::move(label), Ink::dim}, std::move(cell)});
@@ -151,9 +181,12 @@ std::string render_session(const Style& style, View session, Millis now) {
   for (const char* field : {"name", "title", "id", "agent", "model", "effort", "account", "cwd"}) {
     add(field, {session[field].string()});
   }
+  add("fork of", {parent});
   Cell status = status_cell(session);
   status.text += " for " + span_of(now - count_of(session["changed"]));
+  if (session["status"].text() == "external") status.text += ", in the agent's own terminal UI";
   add("status", status);
+  add("pending", {pending_in(session), Ink::yellow});
   add("reason", {session["reason"].string()});
   add("turn", {session["turn"].string()});
   add("waiting", {waiting_in(session)});
@@ -189,7 +222,7 @@ std::string render_queue(const Style& style, View messages) {
     const View text = message[message["displayText"] ? "displayText" : "text"];
     const std::string state = message["state"].string();
     rows.push_back({{message["message"].string(), Ink::bold},
-                    {state, state == "held" ? Ink::yellow : Ink::plain},
+                    {state + until_in(message), state == "held" ? Ink::yellow : Ink::plain},
                     {headline(text.text(), kMaxHeadlineBytes)}});
   }
   return render_table(style, {"MESSAGE", "STATE", "TEXT"}, std::move(rows));

@@ -20,9 +20,19 @@ std::string abilities_of(View holder);
 // As in "45s" or "3h". Not a line.
 std::string span_of(Millis millis);
 
+// As in "2030-01-31 12:00". Not a line.
+std::string local_time(Millis wall);
+
+// As in "primary, 40% used, resets 2030-01-31 12:00". Not a line.
+std::string describe_limit(View limit);
+
+// As in " until 2030-01-31 12:00" for a message that waits for a quota, and otherwise empty.
+std::string until_in(View message);
+
 // Those that need an answer come first.
 std::string render_sessions(const Style& style, View sessions, Millis now);
-std::string render_session(const Style& style, View session, Millis now);
+// `parent` is what to call the session that it was forked from, if any.
+std::string render_session(const Style& style, View session, const std::string& parent, Millis now);
 
 // As in "Session 3 is idle; last turn: completed."
 std::string render_status(const Style& style, View session);

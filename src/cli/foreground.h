@@ -1,0 +1,31 @@
+// Running an agent's own program on this process's terminal.
+#pragma once
+
+#include <termios.h>
+
+#include <optional>
+#include <string>
+
+#include "base/json.h"
+
+namespace berth::cli {
+
+// Remembers the terminal's modes, if there is a terminal, and puts them back when destroyed.
+class Foreground {
+ public:
+  Foreground();
+  Foreground(const Foreground&) = delete;
+  Foreground& operator=(const Foreground&) = delete;
+  ~Foreground();
+
+  // Runs the API's `{argv, env, cwd}` to its end, and fails unless it exits with 0. The program
+  // gets Ctrl-C, and dies with this process.
+  Result<> run(View command);
+
+ private:
+  void restore() const;
+
+  std::optional<termios> modes_;
+};
+
+}  // namespace berth::cli
