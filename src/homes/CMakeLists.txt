@@ -1,4 +1,4 @@
 berth_library(homes
   SOURCES claude.cc codex.cc codex_turns.cc copilot.cc files.cc homes.cc turns.cc
-  LINK berth_adapters berth_io)
+  LINK berth_adapters berth_io SQLite::SQLite3)
 berth_test(homes SOURCES homes_test.cc LINK berth_homes)

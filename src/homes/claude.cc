@@ -278,7 +278,7 @@ Result<> carry(const Stored& stored, const std::string& from, const std::string&
   BERTH_TRY(copy_records(stored.path, copy));
   // Claude Code might resume from a stale copy under another project.
   for (const auto& [changed, path] : copies_of(to, stored.conversation)) {
-    if (!is_same_file(path, copy)) BERTH_TRY(move_file(path, path + ".replaced"));
+    if (!io::is_same_file(path, copy)) BERTH_TRY(move_file(path, path + ".replaced"));
   }
   return {};
 }

@@ -3,11 +3,13 @@
 // A fork's rollout holds only what is new. Its first record names, as `history_base`, another
 // rollout and how many bytes of that come before. Going back to an earlier turn works alike, and
 // starts `rollout-<time>-<id>_<rollout id>.jsonl`. The SQLite files beside them are caches, which
-// Codex brings up to date from the rollouts.
+// Codex brings up to date from the rollouts, with the one exception that `carry` sees to.
 #include <fmt/format.h>
+#include <sqlite3.h>
 
 #include <algorithm>
 #include <map>
+#include <memory>
 
 #include "homes/codex_turns.h"
 #include "homes/files.h"
@@ -21,6 +23,7 @@ constexpr std::size_t kUuidBytes = 36;
 constexpr std::size_t kMaxAncestors = 1000;
 constexpr std::size_t kMaxIndexBytes = 16 * kMiB;
 constexpr int kDateFolders = 3;
+constexpr int kCacheWaitMillis = 1000;
 
 struct Rollout {
   std::string conversation;
@@ -185,6 +188,30 @@ Result<> carry_ancestor(const Part& part, const std::string& copy) {
   return copy_file(part.rollout.path, copy, part.bytes);
 }
 
+// Codex remembers which rollout is a conversation's newest. Left alone it would resume from that
+// one, without a word and without the later turns.
+Result<> point_caches_at(const std::string& home, const Stored& stored) {
+  for (const std::string& name : io::list_folder(home)) {
+    if (!name.starts_with("state_") || !name.ends_with(".sqlite")) continue;
+    const std::string path = fmt::format("{}/{}", home, name);
+    const std::unique_ptr<char, void (*)(void*)> sql(
+        sqlite3_mprintf("UPDATE threads SET rollout_path = %Q WHERE id = %Q", stored.path.c_str(),
+                        stored.conversation.c_str()),
+        sqlite3_free);
+    sqlite3* opened = nullptr;
+    int code = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+    const std::unique_ptr<sqlite3, int (*)(sqlite3*)> cache(opened, sqlite3_close);
+    if (code == SQLITE_OK) code = sqlite3_busy_timeout(opened, kCacheWaitMillis);
+    if (code == SQLITE_OK) code = sqlite3_exec(opened, sql.get(), nullptr, nullptr, nullptr);
+    if (code == SQLITE_OK) continue;
+    return fail(
+        ErrorKind::agent,
+        fmt::format("cannot update Codex's cache {}: {}; try again when no Codex runs in that home",
+                    path, sqlite3_errmsg(opened)));
+  }
+  return {};
+}
+
 Result<> carry(const Stored& stored, const std::string& from, const std::string& to) {
   const auto parts = parts_of(from, stored);
   BERTH_TRY(parts);
@@ -198,16 +225,12 @@ Result<> carry(const Stored& stored, const std::string& from, const std::string&
     BERTH_TRY(carry_ancestor(part, place_of(part.rollout)));
   }
   const Rollout& newest = parts->back().rollout;
-  BERTH_TRY(copy_records(newest.path, place_of(newest)));
-
-  // Codex's cache may name an earlier rollout of this conversation, and while that file is in its
-  // place Codex resumes from it, without the later turns. It finds ancestors in the archive too.
-  for (const Rollout& old : present) {
-    if (old.conversation != stored.conversation || old.id == newest.id) continue;
-    BERTH_TRY(
-        move_file(old.path, to + "/archived_sessions" + old.path.substr(old.path.rfind('/'))));
-  }
-  return {};
+  const std::string copy = place_of(newest);
+  BERTH_TRY(copy_records(newest.path, copy));
+  const bool supersedes = std::ranges::any_of(present, [&](const Rollout& old) {
+    return old.conversation == stored.conversation && old.id != newest.id;
+  });
+  return supersedes ? point_caches_at(to, {stored.conversation, copy}) : Result<>();
 }
 
 std::vector<std::string> open_arguments(const Opening& opening) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -192,17 +193,26 @@ TEST_F(HomesTest, ACodexForkOfAForkTakesOnlyWhatItInherits) {
   EXPECT_EQ(carry(Protocol::codex, id(3), a, b).error().kind, ErrorKind::agent);
 }
 
-TEST_F(HomesTest, ACodexRolloutThatWasSupersededLeavesItsPlace) {
+TEST_F(HomesTest, CodexsCacheLearnsOfANewerRollout) {
   const std::string kept = codex_header() + codex_turn("one");
   put_file(a + rollout(id(1)), kept + codex_turn("undone"));
   put_file(a + rollout(id(1) + "_" + id(2)), codex_fork(id(1), kept) + codex_turn("two"));
   put_file(b + rollout(id(1)), kept);
+  sqlite3* cache = nullptr;
+  ASSERT_EQ(sqlite3_open((b + "/state_5.sqlite").c_str(), &cache), SQLITE_OK);
+  const auto rows_changed_by = [&](const std::string& sql) {
+    EXPECT_EQ(sqlite3_exec(cache, sql.c_str(), nullptr, nullptr, nullptr), SQLITE_OK);
+    return sqlite3_changes(cache);
+  };
+  rows_changed_by("CREATE TABLE threads (id, rollout_path)");
+  rows_changed_by(fmt::format("INSERT INTO threads VALUES ('{}', 'old'), ('other', 'old')", id(1)));
   for (int repeat = 0; repeat < 2; ++repeat) ASSERT_TRUE(carry(Protocol::codex, id(1), a, b));
-  EXPECT_FALSE(io::exists(b + rollout(id(1))));
+  EXPECT_EQ(rows_changed_by(fmt::format("DELETE FROM threads WHERE rollout_path = '{}'",
+                                        b + rollout(id(1) + "_" + id(2)))),
+            1);
+  sqlite3_close(cache);
   EXPECT_EQ(story(Protocol::codex, b, id(1)),
             (Lines{"user:one|completed@one", "user:two|completed@two"}));
-  ASSERT_TRUE(carry(Protocol::codex, id(1), a, a));
-  EXPECT_TRUE(io::exists(a + rollout(id(1))));
 }
 
 TEST_F(HomesTest, ListsTheNewestThatHaveAMessage) {
