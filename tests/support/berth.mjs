@@ -11,7 +11,7 @@ import { Client } from "./client.mjs";
 import { FakeAgent } from "./fake/agent.mjs";
 import { checkJournal } from "./invariants.mjs";
 import { ModelServer } from "./model/server.mjs";
-import { commandLine, ended, kill, processesUnder } from "./processes.mjs";
+import { commandLine, ended, kill, processesUnder, signal } from "./processes.mjs";
 import { installAgent } from "./real-agents.mjs";
 import { Schema } from "./schema.mjs";
 import { Session } from "./session.mjs";
@@ -132,6 +132,13 @@ export class Berth {
     return child.done();
   }
 
+  /** Runs `berth ARGS --json`, which must succeed, and gives what it printed. */
+  async json(args, options) {
+    const { status, stdout, stderr } = await this.cli([...args, "--json"], options);
+    assert.equal(status, 0, stderr);
+    return JSON.parse(stdout);
+  }
+
   /** A new connection, with no subscription, to a daemon that is running. */
   async client(events) {
     const onViolation = (violation) => this.#violations.push(violation);
@@ -209,6 +216,13 @@ export class Berth {
     await this.killDaemon();
   }
 
+  /** Kills the daemon, the keepers and the agents, and lets none of them see another's end. */
+  async reboot() {
+    await this.disconnect();
+    processesUnder(this.root).forEach((pid) => signal(pid, "SIGSTOP"));
+    await this.#killAll();
+  }
+
   log() {
     const path = this.file("berthd.log");
     return fs.existsSync(path) ? fs.readFileSync(path, "utf8") : "";
@@ -236,13 +250,17 @@ export class Berth {
   /** Ends whatever this installation still runs, and removes it. */
   async destroy() {
     fs.writeFileSync(this.file("stopped"), "");
-    await eventually("the scratch installation to end", () => {
+    await this.#killAll();
+    for (const resource of this.#resources) await resource.close();
+    fs.rmSync(this.root, { recursive: true, force: true });
+  }
+
+  #killAll() {
+    return eventually("the scratch installation to end", () => {
       const pids = processesUnder(this.root);
       pids.forEach(kill);
       return pids.length === 0;
     });
-    for (const resource of this.#resources) await resource.close();
-    fs.rmSync(this.root, { recursive: true, force: true });
   }
 
   async #open() {

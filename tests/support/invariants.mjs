@@ -6,6 +6,7 @@ const FINAL_MESSAGE_STATES = ["delivered", "withdrawn", "rejected", "unconfirmed
 
 class SessionChecker {
   #turn = null;
+  #isPast = false;
   #turns = new Set();
   #items = new Map();
   #asks = new Set();
@@ -16,6 +17,7 @@ class SessionChecker {
       must(this.#turn === null, "starts a turn inside another");
       must(!this.#turns.has(turn), "reuses a turn's id");
       this.#turns.add((this.#turn = turn));
+      this.#isPast = data.past === true;
     }
     must(turn === null || turn === this.#turn, "belongs to a turn that is not open");
     if (/^(item|turn)\./.test(type) && data.kind !== "other") {
@@ -44,7 +46,9 @@ class SessionChecker {
     if (type === "item.delta") this.#items.set(item, this.#items.get(item) + text);
     if (type !== "item.completed") return;
     // Agents stream only part of a tool's output, so only prose has to add up.
-    if (kind === "text" || kind === "reasoning") {
+    if (this.#isPast) {
+      must(this.#items.get(item) === "", "was streamed in a past turn");
+    } else if (kind === "text" || kind === "reasoning") {
       must(this.#items.get(item) === text, "is not the sum of its deltas");
     }
     this.#items.delete(item);

@@ -48,10 +48,20 @@ export function processesUnder(root) {
     .filter((pid) => commandLine(pid).includes(root) || procFile(pid, "environ").includes(root));
 }
 
-export function kill(pid) {
+export function signal(pid, name) {
   try {
-    process.kill(pid, "SIGKILL");
+    process.kill(pid, name);
   } catch (error) {
     if (error.code !== "ESRCH") throw error;
   }
 }
+
+export const kill = (pid) => signal(pid, "SIGKILL");
+
+/** Stops a process where it is, until `thaw`. */
+export function freeze(pid) {
+  signal(pid, "SIGSTOP");
+  return eventually(`process ${pid} to stop`, () => /^State:\s*T/m.test(procFile(pid, "status")));
+}
+
+export const thaw = (pid) => signal(pid, "SIGCONT");

@@ -10,6 +10,9 @@
 //   isPlanning   tells from a request to the model whether the agent is in its plan mode
 //   tools        the agent's own tool calls for a script's steps; absent where it has none
 //   reports      what the agent tells its host, beyond the capabilities that berth declares
+//   home         its home under HOME, and files there that are no part of a conversation
+//   oneShot      the arguments that have its own CLI answer a prompt and exit
+//   trust        answers what its terminal UI asks on a first start in `cwd`; `home` is its own
 // and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
 
 import { mkdirSync, symlinkSync } from "node:fs";
@@ -29,6 +32,10 @@ export const REAL_AGENTS = [codex, claude, copilot, gemini, opencode].map(labell
 /** Copilot's two programs. */
 export const COPILOTS = [copilot, copilotRuntime].map(labelled);
 export const CLAUDE = labelled(claude);
+export const GEMINI = labelled(gemini);
+export const OPENCODE = labelled(opencode);
+/** Those whose files berth knows, so that their conversations can move. */
+export const PORTABLE_AGENTS = [codex, claude, copilot].map(labelled);
 
 /** Sets `agent` up in the scratch folder `home`, and gives its whole environment. */
 export function installAgent(agent, { home, url, key }) {

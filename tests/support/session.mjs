@@ -115,6 +115,23 @@ export class Session {
     return own.filter(({ data }) => data.message === message).map(({ data }) => data.state);
   }
 
+  /** The messages that began turns and the text that answered them, in the turns' order. */
+  async transcript() {
+    const events = await this.events();
+    const textOf = (message) => events.find(({ data }) => data.message === message).data.text;
+    return events.flatMap(({ type, data }) => {
+      if (type === "turn.started" && data.message) return [textOf(data.message)];
+      return type === "item.completed" && data.kind === "text" ? [data.text] : [];
+    });
+  }
+
+  /** The values that `field` of the session took after `seq`, without repeats. */
+  async changesOf(field, seq = 0) {
+    const changes = (await this.events("session.changed")).filter((event) => event.seq > seq);
+    const values = changes.map(({ data }) => data[field]);
+    return values.filter((value, n) => n === 0 || value !== values[n - 1]);
+  }
+
   keeperPid() {
     const keepers = processesUnder(this.berth.root).filter((pid) => {
       const line = commandLine(pid);

@@ -6,7 +6,9 @@ import { BIN } from "./berth.mjs";
 import { eventually } from "./wait.mjs";
 
 export class Terminal {
+  static #count = 0;
   #berth;
+  #socket = `tmux-${++Terminal.#count}`;
 
   /** Runs `body(terminal)` with a shell that has `berth` on its PATH. */
   static async with(berth, body) {
@@ -28,6 +30,13 @@ export class Terminal {
   /** Types a line, and Enter. */
   type(line) {
     this.#tmux("send-keys", "-l", line);
+    this.press("Enter");
+  }
+
+  /** Pastes a line and enters it, for programs that would take fast typing for a paste. */
+  async paste(line) {
+    this.#tmux("set-buffer", line, ";", "paste-buffer", "-p");
+    await this.shows(line);
     this.press("Enter");
   }
 
@@ -62,10 +71,14 @@ export class Terminal {
 
   #tmux(...args) {
     const { root, cwd, env } = this.#berth;
-    return execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", join(root, "tmux"), ...args], {
-      cwd,
-      env: { ...env, PATH: `${BIN}:${env.PATH}`, LANG: "C.UTF-8" },
-      encoding: "utf8",
-    });
+    return execFileSync(
+      "tmux",
+      ["-u", "-f", "/dev/null", "-S", join(root, this.#socket), ...args],
+      {
+        cwd,
+        env: { ...env, PATH: `${BIN}:${env.PATH}`, LANG: "C.UTF-8" },
+        encoding: "utf8",
+      },
+    );
   }
 }

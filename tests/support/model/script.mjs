@@ -7,6 +7,8 @@ export const say = (...chunks) => ({ type: "text", chunks });
 export const think = (...chunks) => ({ type: "reasoning", chunks });
 
 export const run = (command) => ({ type: "tool", tool: "run", input: { command } });
+/** Starts a command that outlasts the turn. */
+export const serve = (command) => ({ type: "tool", tool: "serve", input: { command } });
 /** Replaces the line `before` with `after` in the file at the absolute `path`. */
 export const edit = (path, before, after) => ({
   type: "tool",

@@ -1,3 +1,6 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+
 export const claude = {
   name: "claude",
   program: `@anthropic-ai/claude-code-linux-${process.arch}/claude`,
@@ -10,6 +13,14 @@ export const claude = {
   signIn: "claude auth login",
   keyVariable: "ANTHROPIC_API_KEY",
   retriesCutStreams: true,
+  home: {
+    folder: ".claude",
+    files: {
+      ".credentials.json": (mark) => ({ mark }),
+      "settings.json": (mark) => ({ env: { MARK: mark } }),
+    },
+  },
+  oneShot: (prompt) => ["-p", prompt],
 
   isPlanning({ history }) {
     const notes = JSON.stringify(history).match(/Plan mode is (still )?active|Exited Plan Mode/g);
@@ -25,12 +36,22 @@ export const claude = {
     ENABLE_TOOL_SEARCH: "false",
   }),
 
+  trust({ home, cwd, key }) {
+    const answers = {
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: [key.slice(-20)] },
+      projects: { [cwd]: { hasTrustDialogAccepted: true } },
+    };
+    writeFileSync(join(home, ".claude.json"), JSON.stringify(answers));
+  },
+
   signOut({ env }) {
     delete env.ANTHROPIC_API_KEY;
   },
 
   tools: {
     run: ({ command }) => ({ name: "Bash", input: { command, description: "A scripted command" } }),
+    serve: ({ command }) => ({ name: "Bash", input: { command, run_in_background: true } }),
     read: ({ path }) => ({ name: "Read", input: { file_path: path } }),
     edit: ({ path, before, after }) => ({
       name: "Edit",

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const cpu = { x64: "x86_64", arm64: "aarch64" }[process.arch];
@@ -21,6 +21,8 @@ export const codex = {
   signIn: "codex login",
   keyVariable: "SCRIPTED_KEY",
   retriesCutStreams: false,
+  home: { folder: ".codex", files: { "auth.json": (mark) => ({ OPENAI_API_KEY: mark }) } },
+  oneShot: (prompt) => ["exec", "--skip-git-repo-check", prompt],
 
   isPlanning: ({ history }) =>
     /# Plan Mode/.test(history.findLast(({ text }) => text.includes("<collaboration_mode>"))?.text),
@@ -59,6 +61,10 @@ default_mode_request_user_input = true
     return { SCRIPTED_KEY: key };
   },
 
+  trust({ home, cwd }) {
+    appendFileSync(join(home, "config.toml"), `[projects."${cwd}"]\ntrust_level = "trusted"\n`);
+  },
+
   signOut({ home }) {
     writeFileSync(join(home, ".codex/config.toml"), "[features]\nplugins = false\napps = false\n");
   },
@@ -74,6 +80,10 @@ default_mode_request_user_input = true
         justification: "The script says so",
       },
     }),
+    serve: ({ command }) => {
+      const { name, input } = codex.tools.run({ command });
+      return { name, input: { ...input, yield_time_ms: 250 } };
+    },
     edit: ({ path, before, after }) => ({
       name: "apply_patch",
       input: `*** Begin Patch\n*** Update File: ${path}\n@@\n-${before}\n+${after}\n*** End Patch`,

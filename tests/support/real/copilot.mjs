@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 export const copilot = {
@@ -12,6 +12,8 @@ export const copilot = {
   signIn: "copilot login",
   keyVariable: "COPILOT_PROVIDER_API_KEY",
   retriesCutStreams: true,
+  home: { folder: ".copilot", files: { "config.json": (mark) => ({ mark }) } },
+  oneShot: (prompt) => ["--no-auto-update", "-p", prompt],
 
   isPlanning: ({ history }) => history.at(-1).text.includes("[[PLAN]]"),
 
@@ -25,12 +27,20 @@ export const copilot = {
     };
   },
 
+  trust({ home, cwd }) {
+    writeFileSync(join(home, "config.json"), JSON.stringify({ trustedFolders: [cwd] }));
+  },
+
   signOut({ env }) {
     for (const name of Object.keys(env)) if (name.startsWith("COPILOT_")) delete env[name];
   },
 
   tools: {
     run: ({ command }) => ({ name: "bash", input: { command, description: "A scripted command" } }),
+    serve: ({ command }) => ({
+      name: "bash",
+      input: { command, description: "A scripted server", mode: "async" },
+    }),
     edit: ({ path, before, after }) => ({
       name: "edit",
       input: { path, old_str: before, new_str: after },

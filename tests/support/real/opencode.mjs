@@ -10,6 +10,7 @@ export const opencode = {
   reports: { commands: true, reasoningTokens: true },
   keyVariable: "SCRIPTED_KEY",
   retriesCutStreams: true,
+  oneShot: (prompt) => ["run", prompt],
 
   isPlanning: ({ history }) => /Plan mode ACTIVE/i.test(history.at(-1).text),
 

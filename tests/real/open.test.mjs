@@ -1,0 +1,120 @@
+// `berth open`: a conversation is lent to the agent's own terminal UI, and comes back.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
+import { twoAccounts } from "../support/accounts.mjs";
+import { Dialogue, linesOf } from "../support/dialogue.mjs";
+import { assertMatches } from "../support/match.mjs";
+import { isAlive, kill } from "../support/processes.mjs";
+import { CLAUDE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
+import { withRealAgents } from "../support/scenario.mjs";
+import { Terminal } from "../support/terminal.mjs";
+
+withRealAgents(PORTABLE_AGENTS, "the agent's own UI takes a turn", async (context) => {
+  const { berth, row, agent, model } = context;
+  const { work } = twoAccounts(context);
+  const cwd = berth.folder("project");
+  row.trust({ ...work, cwd });
+  const params = { cwd, account: "work", model: row.models[1].name, title: "Fruit basket" };
+  const session = await berth.create(agent, params);
+  const dialogue = new Dialogue(session, model);
+  const request = { key: work.key, model: row.models[1].wire };
+  await dialogue.talk("apples", request);
+
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run("berth open 1");
+    await terminal.shows("reply-apples");
+    await terminal.shows(cwd);
+    await terminal.paste(dialogue.expect("pears"));
+    await terminal.shows("reply-pears");
+    const waiting = await session.send(dialogue.expect("plums"));
+    assertMatches(await session.get(), { status: "external", queued: 1 });
+
+    await terminal.paste("/exit");
+    await terminal.exits(0);
+    await session.completes(waiting);
+  });
+  assertMatches(await model.sees("ask-pears"), request);
+  await dialogue.check(request);
+  const { conversation } = session.created;
+  assertMatches(await session.get(), { status: "idle", conversation, title: "Fruit basket" });
+  assert.doesNotMatch(JSON.stringify(await session.events("notice")), /own UI/);
+});
+
+/** In place of the UI, it has one exchange, says its pid and arguments, and waits for a line. */
+const STAND_IN = `#!/bin/sh
+case "$*" in *stream-json*) exec claude "$@" ;; esac
+claude -p "$(cat prompt)" "$@" </dev/null
+printf '%s\\n' "$@" "pid $$ is up"
+read -r line
+`;
+
+/** Each ends the loan in its own way. */
+const ENDINGS = {
+  async killed({ session, ui }) {
+    for (const method of ["session/relaunch", "session/fork"]) {
+      await assert.rejects(session.call(method), { kind: "busy" });
+    }
+    await assert.rejects(session.call("session/lend", { pid: process.pid }), { kind: "busy" });
+    kill(ui);
+  },
+
+  orphaned({ berth }) {
+    const commands = berth.pidsOf("berth");
+    assert.equal(commands.length, 1);
+    kill(commands[0]);
+  },
+
+  async outliving({ berth, session, terminal, ui }) {
+    await berth.killDaemon();
+    assertMatches(await session.get(), { status: "external" });
+    assert.equal(isAlive(ui), true);
+    await berth.killDaemon();
+    terminal.type("quit");
+    await terminal.exits(0);
+  },
+
+  async closed({ session, dialogue, ui }) {
+    assertMatches(await session.close(), { status: "closed" });
+    assert.equal(isAlive(ui), false);
+    assert.deepEqual(await session.transcript(), linesOf(dialogue.topics));
+    await session.call("session/restore");
+  },
+
+  abandoned: ({ terminal }) => terminal.close(),
+
+  rebooted({ berth, terminal }) {
+    terminal.open = false;
+    return berth.reboot();
+  },
+};
+
+withRealAgents([CLAUDE], "a conversation comes back however its UI ends", async (context) => {
+  const { berth, row, agent, model } = context;
+  const program = join(berth.root, "stand-in");
+  fs.writeFileSync(program, STAND_IN, { mode: 0o700 });
+  berth.configure(`agents.${row.name}`, { command: [program] });
+  const session = await berth.create(agent, { title: "Fruit basket" });
+  assertMatches(await berth.cli(["open", "1"]), { status: 2, stderr: /needs a terminal/ });
+  await assert.rejects(session.call("session/lend", { pid: process.pid }), /send a message first/);
+  const dialogue = new Dialogue(session, model);
+  await dialogue.talk("first");
+
+  for (const [topic, end] of Object.entries(ENDINGS)) {
+    fs.writeFileSync(join(berth.cwd, "prompt"), dialogue.expect(topic));
+    await Terminal.with(berth, async (terminal) => {
+      terminal.run("berth open 1");
+      await terminal.shows(" is up");
+      assert.match(terminal.screen(), /--name=Fruit basket/);
+      assertMatches(await session.get(), { status: "external" });
+      const ui = Number(terminal.screen().match(/pid (\d+)/)[1]);
+
+      await end({ berth, session, dialogue, terminal, ui });
+      await session.reaches("idle");
+      assert.equal(isAlive(ui), false, topic);
+    });
+    await dialogue.check();
+  }
+  await dialogue.talk("last");
+});
