@@ -12,7 +12,8 @@ import { eventually } from "../support/wait.mjs";
 withRealAgents(PORTABLE_AGENTS, "parking waits for background work", async (context) => {
   const { berth, agent, model } = context;
   berth.configure("sessions", { park_after: 1 });
-  const serving = await berth.create(agent, { approvals: "allow" });
+  const env = { ...agent.env, TMPDIR: berth.folder("tmp") };
+  const serving = await berth.create(agent, { approvals: "allow", env });
   model.on("Serve", [serve("sh -c 'echo $$ >pid; exec sleep 600'")]);
   await serving.completes(await serving.send("Serve"));
   const path = join(berth.cwd, "pid");

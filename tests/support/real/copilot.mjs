@@ -39,7 +39,7 @@ export const copilot = {
     run: ({ command }) => ({ name: "bash", input: { command, description: "A scripted command" } }),
     serve: ({ command }) => ({
       name: "bash",
-      input: { command, description: "A scripted server", mode: "async" },
+      input: { command, description: "A scripted server", mode: "async", detach: true },
     }),
     edit: ({ path, before, after }) => ({
       name: "edit",
