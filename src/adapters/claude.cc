@@ -71,7 +71,8 @@ class Claude final : public Adapter {
     state_.servers = servers_of(launch.setup.mcp_servers);
     state_.ready = {
         .conversation = launch.conversation.empty() ? launch.nonce : launch.conversation,
-        .model = launch.model};
+        .model = launch.model,
+        .is_unstored = !launch.origin.empty()};
     if (launch.conversation.empty() && launch.origin.empty()) state_.total.cost_usd = 0;
     Object initialize{{"forwardSubagentText", true}};
     merge(initialize, launch.setup.options);

@@ -33,11 +33,12 @@ struct Turn {
   std::map<std::string, std::string> unseen;  // Messages, with Copilot's id once it has told it.
   Recent seen;                                // An id may show up before the reply that tells it.
   bool running = false;
+  bool resting = false;  // The model is done, though the session may not be idle.
   bool aborted = false;
   std::optional<core::Fault> fault;
   Stop stop = Stop::none;
 };
-BOOST_DESCRIBE_STRUCT(Turn, (), (unseen, seen, running, aborted, fault, stop))
+BOOST_DESCRIBE_STRUCT(Turn, (), (unseen, seen, running, resting, aborted, fault, stop))
 
 struct State {
   rpc::Pending pending;
@@ -49,12 +50,14 @@ struct State {
   bool ready = false;
   std::optional<Turn> turn;
   bool draining = false;
+  bool on_autopilot = false;  // Until it says that its task is complete.
+  bool has_shells = false;
   bool tasks_changed = false;  // Since they were last listed.
   std::map<std::string, Asked> asked;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, session_params, fork_params, session, resumes, lists_models, ready,
-                       turn, draining, tasks_changed, asked))
+                       turn, draining, on_autopilot, has_shells, tasks_changed, asked))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -99,6 +102,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   }
 
   void on(const core::Prompt& prompt, Output& out) {
+    state_.on_autopilot = prompt.content.mode == "autopilot";
     send(prompt.message, send_params(prompt.content), out);
   }
 
@@ -125,8 +129,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (sent.method == "session.mode.set" || sent.method == "session.model.switchTo") {
       out.report(core::Configured{error ? "error: " + error["message"].string() : ""});
     } else if (sent.method == "session.tasks.list") {
-      out.report(core::Background{std::ranges::any_of(
-          result["tasks"].items(), [](View task) { return task["status"].text() == "running"; })});
+      on_tasks(result["tasks"], out);
     } else if (state_.turn && sent.method == "session.send") {
       on_sent(*state_.turn, sent.about, result, error, out);
     } else if (state_.turn && sent.method == "session.abort" && !error) {
@@ -160,9 +163,9 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       if (subagent.empty()) on_course(type, data, out);
       on_output(type, event, subagent, out);
     }
-    // Every command changes the tasks, so they are looked at only between turns.
+    // Every command changes the tasks, so they are looked at only while the model is not at work.
     if (type == "session.background_tasks_changed") state_.tasks_changed = true;
-    if (!state_.turn && std::exchange(state_.tasks_changed, false))
+    if ((!state_.turn || state_.turn->resting) && std::exchange(state_.tasks_changed, false))
       call(out, "session.tasks.list", {});
   }
 
@@ -260,6 +263,22 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     out.report(core::StopConfirmed{state_.draining});
   }
 
+  void on_tasks(View tasks, Output& out) {
+    bool has_agents = false;
+    state_.has_shells = false;
+    for (const View task : tasks.items()) {
+      if (task["status"].text() != "running") continue;
+      (task["type"].text() == "shell" ? state_.has_shells : has_agents) = true;
+    }
+    out.report(core::Background{state_.has_shells || has_agents});
+    // Copilot holds `session.idle` back while a shell runs, and a server may run for ever.
+    if (state_.has_shells && !has_agents && state_.turn && state_.turn->resting &&
+        state_.turn->stop == Stop::none) {
+      state_.turn->running = false;
+      advance(*state_.turn, out);
+    }
+  }
+
   // The events that say where the turn stands.
   void on_course(std::string_view type, View data, Output& out) {
     const bool is_start = type == "user.message" || type == "assistant.turn_start";
@@ -268,10 +287,16 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     Turn& turn = open_turn();
     if (is_start) {
       turn.running = true;
+      turn.resting = false;
       turn.seen.add(data["messageId"].text());
       if (turn.stop == Stop::missed) turn.stop = Stop::wanted;
       // Autopilot carries on after an error.
       if (turn.fault) out.report(core::Notice{std::exchange(turn.fault, {})->message});
+    } else if (type == "session.task_complete") {
+      state_.on_autopilot = false;
+    } else if (type == "assistant.idle") {
+      turn.resting = !state_.on_autopilot;
+      if (state_.has_shells) state_.tasks_changed = true;
     } else if (type == "abort") {
       turn.running = turn.aborted = true;
     } else if (type == "session.error") {

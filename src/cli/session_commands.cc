@@ -160,7 +160,12 @@ Result<Json> create_session(Context& context) {
   Object params = whereabouts(arguments);
   merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
                                           "resume", "approvals"}));
-  if (arguments.has("--resume") && !arguments.has("--cwd")) params.erase("cwd");
+  if (arguments.has("--resume") && !arguments.has("--cwd")) {
+    // The daemon takes the conversation's own folder, and this one only if it cannot tell that.
+    const Json here = params["cwd"];
+    params["env"].as_object()["PWD"] = here;
+    params.erase("cwd");
+  }
   Array servers;
   for (const std::string& given : arguments.all("--mcp")) {
     auto server = mcp_server_from(given);

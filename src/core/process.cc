@@ -112,7 +112,7 @@ void Session::on(const Ready& ready) {
       refuse("opened the parent's conversation in place of a fork of it");
       return;
     }
-    state_.history = History::unknown;
+    if (!ready.is_unstored) state_.history = History::unknown;
     state_.origin->whole = false;  // The parent may go on from here.
   }
   state_.conversation = ready.conversation;

@@ -31,7 +31,8 @@ Result<> carry(const core::State& state, const Program& from, const Program& to)
                                                                                     : carried;
 }
 
-// Some agents would let a second process write to it, and lose turns without a word.
+}  // namespace
+
 Result<> check_free(const Program& program, const std::string& conversation) {
   const auto home = home_of(program);
   if (conversation.empty() || !home || !homes::is_in_use(program.protocol, *home, conversation))
@@ -39,8 +40,6 @@ Result<> check_free(const Program& program, const std::string& conversation) {
   return fail(ErrorKind::conflict,
               fmt::format("another program has conversation {} open; quit it first", conversation));
 }
-
-}  // namespace
 
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup) {
   const core::Settings settings = core::settings_to_launch(state);

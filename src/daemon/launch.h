@@ -15,6 +15,9 @@ struct Plan {
 // For a switch of account this carries the conversation over, so the old process must be gone.
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup);
 
+// Some agents would let a second process write to a conversation, and lose turns without a word.
+Result<> check_free(const Program& program, const std::string& conversation);
+
 // The conversation's turns, as the agent has them on record.
 Result<std::vector<core::PastTurn>> read_turns(const io::Paths& paths, const core::State& state,
                                                const adapters::Setup& setup);

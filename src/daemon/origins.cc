@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/api.h"
 #include "daemon/inherit.h"
+#include "daemon/launch.h"
 #include "daemon/params.h"
 #include "homes/homes.h"
 #include "io/file.h"
@@ -73,6 +74,7 @@ Result<> Api::create(const std::string& op, Object params) {
     const auto program =
         find_agent(context_.paths,
                    {.agent = settings.agent, .cwd = "/", .account = settings.account}, create->env);
+    if (program) BERTH_TRY(check_free(*program, create->resume));
     auto found = program ? look_up(*program, create->resume) : homes::Conversation{};
     BERTH_TRY(found);
     const auto here = create->env.find("PWD");
@@ -116,8 +118,12 @@ Result<> Api::fork(const std::string& op, Object params) {
                     .origin = *origin};
   state.settings.name = given->name;
   state.settings.title = given->title;
-  if (!*origin) inheritance->turns.clear();
-  return begin(op, std::move(state), std::move(*setup), {std::move(inheritance->turns)});
+  // The log shows only what the agent will know, and that ends at the mark.
+  std::vector<core::PastTurn>& turns = inheritance->turns;
+  while (!turns.empty() && (!*origin || (!(*origin)->whole && turns.back().mark.empty()))) {
+    turns.pop_back();
+  }
+  return begin(op, std::move(state), std::move(*setup), {std::move(turns)});
 }
 
 Result<> Api::begin(const std::string& op, core::State state, adapters::Setup setup,
