@@ -13,6 +13,7 @@
 //   home         its home under HOME, and files there that are no part of a conversation
 //   oneShot      the arguments that have its own CLI answer a prompt and exit
 //   trust        answers what its terminal UI asks on a first start in `cwd`; `home` is its own
+//   stopEndsServers  whether Stop also ends the background commands of earlier turns
 // and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
 
 import { mkdirSync, symlinkSync } from "node:fs";

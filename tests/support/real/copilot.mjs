@@ -12,6 +12,7 @@ export const copilot = {
   signIn: "copilot login",
   keyVariable: "COPILOT_PROVIDER_API_KEY",
   retriesCutStreams: true,
+  stopEndsServers: true,
   home: { folder: ".copilot", files: { "config.json": (mark) => ({ mark }) } },
   oneShot: (prompt) => ["--no-auto-update", "-p", prompt],
 
@@ -39,7 +40,7 @@ export const copilot = {
     run: ({ command }) => ({ name: "bash", input: { command, description: "A scripted command" } }),
     serve: ({ command }) => ({
       name: "bash",
-      input: { command, description: "A scripted server", mode: "async", detach: true },
+      input: { command, description: "A scripted server", mode: "async" },
     }),
     edit: ({ path, before, after }) => ({
       name: "edit",
