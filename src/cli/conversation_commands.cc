@@ -64,7 +64,7 @@ Result<Exit> relaunch_all(Context& context) {
   }
   if (sessions.empty()) return context.report(Json(Array{}), "No session has a process.\n");
   // So that no idle one waits for a long turn of another's.
-  const auto busy = std::ranges::stable_partition(sessions, [](View s) { return !s["turn"]; });
+  const auto busy = std::ranges::partition(sessions, [](View s) { return !s["turn"]; });
   for (const View session : busy) {
     context.hint(fmt::format("Session {} follows when its turn has ended.", handle_of(session)));
   }

@@ -149,7 +149,7 @@ Result<> Api::list_conversations(const std::string& op, Object params) {
       return one.conversation.empty() ||
              sessions_.holder_of(Key::conversation, one.conversation) != 0;
     });
-    std::ranges::stable_sort(conversations, std::greater(), &core::Adoptable::changed);
+    std::ranges::sort(conversations, std::greater(), &core::Adoptable::changed);
     conversations.resize(std::min(conversations.size(), kMaxListedConversations));
     Array listed;
     for (const core::Adoptable& one : conversations) {

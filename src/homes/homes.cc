@@ -73,8 +73,7 @@ Result<std::vector<Listed>> list(Protocol protocol, const std::string& home,
     if (facts && is_id(stored.conversation))
       candidates.emplace_back(facts->changed, std::move(stored));
   }
-  std::ranges::stable_sort(candidates,
-                           [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::ranges::sort(candidates, [](const auto& a, const auto& b) { return a.first > b.first; });
 
   std::vector<Listed> listed;
   std::vector<Stored> chosen;

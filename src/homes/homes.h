@@ -36,7 +36,8 @@ struct Conversation {
 };
 
 // not_found if the home does not have it. A torn or unknown record is passed over.
-Result<Conversation> read(Protocol protocol, const std::string& home, const std::string& conversation);
+Result<Conversation> read(Protocol protocol, const std::string& home,
+                          const std::string& conversation);
 
 // Whether some live process has the conversation open for writing, as far as the agent shows that.
 bool is_in_use(Protocol protocol, const std::string& home, const std::string& conversation);
