@@ -96,6 +96,7 @@ class Acp final : public RpcAdapter<Acp, State> {
   }
 
   void on(const core::SetModel& order, Output& out) {
+    state_.wanted_model = order.model;
     set(state_.model, "model", order.model, out);
   }
 
@@ -138,7 +139,10 @@ class Acp final : public RpcAdapter<Acp, State> {
     } else if (sent.method == "session/prompt") {
       on_prompt_end(result, error, out);
     } else {
-      out.report(core::Configured{error ? "error: " + fault_of(error).message : ""});
+      std::string refusal = error ? "error: " + fault_of(error).message : "";
+      if (sent.about == "model" && model_in(result) != state_.wanted_model)
+        refusal = "the model " + model_in(result);
+      out.report(core::Configured{refusal});
     }
   }
 
@@ -224,12 +228,19 @@ class Acp final : public RpcAdapter<Acp, State> {
     } else if (sent.method == "session/list") {
       out.report(core::ConversationsListed{conversations_from(result["sessions"])});
     } else if (sent.about == "model" || sent.about == "effort") {
+      state_.wanted_model = model_in(result);
       // The efforts on offer depend on the model.
       if (result["configOptions"]) state_.effort = setting_from(result, "thought_level");
       set_effort(out);
     } else {
       on_opened(result, out);
     }
+  }
+
+  // The one that a reply to a change of setting names, or else the one that was asked for.
+  std::string model_in(View reply) const {
+    const std::string named = setting_from(reply, "model").initial;
+    return named.empty() ? state_.wanted_model : named;
   }
 
   void on_replay(View update, Output& out) {
@@ -263,7 +274,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       state_.capabilities.set_model = !state_.wanted_model.empty();
       state_.capabilities.modes = !state_.modes.empty();
       out.report(core::Ready{state_.session, state_.wanted_model, state_.capabilities,
-                             std::exchange(state_.modes, {})});
+                             std::exchange(state_.modes, {}), state_.mode.initial});
     } else if (state_.effort.option.empty()) {
       out.report(launch_failure("the agent offers no choice of effort for this model; leave it out",
                                 ErrorKind::unsupported));

@@ -15,6 +15,7 @@ using core::Cause;
 using core::Outcome;
 
 constexpr std::int64_t kAuthRequired = -32000;
+constexpr std::size_t kMaxPathBytes = 4096;
 constexpr std::size_t kMaxErrorDataBytes = 2000;
 
 std::string file_uri(std::string_view path) {
@@ -125,6 +126,9 @@ core::ItemChanged item_from(View call) {
   put(fields, "input", call["rawInput"]);
   // Other tools have a `command` too, such as "create".
   if (kind == "execute") put(fields, "command", command_of(call["rawInput"]));
+  for (const char* key : {"cwd", "dir_path", "workdir"}) {
+    put(fields, "cwd", cut(call["rawInput"][key].text(), kMaxPathBytes));
+  }
   if (!changes.empty()) fields["changes"] = std::move(changes);
   const View output = call["rawOutput"];
   if (const auto code =

@@ -231,7 +231,7 @@ class Claude final : public Adapter {
       return;
     }
     state_.is_ready = state_.pending.open.empty();
-    if (state_.is_ready) out.report(std::exchange(ready, {}));
+    if (state_.is_ready) out.report(std::exchange(ready, {.conversation = ready.conversation}));
   }
 
   void on_request(const std::string& id, View request, Output& out) {
@@ -268,11 +268,12 @@ class Claude final : public Adapter {
   void end_turn(Output& out) {
     state_.in_turn = false;
     state_.unstarted.clear();
+    const std::vector<std::string> earlier = std::exchange(state_.earlier_tasks, state_.tasks);
     if (!std::exchange(state_.stopping, false)) return;
     state_.calls.clear();
     // An interrupt leaves background commands running. Those of earlier turns are spared.
     for (const std::string& task : state_.tasks) {
-      if (std::ranges::count(state_.earlier_tasks, task) == 0) {
+      if (std::ranges::count(earlier, task) == 0) {
         request(out, "stop_task", {{"task_id", task}});
       }
     }
@@ -368,6 +369,11 @@ class Claude final : public Adapter {
       }
       if (type == "assistant" && subagent.empty()) out.report(core::Marked{frame["uuid"].string()});
     } else if (type == "system" && frame["subtype"].text() == "init") {
+      if (frame["session_id"] && frame["session_id"].text() != state_.ready.conversation) {
+        out.report(
+            launch_failure(fmt::format("Claude Code went on in conversation {} in place of {}",
+                                       frame["session_id"].text(), state_.ready.conversation)));
+      }
       state_.running = true;
       begin_turn();
       out.report(core::TurnBegan{});

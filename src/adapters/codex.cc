@@ -12,6 +12,8 @@ namespace berth::adapters::codex {
 namespace {
 
 constexpr std::size_t kMaxRunningCommands = 256;
+// Starts the note of a request that is about a sub-agent's thread.
+constexpr std::string_view kOfThread = "thread ";
 
 struct Turn {
   std::string id;          // Codex's; empty until it has named one.
@@ -36,14 +38,15 @@ struct State {
   Recent ended;    // Turns.
   Recent stopped;  // Turns whose tail is absorbed.
   std::map<std::string, Asked> asked;
-  std::map<std::string, std::string> commands;  // The turn of each item whose command still runs.
-  Recent subagents;                             // Those that are working.
+  std::map<std::string, std::string> commands;   // The turn of each item whose command still runs.
+  std::map<std::string, std::string> subagents;  // The turn of each thread that is working.
+  bool stops_subagents = false;                  // From a Stop until the next message.
   std::int64_t total_tokens = 0;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, thread_method, thread_params, thread, model, effort, lists_models,
                        model_changed, mode, turn, ended, stopped, asked, commands, subagents,
-                       total_tokens))
+                       stops_subagents, total_tokens))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -91,6 +94,7 @@ class Codex final : public RpcAdapter<Codex, State> {
 
   void on(const core::Prompt& prompt, Output& out) {
     state_.turn = Turn{.message = prompt.message};
+    state_.stops_subagents = false;
     Object params = message_params(prompt.message, prompt.content);
     if (state_.model_changed) params["model"] = state_.model;
     if (!state_.mode.empty()) {
@@ -108,6 +112,8 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void on(const core::Interrupt&, Output& out) {
+    state_.stops_subagents = true;
+    stop_subagents(out);
     if (state_.turn) state_.turn->stopping = true;
     if (!state_.turn || state_.turn->announced) interrupt(out);
   }
@@ -133,6 +139,9 @@ class Codex final : public RpcAdapter<Codex, State> {
       if (state_.turn && sent.about == message + " " + turn_id()) {
         out.report(core::Refused{message, error["message"].string()});
       }
+    } else if (sent.about.starts_with(kOfThread)) {
+      request(out, "thread/backgroundTerminals/clean",
+              {{"threadId", sent.about.substr(kOfThread.size())}});
     } else if (sent.method == "turn/interrupt" && !error && sent.about == turn_id()) {
       if (state_.turn && !state_.turn->stopping) return;
       end_turn(true, out);
@@ -168,8 +177,11 @@ class Codex final : public RpcAdapter<Codex, State> {
     } else if (subagent_of(params).empty() && !state_.thread.empty()) {
       on_thread_news(method, params, out);
     } else if (method == "turn/started" || method == "turn/completed") {
-      state_.subagents.remove(subagent_of(params));
-      if (method == "turn/started") state_.subagents.add(subagent_of(params));
+      state_.subagents.erase(subagent_of(params));
+      if (method == "turn/started" && state_.subagents.size() < kMaxRunningCommands) {
+        state_.subagents[subagent_of(params)] = params["turn"]["id"].text();
+      }
+      if (state_.stops_subagents) stop_subagents(out);
       report_background(out);
     }
   }
@@ -178,7 +190,7 @@ class Codex final : public RpcAdapter<Codex, State> {
   std::string turn_id() const { return state_.turn ? state_.turn->id : ""; }
 
   void report_background(Output& out) const {
-    out.report(core::Background{!state_.commands.empty() || !state_.subagents.ids.empty()});
+    out.report(core::Background{!state_.commands.empty() || !state_.subagents.empty()});
   }
 
   // A sub-agent runs in a thread of its own.
@@ -201,6 +213,15 @@ class Codex final : public RpcAdapter<Codex, State> {
     const Json params = std::exchange(state_.thread_params, {});
     const std::string thread = View(params)["threadId"].string();
     request(out, state_.thread_method, params.as_object(), thread);
+  }
+
+  // An interrupt reaches only its own thread.
+  void stop_subagents(Output& out) {
+    for (const auto& [thread, turn] : std::exchange(state_.subagents, {})) {
+      state_.stopped.add(turn);
+      request(out, "turn/interrupt", {{"threadId", thread}, {"turnId", turn}},
+              std::string(kOfThread) + thread);
+    }
   }
 
   void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {

@@ -295,7 +295,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (type == "session.task_complete") {
       state_.on_autopilot = false;
     } else if (type == "assistant.idle") {
-      turn.resting = !state_.on_autopilot;
+      turn.resting = !state_.on_autopilot || turn.fault;
       if (state_.has_shells) state_.tasks_changed = true;
     } else if (type == "abort") {
       turn.running = turn.aborted = true;

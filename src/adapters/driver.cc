@@ -24,6 +24,7 @@ void Driver::guard(Time now, Work work) {
 
 Result<> Driver::load(const Channel& channel, rpc::Position position) {
   numbered_ = channel.writes;
+  carriers_ = channel.carriers;
   if (!channel.protocol) return {};
   framer_ = rpc::Framer(framing_of(*channel.protocol), position);
   sign_in_ = channel.sign_in;
@@ -67,9 +68,12 @@ void Driver::receive(std::string_view bytes, Time now,
   }
 }
 
-void Driver::gone(const core::Gone& gone, Time now) {
+void Driver::gone(core::Gone gone, std::uint64_t written, Time now) {
   framer_.finish();
   receive({}, now);
+  for (const auto& [message, write] : std::exchange(carriers_, {})) {
+    if (write > written && !gone.lost) gone.unwritten.push_back(message);
+  }
   protocol_.reset();
   adapter_.reset();
   framer_ = rpc::Framer();
@@ -82,7 +86,8 @@ Channel Driver::channel() const {
   return {.protocol = protocol_,
           .adapter = adapter_ ? adapter_->save() : Json(),
           .sign_in = sign_in_,
-          .writes = numbered_};
+          .writes = numbered_,
+          .carriers = carriers_};
 }
 
 void Driver::decode(const rpc::Frame& frame, Time now) {
@@ -108,8 +113,16 @@ void Driver::pass_on(Output& out, Time now) {
     if (!out.reports.empty()) session_.report(std::exchange(out.reports, {}), now);
     for (const core::Command& command : std::exchange(commands, {})) {
       if (adapter_) adapter_->encode(command, out);
+      const std::uint64_t write = numbered_ + out.frames.size();
+      if (const auto* prompt = std::get_if<core::Prompt>(&command))
+        carriers_[prompt->message] = write;
+      if (const auto* steer = std::get_if<core::Steer>(&command)) carriers_[steer->message] = write;
     }
   }
+  std::erase_if(carriers_, [this](const auto& entry) {
+    const core::Message* message = session_.queue().find(entry.first);
+    return message == nullptr || message->state != core::MessageState::sent;
+  });
   for (const Object& frame : out.frames) {
     writes_.push_back({++numbered_, rpc::frame(framing_of(protocol_.value()), print_json(frame))});
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,10 +20,11 @@ namespace berth::adapters {
 struct Channel {
   std::optional<Protocol> protocol;
   Json adapter;
-  std::string sign_in;       // The command that signs the agent in.
-  std::uint64_t writes = 0;  // How many it has numbered.
+  std::string sign_in;                            // The command that signs the agent in.
+  std::uint64_t writes = 0;                       // How many it has numbered.
+  std::map<std::string, std::uint64_t> carriers;  // The write of each message that is `sent`.
 };
-BOOST_DESCRIBE_STRUCT(Channel, (), (protocol, adapter, sign_in, writes))
+BOOST_DESCRIBE_STRUCT(Channel, (), (protocol, adapter, sign_in, writes, carriers))
 
 struct Write {
   std::uint64_t number = 0;
@@ -47,7 +49,8 @@ class Driver {
   // The agent's output, from `position` on. `before_frame` hears of each frame's end offset.
   void receive(std::string_view bytes, Time now,
                const std::function<void(std::uint64_t)>& before_frame = {});
-  void gone(const core::Gone& gone, Time now);
+  // `written` is the last write that the keeper passed on.
+  void gone(core::Gone gone, std::uint64_t written, Time now);
 
   core::Session& session() { return session_; }
   const core::Session& session() const { return session_; }
@@ -67,6 +70,7 @@ class Driver {
   std::string sign_in_;
   rpc::Framer framer_;
   std::uint64_t numbered_ = 0;
+  std::map<std::string, std::uint64_t> carriers_;
   std::vector<Write> writes_;
 };
 

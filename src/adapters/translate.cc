@@ -16,24 +16,26 @@ using core::Cause;
 
 constexpr std::size_t kMaxRecentIds = 32;
 
-Cause cause_of(std::string_view message, std::int64_t status) {
+bool mentions(std::string_view message, std::initializer_list<std::string_view> phrases) {
   const std::string lower = to_lower(message);
-  const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(phrases, [&](auto phrase) { return contains(lower, phrase); });
-  };
+  return std::ranges::any_of(phrases, [&](auto phrase) { return contains(lower, phrase); });
+}
+
+Cause cause_of(std::string_view message, std::int64_t status) {
   if (status == 401 || status == 403) return Cause::sign_in;
-  if (status == 402 || mentions({"usage limit", "usage_limit", "quota", "credit balance"})) {
+  if (status == 402 ||
+      mentions(message, {"usage limit", "usage_limit", "quota", "credit balance"})) {
     return Cause::quota;
   }
-  if (status == 429 || mentions({"rate limit", "rate_limit", "too many requests"})) {
+  if (status == 429 || mentions(message, {"rate limit", "rate_limit", "too many requests"})) {
     return Cause::rate_limit;
   }
-  if (mentions({"api key", "api_key", "api-key", "unauthorized", "authenticat", "not logged in",
-                "not signed in", "/login"})) {
+  if (mentions(message, {"api key", "api_key", "api-key", "unauthorized", "authenticat",
+                         "not logged in", "not signed in", "/login"})) {
     return Cause::sign_in;
   }
-  const bool is_unreachable =
-      mentions({"network", "connection", "unable to connect", "cannot connect", "disconnected",
+  const bool is_unreachable = mentions(
+      message, {"network", "connection", "unable to connect", "cannot connect", "disconnected",
                 "timed out", "fetch failed", "socket", "econn", "enotfound", "terminated"});
   // Some agents make up a 500 for what never got an answer.
   return is_unreachable && (status < 400 || status == 500) ? Cause::network : Cause::model;
@@ -81,7 +83,10 @@ core::LaunchFailed launch_failure(std::string_view message, ErrorKind kind) {
 
 core::LaunchFailed resume_failure(std::string_view conversation, std::string_view message) {
   core::LaunchFailed failure = launch_failure(message);
-  failure.no_conversation = failure.fault.cause == Cause::launch;
+  // Any other error may pass, and is no reason to give a conversation up.
+  failure.no_conversation =
+      mentions(message, {"not found", "no rollout", "no conversation", "no previous", "no such",
+                         "invalid session", "unknown session", "cannot resume any"});
   failure.fault.message = fmt::format(
       "cannot resume conversation {}: {}; check the agent's home, or create a new session",
       conversation, message);

@@ -30,6 +30,7 @@ TEST(Json, BadTextBecomesTheReplacementCharacter) {
 TEST(Json, DepthIsLimited) {
   const auto nested = [](std::size_t n) { return std::string(n, '[') + std::string(n, ']'); };
   EXPECT_TRUE(parse_json(nested(kMaxFrameDepth)));
+  EXPECT_TRUE(parse_as<Json>(nested(kMaxFrameDepth + 16))) << "stored state wraps whole frames";
   EXPECT_EQ(parse_json(nested(kMaxFrameDepth + 1)).error().kind, ErrorKind::too_large);
 }
 

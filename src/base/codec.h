@@ -217,9 +217,10 @@ Result<T> decode(View from, UnknownKeys unknown = UnknownKeys::ignore) {
   return value;
 }
 
+// For what berth stored itself.
 template <class T>
 Result<T> parse_as(std::string_view text) {
-  const auto json = parse_json(text);
+  const auto json = parse_stored_json(text);
   BERTH_TRY(json);
   return decode<T>(*json);
 }

@@ -21,6 +21,9 @@ using Array = boost::json::array;
 // Invalid UTF-8 and half surrogate pairs become U+FFFD. Nesting past kMaxFrameDepth is too_large.
 Result<Json> parse_json(std::string_view text);
 
+// For what berth stored itself, which may hold a whole frame some levels down.
+Result<Json> parse_stored_json(std::string_view text);
+
 // One line of valid UTF-8, whatever the strings hold.
 std::string print_json(const Json& value);
 std::string print_json(const Object& object);

@@ -58,18 +58,18 @@ class Builder {
   boost::json::value_stack& stack_;
 };
 
-Result<Json> parse_strictly(std::string_view text) {
+Result<Json> parse_strictly(std::string_view text, std::size_t max_depth = kMaxFrameDepth) {
   std::array<unsigned char, 2048> scratch;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   boost::json::value_stack stack({}, scratch.data(), scratch.size());
   stack.reset();
   boost::json::parse_options options;
-  options.max_depth = kMaxFrameDepth;
+  options.max_depth = max_depth;
   boost::json::basic_parser<Builder> parser(options, stack);
   Code code;
   const std::size_t taken = parser.write_some(false, text.data(), text.size(), code);
   if (code == boost::json::error::too_deep) {
     return fail(ErrorKind::too_large,
-                fmt::format("JSON is nested more than {} levels deep", kMaxFrameDepth));
+                fmt::format("JSON is nested more than {} levels deep", max_depth));
   }
   if (code || taken != text.size()) {
     return fail(ErrorKind::invalid, fmt::format("not JSON: {} at byte {}",
@@ -101,6 +101,10 @@ std::string repair_surrogates(std::string text) {
 }
 
 }  // namespace
+
+Result<Json> parse_stored_json(std::string_view text) {
+  return parse_strictly(text, 2 * kMaxFrameDepth);
+}
 
 Result<Json> parse_json(std::string_view text) {
   // Nearly every frame is clean, so the repair waits for a failure.

@@ -33,6 +33,7 @@ struct Ready {
   std::string model;  // Under the name that a later launch should ask for; empty if unknown.
   Capabilities capabilities;
   std::vector<std::string> modes;
+  std::string mode;  // The one that it is in, where a resumed conversation may have kept another.
   bool is_unstored = false;  // A fork that the agent stores only with its first turn.
 };
 
@@ -192,7 +193,7 @@ using Command = std::variant<SetMode, SetModel, SetTitle, Prompt, Steer, Interru
 
 BOOST_DESCRIBE_STRUCT(Introduced, (), (version, capabilities))
 BOOST_DESCRIBE_STRUCT(ModelsListed, (), (models))
-BOOST_DESCRIBE_STRUCT(Ready, (), (conversation, model, capabilities, modes, is_unstored))
+BOOST_DESCRIBE_STRUCT(Ready, (), (conversation, model, capabilities, modes, mode, is_unstored))
 BOOST_DESCRIBE_STRUCT(LaunchFailed, (), (fault, kind, no_conversation))
 BOOST_DESCRIBE_STRUCT(Configured, (), (refusal))
 BOOST_DESCRIBE_STRUCT(Delivered, (), (message))

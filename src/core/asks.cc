@@ -30,7 +30,7 @@ std::string detail_of(View subject) {
 
 // A repeat is the same command, a change to the same files, or the same tool with the same input.
 std::string rule_of(View subject, const std::string& scope) {
-  Array rule{scope, subject["command"].json()};
+  Array rule{scope, subject["cwd"].json(), subject["command"].json()};
   for (const View change : subject["changes"].items()) rule.push_back(change["path"].json());
   if (!subject["command"] && subject["changes"].items().empty()) {
     for (const char* field : {"name", "title", "input"}) rule.push_back(subject[field].json());
@@ -93,6 +93,9 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
 
   ask.id = fmt::format("a{}", ++state_.count);
   ask.data = opening_of(ask, raised, subject);
+  if (const View cwd = View(subject)["cwd"]; cwd && cwd.text() != context.cwd) {
+    ask.data["title"].as_string().append(fmt::format(" (in {})", cwd.text()));
+  }
   const auto resolve_at_once = [&](bool allow, By by) {
     ask.data["automatic"] = true;
     step_.emit("ask.opened", ask.data, ask.turn, ask.subagent);

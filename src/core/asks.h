@@ -43,6 +43,7 @@ class Asks {
 
   struct Context {
     std::string turn;
+    std::string cwd;
     Millis now = 0;
     Approvals approvals = Approvals::ask;
     std::optional<double> timeout_seconds;

@@ -14,7 +14,14 @@ Session::Verdict Session::on(const Update& update, const std::string& op) {
   if (update.model != summary_of(state_).model) intent.model = update.model;
   if (update.account != state_.settings.account) intent.account = update.account;
   const bool needs_agent = intent.model || intent.account;
-  if (needs_agent) BERTH_TRY(check_intent(intent, update.when_idle));
+  const auto& pending = state_.intent;
+  const bool takes_back =
+      !needs_agent && pending &&
+      ((update.model && pending->model) || (update.account && pending->account));
+  if (needs_agent || (takes_back && pending->stage != Stage::waiting)) {
+    BERTH_TRY(check_intent(intent, update.when_idle));
+  }
+  if (takes_back) drop_intent({ErrorKind::conflict, "the change that was waiting was taken back"});
   if (update.title) set_title(*update.title);
   if (!needs_agent) return view();
   intend(std::move(intent));

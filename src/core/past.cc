@@ -57,6 +57,7 @@ void Session::returned(const Result<std::vector<PastTurn>>& turns, Time now) {
         "The agent's own UI changed earlier turns, so the agent may not know all of the above."});
     if (known > 0) --known;
   }
+  if (known < turns->size()) has_history();
   for (const PastTurn& turn : std::span(*turns).subspan(known)) recount(turn);
 }
 

@@ -119,6 +119,8 @@ void Session::on(const Ready& ready) {
   if (!ready.model.empty()) state_.model = fit_note(ready.model);
   state_.capabilities = ready.capabilities;
   state_.modes = ready.modes;
+  if (state_.first_mode.empty()) state_.first_mode = ready.mode;
+  state_.process.may_have_a_mode = !ready.mode.empty() && ready.mode != state_.first_mode;
   state_.process.was_ready = true;
   if (state_.life == Life::creating || state_.life == Life::restoring) state_.life = Life::open;
   enter(Phase::ready);
@@ -167,6 +169,9 @@ void Session::gone(const Gone& gone, Time now) {
   state_.process.reason = process.reason;
   state_.asks.allowed.clear();
   enter(Phase::none);
+  for (const std::string& id : gone.unwritten) {
+    if (state_.turn && !state_.turn->stop && queue_.find(id) != nullptr) queue_.take_back(id);
+  }
   if (std::exchange(state_.loan, std::nullopt)) {
     state_.process.reason = "it is back from the agent's own UI";
     if (state_.life == Life::open) intend({.relaunch = true});

@@ -68,6 +68,8 @@ void Session::report(std::span<const Report> reports, Time now) {
   now_ = now;
   for (const Report& report : reports) {
     if (state_.process.phase == Phase::none || state_.process.failure) break;
+    // The last words of a process that is being ended between turns are no turn.
+    if (state_.process.phase == Phase::ending && (!state_.turn || is_unsent(*state_.turn))) break;
     std::visit([this](const auto& fact) { on(fact); }, report);
   }
   settle();
@@ -82,7 +84,7 @@ void Session::tick(Time now) {
     asks_.expire(now.wall);
     last_output_ = now.steady;
   }
-  if (state_.turn && state_.turn->ends_in_silence && state_.asks.open.empty() &&
+  if (state_.turn && state_.turn->ends_in_silence && !is_held_open() &&
       last_output_ + kSilence <= now.steady) {
     end_turn(state_.turn->stop ? Outcome::interrupted : Outcome::completed);
   }
@@ -99,7 +101,7 @@ void Session::tick(Time now) {
 
 std::optional<Millis> Session::steady_deadline() const {
   const auto deadline = earliest(earliest(phase_deadline_, stop_deadline_), parking_time());
-  if (!state_.turn || !state_.turn->ends_in_silence || !state_.asks.open.empty()) return deadline;
+  if (!state_.turn || !state_.turn->ends_in_silence || is_held_open()) return deadline;
   return earliest(deadline, last_output_ + kSilence);
 }
 
@@ -286,7 +288,7 @@ void Session::settle() {
   if (state_.life == Life::closing || state_.life == Life::deleting) {
     settle_closing();
   } else if (state_.life != Life::closed && state_.life != Life::deleted) {
-    if (state_.turn && state_.turn->finished && state_.asks.open.empty())
+    if (state_.turn && state_.turn->finished && !state_.turn->stop && !is_held_open())
       end_turn(Outcome::completed);
     advance_intent();
     advance_turn();

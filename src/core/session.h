@@ -36,8 +36,10 @@ struct Gone {
   bool requested = false;  // Its keeper was asked to end it.
   bool lost = false;       // Its keeper vanished, so nothing else is known.
   bool unstarted = false;  // An earlier daemon died before it could start the keeper.
+  std::vector<std::string>
+      unwritten;  // Messages that were sent, and are known not to have reached it.
 };
-BOOST_DESCRIBE_STRUCT(Gone, (), (code, signal, stderr, requested, lost, unstarted))
+BOOST_DESCRIBE_STRUCT(Gone, (), (code, signal, stderr, requested, lost, unstarted, unwritten))
 
 class Session {
  public:
@@ -119,6 +121,7 @@ class Session {
   void has_history();
   Turn& open_turn(const std::string& message);
   Turn& turn_for_output();
+  bool is_held_open() const;
   bool is_unsent(const Turn& turn) const;
   void advance_turn();
   void send_prompt(Turn& turn, const Message& message);

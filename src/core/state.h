@@ -144,6 +144,7 @@ struct State {
   std::string model;  // As the agent last reported it.
   Capabilities capabilities;
   std::vector<std::string> modes;
+  std::string first_mode;  // For messages that name none.
   std::vector<Limit> limits;
 
   std::int64_t generation = 0;
@@ -165,7 +166,7 @@ struct State {
 BOOST_DESCRIBE_STRUCT(State, (),
                       (id, number, launch_key, settings, parent, own_title, first_message, created,
                        changed, life, conversation, history, origin, model, capabilities, modes,
-                       limits, generation, process, intent, loan, last_crash, turns, turn,
-                       last_outcome, last_error, queue, items, asks, waiters))
+                       first_mode, limits, generation, process, intent, loan, last_crash, turns,
+                       turn, last_outcome, last_error, queue, items, asks, waiters))
 
 }  // namespace berth::core

@@ -25,7 +25,7 @@ std::string_view reason_to_hold(Outcome outcome) {
 }  // namespace
 
 void Session::advance_turn() {
-  if (state_.loan) return;
+  if (state_.loan || (state_.intent && state_.intent->lend)) return;
   if (!state_.turn) {
     const Message* next = queue_.first_queued();
     if (next == nullptr) return;
@@ -47,7 +47,7 @@ void Session::send_prompt(Turn& turn, const Message& message) {
   if (turn.mode_state != ModeState::set && (!turn.mode.empty() || process.may_have_a_mode)) {
     turn.mode_state = ModeState::asked;
     process.may_have_a_mode = true;
-    step_.commands.emplace_back(SetMode{turn.mode});
+    step_.commands.emplace_back(SetMode{turn.mode.empty() ? state_.first_mode : turn.mode});
     enter(Phase::configuring);
     return;
   }
@@ -98,6 +98,14 @@ Turn& Session::turn_for_output() {
   return turn;
 }
 
+// Whether a turn with no end of its own to wait for has to stay, so that what is going on in it can
+// still be answered or stopped.
+bool Session::is_held_open() const {
+  return !state_.asks.open.empty() || std::ranges::any_of(state_.items.open, [](const Item& item) {
+    return item.kind == ItemKind::tool && !item.subagent.empty();
+  });
+}
+
 bool Session::is_unsent(const Turn& turn) const {
   const Message* message = queue_.find(turn.message);
   return message != nullptr && message->state == MessageState::queued;
@@ -134,10 +142,15 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   last_output_ = now_.steady;
   if (outcome == Outcome::completed) has_history();
   title_if_owed();
-  state_.last_outcome = outcome;
-  state_.last_error.reset();
   if (outcome == Outcome::failed) {
-    state_.last_error = complete(fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
+    fault = complete(fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
+  } else {
+    fault.reset();
+  }
+  // Stray output that merely trails off does not make up for a turn that went wrong.
+  if (!turn.ends_in_silence || outcome != Outcome::completed || !state_.last_outcome) {
+    state_.last_outcome = outcome;
+    state_.last_error = fault;
   }
 
   asks_.deny_all(By::system);
@@ -145,7 +158,7 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
                turn.id);
   settle_messages(turn, outcome);
   Object data{{"outcome", name_of(outcome)}};
-  if (state_.last_error) data["error"] = encode(state_.last_error);
+  if (fault) data["error"] = encode(fault);
   put(data, "mark", turn.mark);
   if (turn.usage) data["usage"] = encode(turn.usage);
   step_.emit("turn.ended", std::move(data), turn.id);
@@ -277,6 +290,7 @@ void Session::on(const ItemChanged& change) {
 void Session::on(const AskRaised& raised) {
   const Turn& turn = turn_for_output();
   asks_.raise(raised, {.turn = turn.id,
+                       .cwd = state_.settings.cwd,
                        .now = now_.wall,
                        .approvals = state_.settings.approvals,
                        .timeout_seconds = state_.settings.ask_timeout,

@@ -58,7 +58,12 @@ void Hosted::tether() {
 }
 
 void Hosted::call(const core::Call& call) {
+  const std::string turn = state().turn ? state().turn->id : "";
   apply([&](core::Session& session) { session.call(call, context_.now); });
+  // A turn whose message has not gone out ends at once, and leaves no other sign of the Stop.
+  if (!turn.empty() && (!state().turn || state().turn->id != turn)) {
+    if (!std::holds_alternative<core::Answer>(call.action)) stopped_turn_ = turn;
+  }
 }
 
 void Hosted::give_up(const std::string& message) {
@@ -71,7 +76,9 @@ void Hosted::give_up(const std::string& message) {
 void Hosted::poll() {
   const Time now = context_.now;
   if (paused_until_ > now.steady) return;
-  paused_until_.reset();
+  if (std::exchange(paused_until_, std::nullopt) && !stopped_turn_.empty()) {
+    call({"", core::Stop{stopped_turn_}});
+  }
   if (tether_ && !process_ended_) {
     const Tether::News news = tether_->poll();
     driver_->receive(news.output, now, [this](std::uint64_t offset) {
@@ -82,7 +89,7 @@ void Hosted::poll() {
       context_.log(
           fmt::format("{}: generation {} ended", core::label_of(state()), state().generation));
       if (state().loan) driver_->session().returned(turns_on_record(), now);
-      driver_->gone(*news.gone, now);
+      driver_->gone(*news.gone, tether_->written(), now);
       process_ended_ = true;
     } else if (tether_->is_outbox_full() && !state().process.failure) {
       give_up("the agent stopped reading its input, and was ended");
@@ -145,7 +152,7 @@ void Hosted::prepare_launch() {
                                context_.now);
   }
   if (state().process.failure) {
-    driver_->gone({}, context_.now);
+    driver_->gone({}, 0, context_.now);
   } else {
     launch_ = std::move(plan->program.agent);
   }
@@ -172,6 +179,7 @@ std::vector<core::Reply> Hosted::store() {
 void Hosted::act() {
   const core::Step step = std::exchange(driver_->session().step(), {});
   new_setup_.reset();
+  if (!paused_until_) stopped_turn_.clear();
   if (std::exchange(process_ended_, false)) std::exchange(tether_, nullptr)->release();
   if (const auto agent = std::exchange(launch_, std::nullopt)) {
     context_.log(fmt::format("{}: launching {} as generation {}", core::label_of(state()),
@@ -190,11 +198,10 @@ void Hosted::act() {
   tether_->flush();
 }
 
-bool Hosted::is_stopping() const { return core::status_of(state()) == core::Status::stopping; }
-
-void Hosted::pause_until(Millis time, bool end_tree) {
+void Hosted::pause_until(Millis time, const Hosted& discarded) {
   paused_until_ = time;
-  if (!tether_ || !end_tree) return;
+  stopped_turn_ = discarded.stopped_turn_;
+  if (!tether_ || core::status_of(discarded.state()) != core::Status::stopping) return;
   tether_->end_tree();
   tether_->flush();
 }

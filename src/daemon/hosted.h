@@ -45,10 +45,9 @@ class Hosted {
   std::vector<core::Reply> store();
   void act();
 
-  // Whether somebody wanted the agent's work to end.
-  bool is_stopping() const;
-  // After a failed commit: takes no input until `time`, so that output waits in the keeper.
-  void pause_until(Millis time, bool end_tree);
+  // After a failed commit, on the session as loaded again. It takes no input until `time`, so that
+  // output waits in the keeper, but what `discarded` was told to stop still stops.
+  void pause_until(Millis time, const Hosted& discarded);
 
  private:
   void apply(const std::function<void(core::Session&)>& input);
@@ -70,6 +69,7 @@ class Hosted {
   std::optional<keeper::Agent> launch_;
   std::vector<adapters::Write> writes_;
   bool process_ended_ = false;
+  std::string stopped_turn_;
 };
 
 // How long after a start the keepers may take to hand over what they held.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/ids.h"
 #include "base/text.h"
 #include "daemon/api.h"
 #include "daemon/inherit.h"
@@ -54,8 +55,12 @@ Result<std::optional<core::Origin>> origin_for(const core::State& parent, const 
                 fmt::format("{} has no record of that turn to fork at; choose a later one", agent));
   }
   // A fork with no turn of its own may not be on the agent's record yet.
-  if (parent.origin) return core::Origin{parent.origin->conversation, inheritance.mark};
-  return core::Origin{parent.conversation, inheritance.mark, is_at_end};
+  if (parent.history == History::none)
+    return core::Origin{parent.origin.value().conversation, inheritance.mark};
+  // A mark is better than the end, which moves if the parent goes on while the fork is launching.
+  const bool is_marked = parent.capabilities.fork_at && !inheritance.turns.empty() &&
+                         !inheritance.turns.back().mark.empty();
+  return core::Origin{parent.conversation, inheritance.mark, !is_marked && is_at_end};
 }
 
 }  // namespace
@@ -74,6 +79,13 @@ Result<> Api::create(const std::string& op, Object params) {
     const auto program =
         find_agent(context_.paths,
                    {.agent = settings.agent, .cwd = "/", .account = settings.account}, create->env);
+    // Claude Code would take a title or a path too, and so slip past the check above.
+    if (program && program->protocol == adapters::Protocol::claude &&
+        (!is_uuid(create->resume) || create->resume != to_lower(create->resume))) {
+      return not_found("conversation",
+                       fmt::format("\"{}\" is no conversation's id; `berth import {}` lists them",
+                                   create->resume, settings.agent));
+    }
     if (program) BERTH_TRY(check_free(*program, create->resume));
     auto found = program ? look_up(*program, create->resume) : homes::Conversation{};
     BERTH_TRY(found);
@@ -116,6 +128,7 @@ Result<> Api::fork(const std::string& op, Object params) {
                     .settings = core::settings_to_launch(parent),
                     .parent = parent.id,
                     .origin = *origin};
+  state.first_mode = parent.first_mode;
   state.settings.name = given->name;
   state.settings.title = given->title;
   // The log shows only what the agent will know, and that ends at the mark.

@@ -93,9 +93,14 @@ std::vector<Answer> Receipts::finish(const Result<>& commit) {
   std::vector<Answer> answers = std::exchange(repeats_, {});
   for (auto entry = flights_.begin(); entry != flights_.end();) {
     Flight& flight = entry->second;
-    flight.is_new = false;
+    const bool was_stored = !std::exchange(flight.is_new, false) && !flight.is_read;
     // Nobody is left waiting on a journal that cannot be written. A retry joins what was stored.
-    if (!commit) flight.result = fail(commit.error());
+    if (!commit) {
+      Error error = commit.error();
+      if (was_stored)
+        error.message += ". This call was stored before that, and will go on by itself";
+      flight.result = fail(std::move(error));
+    }
     if (!flight.result) {
       ++entry;
       continue;

@@ -161,11 +161,10 @@ std::set<std::int64_t> Sessions::act() {
 
 Result<> Sessions::roll_back() {
   for (const std::int64_t number : std::exchange(touched_, {})) {
-    const bool was_stopping = loaded_.at(number)->is_stopping();
-    loaded_.erase(number);
+    const auto discarded = loaded_.extract(number);
     const auto hosted = get(number);
     if (hosted) {
-      (*hosted)->pause_until(context_.now.steady + kRetryAfterFailedCommit, was_stopping);
+      (*hosted)->pause_until(context_.now.steady + kRetryAfterFailedCommit, *discarded.mapped());
     } else if (hosted.error().kind != ErrorKind::not_found) {
       return fail(hosted.error());
     }

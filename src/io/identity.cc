@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 
@@ -25,11 +26,13 @@ std::optional<Process> Process::read(pid_t pid) {
     return stat.c_str() + at;
   };
   const auto integer = [&](int number) { return std::strtoll(field(number), nullptr, 10); };
+  constexpr long long kExitingFlag = 4;
   // A process whose first thread has exited shows as a zombie while the others run.
   return Process{.pid = pid,
                  .parent = static_cast<pid_t>(integer(4)),
                  .started = integer(22),
-                 .dead = *field(3) == 'Z' && integer(20) <= 1};
+                 .dead = *field(3) == 'Z' && integer(20) <= 1,
+                 .being_killed = (integer(9) & kExitingFlag) != 0 && integer(52) == SIGKILL};
 }
 
 Millis Process::start_time() const {

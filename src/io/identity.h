@@ -24,6 +24,7 @@ struct Process {
   std::int64_t started =
       0;  // In clock ticks. With the pid, it names a process until the next boot.
   bool dead = false;
+  bool being_killed = false;  // Its memory is gone, though it may still hold files and locks.
 };
 
 // Its boot and its start time. Empty if there is no such process.

@@ -35,7 +35,8 @@ Result<> launch(const io::Paths& paths, const std::string& name, const Agent& ag
 Result<io::Fd> connect(const io::Paths& paths, const std::string& name);
 
 // Kills every process that carries this keeper's marker, and all below them, the keeper included.
-// It does not wait. Returns true, and removes the keeper's files, once none is left.
+// It waits only a moment, for those already dying. Returns true, and removes the keeper's files,
+// once none is left.
 bool sweep(const io::Paths& paths, const std::string& name);
 
 // The names of the keepers that have files, dead or alive.

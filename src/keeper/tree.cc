@@ -1,5 +1,6 @@
 #include "keeper/tree.h"
 
+#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 
 #include "base/limits.h"
 #include "io/file.h"
+#include "io/system.h"
 #include "keeper/link.h"
 
 namespace berth::keeper {
@@ -23,6 +25,7 @@ namespace {
 constexpr std::size_t kMaxProcFileBytes = 16 * kMiB;
 // A tree that still grows after this many rounds is left to the next sweep.
 constexpr int kMaxFreezeRounds = 8;
+constexpr Millis kMaxDyingMillis = 500;
 
 std::string proc_path(pid_t pid, std::string_view file) {
   return "/proc/" + std::to_string(pid) + "/" + std::string(file);
@@ -32,6 +35,11 @@ std::string read_proc(pid_t pid, std::string_view file) {
   return io::read_file(proc_path(pid, file), kMaxProcFileBytes).value_or("");
 }
 
+// 0 for an entry of /proc that is no process.
+pid_t pid_in(const std::string& entry) {
+  return static_cast<pid_t>(std::strtol(entry.c_str(), nullptr, 10));
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   while (!text.empty()) {
@@ -39,6 +47,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
   }
   return parts;
+}
+
+// A process that is being killed shows no environment, so it may be one of ours, with a lock on its
+// conversation that the next agent would run into. It takes milliseconds to finish.
+void await_the_killed() {
+  const Millis deadline = io::now().steady + kMaxDyingMillis;
+  for (const std::string& entry : io::list_folder("/proc")) {
+    for (auto process = io::Process::read(pid_in(entry));
+         process && process->being_killed && !process->dead && io::now().steady < deadline;
+         process = io::Process::read(process->pid)) {
+      ::poll(nullptr, 0, 1);
+    }
+  }
 }
 
 }  // namespace
@@ -65,6 +86,7 @@ bool Tree::kill_marked() const {
     if (round > 0 && frozen.size() == before) break;
   }
   for (const auto& [pid, process] : frozen) send(process, SIGKILL);
+  if (frozen.empty()) await_the_killed();
   return !frozen.empty();
 }
 
@@ -73,7 +95,7 @@ std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>&
   std::map<pid_t, Process> all;
   std::multimap<pid_t, pid_t> children;
   for (const std::string& entry : io::list_folder("/proc")) {
-    const auto pid = static_cast<pid_t>(std::strtol(entry.c_str(), nullptr, 10));
+    const pid_t pid = pid_in(entry);
     if (const auto process = pid > 0 ? Process::read(pid) : std::nullopt) {
       all.emplace(pid, *process);
       children.emplace(process->parent, pid);
