@@ -146,6 +146,37 @@ scenario("an agent that cannot resume is not started afresh", async (berth) => {
   assert.equal(fake.conversations.size, 1);
 });
 
+onProtocol(
+  "acp",
+  "a passing error in a resume does not cost the conversation",
+  async ({ session, fake }) => {
+    // With no output yet, nothing shows whether the agent has stored the conversation.
+    await beginTurn(session, fake, "One");
+    await session.stop();
+    fake.handle(fake.methods.resume, (call) => call.refuse("database is locked", -32603));
+    await assert.rejects(session.call("session/relaunch"), /database is locked/);
+
+    fake.handle(fake.methods.resume, null);
+    fake.echo();
+    await session.completes(await session.send("Two"));
+    assert.deepEqual([...fake.conversations], [[session.created.conversation, ["One", "Two"]]]);
+  },
+);
+
+onProtocol(
+  "acp",
+  "a model that the agent does not take up is refused",
+  async ({ berth, session, fake }) => {
+    fake.handle("session/set_config_option", (call) => {
+      call.params.value = "small";
+      call.proceed();
+    });
+    await assert.rejects(berth.create(fake, { model: "large" }), /small/);
+    await assert.rejects(session.call("session/update", { model: "large" }), /small/);
+    assertMatches(await session.get(), { model: "small" });
+  },
+);
+
 scenario("an image for an agent that takes none is refused", async (berth) => {
   const fake = await berth.fake("acp");
   fake.handle("initialize", (call) => call.reply({ protocolVersion: 1, agentCapabilities: {} }));

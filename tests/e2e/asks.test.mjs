@@ -57,6 +57,21 @@ onEachProtocol("allow-always covers one command for one generation", async ({ se
   await session.reaches("asking");
 });
 
+onProtocol("acp", "allow-always covers a command in one folder", async ({ session, fake }) => {
+  const { turn } = await beginTurn(session, fake);
+  const cleanIn = (workdir) => turn.command("make clean", { workdir }).ask();
+  cleanIn("/scratch");
+  await session.decide(await session.nextAsk(), "allow_always");
+  assert.equal(await cleanIn("/scratch").decision(), "allow");
+
+  const request = cleanIn("/precious");
+  await fake.process.sync();
+  const { asks } = await session.berth.call("ask/list");
+  assertMatches(asks, [{ title: /\/precious/, detail: /make clean/ }]);
+  await session.decide(asks[0], "deny");
+  assert.equal(await request.decision(), "deny");
+});
+
 for (const approvals of ["allow", "deny"]) {
   const name = `the policy "${approvals}" decides approvals but not questions`;
   withEachProtocol(name, async ({ berth, fake }) => {

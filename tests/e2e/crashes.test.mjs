@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { BERTH } from "../support/berth.mjs";
 import { assertMatches } from "../support/match.mjs";
-import { ended, isAlive, kill } from "../support/processes.mjs";
+import { ended, isAlive, kill, procFile } from "../support/processes.mjs";
 import { beginTurn, onEachProtocol, onProtocol, withEachProtocol } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 
 onEachProtocol("a turn streams on through killed daemons", async ({ berth, session, fake }) => {
   const { sent, turn } = await beginTurn(session, fake);
@@ -60,6 +61,39 @@ onEachProtocol("an agent that exits while the daemon is away", async ({ berth, s
     error: { cause: "exit", exitCode: 9, stderr: /out of memory/ },
   });
 });
+
+onEachProtocol(
+  "a message that an agent exited too soon to get is held",
+  async ({ berth, session, fake }) => {
+    const { sent, turn } = await beginTurn(session, fake);
+    const queued = await session.send("Queued");
+    await berth.killDaemonAndKeepAway();
+    await turn.end();
+    fake.process.exit(1);
+    await eventually("the keeper to reap the agent", () => !procFile(fake.process.pid, "status"));
+
+    await session.completes(sent);
+    await session.event("message.changed", { message: queued.message, state: /held|unconfirmed/ });
+    assertMatches(await session.queue(), [{ message: queued.message, state: "held" }]);
+    assert.deepEqual(fake.prompts, ["Begin"]);
+  },
+);
+
+onProtocol(
+  "acp",
+  "an ask as deep as a frame may be survives a crash",
+  async ({ berth, session, fake }) => {
+    const { turn } = await beginTurn(session, fake);
+    const _meta = JSON.parse("[".repeat(123) + "]".repeat(123));
+    const request = turn
+      .command("make")
+      .ask([{ optionId: "o-yes", kind: "allow_once", name: "Yes", _meta }]);
+    const ask = await session.nextAsk();
+    await berth.killDaemon();
+    await session.decide(ask, "allow");
+    assert.equal(await request.decision(), "allow");
+  },
+);
 
 onEachProtocol("an ask keeps its id through a crash", async ({ berth, session, fake }) => {
   const { turn } = await beginTurn(session, fake);

@@ -63,6 +63,29 @@ onEachProtocol("Stop still stops while the disk is full", async ({ berth, sessio
   await session.completes(await session.send("Next"));
 });
 
+onProtocol(
+  "acp",
+  "Stop on a full disk withdraws a message that waits for a launch",
+  async ({ berth, session, fake }) => {
+    fake.echo();
+    await session.run("One");
+    await berth.reboot();
+    await session.reaches("parked");
+    const launch = fake.hold("initialize");
+    const sent = await session.send("Regretted");
+    const call = await launch.arrived();
+    const cure = await breakDisk(berth);
+    await assert.rejects(session.stop(), { kind: "not_stored" });
+
+    cure();
+    call.proceed();
+    assertMatches(await session.ended(sent), { outcome: "interrupted" });
+    assert.equal((await session.statesOf(sent)).at(-1), "withdrawn");
+    await session.completes(await session.send("Two"));
+    assert.deepEqual(fake.prompts, ["One", "Two"]);
+  },
+);
+
 const USER_VERSION_OFFSET = 60;
 const PAGE_BYTES = 4096;
 

@@ -7,8 +7,8 @@ import { defaultHome, filesWith, twoAccounts } from "../support/accounts.mjs";
 import { Dialogue, linesOf } from "../support/dialogue.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { gate, say } from "../support/model/script.mjs";
-import { GEMINI, OPENCODE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
-import { withRealAgents } from "../support/scenario.mjs";
+import { CLAUDE, GEMINI, OPENCODE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
+import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 
 /** Has an exchange about apples without berth, and gives what `berth import` then lists. */
@@ -99,9 +99,29 @@ withRealAgents([OPENCODE], "a conversation is adopted, and forked at its end", a
   });
   const fork = await parent.fork();
   assert.notEqual(fork.session.created.conversation, conversation);
-  await fork.talk("plums", { model: row.models[1].wire });
   await parent.talk("figs");
+  // The fork has no turn of its own yet, and its parent has moved on.
+  const grandchild = await fork.fork();
+  await grandchild.talk("limes");
+  await fork.talk("plums", { model: row.models[1].wire });
 });
+
+onRealAgents(
+  [CLAUDE],
+  "a conversation is not adopted by its title or its file",
+  async (context) => {
+    const { berth, agent, session, model } = context;
+    await new Dialogue(session, model).talk("apples");
+    const home = defaultHome(context);
+    const file = await eventually("the transcript", () =>
+      filesWith(home, "reply-apples").find((name) => name.endsWith(".jsonl")),
+    );
+    for (const resume of ["fruit", join(home, file)]) {
+      await assert.rejects(berth.create(agent, { resume }), { kind: "not_found" });
+    }
+  },
+  () => ({ title: "fruit" }),
+);
 
 withRealAgents([GEMINI], "a replayed conversation is adopted", async ({ berth, agent, model }) => {
   const first = await berth.create(agent);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
 import { assertMatches } from "../support/match.mjs";
-import { complete, gate, run, say } from "../support/model/script.mjs";
+import { badRequest, complete, gate, run, say, serve } from "../support/model/script.mjs";
 import { DEFAULT_REPLY } from "../support/model/server.mjs";
 import { COPILOTS } from "../support/real-agents.mjs";
 import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
@@ -82,3 +82,21 @@ onRealAgents(COPILOTS, "Stop ends autopilot in a continuation", async ({ session
   await session.completes(await session.send("Walk"), "Walking");
   assertMatches(await session.get(), { generation: 1 });
 });
+
+onRealAgents(
+  COPILOTS,
+  "an error ends autopilot beside an earlier turn's server",
+  async ({ session, model }) => {
+    model.on("Serve", [serve("sleep 600")]);
+    await session.completes(await session.send("Serve"));
+    model.on("Fly", [badRequest("Grounded")]);
+    model.on("task_complete", [badRequest("Grounded")]);
+    assertMatches(await session.run("Fly", { mode: "autopilot" }), {
+      outcome: "failed",
+      error: { message: /Grounded/ },
+    });
+    model.on("Walk", [say("Walking")]);
+    await session.completes(await session.send("Walk"), "Walking");
+  },
+  () => ({ approvals: "allow" }),
+);

@@ -7,8 +7,8 @@ import { twoAccounts } from "../support/accounts.mjs";
 import { Dialogue, linesOf } from "../support/dialogue.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { isAlive, kill } from "../support/processes.mjs";
-import { CLAUDE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
-import { withRealAgents } from "../support/scenario.mjs";
+import { CLAUDE, CODEX, PORTABLE_AGENTS } from "../support/real-agents.mjs";
+import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
 import { Terminal } from "../support/terminal.mjs";
 
 withRealAgents(PORTABLE_AGENTS, "the agent's own UI takes a turn", async (context) => {
@@ -41,6 +41,25 @@ withRealAgents(PORTABLE_AGENTS, "the agent's own UI takes a turn", async (contex
   assertMatches(await session.get(), { status: "idle", conversation, title: "Fruit basket" });
   assert.doesNotMatch(JSON.stringify(await session.events("notice")), /own UI/);
 });
+
+onRealAgents(
+  [CODEX],
+  "a fork whose first turn was taken on loan can be forked",
+  async ({ berth, row, agent, session, model }) => {
+    const parent = new Dialogue(session, model);
+    await parent.talk("apples");
+    const fork = await parent.fork();
+    await fork.session.call("session/lend", { pid: process.pid });
+    const { conversation } = fork.session.created;
+    const args = ["exec", "--skip-git-repo-check", "resume", conversation, fork.expect("pears")];
+    const program = join(agent.env.HOME, "bin", row.label);
+    assertMatches(await berth.cli(args, { program, env: agent.env }), { status: 0 });
+    await fork.session.call("session/reclaim");
+
+    const grandchild = await fork.fork();
+    await grandchild.talk("plums");
+  },
+);
 
 /** In place of the UI, it has one exchange, says its pid and arguments, and waits for a line. */
 const STAND_IN = `#!/bin/sh

@@ -7,8 +7,13 @@ import { fileURLToPath } from "node:url";
 import { assertMatches } from "../support/match.mjs";
 import { gate, mcp, say } from "../support/model/script.mjs";
 import { DEFAULT_REPLY } from "../support/model/server.mjs";
-import { CLAUDE } from "../support/real-agents.mjs";
-import { onEachRealAgent, withEachRealAgent, withRealAgents } from "../support/scenario.mjs";
+import { CLAUDE, OPENCODE } from "../support/real-agents.mjs";
+import {
+  onEachRealAgent,
+  onRealAgents,
+  withEachRealAgent,
+  withRealAgents,
+} from "../support/scenario.mjs";
 
 const MCP_SERVER = fileURLToPath(new URL("../support/mcp-server.mjs", import.meta.url));
 /** A PNG of one pixel. */
@@ -74,6 +79,14 @@ onEachRealAgent("plan mode lasts one message", async (context) => {
     await sendByCli(context, "Third errand"),
   ];
   assert.deepEqual(requests.map(row.isPlanning), [false, true, false]);
+});
+
+onRealAgents([OPENCODE], "a message's mode does not outlast a relaunch", async (context) => {
+  const { row, session } = context;
+  const planned = await sendByCli(context, "First errand", "--mode", "plan");
+  await session.call("session/relaunch");
+  const plain = await sendByCli(context, "Second errand");
+  assert.deepEqual([planned, plain].map(row.isPlanning), [true, false]);
 });
 
 withEachRealAgent("effort and instructions reach the model, or are refused", async (context) => {

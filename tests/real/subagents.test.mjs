@@ -2,12 +2,39 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
 import { assertMatches } from "../support/match.mjs";
-import { badRequest, delegate, gate, run, say } from "../support/model/script.mjs";
+import {
+  awaitDelegate,
+  badRequest,
+  delegate,
+  gate,
+  run,
+  say,
+  serve,
+} from "../support/model/script.mjs";
+import { ended, isAlive } from "../support/processes.mjs";
 import { CLAUDE, REAL_AGENTS } from "../support/real-agents.mjs";
 import { onRealAgents } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 
 const DELEGATORS = REAL_AGENTS.filter((row) => row.tools.delegate);
 const FROM_A_CHILD = { subagent: /./ };
+
+const allowing = () => ({ approvals: "allow" });
+
+/** The replies that give a sub-agent its errand and wait for it. */
+const handOver = ({ tools }) => [
+  [delegate("Child's errand")],
+  ...(tools.awaitDelegate ? [[awaitDelegate()]] : []),
+];
+
+/** A command that never ends, and leaves a pid in the file `name`. */
+const endless = (name) => `sleep 600 & echo $! > ${name}.new; mv ${name}.new ${name}; wait`;
+
+async function pidIn(berth, name) {
+  const path = join(berth.cwd, name);
+  await eventually(`the ${name} to start`, () => fs.existsSync(path));
+  return Number(fs.readFileSync(path, "utf8"));
+}
 
 const indentOf = (log, text) =>
   log
@@ -19,9 +46,9 @@ onRealAgents(
   DELEGATORS,
   "a sub-agent's work is marked, and its end is not the turn's",
   async (context) => {
-    const { berth, session, model } = context;
+    const { berth, row, session, model } = context;
     const pause = gate();
-    model.on("Hand it over", [delegate("Child's errand")], [pause, say("Parent's word")]);
+    model.on("Hand it over", ...handOver(row), [pause, say("Parent's word")]);
     model.on("Child's errand", [say("Child's word"), run("touch ran")], [say("Finished")]);
     const sent = await session.send("Hand it over");
     const ask = await session.event("ask.opened", { detail: /touch ran/ }, FROM_A_CHILD);
@@ -29,7 +56,7 @@ onRealAgents(
     await pause.reached();
     const { subagent } = ask;
     await session.event("item.completed", { kind: "text", text: "Child's word" }, { subagent });
-    await session.event("item.completed", { command: "touch ran" }, { subagent });
+    await session.event("item.completed", { command: /touch ran/ }, { subagent });
     assertMatches(await session.get(), { status: "working" });
 
     pause.release();
@@ -44,8 +71,8 @@ onRealAgents(
 onRealAgents(
   DELEGATORS,
   "a sub-agent's error does not fail the turn",
-  async ({ session, model }) => {
-    model.on("Hand it over", [delegate("Child's errand")], [say("Parent's word")]);
+  async ({ row, session, model }) => {
+    model.on("Hand it over", ...handOver(row), [say("Parent's word")]);
     model.on("Child's errand", [badRequest("The child is refused")]);
     await session.completes(await session.send("Hand it over"), "Parent's word");
     await model.sees("The child is refused");
@@ -99,8 +126,8 @@ onRealAgents([CLAUDE], "a turn that the agent starts by itself has no message", 
 });
 
 onRealAgents(DELEGATORS, "Stop reaches a sub-agent's open approval", async (context) => {
-  const { berth, session, model } = context;
-  model.on("Hand it over", [delegate("Child's errand")]);
+  const { berth, row, session, model } = context;
+  model.on("Hand it over", ...handOver(row));
   model.on("Child's errand", [run("touch ran")]);
   model.on("Carry on", [say("Carrying on")]);
   await session.send("Hand it over");
@@ -111,3 +138,89 @@ onRealAgents(DELEGATORS, "Stop reaches a sub-agent's open approval", async (cont
   assertMatches(await session.get(), { generation: 1 });
   assert.equal(fs.existsSync(join(berth.cwd, "ran")), false);
 });
+
+onRealAgents(
+  DELEGATORS,
+  "Stop ends a sub-agent and its running command",
+  async ({ berth, row, session, model }) => {
+    model.on("Hand it over", ...handOver(row));
+    model.on("Child's errand", [run(endless("command"))], [run("touch ran")]);
+    model.on("Carry on", [say("Carrying on")]);
+    await session.send("Hand it over");
+    const command = await pidIn(berth, "command");
+    assertMatches(await session.stop(), { outcome: "interrupted" });
+    await ended(command);
+
+    await session.completes(await session.send("Carry on"), "Carrying on");
+    assertMatches(await session.get(), { generation: 1 });
+    assert.equal(fs.existsSync(join(berth.cwd, "ran")), false);
+  },
+  allowing,
+);
+
+/** Has a sub-agent start a command after its parent's turn, and gives the command's pid. */
+async function outlastTurn({ berth, session, model }, ...earlierReplies) {
+  const pause = gate();
+  model.on(
+    "Hand it over",
+    ...earlierReplies,
+    [delegate("Child's errand", { background: true })],
+    [say("Handed over")],
+  );
+  model.on("Child's errand", [pause, run(endless("command"))]);
+  await session.completes(await session.send("Hand it over"), "Handed over");
+  pause.release();
+  await session.event("item.started", { kind: "tool" }, { turn: "t2", ...FROM_A_CHILD });
+  return pidIn(berth, "command");
+}
+
+/** Waits for as long as it takes silence to end a turn, by having it end another session's. */
+async function outwaitSilence(berth) {
+  const fake = await berth.fake("acp");
+  const session = await berth.create(fake);
+  fake.process.dialect.unpromptedTurn().say("Tick");
+  await session.event("turn.ended");
+}
+
+onRealAgents(
+  [CLAUDE],
+  "a background sub-agent's silent command keeps a turn open for Stop",
+  async (context) => {
+    const { berth, session } = context;
+    const command = await outlastTurn(context);
+    await outwaitSilence(berth);
+    assertMatches(await session.get(), { status: "working", turn: "t2" });
+    assertMatches(await session.stop(), { outcome: "interrupted" });
+    await ended(command);
+  },
+  allowing,
+);
+
+onRealAgents(
+  [CLAUDE],
+  "Stop of a background sub-agent spares an earlier turn's server",
+  async (context) => {
+    const { berth, session, model } = context;
+    const command = await outlastTurn(context, [serve(endless("server"))]);
+    const server = await pidIn(berth, "server");
+    assertMatches(await session.stop(), { outcome: "interrupted" });
+    await ended(command);
+    model.on("Carry on", [say("Carrying on")]);
+    await session.completes(await session.send("Carry on"));
+    assert.equal(isAlive(server), true);
+  },
+  allowing,
+);
+
+onRealAgents(
+  DELEGATORS,
+  "a server that a sub-agent leaves does not hold the turn open",
+  async ({ berth, row, session, model }) => {
+    model.on("Hand it over", ...handOver(row), [say("Parent's word")]);
+    model.on("Child's errand", [serve(endless("server"))], [say("Child's word")]);
+    const sent = await session.send("Hand it over");
+    await pidIn(berth, "server");
+    await session.completes(sent, "Parent's word");
+  },
+  allowing,
+);

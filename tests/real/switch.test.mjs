@@ -1,13 +1,21 @@
 // A conversation through account switches, forks and relaunches.
 
 import assert from "node:assert/strict";
-import { assertNothingPrivateMoved, filesWith, twoAccounts } from "../support/accounts.mjs";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { join } from "node:path";
+import {
+  assertNothingPrivateMoved,
+  defaultHome,
+  filesWith,
+  twoAccounts,
+} from "../support/accounts.mjs";
 import { Dialogue, linesOf } from "../support/dialogue.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { gate, outOfQuota, run } from "../support/model/script.mjs";
-import { PORTABLE_AGENTS } from "../support/real-agents.mjs";
+import { CLAUDE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
 import { withRealAgents } from "../support/scenario.mjs";
-import { eventually } from "../support/wait.mjs";
+import { eventually, patiently } from "../support/wait.mjs";
 
 /** `body` also gets `accounts`, a `dialogue` on the second model, and helpers that check both. */
 function withAccounts(name, params, body) {
@@ -126,5 +134,38 @@ withAccounts(
     model.on("Work", [run("touch made")]);
     await grandchild.session.run("Work");
     await grandchild.session.event("ask.resolved", { decision: "deny", by: "policy" });
+  },
+);
+
+/** Where there is a pipe named `hold`, the next launch waits until its writer closes it. */
+const HELD_LAUNCH = `#!/bin/sh
+if [ -p hold ]; then cat hold; fi
+exec claude "$@"
+`;
+
+withRealAgents(
+  [CLAUDE],
+  "a fork lacks the turn that its parent takes while it launches",
+  async ({ berth, row, agent, model }) => {
+    const program = join(berth.root, "held-launch");
+    fs.writeFileSync(program, HELD_LAUNCH, { mode: 0o700 });
+    berth.configure(`agents.${row.name}`, { command: [program] });
+    const parent = new Dialogue(await berth.create(agent), model);
+    await parent.talk("apples");
+
+    const pipe = join(berth.cwd, "hold");
+    execFileSync("mkfifo", [pipe]);
+    const forking = parent.session.call("session/fork");
+    const hold = await patiently("the fork's launch", fs.promises.open(pipe, "w"));
+    fs.rmSync(pipe);
+    await parent.talk("pears");
+    await eventually(
+      "the turn to be stored",
+      () => filesWith(defaultHome({ row, agent }), "reply-pears").length,
+    );
+    await hold.close();
+
+    const fork = await berth.session((await forking).id);
+    await new Dialogue(fork, model, ["apples"]).talk("plums");
   },
 );

@@ -32,6 +32,7 @@ const labelled = (row) => ({ ...row, label: row.command ?? row.name });
 export const REAL_AGENTS = [codex, claude, copilot, gemini, opencode].map(labelled);
 /** Copilot's two programs. */
 export const COPILOTS = [copilot, copilotRuntime].map(labelled);
+export const CODEX = labelled(codex);
 export const CLAUDE = labelled(claude);
 export const GEMINI = labelled(gemini);
 export const OPENCODE = labelled(opencode);

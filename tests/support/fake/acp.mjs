@@ -56,9 +56,9 @@ class Turn {
     return this.update("plan", { entries });
   }
 
-  /** Starts a command, which has `ask()` and `finish(output)`. */
-  command(command) {
-    const tool = this.#tool({ title: command, kind: "execute", rawInput: { command } });
+  /** Starts a command, which has `ask()` and `finish(output)`. `input` adds to its own. */
+  command(command, input) {
+    const tool = this.#tool({ title: command, kind: "execute", rawInput: { command, ...input } });
     const finish = (output) =>
       tool.finish({ content: [{ type: "content", content: textBlock(output) }] });
     return { ...tool, finish };

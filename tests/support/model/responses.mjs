@@ -4,6 +4,9 @@ const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n");
 
 function entryOf(item) {
+  // Codex tells of a sub-agent's end in the user's name.
+  if (textOf(item.content).startsWith("<subagent_notification>"))
+    return { role: "tool", text: textOf(item.content) };
   if (item.role) return { role: item.role, text: textOf(item.content) };
   if (item.type.endsWith("_output")) return { role: "tool", text: textOf(item.output) };
   return { role: "assistant", text: item.arguments ?? item.input ?? textOf(item.summary) };

@@ -30,6 +30,8 @@ export const delegate = (prompt, { background = false } = {}) => ({
   tool: "delegate",
   input: { prompt, background },
 });
+/** Waits for the newest sub-agent, on an agent that runs them all in the background. */
+export const awaitDelegate = () => ({ type: "tool", tool: "awaitDelegate", input: {} });
 /** Ends Copilot's autopilot. */
 export const complete = (summary) => ({ type: "tool", tool: "complete", input: { summary } });
 

@@ -78,7 +78,7 @@ export class ModelServer {
       return this.#play([say(ASIDE)], wire, response);
     }
     this.requests.push(parsed);
-    return this.#play(this.#nextReply(parsed.history), wire, response);
+    return this.#play(this.#nextReply(parsed.history), wire, response, parsed.history);
   }
 
   #nextReply(history) {
@@ -94,7 +94,7 @@ export class ModelServer {
     return fails && replies.length === 1 ? replies[0] : replies.shift();
   }
 
-  async #play(steps, wire, response) {
+  async #play(steps, wire, response, history) {
     const { error, limits, usage } = Object.fromEntries(steps.map((step) => [step.type, step]));
     const headers = limits ? wire.limitHeaders(limits.window) : {};
     if (error) {
@@ -106,7 +106,7 @@ export class ModelServer {
     const stream = new wire.Stream((text) => response.write(text), `reply${++this.#replies}`);
     for (const step of steps) {
       if (step.chunks) for (const chunk of step.chunks) stream.delta(step.type, chunk);
-      if (step.type === "tool") stream.toolCall(this.#tools[step.tool](step.input));
+      if (step.type === "tool") stream.toolCall(this.#tools[step.tool](step.input, history));
       if (step.type === "gate") await step.pass();
       if (step.type === "cut") return void response.write("\n", () => response.destroy());
     }

@@ -93,6 +93,21 @@ default_mode_request_user_input = true
       input: { plan: steps.map(({ text, status }) => ({ step: text, status })) },
     }),
     mcp: ({ server, tool }) => ({ namespace: `mcp__${server}`, name: tool, input: {} }),
+    delegate: ({ prompt }) => ({
+      namespace: "multi_agent_v1",
+      name: "spawn_agent",
+      input: { message: prompt },
+    }),
+    awaitDelegate: (_, history) => ({
+      namespace: "multi_agent_v1",
+      name: "wait_agent",
+      input: {
+        targets: [
+          JSON.parse(history.findLast(({ text }) => text.includes("agent_id")).text).agent_id,
+        ],
+        timeout_ms: 600_000,
+      },
+    }),
     question: ({ text, options }) => ({
       name: "request_user_input",
       input: {
