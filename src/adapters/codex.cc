@@ -177,12 +177,8 @@ class Codex final : public RpcAdapter<Codex, State> {
     } else if (subagent_of(params).empty() && !state_.thread.empty()) {
       on_thread_news(method, params, out);
     } else if (method == "turn/started" || method == "turn/completed") {
-      state_.subagents.erase(subagent_of(params));
-      if (method == "turn/started" && state_.subagents.size() < kMaxRunningCommands) {
-        state_.subagents[subagent_of(params)] = params["turn"]["id"].text();
-      }
-      if (state_.stops_subagents) stop_subagents(out);
-      report_background(out);
+      on_subagent_turn(subagent_of(params), params["turn"]["id"].string(), method == "turn/started",
+                       out);
     }
   }
 
@@ -213,6 +209,23 @@ class Codex final : public RpcAdapter<Codex, State> {
     const Json params = std::exchange(state_.thread_params, {});
     const std::string thread = View(params)["threadId"].string();
     request(out, state_.thread_method, params.as_object(), thread);
+  }
+
+  void on_subagent_turn(const std::string& thread, const std::string& turn, bool started,
+                        Output& out) {
+    state_.subagents.erase(thread);
+    if (started && state_.subagents.size() < kMaxRunningCommands) state_.subagents[thread] = turn;
+    if (!started) {
+      // As at the end of the main thread's turn, a server's item closes although it runs on.
+      state_.ended.add(turn);
+      for (const auto& [item, its_turn] : state_.commands) {
+        if (its_turn != turn) continue;
+        out.report(core::ItemChanged{
+            .key = item, .status = core::ItemStatus::completed, .only_if_open = true});
+      }
+    }
+    if (state_.stops_subagents) stop_subagents(out);
+    report_background(out);
   }
 
   // An interrupt reaches only its own thread.

@@ -101,9 +101,11 @@ Turn& Session::turn_for_output() {
 // Whether a turn with no end of its own to wait for has to stay, so that what is going on in it can
 // still be answered or stopped.
 bool Session::is_held_open() const {
-  return !state_.asks.open.empty() || std::ranges::any_of(state_.items.open, [](const Item& item) {
-    return item.kind == ItemKind::tool && !item.subagent.empty();
-  });
+  if (!state_.asks.open.empty()) return true;
+  return state_.process.has_background &&
+         std::ranges::any_of(state_.items.open, [](const Item& item) {
+           return item.kind == ItemKind::tool && !item.subagent.empty();
+         });
 }
 
 bool Session::is_unsent(const Turn& turn) const {
