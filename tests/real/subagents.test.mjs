@@ -12,7 +12,7 @@ import {
   serve,
 } from "../support/model/script.mjs";
 import { ended, isAlive } from "../support/processes.mjs";
-import { CLAUDE, REAL_AGENTS } from "../support/real-agents.mjs";
+import { CLAUDE, CODEX, REAL_AGENTS } from "../support/real-agents.mjs";
 import { onRealAgents } from "../support/scenario.mjs";
 import { eventually } from "../support/wait.mjs";
 
@@ -221,6 +221,26 @@ onRealAgents(
     const sent = await session.send("Hand it over");
     await pidIn(berth, "server");
     await session.completes(sent, "Parent's word");
+  },
+  allowing,
+);
+
+onRealAgents(
+  [CODEX],
+  "a server that a background sub-agent leaves holds up no message",
+  async ({ session, model }) => {
+    const pause = gate();
+    model.on(
+      "Hand it over",
+      [delegate("Child's errand", { background: true })],
+      [say("Handed over")],
+    );
+    model.on("Child's errand", [pause, serve("sleep 600")], [say("Child's word")]);
+    await session.completes(await session.send("Hand it over"), "Handed over");
+    pause.release();
+    await session.event("item.delta", { text: "Child's word" }, FROM_A_CHILD);
+    model.on("Carry on", [say("Carrying on")]);
+    await session.completes(await session.send("Carry on"), "Carrying on");
   },
   allowing,
 );
