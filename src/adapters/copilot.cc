@@ -23,9 +23,9 @@ struct Asked {
 };
 BOOST_DESCRIBE_STRUCT(Asked, (), (method, id, params))
 
-// An abort does nothing to a message that Copilot has not begun with, and then that message runs.
-// So it waits until every send is answered, and is repeated if it turns out to have come too soon.
-BOOST_DEFINE_ENUM_CLASS(Stop, none, wanted, sent, missed)
+// An abort that comes before Copilot has begun with a message either misses it or drops it, and
+// nothing tells which. So it waits until every send is answered and the turn is running.
+BOOST_DEFINE_ENUM_CLASS(Stop, none, wanted, sent)
 
 // From a message, or work of Copilot's own, until `session.idle`. That spans the steers, and all of
 // autopilot's continuations.
@@ -254,10 +254,6 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   void on_aborted(Turn& turn, Output& out) {
     if (turn.stop != Stop::sent) return;
-    if (!turn.aborted && !turn.unseen.empty() && !turn.fault) {
-      turn.stop = Stop::missed;
-      return;
-    }
     state_.draining = turn.running;
     state_.turn.reset();
     out.report(core::StopConfirmed{state_.draining});
@@ -289,7 +285,6 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       turn.running = true;
       turn.resting = false;
       turn.seen.add(data["messageId"].text());
-      if (turn.stop == Stop::missed) turn.stop = Stop::wanted;
       // Autopilot carries on after an error.
       if (turn.fault) out.report(core::Notice{std::exchange(turn.fault, {})->message});
     } else if (type == "session.task_complete") {
@@ -319,7 +314,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     if (std::ranges::any_of(turn.unseen, [](const auto& entry) { return entry.second.empty(); })) {
       return;
     }
-    if (turn.stop == Stop::wanted) {
+    if (turn.stop == Stop::wanted && (turn.running || turn.unseen.empty())) {
       turn.stop = Stop::sent;
       call(out, "session.abort", {});
     }

@@ -146,17 +146,17 @@ for (const order of ["before", "after"]) {
   });
 }
 
-onProtocol("copilot", "an abort that came too early is repeated", async ({ session, fake }) => {
-  const [send, abort] = [fake.hold("session.send"), fake.hold("session.abort")];
+onProtocol("copilot", "an abort waits until the message has begun", async ({ session, fake }) => {
+  const send = fake.hold("session.send");
   const sent = await session.send("Begin");
   const stopping = session.stop();
   (await send.arrived()).reply({ messageId: "slow" });
-  (await abort.arrived()).reply({ success: true });
   await fake.process.sync();
   assertMatches(await session.get(), { status: "stopping" });
+  assert.equal(fake.process.calls("session.abort").length, 0);
 
   fake.process.dialect.begin("Begin", "slow");
   assertMatches(await stopping, { outcome: "interrupted", turn: await session.turnOf(sent) });
-  assert.equal(fake.process.calls("session.abort").length, 2);
+  assert.equal(fake.process.calls("session.abort").length, 1);
   await assertCarriesOn(session, fake);
 });
