@@ -7,6 +7,8 @@ find_package(tl-expected CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(CURL REQUIRED)
+find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 
 if(BERTH_TESTS)
   find_package(GTest CONFIG REQUIRED)

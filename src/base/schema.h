@@ -1,0 +1,16 @@
+// Checking a tool's arguments against its JSON Schema. This is the library berth_schema.
+#pragma once
+
+#include "base/json.h"
+#include "base/result.h"
+
+namespace berth {
+
+// `invalid`, saying why, unless it is a schema that `check_arguments` can apply.
+Result<> check_schema(const Object& schema);
+
+// `invalid`, naming the first few places that do not fit. A schema that `check_schema` refuses asks
+// only that the arguments be an object.
+Result<> check_arguments(const Object& schema, const Json& arguments);
+
+}  // namespace berth

@@ -1,0 +1,140 @@
+#include "rpc/peer.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+
+#include "base/text.h"
+#include "io/socket.h"
+
+namespace berth::rpc {
+namespace {
+
+constexpr std::size_t kReadBytes = 64 * kKiB;
+constexpr std::size_t kMaxQuotedMethodBytes = 200;
+
+Failure unanswered(std::string what, std::string message) {
+  return fail(Error{ErrorKind::internal, std::move(message), std::move(what)});
+}
+
+}  // namespace
+
+Peer::Peer(int input, int output, Framing framing)
+    : input_(input), output_(output), framing_(framing), closed_(io::make_pipe().value()) {
+  io::set_non_blocking(closed_.write.get());
+}
+
+bool Peer::await(int fd, short events) const {
+  std::array<pollfd, 2> watched{{{fd, events, 0}, {closed_.read.get(), POLLIN, 0}}};
+  while (::poll(watched.data(), watched.size(), -1) < 0) {
+    if (errno != EINTR) return false;
+  }
+  // What can still be written is, so that a last reply is not lost.
+  return watched[1].revents == 0 || (events == POLLOUT && watched[0].revents != 0);
+}
+
+void Peer::serve(const std::function<void(View message)>& on_message) {
+  Framer framer(framing_);
+  std::string bytes;
+  for (bool is_open = true; is_open && await(input_, POLLIN);) {
+    bytes.clear();
+    is_open = io::read_some(input_, bytes, kReadBytes).has_value();
+    framer.append(bytes);
+    if (!is_open) framer.finish();
+    while (const auto frame = framer.next()) take(*frame, on_message);
+  }
+  const std::scoped_lock lock(mutex_);
+  pending_.close();
+  settled_.notify_all();
+}
+
+void Peer::take(const Frame& frame, const std::function<void(View message)>& on_message) {
+  if (frame.oversized) {
+    const std::string text = fmt::format("a frame is at most {} MiB", kMaxFrameBytes / kMiB);
+    return send(error_response(nullptr, {ErrorKind::too_large, text}));
+  }
+  auto message = parse_json(frame.text);
+  if (!message) return send(error_response(nullptr, message.error(), kParseError));
+  switch (shape_of(*message)) {
+    case Shape::request:
+    case Shape::notification: on_message(*message); break;
+    case Shape::response: {
+      const std::string id = View(*message)["id"].string();
+      const std::scoped_lock lock(mutex_);
+      if (pending_.settle(std::string_view(id))) responses_[id] = std::move(*message);
+      settled_.notify_all();
+      break;
+    }
+    case Shape::malformed:
+      // Answering an error that has no id could go back and forth for ever.
+      if (View(*message).has("error")) break;
+      send(error_response(View(*message)["id"].json(),
+                          {ErrorKind::invalid, "this is no JSON-RPC request; give it a method"},
+                          kInvalidRequest));
+      break;
+  }
+}
+
+void Peer::close() { [[maybe_unused]] const auto written = ::write(closed_.write.get(), "", 1); }
+
+void Peer::send(const Object& message) {
+  const std::string whole = frame(framing_, print_json(message));
+  const std::scoped_lock lock(writing_);
+  for (std::string_view rest = whole; !rest.empty() && await(output_, POLLOUT);) {
+    // No more than this is sure not to block.
+    const ssize_t written = ::write(output_, rest.data(), std::min<std::size_t>(rest.size(), PIPE_BUF));
+    if (written < 0 && errno != EINTR && errno != EAGAIN) return;
+    if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void Peer::notify(std::string_view method, Json params) {
+  send(notification(method, std::move(params)));
+}
+
+void Peer::respond(const Json& id, Result<Json> result) {
+  send(result ? response(id, std::move(*result)) : error_response(id, result.error()));
+}
+
+void Peer::refuse_method(View request) {
+  if (!request.has("id")) return;
+  const std::string text = fmt::format("there is no method \"{}\" here",
+                                       headline(request["method"].text(), kMaxQuotedMethodBytes));
+  send(error_response(request["id"].json(), {ErrorKind::unsupported, text}, kMethodNotFound));
+}
+
+Result<Json> Peer::call(std::string method, Json params, const Patience& patience) {
+  std::unique_lock lock(mutex_);
+  const auto added = pending_.add({method});
+  if (!added) return unanswered("peer", added.error().message);
+  const std::string& id = *added;
+  lock.unlock();
+  send(request(Json(id), method, std::move(params)));
+
+  lock.lock();
+  const auto is_settled = [&] { return !pending_.open.contains(id); };
+  if (patience.timeout) {
+    settled_.wait_for(lock, patience.stop, std::chrono::milliseconds(*patience.timeout), is_settled);
+  } else {
+    settled_.wait(lock, patience.stop, is_settled);
+  }
+  if (const auto node = responses_.extract(id)) {
+    const View answer = node.mapped();
+    if (answer["error"]) return fail(error_from(answer["error"], ErrorKind::agent));
+    return answer["result"].json();
+  }
+  if (!pending_.settle(std::string_view(id))) {
+    return unanswered("peer", fmt::format("the connection ended before {} was answered", method));
+  }
+  lock.unlock();
+  if (!patience.cancel_method.empty()) notify(patience.cancel_method, Object{{"requestId", id}});
+  if (patience.stop.stop_requested()) return unanswered("stop", method + " was stopped");
+  return unanswered("timeout", method + " was not answered in time");
+}
+
+}  // namespace berth::rpc

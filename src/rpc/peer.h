@@ -1,0 +1,68 @@
+// One end of a JSON-RPC connection, for programs that have threads and may block.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "base/time.h"
+#include "io/fd.h"
+#include "rpc/framer.h"
+#include "rpc/message.h"
+#include "rpc/pending.h"
+
+namespace berth::rpc {
+
+// How long a call may take.
+struct Patience {
+  std::stop_token stop;
+  std::optional<Millis> timeout;
+  // The notification, with `requestId`, that tells the peer of a call that was given up.
+  std::string_view cancel_method;
+};
+
+// One thread serves, and any may send. The process must ignore SIGPIPE.
+class Peer {
+ public:
+  // The descriptors, which may be one socket, must outlive it.
+  Peer(int input, int output, Framing framing = Framing::lines);
+
+  // Gives each request and notification to `on_message`, until the peer's end or `close`. It answers
+  // what is no JSON-RPC itself. On return every open call has failed, and later ones fail at once.
+  void serve(const std::function<void(View message)>& on_message);
+
+  // Makes `serve` return, and ends a write that the peer does not take.
+  void close();
+
+  // These block while the peer does not read. What a peer that is gone misses is dropped.
+  void send(const Object& message);
+  void notify(std::string_view method, Json params);
+  void respond(const Json& id, Result<Json> result);
+  void refuse_method(View request);
+
+  // Waits for the response, so not on the serving thread. The error's `what` is "timeout", "stop"
+  // or "peer" where no response came.
+  Result<Json> call(std::string method, Json params, const Patience& patience = {});
+
+ private:
+  void take(const Frame& frame, const std::function<void(View message)>& on_message);
+  // False once it is closed.
+  bool await(int fd, short events) const;
+
+  int input_;
+  int output_;
+  Framing framing_;
+  io::Pipe closed_;  // Readable from `close` on.
+  std::mutex writing_;
+
+  std::mutex mutex_;
+  std::condition_variable_any settled_;
+  Pending pending_;
+  std::map<std::string, Json> responses_;  // That their callers have yet to take.
+};
+
+}  // namespace berth::rpc

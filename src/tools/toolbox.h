@@ -1,0 +1,59 @@
+// The tools that act on the machine: files, search, commands, and those of MCP servers.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/process.h"
+#include "tools/tool.h"
+
+namespace berth::tools {
+
+struct McpServer {
+  std::string name;
+  std::string command;
+  std::vector<std::string> args;
+  io::Environment env;  // Laid over the workspace's.
+};
+
+struct Workspace {
+  std::string cwd;
+  io::Environment environment;  // Of commands and MCP servers. It holds no model's key.
+  // Keeps the whole of output that was cut, which `read` and `search` take without asking. It is
+  // made when first needed.
+  std::string overflow_folder;
+  std::vector<McpServer> mcp_servers;
+
+  // Both are called on any thread, but never once the toolbox is destroyed.
+  std::function<void(const std::string& text)> on_notice;  // Such as an MCP server's failure.
+  std::function<void(bool busy)> on_background;            // Whether a background job runs.
+};
+
+// One thread at a time may use it, and the tools and actions that it gives.
+class Toolbox {
+ public:
+  // Starts the MCP servers, and does not wait for them.
+  explicit Toolbox(Workspace workspace);
+  Toolbox(const Toolbox&) = delete;
+  Toolbox& operator=(const Toolbox&) = delete;
+  // Ends all jobs and servers.
+  ~Toolbox();
+
+  // As they are now: it waits, within a limit, for servers that are starting or whose list changed.
+  std::vector<Tool> tools(std::stop_token stop);
+
+  // Cuts text that is too long for a model, and says where the whole is.
+  std::string fit(std::string_view text);
+
+  void begin_turn();
+  // Ends all that commands have started since `begin_turn`, and returns when it is gone.
+  void end_turn_commands();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace berth::tools
