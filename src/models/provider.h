@@ -1,0 +1,47 @@
+// Where a model is served and how to sign in there, from the environment or a session's options.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "models/http.h"
+#include "models/model.h"
+
+namespace berth::models {
+
+enum class Wire : std::uint8_t { chat, anthropic };
+
+struct Provider {
+  Wire wire = Wire::chat;
+  std::string origin;  // For messages: no user, path or query, any of which may hold a secret.
+  std::string call_url;
+  std::string list_url;  // Empty if there is no list.
+  Headers headers;
+  std::vector<std::string> secrets;
+  // What the user sets, for remedies.
+  std::string key_setting;
+  std::string url_setting;
+
+  std::string prefix;      // Before a model's id, it picks this provider again.
+  std::string name;        // See Model::name. Empty if the server's list must decide.
+  std::string wire_model;  // What the service calls it.
+
+  std::optional<std::int64_t> context_tokens;  // If the user gave it.
+  std::optional<std::int64_t> output_tokens;
+  std::int64_t retries = 3;
+};
+
+// `choice.model` is not a scripted one. No I/O.
+Result<Provider> choose_provider(const Choice& choice);
+
+// Trimmed, and empty if it is not set.
+std::string variable_of(const Choice& choice, const std::string& name);
+
+// From BERTH_AGENT_CONTEXT_TOKENS.
+Result<std::optional<std::int64_t>> context_override(const Choice& choice);
+
+// By the model's family. A guess that is too large costs a too-long error and a compaction.
+std::int64_t usual_context_tokens(std::string_view model);
+
+}  // namespace berth::models

@@ -1,0 +1,51 @@
+#include "models/wire.h"
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "io/system.h"
+
+namespace berth::models {
+namespace {
+
+constexpr std::size_t kMaxIdBytes = 40;
+constexpr std::size_t kMaxNameBytes = 64;
+
+bool is_unfit(char c) {
+  return !contains("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-", {&c, 1});
+}
+
+}  // namespace
+
+std::string text_of(const Message& message) {
+  std::string text;
+  for (const Block& block : message.blocks) {
+    if (block.kind != BlockKind::text || block.text.empty()) continue;
+    if (!text.empty()) text += "\n\n";
+    text += block.text;
+  }
+  return text;
+}
+
+Object arguments_of(const Block& call) {
+  const Json arguments = parse_json(call.text).value_or(Json());
+  return View(arguments).object();
+}
+
+std::string wire_id(const std::string& id) {
+  const bool fits = id.size() <= kMaxIdBytes && std::none_of(id.begin(), id.end(), is_unfit);
+  return fits ? id : fingerprint(id);
+}
+
+std::string wire_name(const std::string& name) {
+  std::string fit = name.empty() ? "unnamed" : name.substr(0, kMaxNameBytes);
+  std::replace_if(fit.begin(), fit.end(), is_unfit, '_');
+  return fit;
+}
+
+std::string new_call_id() {
+  std::string id = "call_" + io::random_uuid();
+  std::erase(id, '-');
+  return id;
+}
+
+}  // namespace berth::models
