@@ -1,4 +1,7 @@
 // Checking a tool's arguments against its JSON Schema. This is the library berth_schema.
+//
+// It applies draft 7, and `$defs` and `prefixItems` of 2020-12. It lets pass what it cannot judge:
+// `format`, `patternProperties`, other newer keywords, and a `pattern` that needs Unicode.
 #pragma once
 
 #include "base/json.h"
