@@ -36,13 +36,6 @@ void reset_signals() {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void close_from(int first) {
-  if (::syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  for (rlim_t fd = first; fd < limit.rlim_cur; ++fd) ::close(static_cast<int>(fd));
-}
-
 // Makes fds[i] descriptor i. The last one, which reports a failure, stays close-on-exec.
 bool place(std::vector<int>& fds) {
   const int count = static_cast<int>(fds.size());
@@ -70,11 +63,19 @@ bool prepare_child(const Spawn& spec, pid_t parent, std::vector<int>& fds) {
   if (spec.die_with_parent && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent)) {
     return false;
   }
+  if (spec.after_fork && !spec.after_fork()) return false;
   reset_signals();
   return place(fds) && ::chdir(spec.cwd.c_str()) == 0;
 }
 
 }  // namespace
+
+void close_from(int first) {
+  if (::syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  for (rlim_t fd = first; fd < limit.rlim_cur; ++fd) ::close(static_cast<int>(fd));
+}
 
 Environment current_environment() {
   Environment environment;

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,10 +33,15 @@ struct Spawn {
   bool new_session = false;      // Leaves the caller's terminal and process group.
   bool detached = false;         // Not the caller's child, so there is nothing to reap.
   bool die_with_parent = false;  // Killed when the calling thread ends.
+  // Runs in the child, so it must not allocate. False, with errno set, fails the start.
+  std::function<bool()> after_fork;
 };
 
 // Returns once the program runs, with default signal handling, or says why it could not. The pid
 // of a detached program is 0.
 Result<pid_t> spawn(const Spawn& spec);
+
+// Closes every descriptor from `first` on. It does not allocate.
+void close_from(int first);
 
 }  // namespace berth::io
