@@ -17,7 +17,7 @@
 
 namespace berth::rpc {
 
-// How long a call may take.
+// How long a call may take, the writing of its request included.
 struct Patience {
   std::stop_token stop;
   std::optional<Millis> timeout;
@@ -25,14 +25,18 @@ struct Patience {
   std::string_view cancel_method;
 };
 
+// What to do about a frame that is no JSON-RPC. A server that logs to its output, and logs that it
+// cannot read our complaint, would never be done.
+enum class Noise : std::uint8_t { answer, ignore };
+
 // One thread serves, and any may send. The process must ignore SIGPIPE.
 class Peer {
  public:
   // The descriptors, which may be one socket, must outlive it.
-  Peer(int input, int output, Framing framing = Framing::lines);
+  Peer(int input, int output, Framing framing = Framing::lines, Noise noise = Noise::answer);
 
-  // Gives each request and notification to `on_message`, until the peer's end or `close`. It answers
-  // what is no JSON-RPC itself. On return every open call has failed, and later ones fail at once.
+  // Gives each request and notification to `on_message`, until the peer's end or `close`.
+  // On return every open call has failed, and later ones fail at once.
   void serve(const std::function<void(View message)>& on_message);
 
   // Makes `serve` return, and ends a write that the peer does not take.
@@ -50,14 +54,16 @@ class Peer {
 
  private:
   void take(const Frame& frame, const std::function<void(View message)>& on_message);
-  // False once it is closed.
-  bool await(int fd, short events) const;
+  void complain(const Object& response);
+  void write(const Object& message, const std::stop_token& stop, std::optional<Millis> deadline);
 
   int input_;
   int output_;
   Framing framing_;
+  Noise noise_;
   io::Pipe closed_;  // Readable from `close` on.
-  std::mutex writing_;
+  std::timed_mutex writing_;
+  std::string unsent_;  // The rest of the one frame whose writer gave up. It goes before the next.
 
   std::mutex mutex_;
   std::condition_variable_any settled_;
