@@ -1,1 +1,3 @@
-
+berth_library(tools
+  SOURCES edit.cc files.cc jobs.cc mcp.cc overflow.cc search.cc toolbox.cc
+  LINK berth_pattern berth_peer)
