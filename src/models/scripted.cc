@@ -53,6 +53,15 @@ std::string flaw_of(const ScriptedReply& reply) {
   return "";
 }
 
+// The parser's complaint ends with a byte's offset, which editors do not show.
+std::string with_line(const std::string& complaint, std::string_view text) {
+  const auto offset = to_integer(complaint.substr(complaint.rfind(' ') + 1));
+  if (!offset) return complaint;
+  const std::string_view before = text.substr(0, static_cast<std::size_t>(*offset));
+  return fmt::format("{}, in line {}", complaint,
+                     1 + std::count(before.begin(), before.end(), '\n'));
+}
+
 Result<Script> parse_script(std::string_view text) {
   const auto invalid = [](std::string why) { return fail(ErrorKind::invalid, std::move(why)); };
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -60,7 +69,7 @@ Result<Script> parse_script(std::string_view text) {
     return invalid("it is not UTF-8, so save it as that");
   }
   const auto json = parse_json(text);
-  BERTH_TRY(json);
+  if (!json) return invalid(with_line(json.error().message, text));
   auto script = decode<Script>(*json, UnknownKeys::refuse);
   BERTH_TRY(script);
   if (script->rules.empty()) return invalid("it has no rules");
