@@ -1,7 +1,29 @@
 // The OpenAI chat completions wire format.
 
+import { CallLedger, flawsOfNames } from "./history.mjs";
+
 const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n");
+
+/** What OpenAI would refuse in a request. */
+function* flawsOf({ messages, tools = [] }) {
+  yield* flawsOfNames(tools.map((tool) => tool[tool.type].name));
+  const ledger = new CallLedger();
+  for (const { role, content, tool_calls: calls, tool_call_id: answered } of messages) {
+    if (role === "tool") {
+      yield* ledger.answer(answered);
+      if (Array.isArray(content) && content.some((part) => part.type !== "text")) {
+        yield "a tool message may hold only text";
+      }
+      continue;
+    }
+    yield* ledger.settle();
+    if (calls?.length === 0) yield "tool_calls must not be empty";
+    if (!calls && (content ?? null) === null) yield `a message of the ${role} needs content`;
+    for (const call of calls ?? []) yield* ledger.call(call.id, call[call.type].name);
+  }
+  yield* ledger.settle();
+}
 
 class Stream {
   #calls = 0;
@@ -57,15 +79,22 @@ export const chat = {
     history: body.messages.map(({ role, content }) => ({ role, text: textOf(content) })),
   }),
 
+  flawsOf,
+
   limitHeaders: ({ usedPercent }) => ({
     "x-ratelimit-limit-requests": 100,
     "x-ratelimit-remaining-requests": 100 - usedPercent,
   }),
 
-  errorBody: ({ message, resetsAt }) => ({
+  tooLong: {
+    code: "context_length_exceeded",
+    message: "This model's maximum context length is 128000 tokens.",
+  },
+
+  errorBody: ({ message, code, resetsAt }) => ({
     error: resetsAt
       ? { type: "insufficient_quota", code: "insufficient_quota", message }
-      : { type: "invalid_request_error", message },
+      : { type: "invalid_request_error", code, message },
   }),
 
   Stream,

@@ -1,5 +1,7 @@
 // The Anthropic Messages wire format.
 
+import { CallLedger, flawsOfNames } from "./history.mjs";
+
 const textOf = (content) =>
   typeof content === "string"
     ? content
@@ -17,6 +19,46 @@ function entriesOf({ role, content }) {
     ...content.filter(isReminder).map(({ text }) => ({ role: "system", text })),
     ...(rest.length > 0 ? [{ role, text: textOf(rest) }] : []),
   ];
+}
+
+const MAX_CACHE_MARKS = 4;
+const blocksOf = (content = []) =>
+  typeof content === "string" ? [{ type: "text", text: content }] : content;
+
+function* flawsOfBlock(block) {
+  if (block.type === "text" && !block.text.trim()) yield "text blocks must not be blank";
+  if (block.type === "thinking" && !block.signature) yield "a thinking block is not signed";
+  if (block.type.endsWith("thinking") && block.cache_control) yield "thoughts cannot be cached";
+  if (block.type === "tool_use") {
+    if (!/^[\w-]+$/.test(block.id)) yield `the id ${block.id} has other characters than [\\w-]`;
+    if (block.input?.constructor !== Object) yield "a tool's input must be an object";
+  }
+  if (block.type === "tool_result") {
+    if (block.is_error && !block.content?.length) yield "a failed result needs content";
+    if (Array.isArray(block.content)) for (const part of block.content) yield* flawsOfBlock(part);
+  }
+}
+
+/** What Anthropic would refuse in a request. It joins neighbouring messages of one role. */
+function* flawsOf({ system, messages, tools = [] }) {
+  yield* flawsOfNames(tools.map((tool) => tool.name));
+  const blocks = messages.flatMap(({ content }) => blocksOf(content));
+  const marks = [...tools, ...blocksOf(system), ...blocks].filter((part) => part.cache_control);
+  if (marks.length > MAX_CACHE_MARKS) yield `${marks.length} cache marks are too many`;
+  if (messages.length === 0) yield "at least one message is needed";
+
+  const ledger = new CallLedger();
+  for (const [n, { role, content }] of messages.entries()) {
+    if (content.length === 0 && role !== "system") yield `messages.${n} must have content`;
+    if (role === "assistant" && messages[n - 1]?.role !== role) yield* ledger.settle();
+    for (const block of role === "system" ? [] : blocksOf(content)) {
+      yield* flawsOfBlock(block);
+      if (block.type === "tool_use") yield* ledger.call(block.id, block.name);
+      else if (block.type === "tool_result") yield* ledger.answer(block.tool_use_id);
+      else if (role === "user") yield* ledger.settle();
+    }
+  }
+  yield* ledger.settle();
 }
 
 class Stream {
@@ -107,6 +149,10 @@ export const messages = {
       stop_reason: "end_turn",
       usage: { input_tokens: 1, output_tokens: 1 },
     },
+
+  flawsOf,
+
+  tooLong: { message: "prompt is too long: 200001 tokens > 200000 maximum" },
 
   limitHeaders: ({ usedPercent, resetsAt }) => ({
     "anthropic-ratelimit-unified-status": usedPercent < 100 ? "allowed" : "rejected",

@@ -49,6 +49,14 @@ export const outOfQuota = (resetsAt) => ({
   message: "The usage limit has been reached",
   resetsAt,
 });
+/** The request does not fit the context. For chat completions and Anthropic's Messages. */
+export const tooLong = () => ({ type: "error", status: 400, tooLong: true });
+export const overloaded = (retryAfterSeconds) => ({
+  type: "error",
+  status: 503,
+  message: "The server is overloaded",
+  retryAfterSeconds,
+});
 /** Drops the connection in mid-reply. */
 export const cut = () => ({ type: "cut" });
 
