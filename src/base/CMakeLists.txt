@@ -9,3 +9,4 @@ berth_library(schema SOURCES schema.cc LINK berth_pattern)
 target_include_directories(berth_schema SYSTEM PRIVATE ${VALIJSON_INCLUDE_DIR})
 set_source_files_properties(schema.cc PROPERTIES
   COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1 SKIP_PRECOMPILE_HEADERS ON)
+berth_test(schema SOURCES schema_test.cc LINK berth_schema)
