@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "adapters/acp_extension.h"
 #include "adapters/acp_shapes.h"
 #include "adapters/rpc_adapter.h"
 #include "adapters/translate.h"
@@ -15,8 +16,8 @@ constexpr std::int64_t kVersion = 1;
 // A request of the agent's that waits for a person.
 struct Asked {
   Json id;
-  std::string item;  // Empty for a form.
-  Json subject;      // The permission's options, or the form's schema.
+  std::string item;  // Of a permission.
+  Json subject;      // The permission's options, the form's schema, or null for questions.
 };
 BOOST_DESCRIBE_STRUCT(Asked, (), (id, item, subject))
 
@@ -33,7 +34,9 @@ struct State {
   rpc::Pending pending;
   Purpose purpose = Purpose::open;
   std::vector<core::PastTurn> replayed;  // The last turn so far, while adopting.
-  Object session_params;                 // Until they are sent.
+  Object session_params;                 // Until they are sent, as is the next.
+  Object extension;
+  bool is_extended = false;  // The agent has `_berth/`.
   std::string session;
   bool ready = false;  // Updates before that replay history, which the journal has.
   core::Capabilities capabilities;
@@ -59,7 +62,7 @@ BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, purpose, replayed, session_params, session, ready, capabilities,
                        wanted_model, wanted_effort, model, mode, effort, modes, message, delivered,
                        cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
-                       total))
+                       total, extension, is_extended))
 
 constexpr std::string_view kStreamKey = "stream";
 
@@ -71,11 +74,7 @@ bool is_bookkeeping(std::string_view update) {
 class Acp final : public RpcAdapter<Acp, State> {
  public:
   std::vector<std::string> start(const Launch& launch, Output& out) override {
-    if (!launch.setup.instructions.empty()) {
-      out.report(launch_failure("an ACP agent takes no extra instructions; put them in a message",
-                                ErrorKind::unsupported));
-      return {};
-    }
+    state_.extension = launch_extension(launch);
     state_.session_params = session_params(launch);
     state_.session = launch.conversation;
     state_.wanted_model = launch.model;
@@ -87,7 +86,8 @@ class Acp final : public RpcAdapter<Acp, State> {
     request(out, "initialize",
             {{"protocolVersion", kVersion},
              {"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
-             {"clientCapabilities", Object{{"elicitation", Object{{"form", Object{}}}}}}});
+             {"clientCapabilities", Object{{"elicitation", Object{{"form", Object{}}}},
+                                           {"_meta", Object{{"berth", Object{}}}}}}});
     return {};
   }
 
@@ -100,19 +100,25 @@ class Acp final : public RpcAdapter<Acp, State> {
     set(state_.model, "model", order.model, out);
   }
 
-  static void on(const core::SetTitle&, Output&) {}
+  void on(const core::SetTitle& order, Output& out) const {
+    if (!state_.is_extended) return;
+    out.send(rpc::notification("_berth/title",
+                               Object{{"sessionId", state_.session}, {"title", order.title}}));
+  }
 
   void on(const core::Prompt& prompt, Output& out) {
     state_.message = prompt.message;
     state_.delivered = state_.cancelled = false;
     state_.stream.reset();
     state_.closed_items = {};
-    request(out, "session/prompt",
-            {{"sessionId", state_.session}, {"prompt", prompt_of(prompt.content)}});
+    Object params{{"sessionId", state_.session}, {"prompt", prompt_of(prompt.content)}};
+    if (state_.is_extended) extend_prompt(params, prompt.content);
+    request(out, "session/prompt", std::move(params));
   }
 
-  static void on(const core::Steer& steer, Output& out) {
-    out.report(core::Refused{steer.message, "ACP has no steer"});
+  void on(const core::Steer& steer, Output& out) {
+    request(out, "_berth/steer",
+            {{"sessionId", state_.session}, {"prompt", prompt_of(steer.content)}}, steer.message);
   }
 
   void on(const core::Interrupt&, Output& out) {
@@ -138,6 +144,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       on_handshake(sent, result, error, out);
     } else if (sent.method == "session/prompt") {
       on_prompt_end(result, error, out);
+    } else if (sent.method == "_berth/steer") {
+      on_steer_reply(sent.about, result["taken"].is_true(), out);
     } else {
       std::string refusal = error ? "error: " + fault_of(error).message : "";
       if (sent.about == "model" && model_in(result) != state_.wanted_model)
@@ -154,12 +162,18 @@ class Acp final : public RpcAdapter<Acp, State> {
       item = item_from(params["toolCall"]);
       item->status.reset();
       item->text.reset();
+      ask.subagent = item->subagent = extension_of(params)["subagent"].text();
       ask.item = asked.item = item->key;
       asked.subject = params["options"].json();
       ask.always_only = !option_of(asked.subject, "allow_once");
     } else if (method == "elicitation/create" && params["requestedSchema"]) {
       asked.subject = params["requestedSchema"].json();
       ask = form_ask(ask.key, params["message"].text(), asked.subject);
+    } else if (method == "_berth/ask") {
+      auto questions = berth::decode<std::vector<core::Question>>(params["questions"]);
+      if (!questions || questions->empty()) return false;
+      ask.kind = core::AskKind::question;
+      ask.questions = std::move(*questions);
     } else {
       return false;
     }
@@ -182,6 +196,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       withdraw(print_json(params["requestId"].json()), out);
       return;
     }
+    if (method.starts_with("_berth/")) return on_extension(method, params, out);
     if (method != "session/update" || is_absorbing()) return;
     if (!state_.ready) return on_replay(params["update"], out);
     if (params["sessionId"] && params["sessionId"].text() != state_.session) return;
@@ -202,9 +217,30 @@ class Acp final : public RpcAdapter<Acp, State> {
  private:
   bool is_absorbing() const { return state_.cancelled && state_.message.empty(); }
 
-  static Object reply_to(const Asked& asked, const core::Resolve& resolve) {
-    return asked.item.empty() ? form_reply(resolve, asked.subject)
-                              : permission_reply(asked.subject, resolve);
+  Object reply_to(const Asked& asked, const core::Resolve& resolve) const {
+    if (!asked.item.empty()) {
+      return permission_reply(asked.subject, resolve, state_.capabilities.deny_reason);
+    }
+    return asked.subject.is_null() ? question_reply(resolve) : form_reply(resolve, asked.subject);
+  }
+
+  void on_extension(std::string_view method, View params, Output& out) {
+    if (auto report = report_from(method, params)) return out.report(std::move(*report));
+    if (!state_.ready) return on_replayed_turn(method, params, out);
+    if (state_.message.empty()) return;
+    if (method == "_berth/began") {
+      begin_output(out);
+      out.report(core::Marked{params["mark"].string()});
+    } else if (method == "_berth/output" && !state_.closed_items.has(item_key(params))) {
+      out.report(core::ItemDelta{item_key(params), core::ItemKind::tool, params["text"].string(),
+                                 params["subagent"].string()});
+    }
+  }
+
+  void on_steer_reply(const std::string& message, bool is_taken, Output& out) {
+    if (!is_taken) return out.report(core::Refused{message, "the turn ended first"});
+    end_stream(out);
+    out.report(core::Delivered{message});
   }
 
   void set(const Setting& setting, const std::string& category, const std::string& value,
@@ -252,6 +288,19 @@ class Acp final : public RpcAdapter<Acp, State> {
     turns.erase(turns.begin());
   }
 
+  void on_replayed_turn(std::string_view method, View params, Output& out) {
+    std::vector<core::PastTurn>& turns = state_.replayed;
+    if (state_.purpose != Purpose::adopt) return;
+    if (method == "_berth/began") {
+      out.report(core::Recounted{std::exchange(turns, {})});
+      turns.push_back({.outcome = core::Outcome::lost, .mark = params["mark"].string()});
+    } else if (method == "_berth/ended" && !turns.empty()) {
+      turns.back().outcome =
+          enum_named<core::Outcome>(params["outcome"].text()).value_or(core::Outcome::completed);
+      turns.back().fault = fault_in(params);
+    }
+  }
+
   void on_opened(View session, Output& out) {
     out.report(core::Recounted{std::exchange(state_.replayed, {})});
     state_.purpose = Purpose::open;
@@ -286,6 +335,11 @@ class Acp final : public RpcAdapter<Acp, State> {
   core::LaunchFailed handshake_failure(const rpc::Request& sent, View error) const {
     core::Fault fault = fault_of(error);
     if (fault.cause == core::Cause::sign_in) return {std::move(fault)};
+    // Such an agent says what is wrong, and only a conversation that is missing may be replaced.
+    if (const Error told = rpc::error_from(error, ErrorKind::agent);
+        state_.is_extended && (told.what != "conversation" || sent.about != "resume")) {
+      return launch_failure(told.message, told.kind);
+    }
     if (sent.about == "resume") return resume_failure(state_.session, fault.message);
     if (sent.about == "model") {
       return launch_failure(
@@ -313,12 +367,19 @@ class Acp final : public RpcAdapter<Acp, State> {
                            .files = true,
                            .mcp_servers = true,
                            .fork = static_cast<bool>(methods["fork"])};
+    state_.is_extended = extension_of(offered).is_object();
+    add_capabilities(state_.capabilities, extension_of(offered));
     out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
     const std::string name = to_lower(agent["agentInfo"]["name"].text());
     state_.usage_is_total = contains(name, "copilot");
     state_.thoughts_apart = contains(name, "gemini");
     Object params = std::exchange(state_.session_params, {});
-    if (state_.purpose == Purpose::list) {
+    const Object extension = std::exchange(state_.extension, {});
+    if (state_.is_extended) extend(params, extension);
+    if (extension.contains("instructions") && !state_.capabilities.instructions) {
+      out.report(launch_failure("this agent takes no extra instructions; put them in a message",
+                                ErrorKind::unsupported));
+    } else if (state_.purpose == Purpose::list) {
       if (methods["list"]) return request(out, "session/list", {});
       out.report(launch_failure("the agent cannot list its conversations", ErrorKind::unsupported));
     } else if (state_.purpose == Purpose::fork) {
@@ -360,7 +421,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       end_stream(out);
       state_.stream = Stream{kind, std::string(id)};
     }
-    out.report(core::ItemDelta{std::string(kStreamKey), kind, chunk["content"]["text"].string()});
+    out.report(core::ItemDelta{std::string(kStreamKey), kind, chunk["content"]["text"].string(),
+                               extension_of(chunk)["subagent"].string()});
   }
 
   void end_stream(Output& out) {
@@ -411,6 +473,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       out.report(core::StopConfirmed{});
     } else if (error) {
       out.report(core::TurnEnded{core::Outcome::failed, fault_of(error)});
+    } else if (const auto fault = fault_in(extension_of(result))) {
+      out.report(core::TurnEnded{core::Outcome::failed, fault});
     } else {
       out.report(end_from(result["stopReason"].text()));
     }

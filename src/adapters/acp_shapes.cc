@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "adapters/acp_extension.h"
 #include "adapters/translate.h"
 #include "base/text.h"
 
@@ -104,8 +105,11 @@ Setting setting_from(View session, std::string_view category) {
   return setting;
 }
 
+std::string item_key(View call) { return "tool:" + call["toolCallId"].string(); }
+
 core::ItemChanged item_from(View call) {
-  core::ItemChanged change{.key = "tool:" + call["toolCallId"].string()};
+  core::ItemChanged change{.key = item_key(call),
+                           .subagent = extension_of(call)["subagent"].string()};
   const std::string_view kind = call["kind"].text();
   Array changes;
   Array blocks;
@@ -147,7 +151,8 @@ void add_replayed(std::vector<core::PastTurn>& turns, View update) {
   core::PastEntry entry{.text = update["content"]["text"].string()};
   if (type == "tool_call") {
     core::ItemChanged call = item_from(update);
-    entry = {call.kind, call.text.value_or(""), std::move(call.fields)};
+    entry = {call.kind, call.text.value_or(""), std::move(call.fields),
+             call.status.value_or(core::ItemStatus::completed)};
   } else if (type == "agent_message_chunk" || type == "agent_thought_chunk") {
     entry.kind = type == "agent_message_chunk" ? core::ItemKind::text : core::ItemKind::reasoning;
   } else if (type != "user_message_chunk") {
@@ -155,11 +160,14 @@ void add_replayed(std::vector<core::PastTurn>& turns, View update) {
   }
   // Gemini CLI replays what it told the model itself as if somebody had said it.
   if (entry.text.starts_with("<session_context>") || entry.text.starts_with("[Function ")) return;
-  if (!turns.empty() && entry.fields.empty() && turns.back().entries.back().kind == entry.kind) {
-    turns.back().entries.back().text += entry.text;
+  if (turns.empty()) turns.emplace_back();
+  std::vector<core::PastEntry>& entries = turns.back().entries;
+  if (!entries.empty() && entry.fields.empty() && entries.back().kind == entry.kind) {
+    entries.back().text += entry.text;
     return;
   }
-  if (turns.empty() || !entry.kind) turns.emplace_back();
+  // An agent that marks its turns says itself where each begins.
+  if (!entry.kind && !entries.empty() && turns.back().mark.empty()) turns.emplace_back();
   turns.back().entries.push_back(std::move(entry));
 }
 
@@ -188,6 +196,7 @@ core::TurnEnded end_from(std::string_view stop_reason) {
 }
 
 core::Fault fault_of(View error) {
+  if (auto told = fault_in(error["data"]["berth"])) return *told;
   std::string message = error["message"].string();
   const View data = error["data"];
   const View details = data.is_string() ? data : data[data["details"] ? "details" : "message"];
@@ -226,13 +235,16 @@ View option_of(View options, std::string_view kind) {
   return found != options.items().end() ? View(*found) : View();
 }
 
-Object permission_reply(View options, const core::Resolve& resolve) {
+Object permission_reply(View options, const core::Resolve& resolve, bool takes_reason) {
   // The core keeps allow-always, since an agent may write its own version of it to its config.
   const bool denied = resolve.decision == core::Decision::deny;
   View option = option_of(options, denied ? "reject_once" : "allow_once");
   if (!option && !denied) option = option_of(options, "allow_always");
   if (!option || resolve.cancelled) return {{"outcome", Object{{"outcome", "cancelled"}}}};
-  return {{"outcome", Object{{"outcome", "selected"}, {"optionId", option["optionId"].json()}}}};
+  Object reply{
+      {"outcome", Object{{"outcome", "selected"}, {"optionId", option["optionId"].json()}}}};
+  if (takes_reason && !resolve.reason.empty()) extend(reply, {{"reason", resolve.reason}});
+  return reply;
 }
 
 }  // namespace berth::adapters::acp

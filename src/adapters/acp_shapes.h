@@ -26,6 +26,7 @@ Setting setting_from(View session, std::string_view category);
 
 // A tool_call, a tool_call_update, or the toolCall of a permission request.
 core::ItemChanged item_from(View call);
+std::string item_key(View call);
 
 // Adds an update of a replayed history to `turns`.
 void add_replayed(std::vector<core::PastTurn>& turns, View update);
@@ -38,6 +39,6 @@ core::Usage usage_from(View usage, bool thoughts_apart);
 // Of a permission request. Their ids differ from agent to agent.
 View option_of(View options, std::string_view kind);
 // The reply to session/request_permission.
-Object permission_reply(View options, const core::Resolve& resolve);
+Object permission_reply(View options, const core::Resolve& resolve, bool takes_reason);
 
 }  // namespace berth::adapters::acp

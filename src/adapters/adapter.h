@@ -34,8 +34,11 @@ struct Launch {
   std::string cwd;
   std::string conversation;  // To resume; empty for a new one.
   std::string origin;        // The conversation that the new one is to be a fork of.
-  std::string mark;          // Where to fork it; empty for its end.
+  std::string mark;          // Where to fork it, or after which to recount; empty for all of it.
   bool adopts = false;  // Whether Recounted is wanted of an agent that can only tell it itself.
+  // On a switch of account, for an agent that carries its conversation itself: the variables that
+  // said where its home was.
+  std::optional<std::map<std::string, std::string>> old_home;
   std::string model;
   std::string effort;
   std::string nonce;                 // A new UUID, for an adapter that has to make up ids.

@@ -132,6 +132,8 @@ void Session::lent(const Result<std::vector<PastTurn>>& turns, Time now) {
     loan.turns = turns->size();
     loan.mark = turns->empty() ? "" : turns->back().mark;
     state_.intent.reset();
+  } else if (turns.error().kind == ErrorKind::unsupported) {
+    state_.intent.reset();
   } else {
     state_.loan.reset();
     state_.process.reason = "it could not be opened in the agent's own UI";

@@ -15,6 +15,9 @@ constexpr std::size_t kMaxMadeTitleBytes = 60;
 }  // namespace
 
 void Session::on(const Recounted& recounted) {
+  if (state_.turn && !recounted.turns.empty()) {
+    return on(Notice{"A turn that was taken in the agent's own UI is missing here."});
+  }
   for (const PastTurn& turn : recounted.turns) recount(turn);
 }
 
@@ -40,12 +43,14 @@ void Session::recount(const PastTurn& past) {
     end["error"] =
         encode(complete(past.fault.value_or(Fault{Cause::model, "no reason is on record"})));
   }
-  put(end, "mark", fit_note(past.mark));
+  if (!past.mark.empty()) end["mark"] = state_.last_mark = fit_note(past.mark);
   step_.emit("turn.ended", std::move(end), turn);
 }
 
 void Session::returned(const Result<std::vector<PastTurn>>& turns, Time now) {
   now_ = now;
+  state_.is_behind = !turns && turns.error().kind == ErrorKind::unsupported;
+  if (state_.is_behind) return;
   if (!turns)
     return on(
         Notice{"What was said in the agent's own UI is missing here: " + turns.error().message});

@@ -122,6 +122,7 @@ void Session::on(const Ready& ready) {
   if (state_.first_mode.empty()) state_.first_mode = ready.mode;
   state_.process.may_have_a_mode = !ready.mode.empty() && ready.mode != state_.first_mode;
   state_.process.was_ready = true;
+  state_.is_behind = false;
   if (state_.life == Life::creating || state_.life == Life::restoring) state_.life = Life::open;
   enter(Phase::ready);
   last_output_ = now_.steady;

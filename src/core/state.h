@@ -141,7 +141,9 @@ struct State {
   std::string conversation;
   History history = History::none;
   std::optional<Origin> origin;
-  std::string model;  // As the agent last reported it.
+  std::string last_mark;   // Of the latest turn that has one.
+  bool is_behind = false;  // The agent has to recount the turns that were taken on loan.
+  std::string model;       // As the agent last reported it.
   Capabilities capabilities;
   std::vector<std::string> modes;
   std::string first_mode;  // For messages that name none.
@@ -167,6 +169,7 @@ BOOST_DESCRIBE_STRUCT(State, (),
                       (id, number, launch_key, settings, parent, own_title, first_message, created,
                        changed, life, conversation, history, origin, model, capabilities, modes,
                        first_mode, limits, generation, process, intent, loan, last_crash, turns,
-                       turn, last_outcome, last_error, queue, items, asks, waiters))
+                       turn, last_outcome, last_error, queue, items, asks, waiters, last_mark,
+                       is_behind))
 
 }  // namespace berth::core

@@ -10,13 +10,6 @@ namespace {
 
 constexpr std::size_t kMaxLimits = 16;
 
-template <class Number>
-void add(std::optional<Number>& total, const std::optional<Number>& more) {
-  // A figure that no model could reach is dropped, so that the sum cannot overflow.
-  constexpr Number kImplausible = 1'000'000'000'000;
-  if (more && *more >= 0 && *more < kImplausible) total = total.value_or(0) + *more;
-}
-
 std::string_view reason_to_hold(Outcome outcome) {
   if (outcome == Outcome::interrupted) return "the turn before it was stopped";
   return outcome == Outcome::lost ? "the turn before it was lost" : "the turn before it failed";
@@ -25,7 +18,7 @@ std::string_view reason_to_hold(Outcome outcome) {
 }  // namespace
 
 void Session::advance_turn() {
-  if (state_.loan || (state_.intent && state_.intent->lend)) return;
+  if (state_.loan || (state_.intent && (state_.intent->lend || state_.is_behind))) return;
   if (!state_.turn) {
     const Message* next = queue_.first_queued();
     if (next == nullptr) return;
@@ -239,7 +232,7 @@ void Session::has_history() {
 }
 
 void Session::on(const Marked& marked) {
-  if (state_.turn) state_.turn->mark = fit_note(marked.mark);
+  if (state_.turn) state_.last_mark = state_.turn->mark = fit_note(marked.mark);
 }
 
 void Session::on(const Refused& refused) {
@@ -305,8 +298,7 @@ void Session::on(const AskWithdrawn& withdrawn) { asks_.withdraw(withdrawn.key);
 void Session::on(const Used& used) {
   if (!state_.turn) return;
   Usage total = state_.turn->usage.value_or(Usage{});
-  boost::mp11::mp_for_each<codec::Members<Usage>>(
-      [&](auto member) { add(total.*member.pointer, used.usage.*member.pointer); });
+  total.add(used.usage);
   if (!encode_object(total).empty()) state_.turn->usage = total;
 }
 

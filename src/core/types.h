@@ -41,6 +41,19 @@ struct Usage {
   std::optional<std::int64_t> output_tokens;  // The reasoning ones included.
   std::optional<std::int64_t> reasoning_tokens;
   std::optional<double> cost_usd;
+
+  void add(const Usage& more) {
+    const auto add_to = []<class Number>(std::optional<Number>& total, std::optional<Number> part) {
+      // A figure that no model could reach is dropped, so that the sum cannot overflow.
+      constexpr Number kImplausible = 1'000'000'000'000;
+      if (part && *part >= 0 && *part < kImplausible) total = total.value_or(0) + *part;
+    };
+    add_to(input_tokens, more.input_tokens);
+    add_to(cached_input_tokens, more.cached_input_tokens);
+    add_to(output_tokens, more.output_tokens);
+    add_to(reasoning_tokens, more.reasoning_tokens);
+    add_to(cost_usd, more.cost_usd);
+  }
 };
 BOOST_DESCRIBE_STRUCT(Usage, (),
                       (input_tokens, cached_input_tokens, output_tokens, reasoning_tokens,

@@ -8,6 +8,7 @@
 
 #include "homes/homes.h"
 #include "io/file.h"
+#include "io/system.h"
 
 namespace berth::daemon {
 namespace {
@@ -24,6 +25,7 @@ struct KnownAgent {
 
 const std::map<std::string, KnownAgent>& known_agents() {
   static const std::map<std::string, KnownAgent> kAgents{
+      {"builtin", {Protocol::acp, {io::sibling_program("berth-agent")}}},
       {"claude", {Protocol::claude, {"claude"}, "@anthropic-ai/claude-code", "claude auth login"}},
       {"codex", {Protocol::codex, {"codex"}, "@openai/codex", "codex login"}},
       {"copilot", {Protocol::copilot, {"copilot"}, "@github/copilot", "copilot login"}},
@@ -139,7 +141,7 @@ Result<> locate(Program& program, const std::string& name, const Config& config)
   const auto word = expand_home(agent.argv[0], agent.environment);
   BERTH_TRY(word);
   const KnownAgent* known = known_as(name, program.protocol);
-  const bool is_usual = known != nullptr && known->command[0] == *word;
+  const bool is_usual = known != nullptr && !known->package.empty() && known->command[0] == *word;
   auto path = io::find_program(*word, agent.environment, agent.cwd);
   if (!path && *word == "copilot") {
     path = io::find_program("copilot-runtime", agent.environment, agent.cwd);
@@ -206,14 +208,15 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
   if (environment.contains("PWD")) environment["PWD"] = settings.cwd;
   overlay(environment, entry->env);
   const KnownAgent* known = known_as(settings.agent, program.protocol);
-  if (known != nullptr) program.sign_in = known->sign_in;
+  const bool signs_in = known != nullptr && !known->sign_in.empty();
+  if (signs_in) program.sign_in = known->sign_in;
   if (!account->home.empty()) {
     const auto home = expand_home(account->home, environment);
     BERTH_TRY(home);
     const bool has_own = known != nullptr && !known->home_variable.empty();
     const std::string variable = has_own ? known->home_variable : home_variable(program.protocol);
     program.home = environment[variable] = environment[home_variable(program.protocol)] = *home;
-    if (known != nullptr) {
+    if (signs_in) {
       program.sign_in = fmt::format("berth account login {} {}", settings.agent, settings.account);
     }
   }
@@ -222,7 +225,7 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
     program.sign_in.clear();  // Signing in to GitHub would not help with a provider's key.
   }
   BERTH_TRY(locate(program, settings.agent, *config));
-  if (known != nullptr) program.sign_in_argv = sign_in_argv(program.agent.argv, *known);
+  if (signs_in) program.sign_in_argv = sign_in_argv(program.agent.argv, *known);
   program.park_after = config->park_after;
   return program;
 }

@@ -31,6 +31,11 @@ Result<> carry(const core::State& state, const Program& from, const Program& to)
                                                                                     : carried;
 }
 
+io::Environment home_variables(io::Environment environment) {
+  std::erase_if(environment, [](const auto& entry) { return !entry.first.ends_with("HOME"); });
+  return environment;
+}
+
 }  // namespace
 
 Result<> check_free(const Program& program, const std::string& conversation) {
@@ -46,22 +51,27 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   auto program = find_agent(paths, settings, setup.env);
   BERTH_TRY(program);
   if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
+  adapters::Launch launch{.cwd = settings.cwd,
+                          .adopts = state.is_behind || (state.life == core::Life::creating &&
+                                                        state.history == History::some),
+                          .model = settings.model,
+                          .effort = settings.effort,
+                          .nonce = io::random_uuid()};
   if (settings.account != state.settings.account) {
     const auto old = find_agent(paths, state.settings, setup.env);
     BERTH_TRY(old);
-    BERTH_TRY(carry(state, *old, *program));
+    if (program->protocol == adapters::Protocol::acp) {
+      launch.old_home = home_variables(old->agent.environment);
+    } else {
+      BERTH_TRY(carry(state, *old, *program));
+    }
   }
 
   setup.env = program->agent.environment;
-  adapters::Launch launch{
-      .cwd = settings.cwd,
-      .adopts = state.life == core::Life::creating && state.history == History::some,
-      .model = settings.model,
-      .effort = settings.effort,
-      .nonce = io::random_uuid(),
-      .setup = std::move(setup)};
+  launch.setup = std::move(setup);
   if (state.history != History::none) {
     launch.conversation = state.conversation;
+    if (state.is_behind) launch.mark = state.last_mark;
   } else if (state.origin) {
     launch.origin = state.origin->conversation;
     if (!state.origin->whole) launch.mark = state.origin->mark;

@@ -123,10 +123,12 @@ Result<> carry(Protocol protocol, const std::string& conversation, const std::st
 }
 
 Result<std::vector<std::string>> open_arguments(Protocol protocol, const Opening& opening) {
-  const auto layout = layout_of(protocol);
-  BERTH_TRY(layout);
   if (!is_id(opening.conversation)) return missing(opening.conversation, "");
-  return (*layout)->open_arguments(opening);
+  if (const auto layout = layout_of(protocol)) return (*layout)->open_arguments(opening);
+  std::vector<std::string> arguments{"--open=" + opening.conversation};
+  if (!opening.model.empty()) arguments.push_back("--model=" + opening.model);
+  if (!opening.effort.empty()) arguments.push_back("--effort=" + opening.effort);
+  return arguments;
 }
 
 }  // namespace berth::homes

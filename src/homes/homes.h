@@ -1,7 +1,7 @@
 // What berth knows of the files in an agent's home. It reads and copies conversations, and nothing
 // else there: never credentials, and never config.
 //
-// ACP says nothing of files, so for that protocol every function fails as unsupported.
+// ACP says nothing of files, so for that protocol all that is about them fails as unsupported.
 #pragma once
 
 #include <string>

@@ -4,12 +4,14 @@
 #include <string>
 
 #include "base/result.h"
+#include "io/process.h"
 
 namespace berth::io {
 
 struct Paths {
   // BERTH_HOME, or else the XDG folders.
-  static Result<Paths> from_environment();
+  static Result<Paths> from(const Environment& environment);
+  static Result<Paths> from_environment() { return from(current_environment()); }
 
   std::string socket() const { return state + "/berthd.sock"; }
   std::string lock() const { return state + "/berthd.lock"; }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
-import { REPOSITORY } from "../support/berth.mjs";
+import { BIN, REPOSITORY } from "../support/berth.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { CLAUDE, REAL_AGENTS } from "../support/real-agents.mjs";
 import { withEachRealAgent, withRealAgents } from "../support/scenario.mjs";
@@ -19,6 +19,7 @@ function documentedCapabilities(agent) {
 }
 
 function pinnedVersion({ program }) {
+  if (!program) return read("CMakeLists.txt").match(/project\(berth VERSION (\S+)/)[1];
   const name = program.match(/^(@[^/]+\/)?[^/]+/)[0];
   return JSON.parse(read(`tests/node_modules/${name}/package.json`)).version.split("-")[0];
 }
@@ -37,11 +38,11 @@ withEachRealAgent(
     const own = agents.find((entry) => entry.agent === row.name);
     assertMatches(own, {
       installed: true,
-      program: join(agent.env.HOME, "bin", row.label),
+      program: row.program ? join(agent.env.HOME, "bin", row.label) : join(BIN, row.label),
       version: pinnedVersion(row),
       problem: undefined,
     });
-    for (const { name } of REAL_AGENTS.filter((other) => other !== row)) {
+    for (const { name } of REAL_AGENTS.filter((other) => other.program && other !== row)) {
       const entry = agents.find((listed) => listed.agent === name);
       assertMatches(entry, { installed: false, problem: /npm install/ });
     }

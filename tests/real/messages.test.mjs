@@ -14,7 +14,7 @@ import { DEFAULT_REPLY } from "../support/model/server.mjs";
 import { REAL_AGENTS } from "../support/real-agents.mjs";
 import { onEachRealAgent, onRealAgents } from "../support/scenario.mjs";
 
-const STEERABLE = REAL_AGENTS.filter(({ name }) => ["codex", "claude", "copilot"].includes(name));
+const STEERABLE = REAL_AGENTS.filter(({ name }) => !["gemini", "opencode"].includes(name));
 const RESETS_AT = Date.UTC(2099, 0, 1);
 
 onEachRealAgent("queued messages run in order, a turn each", async ({ berth, session, model }) => {
@@ -88,7 +88,7 @@ onEachRealAgent("a steer not yet taken is held by Stop", async ({ session, model
 
 onEachRealAgent("a model error fails the turn with its cause", async ({ row, session, model }) => {
   const exhausted = limits({ usedPercent: 100, windowMinutes: 300, resetsAt: RESETS_AT });
-  const resetsAt = row.reports.limits ? RESETS_AT : undefined;
+  const resetsAt = row.reports.limits || row.reports.resets ? RESETS_AT : undefined;
   const failures = [
     [[unauthorized()], /Incorrect API key|HTTP 401/, { cause: "sign_in" }],
     [[exhausted, outOfQuota(RESETS_AT)], /limit|quota/, { cause: "quota", resetsAt }],

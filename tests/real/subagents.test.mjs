@@ -79,7 +79,9 @@ onRealAgents(
   },
 );
 
-onRealAgents(DELEGATORS, "a background sub-agent's approval can be answered", async (context) => {
+const CONCURRENT = DELEGATORS.filter((row) => !row.delegatesInForeground);
+
+onRealAgents(CONCURRENT, "a background sub-agent's approval can be answered", async (context) => {
   const { berth, session, model } = context;
   const pause = gate();
   model.on(

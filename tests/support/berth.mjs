@@ -5,20 +5,19 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { basename, join } from "node:path";
 import { Client } from "./client.mjs";
 import { FakeAgent } from "./fake/agent.mjs";
 import { checkJournal } from "./invariants.mjs";
 import { ModelServer } from "./model/server.mjs";
+import { BIN, REPOSITORY } from "./paths.mjs";
 import { commandLine, ended, kill, processesUnder, signal } from "./processes.mjs";
 import { installAgent } from "./real-agents.mjs";
 import { Schema } from "./schema.mjs";
 import { Session } from "./session.mjs";
 import { eventually, Feed, patiently } from "./wait.mjs";
 
-export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
-export const BIN = resolve(process.env.BERTH_BIN ?? join(REPOSITORY, "build/release/bin"));
+export { BIN, REPOSITORY };
 export const BERTH = join(BIN, "berth");
 
 let loadedSchema;

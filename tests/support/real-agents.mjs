@@ -3,6 +3,7 @@
 // A row, in real/, has:
 //   name         the agent's name in berth
 //   program      the pinned copy under node_modules, put on PATH as `command`, or else `name`
+//                (none for berth's own, whose `wire` names its wire format)
 //   models       the default model and another: berth's name for each, and the model server's
 //   listedModel  a model that `berth models` gives, if that is not the default's name
 //   configure    writes the agent's config under `home` and gives its environment
@@ -14,12 +15,15 @@
 //   oneShot      the arguments that have its own CLI answer a prompt and exit
 //   trust        answers what its terminal UI asks on a first start in `cwd`; `home` is its own
 //   stopEndsServers  whether Stop also ends the background commands of earlier turns
+//   delegatesInForeground  whether its sub-agents never run beside their parent
 // and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
 
 import { mkdirSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { BIN } from "./paths.mjs";
+import { builtinOnChat, builtinOnMessages } from "./real/builtin.mjs";
 import { claude } from "./real/claude.mjs";
 import { codex } from "./real/codex.mjs";
 import { copilot, copilotRuntime } from "./real/copilot.mjs";
@@ -29,15 +33,19 @@ import { opencode } from "./real/opencode.mjs";
 const packages = fileURLToPath(new URL("../node_modules", import.meta.url));
 const labelled = (row) => ({ ...row, label: row.command ?? row.name });
 
-export const REAL_AGENTS = [codex, claude, copilot, gemini, opencode].map(labelled);
+/** The built-in agent, on each of its wire formats. */
+export const BUILTINS = [builtinOnChat, builtinOnMessages].map(labelled);
+export const [BUILTIN] = BUILTINS;
+
+export const REAL_AGENTS = [codex, claude, copilot, gemini, opencode, ...BUILTINS].map(labelled);
 /** Copilot's two programs. */
 export const COPILOTS = [copilot, copilotRuntime].map(labelled);
 export const CODEX = labelled(codex);
 export const CLAUDE = labelled(claude);
 export const GEMINI = labelled(gemini);
 export const OPENCODE = labelled(opencode);
-/** Those whose files berth knows, so that their conversations can move. */
-export const PORTABLE_AGENTS = [codex, claude, copilot].map(labelled);
+/** Those whose conversations can move. */
+export const PORTABLE_AGENTS = [codex, claude, copilot, BUILTIN].map(labelled);
 
 /** Sets `agent` up in the scratch folder `home`, and gives its whole environment. */
 export function installAgent(agent, { home, url, key }) {
@@ -47,7 +55,8 @@ export function installAgent(agent, { home, url, key }) {
   }
   const bin = join(home, "bin");
   mkdirSync(bin, { recursive: true });
-  symlinkSync(join(packages, agent.program), join(bin, agent.label));
+  const program = agent.program ? join(packages, agent.program) : join(BIN, agent.label);
+  symlinkSync(program, join(bin, agent.label));
   symlinkSync(process.execPath, join(bin, "node"));
   return { HOME: home, PATH: `${bin}:/usr/bin:/bin`, ...agent.configure({ home, url, key }) };
 }

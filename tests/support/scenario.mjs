@@ -54,7 +54,7 @@ export function withEachProtocol(name, body) {
 /** `body({berth, row, agent, model})` for each of `rows`, for tests that create the session. */
 export function withRealAgents(rows, name, body) {
   for (const row of rows) {
-    scenario(`${name} (${row.label})`, async (berth) => {
+    scenario(`${name} (${[row.label, row.wire].filter(Boolean).join(" on ")})`, async (berth) => {
       const agent = await berth.real(row);
       await body({ berth, row, agent, model: agent.model });
     });

@@ -11,6 +11,7 @@ import { deferred, patiently } from "../wait.mjs";
 
 const WRAPPER = fileURLToPath(new URL("wrapper.mjs", import.meta.url));
 const READY = {
+  builtin: '"configOptions"',
   codex: '"result":{"thread"',
   claude: '"claude_code_version"',
   copilot: '"result":{"modelId"',

@@ -1,0 +1,333 @@
+#include "builtin/acp_server.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <thread>
+
+#include "base/text.h"
+#include "builtin/acp_client.h"
+
+namespace berth::builtin {
+namespace {
+
+constexpr std::size_t kMaxSessions = 256;
+constexpr std::size_t kMaxQuotedBytes = 100;
+constexpr int kAuthRequired = -32000;
+constexpr int kNoSuchResource = -32002;
+constexpr std::string_view kDefaultEffort = "default";
+
+struct ModeName {
+  Mode mode;
+  std::string_view id;
+  std::string_view name;
+  std::string_view description;
+};
+constexpr std::array<ModeName, 3> kModes{{
+    {Mode::usual, "default", "Default", "Asks before it changes anything"},
+    {Mode::plan, "plan", "Plan", "Reads, and changes nothing"},
+    {Mode::autopilot, "autopilot", "Autopilot", "Goes on until the task is finished"},
+}};
+
+// The members are destroyed from the last to the first, which ends the turn before its session.
+struct Open {
+  std::unique_ptr<AcpClient> client;
+  std::unique_ptr<Session> session;
+  std::vector<core::Model> models;
+  std::atomic<bool> is_running = false;
+  std::jthread turn;
+};
+
+Object describe_agent() {
+  const core::Capabilities extended{.steer = true,
+                                    .questions = true,
+                                    .deny_reason = true,
+                                    .instructions = true,
+                                    .headers = true,
+                                    .fork_at = true,
+                                    .switch_account = true,
+                                    .open = true};
+  const Object methods{
+      {"list", Object{}}, {"resume", Object{}}, {"fork", Object{}}, {"close", Object{}}};
+  return {{"protocolVersion", 1},
+          {"agentInfo", Object{{"name", "berth-agent"}, {"version", BERTH_VERSION}}},
+          {"authMethods", Array{}},
+          {"agentCapabilities",
+           Object{{"loadSession", true},
+                  {"promptCapabilities", Object{{"image", true}, {"embeddedContext", true}}},
+                  {"sessionCapabilities", methods},
+                  {"_meta", Object{{"berth", encode(extended)}}}}}};
+}
+
+Object select_option(std::string_view id, std::string_view category, std::string_view name,
+                     std::string_view current, const std::vector<core::Model>& values) {
+  Array options;
+  for (const core::Model& value : values) {
+    options.push_back(
+        Object{{"value", value.id}, {"name", value.name.empty() ? value.id : value.name}});
+    put(options.back().as_object(), "description", value.description);
+  }
+  if (std::ranges::count(values, current, &core::Model::id) == 0) {
+    options.push_back(Object{{"value", current}, {"name", current}});
+  }
+  return {{"id", id},         {"category", category},    {"name", name},
+          {"type", "select"}, {"currentValue", current}, {"options", std::move(options)}};
+}
+
+// As config options, and the modes in their older form too.
+Object settings_of(const Open& open) {
+  const Choices choices = open.session->choices();
+  const std::string_view mode = std::ranges::find(kModes, choices.mode, &ModeName::mode)->id;
+  std::vector<core::Model> modes;
+  modes.reserve(kModes.size());
+  for (const ModeName& one : kModes) {
+    modes.push_back({std::string(one.id), std::string(one.name), std::string(one.description)});
+  }
+  std::vector<core::Model> efforts{{std::string(kDefaultEffort)}};
+  for (std::string& effort : models::efforts()) efforts.push_back({std::move(effort)});
+  return {
+      {"modes", Object{{"currentModeId", mode}, {"availableModes", encode(modes)}}},
+      {"configOptions",
+       Array{select_option("mode", "mode", "Mode", mode, modes),
+             select_option("model", "model", "Model", choices.model->name(), open.models),
+             select_option("effort", "thought_level", "Effort",
+                           choices.effort.empty() ? kDefaultEffort : choices.effort, efforts)}}};
+}
+
+Result<> configure(Session& session, std::string_view option, const std::string& value) {
+  if (option == "model") return session.set_model(value);
+  if (option == "effort") return session.set_effort(value == kDefaultEffort ? "" : value);
+  if (option != "mode") {
+    return fail(ErrorKind::invalid, "there is no such option; set mode, model or effort");
+  }
+  const auto* const mode = std::ranges::find(kModes, value, &ModeName::id);
+  if (mode == kModes.end()) {
+    return fail(ErrorKind::invalid,
+                fmt::format("there is no mode \"{}\"; use default, plan or autopilot",
+                            headline(value, kMaxQuotedBytes)));
+  }
+  session.set_mode(mode->mode);
+  return {};
+}
+
+Result<std::vector<tools::McpServer>> servers_from(View list) {
+  std::vector<tools::McpServer> servers;
+  for (const View entry : list.items()) {
+    if (entry["command"].text().empty()) {
+      return fail(ErrorKind::invalid,
+                  fmt::format("the MCP server \"{}\" has no command; only stdio servers are served",
+                              headline(entry["name"].text(), kMaxQuotedBytes)));
+    }
+    tools::McpServer server{entry["name"].string(), entry["command"].string()};
+    for (const View argument : entry["args"].items()) server.args.push_back(argument.string());
+    for (const View set : entry["env"].items())
+      server.env[set["name"].string()] = set["value"].text();
+    servers.push_back(std::move(server));
+  }
+  return servers;
+}
+
+// ACP gives -32000 a meaning of its own.
+Object error_reply(const Json& id, const Error& error) {
+  const int code = error.kind == ErrorKind::invalid     ? rpc::kInvalidParams
+                   : error.kind == ErrorKind::not_found ? kNoSuchResource
+                                                        : rpc::kInternalError;
+  return rpc::error_response(id, error, code);
+}
+
+Object prompt_reply(const Json& id, const Ending& ending, Object usage) {
+  Object result{
+      {"stopReason", ending.outcome == core::Outcome::completed ? "end_turn" : "cancelled"}};
+  if (!usage.empty()) result["usage"] = std::move(usage);
+  if (!ending.fault) return rpc::response(id, std::move(result));
+  const core::Fault& fault = *ending.fault;
+  const Object extension{{"berth", Object{{"fault", encode(fault)}}}};
+  if (fault.cause != core::Cause::budget && fault.cause != core::Cause::refusal) {
+    Object reply = rpc::error_response(
+        id, {ErrorKind::agent, fault.message},
+        fault.cause == core::Cause::sign_in ? kAuthRequired : rpc::kInternalError);
+    merge(reply["error"].as_object(), {{"data", extension}});
+    return reply;
+  }
+  result["stopReason"] = fault.cause == core::Cause::refusal   ? "refusal"
+                         : contains(fault.message, " tokens;") ? "max_tokens"
+                                                               : "max_turn_requests";
+  result["_meta"] = extension;
+  return rpc::response(id, std::move(result));
+}
+
+class Server {
+ public:
+  Server(rpc::Peer& peer, const Setup& defaults) : peer_(peer), defaults_(defaults) {}
+
+  void on_message(View message) {
+    const std::string_view method = message["method"].text();
+    const View params = message["params"];
+    const Json& id = message["id"].json();
+    const auto answer = [&](const Result<Object>& result) {
+      if (message.has("id"))
+        peer_.send(result ? rpc::response(id, *result) : error_reply(id, result.error()));
+    };
+    if (method == "initialize") {
+      const View offered = params["clientCapabilities"];
+      abilities_ = {offered["_meta"]["berth"].is_object(),
+                    offered["elicitation"]["form"].is_object()};
+      return answer(describe_agent());
+    }
+    if (method == "authenticate") return answer(Object{});
+    if (method == "session/list") return answer(list(params["cwd"].text()));
+    if (is_one_of(method, {"session/new", "session/load", "session/resume", "session/fork"})) {
+      return answer(open(method, params));
+    }
+    if (!is_one_of(method, {"session/prompt", "session/cancel", "session/close", "session/set_mode",
+                            "session/set_model", "session/set_config_option", "_berth/steer",
+                            "_berth/title"})) {
+      return peer_.refuse_method(message);
+    }
+    const auto found = sessions_.find(params["sessionId"].string());
+    if (found == sessions_.end()) {
+      return answer(not_found("session", "that session is not open; load or resume it first"));
+    }
+    if (method != "session/prompt" && method != "_berth/steer") {
+      return answer(change(found->second, method, params));
+    }
+    if (const Result<> taken = take_prompt(found->second, message); !taken)
+      answer(fail(taken.error()));
+  }
+
+ private:
+  Object list(std::string_view cwd) const {
+    Array sessions;
+    for (const core::Adoptable& one : list_conversations(defaults_.home)) {
+      if (!cwd.empty() && one.cwd != cwd) continue;
+      const Millis changed = one.changed.value_or(0);
+      sessions.push_back(
+          Object{{"sessionId", one.conversation},
+                 {"cwd", one.cwd},
+                 {"title", one.title},
+                 {"updatedAt",
+                  fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(changed / 1000), changed % 1000)}});
+    }
+    return {{"sessions", std::move(sessions)}};
+  }
+
+  Result<std::unique_ptr<History>> history_for(std::string_view method, View params) {
+    const std::string& home = defaults_.home;
+    if (method == "session/new") return History::create(home, params["cwd"].string());
+    const View extension = params["_meta"]["berth"];
+    const auto from = extension["from"]
+                          ? decode<io::Environment>(extension["from"]).and_then(agent_home)
+                          : Result<std::string>(home);
+    BERTH_TRY(from);
+    const std::string id = params["sessionId"].string();
+    if (method == "session/fork") return History::fork(home, *from, id, extension["mark"].string());
+    if (const auto found = sessions_.find(id);
+        found != sessions_.end() && found->second.is_running) {
+      return fail(ErrorKind::busy, "that session is in a turn; wait for it, or cancel it");
+    }
+    sessions_.erase(id);
+    return History::open(home, id, *from);
+  }
+
+  Result<Object> open(std::string_view method, View params) {
+    if (sessions_.size() == kMaxSessions) {
+      return fail(ErrorKind::busy, fmt::format("{} sessions are open; close one", kMaxSessions));
+    }
+    const View extension = params["_meta"]["berth"];
+    auto servers = servers_from(params["mcpServers"]);
+    BERTH_TRY(servers);
+    auto history = history_for(method, params);
+    BERTH_TRY(history);
+    Setup setup = defaults_;
+    setup.cwd = params["cwd"].text();
+    if (extension["model"]) setup.model = extension["model"].text();
+    setup.instructions = extension["instructions"].text();
+    setup.provider = params["provider"].json();
+    setup.budget = params["budget"].json();
+    setup.mcp_servers = std::move(*servers);
+
+    const std::string id = (*history)->id();
+    auto client = std::make_unique<AcpClient>(peer_, id, abilities_);
+    auto session = Session::open(std::move(setup), std::move(*history), *client);
+    BERTH_TRY(session);
+    if (method == "session/load") BERTH_TRY((*session)->replay(extension["after"].string()));
+    Open& opened = sessions_[id];
+    opened.client = std::move(client);
+    opened.session = std::move(*session);
+    if (!abilities_.extension || extension["listModels"].is_true()) {
+      opened.models = opened.session->choices().model->list();
+    }
+    Object result = settings_of(opened);
+    result["sessionId"] = id;
+    return result;
+  }
+
+  Result<Object> change(Open& open, std::string_view method, View params) {
+    Session& session = *open.session;
+    if (method == "session/set_config_option") {
+      BERTH_TRY(configure(session, params["configId"].text(), params["value"].string()));
+      return Object{{"configOptions", settings_of(open)["configOptions"]}};
+    }
+    if (method == "session/set_mode")
+      BERTH_TRY(configure(session, "mode", params["modeId"].string()));
+    if (method == "session/set_model") BERTH_TRY(session.set_model(params["modelId"].string()));
+    if (method == "_berth/title") BERTH_TRY(session.set_title(params["title"].string()));
+    if (method == "session/cancel") open.turn.request_stop();
+    if (method == "session/close") sessions_.erase(params["sessionId"].string());
+    return Object{};
+  }
+
+  // The reply follows when the prompt's turn ends, or when the steer is settled.
+  Result<> take_prompt(Open& open, View request) {
+    const View params = request["params"];
+    auto blocks = blocks_from(params["prompt"]);
+    BERTH_TRY(blocks);
+    if (request["method"].text() == "_berth/steer") {
+      open.session->steers().add(
+          {std::move(*blocks), [this, id = request["id"].json()](bool taken) {
+             peer_.respond(id, Object{{"taken", taken}});
+           }});
+      return {};
+    }
+    auto headers = decode<std::map<std::string, std::string>>(params["_meta"]["berth"]["headers"]);
+    BERTH_TRY(headers);
+    for (const char* name : {"traceparent", "tracestate"}) {
+      if (params["_meta"][name].is_string()) (*headers)[name] = params["_meta"][name].text();
+    }
+    if (open.is_running.exchange(true)) {
+      return fail(ErrorKind::busy, "this session is in a turn; wait for it, or cancel it");
+    }
+    open.session->steers().open();
+    open.turn = std::jthread(
+        [this, &open, id = request["id"].json()](const std::stop_token& stop, Prompt prompt) {
+          const Ending ending = open.session->run(std::move(prompt), stop);
+          const auto& fault = ending.fault;
+          // A stop reason alone would not tell an editor's user what to do.
+          if (!abilities_.extension && fault && fault->cause == core::Cause::budget) {
+            open.client->notice(fault->message, "");
+          }
+          const Object reply = prompt_reply(id, ending, open.client->take_usage());
+          open.is_running = false;
+          peer_.send(reply);
+        },
+        Prompt{std::move(*blocks), std::move(*headers)});
+    return {};
+  }
+
+  rpc::Peer& peer_;
+  const Setup& defaults_;
+  Abilities abilities_;
+  std::map<std::string, Open> sessions_;
+};
+
+}  // namespace
+
+void serve_acp(rpc::Peer& peer, const Setup& defaults) {
+  Server server(peer, defaults);
+  peer.serve([&](View message) { server.on_message(message); });
+  peer.close();
+}
+
+}  // namespace berth::builtin

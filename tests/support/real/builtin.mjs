@@ -1,0 +1,56 @@
+import { join } from "node:path";
+
+const shared = {
+  name: "builtin",
+  command: "berth-agent",
+  reports: { commands: true, causes: true, plans: true, resets: true },
+  retriesCutStreams: true,
+  delegatesInForeground: true,
+  home: { folder: ".berth-agent", files: { "private.json": (mark) => ({ mark }) } },
+  oneShot: (prompt) => ["-p", prompt],
+  isPlanning: ({ body, tools }) => /in plan mode/.test(JSON.stringify(body)) && !tools.includes("write"),
+  trust() {},
+
+  tools: {
+    run: ({ command }) => ({ name: "shell", input: { command } }),
+    serve: ({ command }) => ({ name: "shell", input: { command, background: true } }),
+    read: ({ path }) => ({ name: "read", input: { path } }),
+    edit: ({ path, before, after }) => ({ name: "edit", input: { path, old: before, new: after } }),
+    mcp: ({ server, tool }) => ({ name: `mcp__${server}__${tool}`, input: {} }),
+    plan: ({ steps }) => ({ name: "plan", input: { steps } }),
+    question: ({ text, choices }) => ({ name: "ask_user", input: { question: text, choices } }),
+    delegate: ({ prompt }) => ({ name: "task", input: { prompt } }),
+    complete: ({ summary }) => ({ name: "task_finish", input: { summary } }),
+  },
+};
+
+function onWire({ wire, service, path, models, reports }) {
+  return {
+    ...shared,
+    wire,
+    models: models.map((name) => ({ name, wire: name })),
+    reports: { ...shared.reports, ...reports },
+    keyVariable: `${service}_API_KEY`,
+    configure: ({ home, url, key }) => ({
+      BERTH_AGENT_HOME: join(home, shared.home.folder),
+      BERTH_AGENT_MODEL: models[0],
+      [`${service}_BASE_URL`]: url + path,
+      [`${service}_API_KEY`]: key,
+    }),
+  };
+}
+
+export const builtinOnChat = onWire({
+  wire: "chat",
+  service: "OPENAI",
+  path: "/v1",
+  models: ["gpt-5", "gpt-4.1"],
+  reports: { reasoningTokens: true },
+});
+
+export const builtinOnMessages = onWire({
+  wire: "messages",
+  service: "ANTHROPIC",
+  path: "",
+  models: ["claude-sonnet-4-6", "claude-opus-4-6"],
+});
