@@ -1,5 +1,8 @@
 #include "models/sse.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace berth::models {
 
 bool SseParser::feed(std::string_view bytes) {
