@@ -228,6 +228,8 @@ TEST(ChatBody, KeepsResultsTogetherAndDropsWhatIsEmpty) {
                  "{'type':'text','text':'An image from the tool call a'},"
                  "{'type':'image_url','image_url':{'url':'data:image/png;base64,AAAA'}}]}]"));
   EXPECT_FALSE(View(body).has("tools"));
+  const Json later = chat_request({assistant({call("a")}), result("a", {kImage}), user("Go")});
+  EXPECT_EQ(View(later)["messages"].at(3)["content"].text(), "Go");
 }
 
 TEST(ChatBody, HandsReasoningBackOnlyToItsModel) {
