@@ -33,7 +33,8 @@ onEachRealAgent("queued messages run in order, a turn each", async ({ berth, ses
   }
 });
 
-onEachRealAgent("a steer joins the turn, or else runs next", async ({ row, session, model }) => {
+onEachRealAgent("a steer joins the turn, or else runs next", async (context) => {
+  const { row, session, model } = context;
   const pause = gate();
   model.on("Drive", [say("Driving. "), pause]);
   model.on("Go left", [say("Turning left.")]);
@@ -45,6 +46,7 @@ onEachRealAgent("a steer joins the turn, or else runs next", async ({ row, sessi
     // Most agents own up to a steer only as they give it to the model.
     const state = row.reports.queuedSteers ? "delivered" : "sent";
     await session.event("message.changed", { message: steer.message, state });
+    await row.caughtUp?.(context);
   }
   pause.release();
 

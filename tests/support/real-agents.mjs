@@ -15,6 +15,7 @@
 //   oneShot      the arguments that have its own CLI answer a prompt and exit
 //   trust        answers what its terminal UI asks on a first start in `cwd`; `home` is its own
 //   stopEndsServers  whether Stop also ends the background commands of earlier turns
+//   caughtUp     waits until the agent has read all that berth has sent it
 //   delegatesInForeground  whether its sub-agents never run beside their parent
 // and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
 

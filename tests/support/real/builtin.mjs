@@ -1,15 +1,25 @@
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { filesWith } from "../accounts.mjs";
+import { eventually } from "../wait.mjs";
 
 const shared = {
   name: "builtin",
   command: "berth-agent",
-  reports: { commands: true, causes: true, plans: true, resets: true },
+  reports: { commands: true, causes: true, plans: true },
   retriesCutStreams: true,
   delegatesInForeground: true,
   home: { folder: ".berth-agent", files: { "private.json": (mark) => ({ mark }) } },
   oneShot: (prompt) => ["-p", prompt],
-  isPlanning: ({ body, tools }) => /in plan mode/.test(JSON.stringify(body)) && !tools.includes("write"),
+  isPlanning: ({ body, tools }) =>
+    /in plan mode/.test(JSON.stringify(body)) && !tools.includes("write"),
   trust() {},
+
+  async caughtUp({ agent, session }) {
+    const title = `Title ${randomUUID()}`;
+    await session.call("session/update", { title });
+    await eventually("the title", () => filesWith(agent.env.BERTH_AGENT_HOME, title).length > 0);
+  },
 
   tools: {
     run: ({ command }) => ({ name: "shell", input: { command } }),
@@ -53,4 +63,5 @@ export const builtinOnMessages = onWire({
   service: "ANTHROPIC",
   path: "",
   models: ["claude-sonnet-4-6", "claude-opus-4-6"],
+  reports: { resets: true },
 });
