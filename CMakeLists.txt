@@ -11,6 +11,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # Each folder depends only on folders before it.
-foreach(folder base io rpc keeper core adapters homes journal daemon sdk cli models tools builtin)
+foreach(folder base io rpc keeper core adapters homes journal daemon client sdk cli models tools
+               builtin)
   add_subdirectory(src/${folder})
 endforeach()

@@ -14,7 +14,7 @@ namespace {
 Json describe(const io::Paths& paths, Object params, Json agent) {
   if (!View(agent)["installed"].is_true()) return agent;
   params["agent"] = View(agent)["agent"].text();
-  const auto description = sdk::Client(paths).call("agent/describe", params);
+  const auto description = client::Client(paths).call("agent/describe", params);
   merge(agent.as_object(), description ? View(*description).object()
                                        : Object{{"problem", description.error().message}});
   return agent;

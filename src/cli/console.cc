@@ -10,9 +10,9 @@
 #include <cstdlib>
 
 #include "base/limits.h"
+#include "client/wait.h"
 #include "io/fd.h"
 #include "io/socket.h"
-#include "sdk/wait.h"
 
 namespace berth::cli {
 namespace {
@@ -44,7 +44,7 @@ bool is_same_file(int one, int other) {
 
 // False at the end of the input.
 bool read_more(std::string& into, std::size_t max_bytes) {
-  return sdk::wait_for(STDIN_FILENO, POLLIN, {}) && io::read_some(STDIN_FILENO, into, max_bytes);
+  return client::wait_for(STDIN_FILENO, POLLIN, {}) && io::read_some(STDIN_FILENO, into, max_bytes);
 }
 
 }  // namespace

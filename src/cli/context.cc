@@ -15,7 +15,8 @@ Context::Context(Arguments arguments, Console& console)
       paths_(io::Paths::from_environment()),
       client_(paths_.value_or(io::Paths{})) {}
 
-Result<Json> Context::call(std::string_view method, const Object& params, const sdk::Until& until) {
+Result<Json> Context::call(std::string_view method, const Object& params,
+                           const client::Until& until) {
   BERTH_TRY(paths_);
   return client_.call(method, params, until);
 }
@@ -42,11 +43,11 @@ Result<std::int64_t> Context::read_events(View session, std::int64_t after,
   return after;
 }
 
-sdk::Follower Context::follow(View session, std::int64_t after) const {
+client::Follower Context::follow(View session, std::int64_t after) const {
   return client_.follow(session["id"].string(), after);
 }
 
-Result<Json> Context::session(const sdk::Until& until) {
+Result<Json> Context::session(const client::Until& until) {
   return call("session/get", {{"session", arguments_.text("SESSION")}}, until);
 }
 

@@ -7,8 +7,8 @@
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "client/client.h"
 #include "io/paths.h"
-#include "sdk/client.h"
 
 namespace berth::cli {
 
@@ -27,17 +27,17 @@ class Context {
 
   // As the client's.
   Result<Json> call(std::string_view method, const Object& params = {},
-                    const sdk::Until& until = {});
+                    const client::Until& until = {});
   Result<Json> change(std::string_view method, Object params);
   // Gives the session's stored events after `after`, and flushes stdout after each page. Returns
   // the seq of the last.
   Result<std::int64_t> read_events(View session, std::int64_t after,
                                    const std::function<void(View)>& on_event);
   // Only after a call has succeeded.
-  sdk::Follower follow(View session, std::int64_t after) const;
+  client::Follower follow(View session, std::int64_t after) const;
 
   // The session that the SESSION operand names.
-  Result<Json> session(const sdk::Until& until = {});
+  Result<Json> session(const client::Until& until = {});
   // That operand, safe to print.
   std::string session_label() const;
   // `params` with --id and --if-generation, and with SESSION unless they name a session already.
@@ -51,7 +51,7 @@ class Context {
   Arguments arguments_;
   Console& console_;
   Result<io::Paths> paths_;
-  sdk::Client client_;
+  client::Client client_;
 };
 
 }  // namespace berth::cli

@@ -73,7 +73,7 @@ Result<Exit> relaunch_all(Context& context) {
   std::atomic<std::size_t> next = 0;
   std::mutex reporting;
   const auto work = [&] {
-    sdk::Client client(*context.paths());
+    client::Client client(*context.paths());
     for (std::size_t i = next++; i < sessions.size(); i = next++) {
       const auto reply =
           client.change("session/relaunch", relaunch_params(context.arguments(), sessions[i]));

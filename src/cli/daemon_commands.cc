@@ -40,14 +40,14 @@ Result<Exit> run_daemon(Context& context) {
   const std::string action = context.arguments().text("ACTION");
   const Json not_running = Object{{"running", false}};
   if (action == "status") {
-    const auto found = sdk::find_daemon(paths);
+    const auto found = client::find_daemon(paths);
     BERTH_TRY(found);
-    const std::optional<sdk::Daemon>& daemon = *found;
+    const std::optional<client::Daemon>& daemon = *found;
     if (daemon) return report_running(context, paths, daemon->hello);
     return context.report(not_running, "The daemon is not running.\n");
   }
   if (action != "start") {
-    const auto was_running = sdk::stop_daemon(paths);
+    const auto was_running = client::stop_daemon(paths);
     BERTH_TRY(was_running);
     if (action == "stop") {
       return context.report(not_running, *was_running
@@ -55,7 +55,7 @@ Result<Exit> run_daemon(Context& context) {
                                              : "The daemon is not running.\n");
     }
   }
-  const auto daemon = sdk::Dialer(paths).dial();
+  const auto daemon = client::Dialer(paths).dial();
   BERTH_TRY(daemon);
   return report_running(context, paths, daemon->hello);
 }
@@ -89,7 +89,7 @@ Result<> relay(int socket) {
 
 Result<Exit> run_proxy(Context& context) {
   BERTH_TRY(context.paths());
-  const auto daemon = sdk::Dialer(*context.paths()).dial();
+  const auto daemon = client::Dialer(*context.paths()).dial();
   BERTH_TRY(daemon);
   BERTH_TRY(relay(daemon->connection.socket()));
   return Exit::done;

@@ -19,7 +19,7 @@ Result<> print_log(Context& context, View session, const std::function<void(View
   const auto after = context.read_events(session, context.arguments().count("--after"), print);
   BERTH_TRY(after);
   if (!context.arguments().has("--follow")) return {};
-  for (sdk::Follower follower = context.follow(session, *after);;) {
+  for (client::Follower follower = context.follow(session, *after);;) {
     const auto event = follower.next();
     BERTH_TRY(event);
     print(*event);
@@ -54,9 +54,9 @@ bool is_at_rest(View session) {
 }
 
 // The session, once it is at rest.
-Result<Json> await_rest(Context& context, const sdk::Until& until) {
+Result<Json> await_rest(Context& context, const client::Until& until) {
   const auto for_a_look = [&] {
-    sdk::Until longer = until;
+    client::Until longer = until;
     if (until.deadline)
       longer.deadline = std::max(*until.deadline, io::now().steady + kMinLookMillis);
     return longer;
@@ -64,7 +64,7 @@ Result<Json> await_rest(Context& context, const sdk::Until& until) {
   auto session = context.session(for_a_look());
   if (!session || is_at_rest(*session)) return session;
   const Object by_id{{"session", View(*session)["id"].text()}};
-  sdk::Follower follower = context.follow(*session, View(*session)["seq"].integer().value_or(0));
+  client::Follower follower = context.follow(*session, View(*session)["seq"].integer().value_or(0));
   while (session && !is_at_rest(*session)) {
     const auto event = follower.next(until);
     BERTH_TRY(event);
@@ -76,11 +76,11 @@ Result<Json> await_rest(Context& context, const sdk::Until& until) {
 
 Result<Exit> run_wait(Context& context) {
   const Arguments& arguments = context.arguments();
-  sdk::Until until;
+  client::Until until;
   if (arguments.has("--timeout"))
     until = until.within(std::llround(arguments.seconds("--timeout") * 1000));
   const auto rested = await_rest(context, until);
-  if (!rested && sdk::is_cut_short(rested.error())) {
+  if (!rested && client::is_cut_short(rested.error())) {
     return timeout_error(fmt::format("session {} is not done after {} s; wait again, or stop it",
                                      context.session_label(), arguments.text("--timeout")));
   }

@@ -30,7 +30,7 @@ void on_interrupt(int) {
   errno = saved;
 }
 
-bool is_readable(int fd) { return sdk::Until{.readable = {fd}}.has_come(); }
+bool is_readable(int fd) { return client::Until{.readable = {fd}}.has_come(); }
 
 // Whether a call was refused because the turn, message or ask had moved on.
 bool came_too_late(const Result<Json>& reply) {
@@ -82,7 +82,7 @@ class TurnWatch {
   std::string handle_;
   std::string message_;
   int interrupt_;
-  sdk::Follower follower_;
+  client::Follower follower_;
   Transcript transcript_;
 
   std::string turn_;  // Empty until the message has opened or joined one.
@@ -109,15 +109,15 @@ Result<> TurnWatch::step() {
     return take(event);
   }
 
-  sdk::Until until;
+  client::Until until;
   if (!interrupted_) until.readable.push_back(interrupt_);
   if (dialog_) until.readable.push_back(STDIN_FILENO);
   if (deferred_.size() >= kMaxDeferredEvents) {
-    static_cast<void>(sdk::wait_for(-1, 0, until));
+    static_cast<void>(client::wait_for(-1, 0, until));
     return {};
   }
   auto event = follower_.next(until);
-  if (!event && sdk::is_cut_short(event.error())) return {};
+  if (!event && client::is_cut_short(event.error())) return {};
   BERTH_TRY(event);
   if (!dialog_) return take(*event);
   defer(std::move(*event));

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "base/json.h"
+#include "client/dialer.h"
 #include "io/paths.h"
-#include "sdk/dialer.h"
 
-namespace berth::sdk {
+namespace berth::client {
 
 // Gives each event once and in order, across reconnects. It has a connection of its own and reads
 // only on demand, so events that nobody has asked for wait in the journal.
@@ -23,13 +23,17 @@ class Follower {
 
  private:
   friend class Client;
-  Follower(Dialer dialer, std::string session, std::int64_t after)
-      : dialer_(std::move(dialer)), session_(std::move(session)), cursor_(after) {}
+  Follower(Dialer dialer, std::string session, std::int64_t after, std::string client)
+      : dialer_(std::move(dialer)),
+        session_(std::move(session)),
+        client_(std::move(client)),
+        cursor_(after) {}
 
   Result<Connection> subscribe(const Until& until);
 
   Dialer dialer_;
   std::string session_;
+  std::string client_;
   std::int64_t cursor_;  // The seq of the last event given.
   std::optional<Connection> connection_;
 };
@@ -46,9 +50,10 @@ class Client {
   // so there is one effect.
   Result<Json> change(std::string_view method, Object params, const Until& until = {});
 
-  // The events after seq `after`, of one session or, with an empty id, of all.
-  Follower follow(std::string session, std::int64_t after) const {
-    return {dialer_, std::move(session), after};
+  // The events after seq `after`, of one session or, with an empty id, of all. The owner of host
+  // tools gives its `client` id.
+  Follower follow(std::string session, std::int64_t after, std::string client = {}) const {
+    return {dialer_, std::move(session), after, std::move(client)};
   }
 
  private:
@@ -56,4 +61,4 @@ class Client {
   std::optional<Connection> connection_;
 };
 
-}  // namespace berth::sdk
+}  // namespace berth::client

@@ -1,4 +1,4 @@
-#include "sdk/wait.h"
+#include "client/wait.h"
 
 #include <poll.h>
 
@@ -9,7 +9,7 @@
 #include "io/fd.h"
 #include "io/system.h"
 
-namespace berth::sdk {
+namespace berth::client {
 namespace {
 
 constexpr const char* kCutShort = "wait";
@@ -61,4 +61,4 @@ Result<> pause(Millis millis, const Until& until) {
   return {};
 }
 
-}  // namespace berth::sdk
+}  // namespace berth::client

@@ -5,13 +5,13 @@
 #include <filesystem>
 #include <thread>
 
+#include "client/client.h"
 #include "io/file.h"
 #include "io/socket.h"
 #include "io/system.h"
 #include "rpc/message.h"
-#include "sdk/client.h"
 
-namespace berth::sdk {
+namespace berth::client {
 namespace {
 
 Until patiently() { return Until{}.within(30'000); }
@@ -167,4 +167,4 @@ TEST_F(ClientTest, StopsWaitingWhenADescriptorBecomesReadable) {
 }
 
 }  // namespace
-}  // namespace berth::sdk
+}  // namespace berth::client

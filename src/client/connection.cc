@@ -1,4 +1,4 @@
-#include "sdk/connection.h"
+#include "client/connection.h"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -6,7 +6,7 @@
 #include "io/socket.h"
 #include "rpc/message.h"
 
-namespace berth::sdk {
+namespace berth::client {
 namespace {
 
 constexpr std::size_t kReadBytes = 256 * kKiB;
@@ -74,4 +74,4 @@ Failure Connection::close(Error why) {
   return fail(std::move(why));
 }
 
-}  // namespace berth::sdk
+}  // namespace berth::client

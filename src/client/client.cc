@@ -1,10 +1,10 @@
-#include "sdk/client.h"
+#include "client/client.h"
 
 #include <fmt/format.h>
 
 #include "io/system.h"
 
-namespace berth::sdk {
+namespace berth::client {
 namespace {
 
 // If the connection breaks this often on one call, then that is what breaks it.
@@ -63,6 +63,7 @@ Result<Json> Follower::next(const Until& until) {
 Result<Connection> Follower::subscribe(const Until& until) {
   Object params{{"after", cursor_}};
   put(params, "session", session_);
+  put(params, "client", client_);
   for (int tries = 1;; ++tries) {
     auto daemon = dialer_.dial(until);
     BERTH_TRY(daemon);
@@ -74,4 +75,4 @@ Result<Connection> Follower::subscribe(const Until& until) {
   }
 }
 
-}  // namespace berth::sdk
+}  // namespace berth::client

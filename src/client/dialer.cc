@@ -1,4 +1,4 @@
-#include "sdk/dialer.h"
+#include "client/dialer.h"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 #include "io/file.h"
 #include "io/socket.h"
 
-namespace berth::sdk {
+namespace berth::client {
 namespace {
 
 // For a daemon to answer, start or exit.
@@ -138,4 +138,4 @@ Result<Daemon> Dialer::check_journal(Daemon daemon) {
   return daemon;
 }
 
-}  // namespace berth::sdk
+}  // namespace berth::client

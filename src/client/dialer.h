@@ -5,10 +5,10 @@
 #include <string>
 #include <utility>
 
+#include "client/connection.h"
 #include "io/paths.h"
-#include "sdk/connection.h"
 
-namespace berth::sdk {
+namespace berth::client {
 
 struct Daemon {
   Connection connection;
@@ -40,4 +40,4 @@ class Dialer {
   std::optional<std::string> journal_;  // Set once it has connected.
 };
 
-}  // namespace berth::sdk
+}  // namespace berth::client

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "base/time.h"
 
-namespace berth::sdk {
+namespace berth::client {
 
 // The operation is cut short when either happens. The default waits for ever.
 struct Until {
@@ -28,4 +28,4 @@ Result<> wait_for(int fd, short events, const Until& until);
 
 Result<> pause(Millis millis, const Until& until);
 
-}  // namespace berth::sdk
+}  // namespace berth::client

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "base/json.h"
+#include "client/wait.h"
 #include "io/fd.h"
 #include "rpc/framer.h"
 #include "rpc/pending.h"
-#include "sdk/wait.h"
 
-namespace berth::sdk {
+namespace berth::client {
 
 // JSON-RPC on one socket to the daemon, one call at a time.
 class Connection {
@@ -38,4 +38,4 @@ class Connection {
   rpc::Pending pending_;
 };
 
-}  // namespace berth::sdk
+}  // namespace berth::client
