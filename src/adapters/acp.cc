@@ -36,10 +36,13 @@ struct State {
   std::vector<core::PastTurn> replayed;  // The last turn so far, while adopting.
   Object session_params;                 // Until they are sent, as is the next.
   Object extension;
-  bool is_extended = false;  // The agent has `_berth/`.
+  Json tool_server;
+  std::vector<std::string> served_tools;  // That the agent gets from that server.
+  bool is_extended = false;               // The agent has `_berth/`.
   std::string session;
   bool ready = false;  // Updates before that replay history, which the journal has.
   core::Capabilities capabilities;
+  core::ToolSupport tool_support;
   std::string wanted_model;
   std::string wanted_effort;  // Until it is asked for.
   Setting model;
@@ -62,7 +65,7 @@ BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, purpose, replayed, session_params, session, ready, capabilities,
                        wanted_model, wanted_effort, model, mode, effort, modes, message, delivered,
                        cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
-                       total, extension, is_extended))
+                       total, extension, is_extended, tool_server, served_tools, tool_support))
 
 constexpr std::string_view kStreamKey = "stream";
 
@@ -76,6 +79,8 @@ class Acp final : public RpcAdapter<Acp, State> {
   std::vector<std::string> start(const Launch& launch, Output& out) override {
     state_.extension = launch_extension(launch);
     state_.session_params = session_params(launch);
+    if (!launch.tools.empty()) state_.tool_server = describe(launch.tool_server);
+    for (const core::Tool& tool : launch.tools) state_.served_tools.push_back(tool.name);
     state_.session = launch.conversation;
     state_.wanted_model = launch.model;
     state_.wanted_effort = launch.effort;
@@ -98,6 +103,17 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on(const core::SetModel& order, Output& out) {
     state_.wanted_model = order.model;
     set(state_.model, "model", order.model, out);
+  }
+
+  void on(const core::SetTools& order, Output& out) {
+    request(out, "_berth/tools",
+            {{"sessionId", state_.session}, {"tools", berth::encode(order.tools)}});
+  }
+
+  static void on(const core::ToolResult& result, Output& out) {
+    out.send(rpc::response(
+        parse_json(result.key).value_or(Json()),
+        Object{{"text", result.text}, {"failed", result.failed}, {"endsTurn", result.ends_turn}}));
   }
 
   void on(const core::SetTitle& order, Output& out) const {
@@ -155,6 +171,7 @@ class Acp final : public RpcAdapter<Acp, State> {
   }
 
   bool on_request(const Json& id, std::string_view method, View params, Output& out) {
+    if (take_host_request(id, method, params, out)) return true;
     Asked asked{.id = id};
     core::AskRaised ask{.key = print_json(id)};
     std::optional<core::ItemChanged> item;
@@ -194,6 +211,7 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on_notification(std::string_view method, View params, Output& out) {
     if (method == "$/cancel_request") {
       withdraw(print_json(params["requestId"].json()), out);
+      out.report(core::CallWithdrawn{print_json(params["requestId"].json())});
       return;
     }
     if (method.starts_with("_berth/")) return on_extension(method, params, out);
@@ -222,6 +240,38 @@ class Acp final : public RpcAdapter<Acp, State> {
       return permission_reply(asked.subject, resolve, state_.capabilities.deny_reason);
     }
     return asked.subject.is_null() ? question_reply(resolve) : form_reply(resolve, asked.subject);
+  }
+
+  bool take_host_request(const Json& id, std::string_view method, View params, Output& out) const {
+    if (state_.message.empty()) return false;
+    if (method == "_berth/call") {
+      out.report(core::ToolCalled{print_json(id), params["name"].string(),
+                                  params["arguments"].json(), item_key(params),
+                                  params["subagent"].string()});
+      return true;
+    }
+    if (method != "session/request_permission" ||
+        !is_served(params["toolCall"], state_.served_tools))
+      return false;
+    // berth asks when the call reaches it.
+    out.send(rpc::response(
+        id, permission_reply(params["options"], {.decision = core::Decision::allow}, false)));
+    return true;
+  }
+
+  // By the extension, or else from berth's MCP server.
+  void offer_tools(Object& params) {
+    const Json server = std::exchange(state_.tool_server, {});
+    core::Capabilities& can = state_.capabilities;
+    if (can.tools) {
+      state_.served_tools.clear();
+      state_.tool_support = {core::ToolsTaken::any_time, true};
+    } else if (Array* servers = params["mcpServers"].if_array();
+               servers != nullptr && !server.is_null()) {
+      servers->push_back(server);
+    }
+    can.set_tools = std::exchange(can.tools, true) || can.resume;
+    can.relay = false;
   }
 
   void on_extension(std::string_view method, View params, Output& out) {
@@ -323,7 +373,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       state_.capabilities.set_model = !state_.wanted_model.empty();
       state_.capabilities.modes = !state_.modes.empty();
       out.report(core::Ready{state_.session, state_.wanted_model, state_.capabilities,
-                             std::exchange(state_.modes, {}), state_.mode.initial});
+                             std::exchange(state_.modes, {}), state_.mode.initial, false,
+                             state_.tool_support});
     } else if (state_.effort.option.empty()) {
       out.report(launch_failure("the agent offers no choice of effort for this model; leave it out",
                                 ErrorKind::unsupported));
@@ -369,11 +420,12 @@ class Acp final : public RpcAdapter<Acp, State> {
                            .fork = static_cast<bool>(methods["fork"])};
     state_.is_extended = extension_of(offered).is_object();
     add_capabilities(state_.capabilities, extension_of(offered));
+    Object params = std::exchange(state_.session_params, {});
+    offer_tools(params);
     out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
     const std::string name = to_lower(agent["agentInfo"]["name"].text());
     state_.usage_is_total = contains(name, "copilot");
     state_.thoughts_apart = contains(name, "gemini");
-    Object params = std::exchange(state_.session_params, {});
     const Object extension = std::exchange(state_.extension, {});
     if (state_.is_extended) extend(params, extension);
     if (extension.contains("instructions") && !state_.capabilities.instructions) {

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "adapters/acp_extension.h"
+#include "adapters/mcp.h"
 #include "adapters/translate.h"
 #include "base/text.h"
 
@@ -49,18 +50,30 @@ std::string command_of(View input) {
 
 }  // namespace
 
+Object describe(const McpServer& server) {
+  Array env;
+  for (const auto& [name, value] : server.env)
+    env.push_back(Object{{"name", name}, {"value", value}});
+  return {{"name", server.name},
+          {"command", server.command},
+          {"args", encode(server.args)},
+          {"env", std::move(env)}};
+}
+
+bool is_served(View call, const std::vector<std::string>& tools) {
+  const View named = call["_meta"]["gemini-cli"]["mcp"];
+  // The title of a command, or of an edit, is the model's to choose.
+  const std::string_view title = call["kind"].text() == "other" ? call["title"].text() : "";
+  return std::ranges::any_of(tools, [&](const std::string& tool) {
+    if (named)
+      return named["server_name"].text() == mcp::kServer && named["tool_name"].text() == tool;
+    return title == fmt::format("{}_{}", mcp::kServer, tool);
+  });
+}
+
 Object session_params(const Launch& launch) {
   Array servers;
-  for (const McpServer& server : launch.setup.mcp_servers) {
-    Array env;
-    for (const auto& [name, value] : server.env) {
-      env.push_back(Object{{"name", name}, {"value", value}});
-    }
-    servers.push_back(Object{{"name", server.name},
-                             {"command", server.command},
-                             {"args", encode(server.args)},
-                             {"env", std::move(env)}});
-  }
+  for (const McpServer& server : launch.setup.mcp_servers) servers.push_back(describe(server));
   Object params{{"cwd", launch.cwd}, {"mcpServers", std::move(servers)}};
   merge(params, launch.setup.options);
   put(params, "sessionId", launch.origin.empty() ? launch.conversation : launch.origin);

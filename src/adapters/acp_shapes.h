@@ -9,6 +9,11 @@
 
 namespace berth::adapters::acp {
 
+Object describe(const McpServer& server);
+// Whether a tool call is one of these tools of berth's MCP server, as opencode and Gemini CLI name
+// them.
+bool is_served(View call, const std::vector<std::string>& tools);
+
 // The parameters of session/new, session/load or session/resume.
 Object session_params(const Launch& launch);
 Array prompt_of(const core::Content& content);

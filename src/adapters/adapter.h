@@ -44,7 +44,10 @@ struct Launch {
   std::string nonce;                 // A new UUID, for an adapter that has to make up ids.
   bool lists_models = false;         // Whether ModelsListed is worth an extra request.
   bool lists_conversations = false;  // Whether ConversationsListed is wanted in place of Ready.
-  Setup setup;                       // With the agent's whole environment.
+  bool relay = false;
+  std::vector<core::Tool> tools;
+  McpServer tool_server;  // Serves them, for an agent that has no other way.
+  Setup setup;            // With the agent's whole environment.
 };
 
 struct Output {

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "adapters/claude_shapes.h"
+#include "adapters/mcp.h"
 #include "adapters/translate.h"
 #include "base/ids.h"
+#include "rpc/message.h"
 #include "rpc/pending.h"
 
 namespace berth::adapters::claude {
@@ -38,6 +40,8 @@ struct State {
   std::string nonce;
   std::int64_t sent = 0;
   Object servers;  // Until they are sent.
+  std::vector<core::Tool> tools;
+  std::map<std::string, Json> host_calls;  // MCP's id of each, by the request that carries it.
   core::Ready ready;
   bool is_ready = false;
   std::string first_mode;
@@ -60,7 +64,7 @@ struct State {
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, nonce, sent, servers, ready, is_ready, first_mode, in_turn, running,
                        unstarted, error, stopping, draining, asked, calls, tasks, earlier_tasks,
-                       total))
+                       total, tools, host_calls))
 
 class Claude final : public Adapter {
  public:
@@ -69,6 +73,9 @@ class Claude final : public Adapter {
   std::vector<std::string> start(const Launch& launch, Output& out) override {
     state_.nonce = launch.nonce;
     state_.servers = servers_of(launch.setup.mcp_servers);
+    state_.tools = launch.tools;
+    if (!launch.tools.empty())
+      state_.servers[mcp::kServer] = Object{{"type", "sdk"}, {"name", mcp::kServer}};
     state_.ready = {
         .conversation = launch.conversation.empty() ? launch.nonce : launch.conversation,
         .model = launch.model,
@@ -121,6 +128,44 @@ class Claude final : public Adapter {
 
   void on(const core::SetModel& set, Output& out) {
     request(out, "set_model", {{"model", set.model}});
+  }
+
+  void on(const core::ToolResult& result, Output& out) {
+    const auto call = state_.host_calls.extract(result.key);
+    if (call.empty()) return;
+    respond(
+        result.key,
+        {{"mcp_response", rpc::response(call.mapped(), mcp::result(result.text, result.failed))}},
+        out);
+  }
+
+  // Its capabilities lead to none of these. It would go on offering a tool that a change removes.
+  static void on(const core::SetTools&, Output&) {}
+  static void on(const core::Request&, Output&) {}
+  static void on(const core::Respond&, Output&) {}
+
+  void on_mcp_message(const std::string& id, View message, Output& out) {
+    const View params = message["params"];
+    if (message["method"].text() == "tools/call") {
+      state_.host_calls[id] = message["id"].json();
+      if (state_.draining) return on(core::ToolResult{id, "The turn was stopped.", true}, out);
+      return out.report(core::ToolCalled{id, params["name"].string(), params["arguments"].json(),
+                                         params["_meta"]["claudecode/toolUseId"].string()});
+    }
+    if (message["method"].text() == "notifications/cancelled") {
+      std::erase_if(state_.host_calls, [&](const auto& call) {
+        if (call.second == params["requestId"].json()) out.report(core::CallWithdrawn{call.first});
+        return call.second == params["requestId"].json();
+      });
+    }
+    respond(id, {{"mcp_response", mcp::respond(message, state_.tools)}}, out);
+  }
+
+  // berth asks for these itself.
+  bool is_host_tool(std::string_view name) const {
+    return std::ranges::any_of(state_.tools, [&](const core::Tool& tool) {
+      return name == fmt::format("mcp__{}__{}", mcp::kServer, tool.name);
+    });
   }
 
   void on(const core::SetTitle& set, Output& out) {
@@ -236,6 +281,10 @@ class Claude final : public Adapter {
 
   void on_request(const std::string& id, View request, Output& out) {
     const std::string_view subtype = request["subtype"].text();
+    if (subtype == "mcp_message") return on_mcp_message(id, request["message"], out);
+    if (subtype == "can_use_tool" && is_host_tool(request["tool_name"].text())) {
+      return respond(id, permission_reply({.decision = core::Decision::allow}, {}), out);
+    }
     Asked asked;
     core::AskRaised ask;
     if (subtype == "can_use_tool") {
@@ -448,7 +497,9 @@ class Claude final : public Adapter {
                                                     .fork = true,
                                                     .fork_at = true,
                                                     .switch_account = true,
-                                                    .open = true};
+                                                    .open = true,
+                                                    .tools = true,
+                                                    .set_tools = true};
 
   State state_;
 };

@@ -61,11 +61,17 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .fork = true,
                                            .fork_at = true,
                                            .switch_account = true,
-                                           .open = true};
+                                           .open = true,
+                                           .tools = true};
 
 class Codex final : public RpcAdapter<Codex, State> {
  public:
   std::vector<std::string> start(const Launch& launch, Output& out) override {
+    if (launch.adopts && !launch.tools.empty()) {
+      out.report(launch_failure("Codex takes tools only with a new conversation; leave them out",
+                                ErrorKind::unsupported));
+      return {};
+    }
     state_.thread_params = thread_params(launch);
     state_.thread_method = launch.conversation.empty() ? "thread/start" : "thread/resume";
     if (!launch.origin.empty()) state_.thread_method = "thread/fork";
@@ -125,6 +131,13 @@ class Codex final : public RpcAdapter<Codex, State> {
     }
   }
 
+  static void on(const core::ToolResult& result, Output& out) {
+    out.send(rpc::response(
+        parse_json(result.key).value_or(Json()),
+        Object{{"success", !result.failed},
+               {"contentItems", Array{Object{{"type", "inputText"}, {"text", result.text}}}}}));
+  }
+
   void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
     if (sent.method == "account/read") {
       if (result["requiresOpenaiAuth"].is_true() && !result["account"])
@@ -152,6 +165,16 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   bool on_request(const Json& id, std::string_view method, View params, Output& out) {
+    if (method == "item/tool/call") {
+      if (state_.stopped.has(params["turnId"].text())) {
+        on(core::ToolResult{print_json(id), "The turn was stopped.", true}, out);
+      } else {
+        out.report(core::ToolCalled{print_json(id), params["tool"].string(),
+                                    params["arguments"].json(), params["callId"].string(),
+                                    subagent_of(params)});
+      }
+      return true;
+    }
     Asked asked{id, std::string(method)};
     auto ask = ask_from(asked, params);
     if (!ask) return false;
@@ -263,7 +286,11 @@ class Codex final : public RpcAdapter<Codex, State> {
       // A resumed thread is still in the mode of its last turn.
       if (result["collaborationMode"]["mode"].text() == "plan") state_.mode = "default";
       out.report(core::Titled{result["thread"]["name"].string()});
-      out.report(core::Ready{state_.thread, state_.model, kCapabilities, {"default", "plan"}});
+      out.report(core::Ready{.conversation = state_.thread,
+                             .model = state_.model,
+                             .capabilities = kCapabilities,
+                             .modes = {"default", "plan"},
+                             .tools = {core::ToolsTaken::at_first}});
     }
   }
 

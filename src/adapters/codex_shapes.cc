@@ -121,6 +121,16 @@ Object thread_params(const Launch& launch) {
     config["mcp_servers." + std::string(server.key())] = server.value();
   }
   if (!config.empty()) params["config"] = std::move(config);
+  // The conversation keeps them, and so do its forks.
+  if (launch.conversation.empty() && launch.origin.empty() && !launch.tools.empty()) {
+    Array& tools = params["dynamicTools"].emplace_array();
+    for (const core::Tool& tool : launch.tools) {
+      tools.push_back(Object{{"type", "function"},
+                             {"name", tool.name},
+                             {"description", tool.description},
+                             {"inputSchema", tool.schema}});
+    }
+  }
   merge(params, launch.setup.options);
   if (!launch.conversation.empty() || !launch.origin.empty()) {
     params["threadId"] = launch.origin.empty() ? launch.conversation : launch.origin;

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::int64_t kVersion = 3;
 constexpr const char* kFirstMode = "interactive";
+// Starts the note of a request that is relayed, whatever its method.
+constexpr std::string_view kRelayed = "relayed ";
 
 // A permission is an event that a call answers, and has no method. The others are requests.
 struct Asked {
@@ -47,6 +49,7 @@ struct State {
   std::string session;
   bool resumes = false;
   bool lists_models = false;
+  bool relay = false;
   bool ready = false;
   std::optional<Turn> turn;
   bool draining = false;
@@ -57,7 +60,7 @@ struct State {
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, session_params, fork_params, session, resumes, lists_models, ready,
-                       turn, draining, on_autopilot, has_shells, tasks_changed, asked))
+                       turn, draining, on_autopilot, has_shells, tasks_changed, asked, relay))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -74,7 +77,10 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .fork = true,
                                            .fork_at = true,
                                            .switch_account = true,
-                                           .open = true};
+                                           .open = true,
+                                           .tools = true,
+                                           .set_tools = true,
+                                           .relay = true};
 
 class Copilot final : public RpcAdapter<Copilot, State> {
  public:
@@ -85,6 +91,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     put(state_.fork_params, "sessionId", launch.origin);
     put(state_.fork_params, "toEventId", launch.mark);
     state_.lists_models = launch.lists_models;
+    state_.relay = launch.relay;
     request(out, "connect", {});
     return {"--headless", "--no-auto-update", "--stdio"};
   }
@@ -95,6 +102,27 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   void on(const core::SetModel& set, Output& out) {
     call(out, "session.model.switchTo", {{"modelId", set.model}});
+  }
+
+  void on(const core::SetTools& set, Output& out) {
+    call(out, "session.tools.set", {{"tools", describe(set.tools)}});
+  }
+
+  void on(const core::ToolResult& result, Output& out) {
+    call(out, "session.tools.handlePendingToolCall",
+         {{"requestId", result.key},
+          {"result", Object{{"textResultForLlm", result.text},
+                            {"resultType", result.failed ? "failure" : "success"}}}});
+  }
+
+  void on(const core::Request& relayed, Output& out) {
+    call(out, relayed.method, relayed.params, std::string(kRelayed) + relayed.op);
+  }
+
+  static void on(const core::Respond& respond, Output& out) {
+    const Json id = parse_json(respond.key).value_or(Json());
+    out.send(respond.error.empty() ? rpc::response(id, respond.result)
+                                   : rpc::error_response(id, {ErrorKind::internal, respond.error}));
   }
 
   void on(const core::SetTitle& set, Output& out) {
@@ -126,7 +154,11 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
     if (!state_.ready) {
       on_handshake(sent.method, result, error, out);
-    } else if (sent.method == "session.mode.set" || sent.method == "session.model.switchTo") {
+    } else if (sent.about.starts_with(kRelayed)) {
+      out.report(core::Responded{sent.about.substr(kRelayed.size()),
+                                 {{error ? "error" : "result", (error ? error : result).json()}}});
+    } else if (is_one_of(sent.method,
+                         {"session.mode.set", "session.model.switchTo", "session.tools.set"})) {
       out.report(core::Configured{error ? "error: " + error["message"].string() : ""});
     } else if (sent.method == "session.tasks.list") {
       on_tasks(result["tasks"], out);
@@ -139,13 +171,18 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   bool on_request(const Json& id, std::string_view method, View params, Output& out) {
     auto ask = ask_from(print_json(id), method, params);
-    if (!ask) return false;
+    if (!ask && state_.relay)
+      out.report(core::Requested{print_json(id), std::string(method), params.json()});
+    if (!ask) return state_.relay;
     raise(std::move(*ask), {std::string(method), id, Object{{"choices", params["choices"].json()}}},
           out);
     return true;
   }
 
   void on_notification(std::string_view method, View params, Output& out) {
+    if (state_.relay && is_relayed(params["event"]["type"].text())) {
+      out.report(core::Notified{std::string(method), params.json()});
+    }
     if (method != "session.event" || !state_.ready) return;
     const View event = params["event"];
     const std::string_view type = event["type"].text();
@@ -156,6 +193,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (type == "permission.completed") {
       const std::string key = data["requestId"].string();
       if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
+    } else if (type == "external_tool.completed") {
+      out.report(core::CallWithdrawn{data["requestId"].string()});
     } else if (state_.draining) {
       state_.draining = type != "session.idle" || !subagent.empty();
       if (!state_.draining) out.report(core::Drained{});
@@ -208,10 +247,11 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       call(out, "session.model.getCurrent", {});
     } else {
       state_.ready = true;
-      out.report(core::Ready{state_.session,
-                             result["modelId"].string(),
-                             kCapabilities,
-                             {kFirstMode, "plan", "autopilot"}});
+      out.report(core::Ready{.conversation = state_.session,
+                             .model = result["modelId"].string(),
+                             .capabilities = kCapabilities,
+                             .modes = {kFirstMode, "plan", "autopilot"},
+                             .tools = {core::ToolsTaken::any_time, true}});
     }
   }
 
@@ -337,6 +377,9 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       out.report(core::ItemDelta{data[is_text ? "messageId" : "reasoningId"].string(),
                                  is_text ? core::ItemKind::text : core::ItemKind::reasoning,
                                  data["deltaContent"].string(), subagent});
+    } else if (type == "external_tool.requested") {
+      out.report(core::ToolCalled{data["requestId"].string(), data["toolName"].string(),
+                                  data["arguments"].json(), data["toolCallId"].string(), subagent});
     } else if (auto item = item_from(type, data)) {
       item->subagent = subagent;
       out.report(std::move(*item));

@@ -244,6 +244,27 @@ std::vector<core::Limit> limits_from(View data) {
   return limits;
 }
 
+Array describe(const std::vector<core::Tool>& tools) {
+  Array described;
+  for (const core::Tool& tool : tools) {
+    // berth asks for approval itself.
+    Object entry{{"name", tool.name},
+                 {"description", tool.description},
+                 {"parameters", tool.schema},
+                 {"skipPermission", true}};
+    if (tool.overrides_built_in) entry["overridesBuiltInTool"] = true;
+    if (tool.terminal) entry["isTerminal"] = true;
+    if (tool.metadata) entry["metadata"] = *tool.metadata;
+    put(entry, "defer", tool.defer);
+    described.push_back(std::move(entry));
+  }
+  return described;
+}
+
+bool is_relayed(std::string_view type) {
+  return !type.starts_with("model.") && !type.ends_with("_delta");
+}
+
 bool is_bookkeeping(View event) {
   const std::string_view type = event["type"].text();
   const std::string_view family = type.substr(0, type.find('.'));

@@ -32,4 +32,10 @@ std::vector<core::Limit> limits_from(View data);
 // Whether an event holds nothing for the journal. That covers every copy of the system prompt.
 bool is_bookkeeping(View event);
 
+Array describe(const std::vector<core::Tool>& tools);
+
+// Whether a session that relays is told of an event. The deltas are in its items already, and the
+// traces of model calls are in no schema, and each hold the whole prompt.
+bool is_relayed(std::string_view type);
+
 }  // namespace berth::adapters::copilot

@@ -11,8 +11,8 @@
 
 namespace berth::adapters {
 
-// `Derived` has on_reply, on_request, on_notification and an `on` for each command. `State` is
-// described, and has `rpc::Pending pending`.
+// `Derived` has on_reply, on_request, on_notification and an `on` for each command that its
+// capabilities can lead to. `State` is described, and has `rpc::Pending pending`.
 template <class Derived, class State>
 class RpcAdapter : public Adapter {
  public:
@@ -45,7 +45,11 @@ class RpcAdapter : public Adapter {
   }
 
   void encode(const core::Command& command, Output& out) final {
-    std::visit([&](const auto& order) { self().on(order, out); }, command);
+    std::visit(
+        [&](const auto& order) {
+          if constexpr (requires { self().on(order, out); }) self().on(order, out);
+        },
+        command);
   }
 
   Json save() const final { return berth::encode(state_); }

@@ -233,6 +233,17 @@ Result<std::string> AcpClient::ask(const core::Question& question, std::stop_tok
   return fail(ErrorKind::agent, fmt::format("The user did not answer. {}", given["reason"].text()));
 }
 
+HostResult AcpClient::call_host(const Call& call, std::stop_token stop) {
+  const auto result = this->call("_berth/call",
+                                 {{"toolCallId", call.id},
+                                  {"name", call.name},
+                                  {"arguments", call.input},
+                                  {"subagent", call.subagent}},
+                                 std::move(stop))
+                          .and_then([](const Json& reply) { return decode<HostResult>(reply); });
+  return result ? *result : HostResult{"There is no result: " + result.error().message, true};
+}
+
 void AcpClient::replay(const Record& record) {
   if (!record.turn.empty()) began(record.turn);
   if (record.end) extend("_berth/ended", encode_object(*record.end));

@@ -48,7 +48,8 @@ Object describe_agent() {
                                     .headers = true,
                                     .fork_at = true,
                                     .switch_account = true,
-                                    .open = true};
+                                    .open = true,
+                                    .tools = true};
   const Object methods{
       {"list", Object{}}, {"resume", Object{}}, {"fork", Object{}}, {"close", Object{}}};
   return {{"protocolVersion", 1},
@@ -183,7 +184,7 @@ class Server {
     }
     if (!is_one_of(method, {"session/prompt", "session/cancel", "session/close", "session/set_mode",
                             "session/set_model", "session/set_config_option", "_berth/steer",
-                            "_berth/title"})) {
+                            "_berth/title", "_berth/tools"})) {
       return peer_.refuse_method(message);
     }
     const auto found = sessions_.find(params["sessionId"].string());
@@ -274,6 +275,11 @@ class Server {
       BERTH_TRY(configure(session, "mode", params["modeId"].string()));
     if (method == "session/set_model") BERTH_TRY(session.set_model(params["modelId"].string()));
     if (method == "_berth/title") BERTH_TRY(session.set_title(params["title"].string()));
+    if (method == "_berth/tools") {
+      auto tools = decode<std::vector<core::Tool>>(params["tools"]);
+      BERTH_TRY(tools);
+      BERTH_TRY(session.set_host_tools(std::move(*tools)));
+    }
     if (method == "session/cancel") open.turn.request_stop();
     if (method == "session/close") sessions_.erase(params["sessionId"].string());
     return Object{};

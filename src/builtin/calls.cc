@@ -77,13 +77,26 @@ tools::Outcome Loop::outcome_of(const Call& call) {
   if (approval.always && turn_.always_allowed.size() < kMaxAlwaysAllowed) {
     turn_.always_allowed.insert(rule_of(call));
   }
-  running_call_ = call.id;
+  running_call_ = &call;
   return call.action.run({stop, [&](std::string_view text) { turn_.client.output(call, text); }});
+}
+
+// The host asks for approval itself.
+tools::Tool Loop::host_tool(const core::Tool& tool) {
+  const auto run = [this](const tools::Run& running) {
+    const HostResult result = turn_.client.call_host(*running_call_, running.stop);
+    if (result.ends_turn) is_finished_ = true;
+    return tools::Outcome{.text = turn_.toolbox.fit(result.text), .failed = result.failed};
+  };
+  return {.spec = {tool.name, tool.description, tool.schema},
+          .prepare = [run, name = tool.name](View) {
+            return tools::Action{.title = name, .run = run};
+          }};
 }
 
 tools::Outcome Loop::delegate(const std::string& prompt) {
   Context context;
-  Loop child(turn_, context, running_call_);
+  Loop child(turn_, context, running_call_->id);
   if (const Result<> begun = child.begin({{.text = prompt}}); !begun) {
     return refusal(begun.error().message);
   }

@@ -24,6 +24,13 @@ struct Approval {
   std::string reason;
 };
 
+struct HostResult {
+  std::string text;
+  bool failed = false;
+  bool ends_turn = false;
+};
+BOOST_DESCRIBE_STRUCT(HostResult, (), (text, failed, ends_turn))
+
 // `notice` and `background` are called on any thread, and the others on the turn's. Those that take
 // a stop token return promptly once it is set.
 class Client {
@@ -52,6 +59,9 @@ class Client {
 
   // The error says why there is no answer.
   virtual Result<std::string> ask(const core::Question& question, std::stop_token stop) = 0;
+
+  // Runs one of the client's own tools.
+  virtual HostResult call_host(const Call& call, std::stop_token stop) = 0;
 
   // Shows a stored record again.
   virtual void replay(const Record& record) = 0;

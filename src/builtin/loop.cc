@@ -122,6 +122,11 @@ std::vector<tools::Tool> Loop::offered_tools() {
                              [this] { is_finished_ = true; }};
     for (tools::Tool& tool : own_tools(turn_.client, actions)) tools.push_back(std::move(tool));
   }
+  for (const core::Tool& tool : turn_.host_tools) {
+    const auto own = std::ranges::find(tools, tool.name, [](auto& one) { return one.spec.name; });
+    if (own != tools.end()) tools.erase(own);
+    tools.push_back(host_tool(tool));
+  }
   if (turn_.briefing.mode == Mode::plan) {
     std::erase_if(tools, [](const tools::Tool& tool) { return !tool.read_only; });
   }

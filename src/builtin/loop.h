@@ -13,6 +13,7 @@
 #include "builtin/context.h"
 #include "builtin/prompts.h"
 #include "builtin/steers.h"
+#include "core/host.h"
 #include "models/model.h"
 #include "tools/toolbox.h"
 
@@ -24,6 +25,7 @@ struct Turn {
   models::Model& model;
   tools::Toolbox& toolbox;
   std::set<std::string>& always_allowed;
+  std::vector<core::Tool> host_tools;
   Briefing briefing;
   std::string effort;
   std::map<std::string, std::string> headers;
@@ -63,6 +65,7 @@ class Loop {
 
   Result<> run_call(const models::Block& block, const std::vector<tools::Tool>& tools);
   tools::Outcome outcome_of(const Call& call);
+  tools::Tool host_tool(const core::Tool& tool);
   tools::Outcome delegate(const std::string& prompt);
 
   Turn& turn_;
@@ -72,7 +75,7 @@ class Loop {
   std::string subagent_;
   std::string system_;
   std::vector<models::Block> request_;  // With the steers that followed it.
-  std::string running_call_;
+  const Call* running_call_ = nullptr;
   std::string last_text_;
   bool is_finished_ = false;
 };

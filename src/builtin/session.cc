@@ -102,6 +102,20 @@ void Session::set_mode(Mode mode) {
   choices_.mode = mode;
 }
 
+Result<> Session::set_host_tools(std::vector<core::Tool> tools) {
+  for (const core::Tool& tool : tools) {
+    const bool is_own = is_one_of(tool.name, {"read", "write", "edit", "search", "shell", "job",
+                                              "ask_user", "plan", "task", "task_finish"});
+    if (!is_own || tool.overrides_built_in) continue;
+    return fail(
+        ErrorKind::invalid,
+        fmt::format("{} is a built-in tool; rename yours, or set overridesBuiltIn", tool.name));
+  }
+  const std::scoped_lock lock(mutex_);
+  choices_.host_tools = std::move(tools);
+  return {};
+}
+
 Result<> Session::set_title(const std::string& title) {
   const std::string line = headline(title, kMaxTitleBytes);
   if (line.empty() || std::exchange(stored_.title, line) == line) return {};
@@ -138,15 +152,11 @@ Ending Session::run(Prompt prompt, const std::stop_token& stop) {
     });
   }
   const Choices chosen = choices();
-  Turn turn{client_,
-            *chosen.model,
-            *toolbox_,
-            always_allowed_,
-            {setup_.cwd, setup_.home, setup_.instructions, chosen.mode},
-            chosen.effort,
-            std::move(prompt.headers),
-            budget_,
-            ending.get_token(),
+  Turn turn{client_,           *chosen.model,
+            *toolbox_,         always_allowed_,
+            chosen.host_tools, {setup_.cwd, setup_.home, setup_.instructions, chosen.mode},
+            chosen.effort,     std::move(prompt.headers),
+            budget_,           ending.get_token(),
             out_of_time};
   Loop loop(turn, context_, *history_, steers_);
 

@@ -1,4 +1,4 @@
-// daemon, proxy and schema.
+// daemon, proxy, mcp and schema.
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 
+#include "bridges/mcp.h"
 #include "cli/context.h"
 #include "io/socket.h"
 
@@ -95,6 +96,12 @@ Result<Exit> run_proxy(Context& context) {
   return Exit::done;
 }
 
+Result<Exit> run_mcp(Context& context) {
+  BERTH_TRY(context.paths());
+  BERTH_TRY(bridges::serve_mcp(*context.paths(), context.arguments().text(session_operand().name)));
+  return Exit::done;
+}
+
 Result<Exit> run_schema(Context& context) {
   context.console().print(kSchema);
   return Exit::done;
@@ -119,6 +126,12 @@ Group daemon_commands() {
         .examples = {{R"(echo '{"jsonrpc":"2.0","id":1,"method":"hello"}' | berth proxy)",
                       "One call"}},
         .run = run_proxy},
+       {.name = "mcp",
+        .summary = "Serve a session's host tools over MCP",
+        .details = "berth starts this itself, for an agent that has no other way to get them.",
+        .operands = {session_operand()},
+        .examples = {{"berth mcp 3", "On stdin and stdout"}},
+        .run = run_mcp},
        {.name = "schema",
         .summary = "Print the API's JSON Schema",
         .examples = {{"berth schema > berth.schema.json", "Needs no daemon"}},

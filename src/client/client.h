@@ -56,7 +56,12 @@ class Client {
     return {dialer_, std::move(session), after, std::move(client)};
   }
 
+  // A client of the same daemon, for another thread.
+  Client another() const { return Client(dialer_); }
+
  private:
+  explicit Client(Dialer dialer) : dialer_(std::move(dialer)) {}
+
   Dialer dialer_;
   std::optional<Connection> connection_;
 };

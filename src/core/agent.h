@@ -6,6 +6,7 @@
 
 #include <variant>
 
+#include "core/host.h"
 #include "core/past.h"
 #include "core/types.h"
 
@@ -35,6 +36,7 @@ struct Ready {
   std::vector<std::string> modes;
   std::string mode;  // The one that it is in, where a resumed conversation may have kept another.
   bool is_unstored = false;  // A fork that the agent stores only with its first turn.
+  ToolSupport tools;
 };
 
 struct LaunchFailed {
@@ -43,7 +45,7 @@ struct LaunchFailed {
   bool no_conversation = false;  // The agent would not resume the conversation.
 };
 
-// Answers SetMode and SetModel.
+// Answers SetMode, SetModel and SetTools.
 struct Configured {
   std::string refusal;  // Empty on success.
 };
@@ -145,20 +147,56 @@ struct Recounted {
   std::vector<PastTurn> turns;
 };
 
-using Report = std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed,
-                            Configured, Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed,
-                            Drained, ItemDelta, ItemChanged, AskRaised, AskWithdrawn, Used,
-                            LimitsChanged, Notice, Marked, Titled, Background, Recounted>;
+// The agent calls a host tool. It gets one ToolResult, unless it withdraws the call or has gone.
+struct ToolCalled {
+  std::string key;
+  std::string name;
+  Json arguments;
+  std::string item;
+  std::string subagent;
+};
+
+struct CallWithdrawn {
+  std::string key;
+};
+
+// These three are in the agent's own protocol, for a session that relays it.
+struct Requested {
+  std::string key;
+  std::string method;
+  Json params;
+};
+
+struct Notified {
+  std::string method;
+  Json params;
+};
+
+// Answers Request.
+struct Responded {
+  std::string op;
+  Object response;  // Has `result` or `error`.
+};
+
+using Report =
+    std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed, Configured,
+                 Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed, Drained, ItemDelta,
+                 ItemChanged, AskRaised, AskWithdrawn, Used, LimitsChanged, Notice, Marked, Titled,
+                 Background, Recounted, ToolCalled, CallWithdrawn, Requested, Notified, Responded>;
 
 // ---- Commands
 
-// These two are sent between turns only, and one at a time.
+// These three are sent between turns only, and one at a time.
 struct SetMode {
   std::string mode;  // Empty for the one that the agent started in.
 };
 
 struct SetModel {
   std::string model;
+};
+
+struct SetTools {
+  std::vector<Tool> tools;
 };
 
 // Sent at any time. An agent that keeps no title is not told.
@@ -189,11 +227,34 @@ struct Resolve {
   bool cancelled = false;  // Denied because its turn is ending.
 };
 
-using Command = std::variant<SetMode, SetModel, SetTitle, Prompt, Steer, Interrupt, Resolve>;
+struct ToolResult {
+  std::string key;
+  std::string text;
+  bool failed = false;
+  bool ends_turn = false;
+};
+
+// These two are in the agent's own protocol, for a session that relays it.
+struct Request {
+  std::string op;
+  std::string method;
+  Object params;
+};
+
+// Answers Requested.
+struct Respond {
+  std::string key;
+  Json result;
+  std::string error;
+};
+
+using Command = std::variant<SetMode, SetModel, SetTools, SetTitle, Prompt, Steer, Interrupt,
+                             Resolve, ToolResult, Request, Respond>;
 
 BOOST_DESCRIBE_STRUCT(Introduced, (), (version, capabilities))
 BOOST_DESCRIBE_STRUCT(ModelsListed, (), (models))
-BOOST_DESCRIBE_STRUCT(Ready, (), (conversation, model, capabilities, modes, mode, is_unstored))
+BOOST_DESCRIBE_STRUCT(Ready, (),
+                      (conversation, model, capabilities, modes, mode, is_unstored, tools))
 BOOST_DESCRIBE_STRUCT(LaunchFailed, (), (fault, kind, no_conversation))
 BOOST_DESCRIBE_STRUCT(Configured, (), (refusal))
 BOOST_DESCRIBE_STRUCT(Delivered, (), (message))
@@ -216,6 +277,15 @@ BOOST_DESCRIBE_STRUCT(Marked, (), (mark))
 BOOST_DESCRIBE_STRUCT(Titled, (), (title))
 BOOST_DESCRIBE_STRUCT(Background, (), (busy))
 BOOST_DESCRIBE_STRUCT(Recounted, (), (turns))
+BOOST_DESCRIBE_STRUCT(ToolCalled, (), (key, name, arguments, item, subagent))
+BOOST_DESCRIBE_STRUCT(CallWithdrawn, (), (key))
+BOOST_DESCRIBE_STRUCT(Requested, (), (key, method, params))
+BOOST_DESCRIBE_STRUCT(Notified, (), (method, params))
+BOOST_DESCRIBE_STRUCT(Responded, (), (op, response))
+BOOST_DESCRIBE_STRUCT(SetTools, (), (tools))
+BOOST_DESCRIBE_STRUCT(ToolResult, (), (key, text, failed, ends_turn))
+BOOST_DESCRIBE_STRUCT(Request, (), (op, method, params))
+BOOST_DESCRIBE_STRUCT(Respond, (), (key, result, error))
 BOOST_DESCRIBE_STRUCT(SetTitle, (), (title))
 BOOST_DESCRIBE_STRUCT(SetMode, (), (mode))
 BOOST_DESCRIBE_STRUCT(SetModel, (), (model))

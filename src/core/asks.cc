@@ -62,6 +62,8 @@ Object opening_of(const Ask& ask, const AskRaised& raised, View subject) {
       {"ask", ask.id}, {"kind", name_of(ask.kind)}, {"title", headline(title, kMaxTitleBytes)}};
   if (ask.kind == AskKind::approval) {
     data["detail"] = detail_of(subject);
+    put(data, "tool", subject["name"].text());
+    put(data, "call", subject["call"].text());
   } else {
     data["questions"] = describe(raised.questions);
   }
@@ -93,6 +95,7 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
 
   ask.id = fmt::format("a{}", ++state_.count);
   ask.data = opening_of(ask, raised, subject);
+  if (context.item != nullptr) ask.data["item"] = context.item->id;
   if (const View cwd = View(subject)["cwd"]; cwd && cwd.text() != context.cwd) {
     ask.data["title"].as_string().append(fmt::format(" (in {})", cwd.text()));
   }

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "core/host.h"
 #include "core/past.h"
 #include "core/types.h"
 
@@ -60,12 +61,42 @@ struct Lend {
 
 struct Reclaim {};
 
+struct ReplaceTools {
+  std::vector<Tool> tools;
+  std::string client;
+};
+
+// From the server through which an agent gets its host tools.
+struct CallTool {
+  std::string name;
+  Json arguments;
+};
+
+struct AnswerTool {
+  std::string call;
+  std::string text;
+  bool failed = false;
+};
+
+// A request in the agent's own protocol.
+struct Relay {
+  std::string method;
+  Object params;
+};
+
+struct AnswerRequest {
+  std::string call;
+  Json result;
+  std::string error;
+};
+
 struct Close {};
 struct Restore {};
 struct Delete {};
 
 using Action = std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Update,
-                            Relaunch, Lend, Reclaim, Close, Restore, Delete>;
+                            Relaunch, Lend, Reclaim, Close, Restore, Delete, ReplaceTools, CallTool,
+                            AnswerTool, Relay, AnswerRequest>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {
@@ -85,6 +116,11 @@ BOOST_DESCRIBE_STRUCT(Update, (), (title, model, account, when_idle))
 BOOST_DESCRIBE_STRUCT(Relaunch, (), (when_idle))
 BOOST_DESCRIBE_STRUCT(Lend, (), (pid, identity))
 BOOST_DESCRIBE_STRUCT(Reclaim, (), ())
+BOOST_DESCRIBE_STRUCT(ReplaceTools, (), (tools, client))
+BOOST_DESCRIBE_STRUCT(CallTool, (), (name, arguments))
+BOOST_DESCRIBE_STRUCT(AnswerTool, (), (call, text, failed))
+BOOST_DESCRIBE_STRUCT(Relay, (), (method, params))
+BOOST_DESCRIBE_STRUCT(AnswerRequest, (), (call, result, error))
 BOOST_DESCRIBE_STRUCT(Close, (), ())
 BOOST_DESCRIBE_STRUCT(Restore, (), ())
 BOOST_DESCRIBE_STRUCT(Delete, (), ())

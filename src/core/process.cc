@@ -45,7 +45,10 @@ void Session::launch() {
   if (state_.intent && state_.intent->generation == state_.generation) ++state_.intent->generation;
   ++state_.generation;
   state_.process = {};
-  if (state_.turn) state_.turn->mode_state = ModeState::unset;
+  if (state_.turn) {
+    state_.turn->mode_state = ModeState::unset;
+    state_.turn->sets_tools = false;
+  }
   enter(Phase::launching);
   step_.effects.push_back(Effect::launch);
 }
@@ -101,6 +104,12 @@ void Session::on(const Ready& ready) {
                        ready.conversation, state_.conversation));
     return;
   }
+  if (state_.settings.relay && !ready.capabilities.relay) {
+    return on(LaunchFailed{
+        {Cause::launch, fmt::format("berth cannot relay the protocol of {}; leave relay out",
+                                    state_.settings.agent)},
+        ErrorKind::unsupported});
+  }
   const std::string wanted = settings_to_launch(state_).model;
   if (!wanted.empty() && !ready.model.empty() && ready.model != wanted) {
     refuse(fmt::format("chose the model {} in place of {}; ask for a model that it offers",
@@ -118,6 +127,9 @@ void Session::on(const Ready& ready) {
   state_.conversation = ready.conversation;
   if (!ready.model.empty()) state_.model = fit_note(ready.model);
   state_.capabilities = ready.capabilities;
+  state_.host.support = ready.tools;
+  if (ready.tools.taken == ToolsTaken::any_time)
+    state_.process.has_old_tools = !state_.host.tools.empty();
   state_.modes = ready.modes;
   if (state_.first_mode.empty()) state_.first_mode = ready.mode;
   state_.process.may_have_a_mode = !ready.mode.empty() && ready.mode != state_.first_mode;
@@ -139,7 +151,7 @@ std::optional<Millis> Session::parking_time() const {
   const Process& process = state_.process;
   const bool can_wake = state_.capabilities.resume || state_.history == History::none;
   if (!process.park_after || process.phase != Phase::ready || state_.turn || state_.intent ||
-      process.has_background || !can_wake) {
+      process.has_background || !can_wake || !state_.waiters.empty()) {
     return std::nullopt;
   }
   return last_output_ + *process.park_after;
@@ -154,8 +166,8 @@ void Session::on(const Configured& configured) {
                  fmt::format("{} refused the model {}, with {}; `berth models {}` lists its models",
                              state_.settings.agent, state_.intent->model.value_or(""),
                              fit_note(configured.refusal), state_.settings.agent)});
-  } else if (state_.turn && state_.turn->mode_state == ModeState::asked) {
-    mode_set(*state_.turn, configured.refusal);
+  } else if (state_.turn) {
+    turn_configured(*state_.turn, configured.refusal);
   }
 }
 
@@ -169,6 +181,7 @@ void Session::gone(const Gone& gone, Time now) {
   const Process process = std::exchange(state_.process, {});
   state_.process.reason = process.reason;
   state_.asks.allowed.clear();
+  drop_relays(!process.was_ready && !gone.unstarted);
   enter(Phase::none);
   for (const std::string& id : gone.unwritten) {
     if (state_.turn && !state_.turn->stop && queue_.find(id) != nullptr) queue_.take_back(id);

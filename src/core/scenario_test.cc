@@ -76,6 +76,10 @@ class Player {
       pass_time(View(fields.at("ms")).integer().value_or(0), name == "Wait");
     } else if (name == "Restart") {
       restart(fields);
+    } else if (name == "Attend") {
+      session.attend(
+          [&](const std::string& client) { return View(fields.at("client")).text() == client; },
+          now_);
     } else if (name == "ParkAfter") {
       session.park_after(View(fields.at("ms")).integer());
     } else if (name == "Lent" || name == "Returned") {
@@ -111,9 +115,10 @@ class Player {
 
   std::string given(const Object& fields) {
     play("Start" + print_fields(fields));
-    play(R"(Ready conversation=c1 model=one modes=["plan"])");
+    const Report ready = Ready{"c1", "one", decode<Capabilities>(Json(fields)).value(), {"plan"}};
+    session_->report({&ready, 1}, now_);
+    take_output();
     State state = session_->state();
-    state.capabilities = decode<Capabilities>(Json(fields)).value();
     // Most scenarios are not about titles, and read better without one being made.
     if (!fields.contains("untitled")) state.own_title = "Title";
     summary_ = describe(summary_of(state));

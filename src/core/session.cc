@@ -94,13 +94,17 @@ void Session::tick(Time now) {
   if (const auto parking = parking_time(); parking && *parking <= now.steady) {
     end_process("it was idle; the next message wakes it");
   }
+  end_calls_if([&](const HostCall& call) { return call.gives_up && *call.gives_up <= now.steady; },
+               CallStatus::failed,
+               "The program that answers this has gone. It may or may not have run.");
   if (take_if_due(stop_deadline_)) end_process("it did not confirm Stop in time, and was ended");
   if (take_if_due(phase_deadline_)) process_timed_out();
   settle();
 }
 
 std::optional<Millis> Session::steady_deadline() const {
-  const auto deadline = earliest(earliest(phase_deadline_, stop_deadline_), parking_time());
+  auto deadline = earliest(earliest(phase_deadline_, stop_deadline_), parking_time());
+  for (const HostCall& call : state_.host.calls) deadline = earliest(deadline, call.gives_up);
   if (!state_.turn || !state_.turn->ends_in_silence || is_held_open()) return deadline;
   return earliest(deadline, last_output_ + kSilence);
 }
@@ -184,7 +188,7 @@ Session::Verdict Session::on(const Answer& answer, const std::string&) {
   if (!is_denial && !answer.reason.empty()) {
     return fail(ErrorKind::invalid, "only a denial takes a reason; send the text as a message");
   }
-  if (!answer.reason.empty() && !state_.capabilities.deny_reason) {
+  if (!answer.reason.empty() && !state_.capabilities.deny_reason && !is_own((*ask)->key)) {
     // The reason goes as a message, and ahead of the denial so that the model gets both at once.
     Content content{.text = fmt::format("The user denied \"{}\", and said: {}",
                                         View((*ask)->data.at("title")).text(), answer.reason),
@@ -285,6 +289,7 @@ void Session::answer_waiters(Until until, const Result<Object>& result) {
 }
 
 void Session::settle() {
+  take_own_answers();
   if (state_.life == Life::closing || state_.life == Life::deleting) {
     settle_closing();
   } else if (state_.life != Life::closed && state_.life != Life::deleted) {
@@ -292,7 +297,10 @@ void Session::settle() {
       end_turn(Outcome::completed);
     advance_intent();
     advance_turn();
-    const bool needs_process = state_.turn || state_.intent || state_.life != Life::open;
+    send_relays();
+    const bool needs_process =
+        state_.turn || state_.intent || state_.life != Life::open ||
+        std::ranges::count(state_.waiters, Until::relayed, &Waiter::until) > 0;
     if (needs_process && state_.process.phase == Phase::none) launch();
   }
   announce();
@@ -307,6 +315,7 @@ void Session::settle() {
 
 void Session::settle_closing() {
   if (state_.turn) return;
+  drop_relays(true);
   answer_waiters(Until::ready,
                  fail(ErrorKind::conflict,
                       fmt::format("{} was closed before its agent was ready", label_of(state_))));

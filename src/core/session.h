@@ -6,9 +6,10 @@
 // consists of. tests/scenarios holds those races.
 //
 // The members are defined in several files: session.cc has the clients' calls, and turn.cc,
-// process.cc, intent.cc and past.cc each the course of the thing that they name.
+// process.cc, intent.cc, host.cc and past.cc each the course of the thing that they name.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -66,11 +67,18 @@ class Session {
   void lent(const Result<std::vector<PastTurn>>& turns, Time now);
   // The conversation's turns once the UI that it was lent to has ended. Comes before `gone`.
   void returned(const Result<std::vector<PastTurn>>& turns, Time now);
+  // Who is there to answer calls. Comes before `tick`, and after any other input.
+  void attend(const std::function<bool(const std::string& client)>& is_here, Time now);
   void tick(Time now);
 
   // When `tick` next has something to do.
   std::optional<Millis> steady_deadline() const;
   std::optional<Millis> wall_deadline() const;
+
+  // Whether a Relaunch would be taken now.
+  Result<> check_relaunch(bool when_idle) const {
+    return check_intent({.relaunch = true}, when_idle);
+  }
 
   // The caller takes from it what it has dealt with.
   Step& step() { return step_; }
@@ -125,7 +133,7 @@ class Session {
   bool is_unsent(const Turn& turn) const;
   void advance_turn();
   void send_prompt(Turn& turn, const Message& message);
-  void mode_set(Turn& turn, const std::string& refusal);
+  void turn_configured(Turn& turn, const std::string& refusal);
   bool can_join(const Content& content) const;
   void send_steers(const Turn& turn);
   void stop_turn(std::optional<Fault> fault = {});
@@ -164,6 +172,34 @@ class Session {
   void intent_failed(Error error);
   void commit_intent();
   void drop_intent(Error error);
+
+  // host.cc
+  Verdict on(const ReplaceTools& replace, const std::string& op);
+  Verdict on(const CallTool& call, const std::string& op);
+  Verdict on(const AnswerTool& answer, const std::string& op);
+  Verdict on(const Relay& relay, const std::string& op);
+  Verdict on(const AnswerRequest& answer, const std::string& op);
+  void on(const ToolCalled& called);
+  void on(const CallWithdrawn& withdrawn);
+  void on(const Requested& requested);
+  void on(const Notified& notified);
+  void on(const Responded& responded);
+  static bool is_own(const std::string& ask_key);
+  Result<> check_tools_can_change() const;
+  void give_tools(Turn& turn);
+  Result<const Tool*> check_call(const ToolCalled& called, const Json& arguments) const;
+  Result<const HostCall*> find_call(const std::string& id, bool relayed) const;
+  void begin_call(HostCall call, const ToolCalled& called);
+  void announce_call(HostCall& call);
+  void take_own_answers();
+  void conclude();
+  void end_call(std::string id, CallStatus status, const std::string& text);
+  void end_calls_if(const std::function<bool(const HostCall&)>& matches, CallStatus status,
+                    const std::string& text = {});
+  void cancel_tool_calls();
+  void give_result(const HostCall& call, CallStatus status, std::string text);
+  void send_relays();
+  void drop_relays(bool unsent_too);
 
   // past.cc
   void on(const Recounted& recounted);

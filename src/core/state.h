@@ -27,10 +27,11 @@ struct Settings {
   Approvals approvals = Approvals::ask;
   std::optional<double> ask_timeout;
   std::optional<Object> metadata;
+  bool relay = false;  // Clients may speak the agent's own protocol through berth.
 };
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (agent, cwd, name, title, model, effort, account, approvals, ask_timeout,
-                       metadata))
+                       metadata, relay))
 
 // Whether the agent has a turn of the conversation on record. Most cannot resume one without.
 BOOST_DEFINE_ENUM_CLASS(History, none, unknown, some)
@@ -46,6 +47,7 @@ struct Process {
   Phase phase = Phase::none;
   bool was_ready = false;
   bool has_background = false;
+  bool has_old_tools = false;
   std::optional<Millis> park_after;
   bool may_have_a_mode = false;         // Other than the one that it started in.
   std::string reason;                   // Why berth is ending it, or why there is none.
@@ -53,13 +55,14 @@ struct Process {
 };
 BOOST_DESCRIBE_STRUCT(Process, (),
                       (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
-                       failure))
+                       failure, has_old_tools))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.
   std::optional<Fault> fault;  // Set when berth itself stops a turn that cannot go on.
+  bool concludes = false;      // A terminal tool ends it, so it completes.
 };
-BOOST_DESCRIBE_STRUCT(Stopping, (), (mark, fault))
+BOOST_DESCRIBE_STRUCT(Stopping, (), (mark, fault, concludes))
 
 BOOST_DEFINE_ENUM_CLASS(ModeState, unset, asked, set)
 
@@ -71,11 +74,14 @@ struct Turn {
   ModeState mode_state = ModeState::unset;
   bool ends_in_silence = false;  // The agent will not mark its end.
   bool finished = false;         // It stays open only for a sub-agent's ask.
+  bool is_concluding = false;    // A terminal tool's result is on its way to the agent.
+  bool sets_tools = false;       // It waits for the answer to SetTools.
   std::optional<Stopping> stop;
   std::optional<Usage> usage;
 };
 BOOST_DESCRIBE_STRUCT(Turn, (),
-                      (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage))
+                      (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage,
+                       is_concluding, sets_tools))
 
 BOOST_DEFINE_ENUM_CLASS(Stage,
                         waiting,       // For the turn's end.
@@ -115,14 +121,15 @@ struct Origin {
 };
 BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
 
-BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted)
+BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed)
 
 // A call that is not answered yet.
 struct Waiter {
   std::string op;
   Until until = Until::ready;
+  std::optional<Relay> unsent;
 };
-BOOST_DESCRIBE_STRUCT(Waiter, (), (op, until))
+BOOST_DESCRIBE_STRUCT(Waiter, (), (op, until, unsent))
 
 BOOST_DEFINE_ENUM_CLASS(Life, creating, open, closing, closed, restoring, deleting, deleted)
 
@@ -163,6 +170,7 @@ struct State {
   Queue::Counters queue;
   Items::State items;
   Asks::State asks;
+  Host host;
   std::vector<Waiter> waiters;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
@@ -170,6 +178,6 @@ BOOST_DESCRIBE_STRUCT(State, (),
                        changed, life, conversation, history, origin, model, capabilities, modes,
                        first_mode, limits, generation, process, intent, loan, last_crash, turns,
                        turn, last_outcome, last_error, queue, items, asks, waiters, last_mark,
-                       is_behind))
+                       is_behind, host))
 
 }  // namespace berth::core

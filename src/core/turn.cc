@@ -36,6 +36,7 @@ void Session::advance_turn() {
 
 void Session::send_prompt(Turn& turn, const Message& message) {
   Process& process = state_.process;
+  if (process.has_old_tools) return give_tools(turn);
   // A mode is set for each turn that wants one, since an agent may leave it by itself.
   if (turn.mode_state != ModeState::set && (!turn.mode.empty() || process.may_have_a_mode)) {
     turn.mode_state = ModeState::asked;
@@ -51,11 +52,14 @@ void Session::send_prompt(Turn& turn, const Message& message) {
   if (state_.history == History::none) state_.history = History::unknown;
 }
 
-void Session::mode_set(Turn& turn, const std::string& refusal) {
-  turn.mode_state = ModeState::set;
+void Session::turn_configured(Turn& turn, const std::string& refusal) {
+  const bool was_tools = std::exchange(turn.sets_tools, false);
+  if (!was_tools && turn.mode_state != ModeState::asked) return;
+  if (!was_tools) turn.mode_state = ModeState::set;
   if (refusal.empty()) return;
-  const std::string reason =
-      fmt::format("{} refused to change its mode: {}", state_.settings.agent, fit_note(refusal));
+  if (was_tools) state_.process.has_old_tools = true;
+  const std::string reason = fmt::format("{} refused to change its {}: {}", state_.settings.agent,
+                                         was_tools ? "tools" : "mode", fit_note(refusal));
   queue_.change(turn.message, MessageState::rejected, turn.id, reason);
   end_turn(Outcome::failed, Fault{Cause::refusal, reason});
 }
@@ -94,7 +98,9 @@ Turn& Session::turn_for_output() {
 // Whether a turn with no end of its own to wait for has to stay, so that what is going on in it can
 // still be answered or stopped.
 bool Session::is_held_open() const {
-  if (!state_.asks.open.empty()) return true;
+  if (!state_.asks.open.empty() ||
+      std::ranges::count(state_.host.calls, false, &HostCall::relayed) > 0)
+    return true;
   return state_.process.has_background &&
          std::ranges::any_of(state_.items.open, [](const Item& item) {
            return item.kind == ItemKind::tool && !item.subagent.empty();
@@ -107,9 +113,11 @@ bool Session::is_unsent(const Turn& turn) const {
 }
 
 void Session::stop_turn(std::optional<Fault> fault) {
-  if (!state_.turn || state_.turn->stop) return;
+  if (!state_.turn) return;
   Turn& turn = *state_.turn;
-  turn.stop = Stopping{queue_.mark(), std::move(fault)};
+  const bool is_stopping = turn.stop.has_value();
+  if (!is_stopping || turn.stop->concludes) turn.stop = Stopping{queue_.mark(), std::move(fault)};
+  if (is_stopping) return;
   if (is_unsent(turn)) {
     queue_.change(turn.message, MessageState::withdrawn, turn.id,
                   "it was stopped before it reached the agent");
@@ -119,18 +127,22 @@ void Session::stop_turn(std::optional<Fault> fault) {
   // The interrupt goes first, or the agent would take the denials as a cue to try something else.
   step_.commands.emplace_back(Interrupt{});
   asks_.deny_all(turn.stop->fault ? By::system : By::stop);
+  cancel_tool_calls();
   stop_deadline_ = now_.steady + kStopTimeout;
   last_output_ = now_.steady;
 }
 
 void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   if (!state_.turn) return;
+  cancel_tool_calls();
   const Turn turn = std::move(*state_.turn);
   state_.turn.reset();
   stop_deadline_.reset();
   if (turn.stop && turn.stop->fault) {
     outcome = Outcome::failed;
     fault = turn.stop->fault;
+  } else if (turn.stop && turn.stop->concludes) {
+    outcome = Outcome::completed;
   } else if (turn.stop && outcome != Outcome::completed) {
     outcome = Outcome::interrupted;
   }
@@ -273,6 +285,7 @@ void Session::on(const StopConfirmed& confirmed) {
 
 void Session::on(const ItemDelta& delta) {
   if (!delta.text.empty()) items_.append(delta, turn_for_output().id);
+  if (delta.kind != ItemKind::tool) conclude();
 }
 
 void Session::on(const ItemChanged& change) {
@@ -280,6 +293,7 @@ void Session::on(const ItemChanged& change) {
   // What berth does not know may be mere news from a newer agent, so it is no sign of work.
   const bool is_news = !state_.turn && change.kind == ItemKind::other && change.status;
   items_.change(change, is_news ? "" : turn_for_output().id);
+  if (change.status && change.kind == ItemKind::tool) conclude();
 }
 
 void Session::on(const AskRaised& raised) {

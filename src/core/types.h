@@ -87,11 +87,14 @@ struct Capabilities {
   bool fork_at = false;  // At an earlier turn.
   bool switch_account = false;
   bool open = false;  // In its own terminal UI.
+  bool tools = false;
+  bool set_tools = false;  // Once the conversation has a turn.
+  bool relay = false;
 };
 BOOST_DESCRIBE_STRUCT(Capabilities, (),
                       (steer, questions, resume, deny_reason, images, files, modes, instructions,
-                       mcp_servers, headers, effort, set_model, fork, fork_at, switch_account,
-                       open))
+                       mcp_servers, headers, effort, set_model, fork, fork_at, switch_account, open,
+                       tools, set_tools, relay))
 
 struct Model {
   std::string id;

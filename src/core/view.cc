@@ -97,6 +97,7 @@ Object describe(const State& state, const Queue& queue) {
   view["modes"] = encode(state.modes);
   view["effort"] = or_null(settings.effort);
   view["approvals"] = name_of(settings.approvals);
+  view["relay"] = settings.relay;
   view["askTimeout"] = encode(settings.ask_timeout);
   view["metadata"] = encode(settings.metadata);
   view["parent"] = or_null(state.parent);

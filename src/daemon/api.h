@@ -42,6 +42,7 @@ class Api {
   Result<std::string> open_command(Client&, Object params);
   Result<std::string> list_queue(Client&, Object params);
   Result<std::string> list_asks(Client&, Object params);
+  Result<std::string> list_tools(Client&, Object params);
   Result<std::string> subscribe(Client& client, Object params);
   Result<std::string> unsubscribe(Client& client, Object params);
   Result<std::string> read_events(Client&, Object params);
@@ -54,6 +55,7 @@ class Api {
   static const std::map<std::string, Change>& changes();
   Result<> describe_agent(const std::string& op, Object params);
   Result<> update(const std::string& op, Object params);
+  Result<> set_up(const std::string& op, Object params);
   template <class Action>
   Result<> call(const std::string& op, Object params);
   // Takes `session` and `ifGeneration` out of the parameters.

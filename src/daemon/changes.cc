@@ -42,6 +42,7 @@ const std::map<std::string, Api::Change>& Api::changes() {
       {"session/create", &Api::create},
       {"session/fork", &Api::fork},
       {"session/update", &Api::update},
+      {"session/setup", &Api::set_up},
       {"session/relaunch", &Api::call<core::Relaunch>},
       {"session/lend", &Api::call<core::Lend>},
       {"session/reclaim", &Api::call<core::Reclaim>},
@@ -54,6 +55,11 @@ const std::map<std::string, Api::Change>& Api::changes() {
       {"queue/resume", &Api::call<core::ResumeQueue>},
       {"turn/stop", &Api::call<core::Stop>},
       {"ask/answer", &Api::call<core::Answer>},
+      {"tool/set", &Api::call<core::ReplaceTools>},
+      {"tool/call", &Api::call<core::CallTool>},
+      {"tool/answer", &Api::call<core::AnswerTool>},
+      {"agent/request", &Api::call<core::Relay>},
+      {"agent/answer", &Api::call<core::AnswerRequest>},
   };
   return kChanges;
 }
@@ -113,6 +119,31 @@ Result<> Api::update(const std::string& op, Object params) {
     BERTH_TRY(find_agent(context_.paths, settings, setup->env));
   }
   return call<core::Update>(op, std::move(params));
+}
+
+Result<> Api::set_up(const std::string& op, Object params) {
+  std::optional<std::int64_t> if_generation;
+  const auto hosted = take_session(params, if_generation);
+  const auto given = read_params<SetUp>(std::move(params));
+  BERTH_TRY(given);
+  BERTH_TRY(hosted);
+  auto setup = (*hosted)->setup();
+  BERTH_TRY(setup);
+  const Json old = encode(*setup);
+  setup->instructions = given->instructions.value_or(setup->instructions);
+  setup->mcp_servers = given->mcp_servers.value_or(setup->mcp_servers);
+  setup->options = given->options.value_or(setup->options);
+  BERTH_TRY(check_setup(*setup));
+  const core::State& state = (*hosted)->state();
+  BERTH_TRY(core::check_generation(state, if_generation));
+  const bool is_same = encode(*setup) == old;
+  // A session with no process takes it at its next launch.
+  const bool relaunches = !is_same && state.process.phase != core::Phase::none;
+  if (relaunches) BERTH_TRY((*hosted)->session().check_relaunch(given->when_idle));
+  if (!is_same) (*hosted)->set_setup(std::move(*setup));
+  sessions_.call(
+      **hosted, {op, relaunches ? core::Action(core::Relaunch{given->when_idle}) : core::Update{}});
+  return {};
 }
 
 Result<> Api::describe_agent(const std::string& op, Object params) {

@@ -109,14 +109,16 @@ bool Client::is_backed_up() const {
   return stream_.unsent() >= kMaxUnsentBytes || owed_ >= kMaxOwedReplies;
 }
 
-Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after) {
+Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after,
+                                       std::string client) {
   if (subscriptions_.size() == kMaxSubscriptions) {
     return fail(ErrorKind::busy,
                 fmt::format("a connection has at most {} subscriptions; end some, or subscribe "
                             "to all sessions at once",
                             kMaxSubscriptions));
   }
-  subscriptions_[++last_subscription_] = {number, after};
+  subscriptions_[++last_subscription_] = {number, after,
+                                          context_.presence.enter(number, std::move(client))};
   return last_subscription_;
 }
 

@@ -45,7 +45,7 @@ class Client {
   void reply(const std::optional<Json>& id, const Result<std::string>& result, int code = 0);
 
   // `number` 0 is every session. Returns the subscription's id.
-  Result<std::int64_t> subscribe(std::int64_t number, std::int64_t after);
+  Result<std::int64_t> subscribe(std::int64_t number, std::int64_t after, std::string client);
   Result<> unsubscribe(std::int64_t id);
   void notice_events_of(const std::set<std::int64_t>& numbers);
 
@@ -56,6 +56,7 @@ class Client {
   struct Subscription {
     std::int64_t number = 0;
     std::int64_t cursor = 0;
+    Presence::Mark presence;
     bool behind = true;
   };
 

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "daemon/presence.h"
 #include "io/log.h"
 #include "io/loop.h"
 #include "io/paths.h"
@@ -18,6 +19,7 @@ struct Context {
   io::Loop& loop;
   journal::Journal& journal;
   Time now;  // Stands still for a whole pass.
+  Presence presence;
 };
 
 }  // namespace berth::daemon

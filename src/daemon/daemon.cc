@@ -62,7 +62,7 @@ Result<> Daemon::serve(io::Fd listener) {
     }
     steady.set(earliest(earliest(accept_at_, probes_.deadline()), sessions_.steady_deadline()));
     wall.set(sessions_.wall_deadline());
-    loop.run_due(!has_ready_client());
+    loop.run_due(!has_ready_client() && !context_.presence.has_changed());
   }
   return {};
 }

@@ -116,7 +116,14 @@ std::optional<Millis> Hosted::wall_deadline() const {
 }
 
 void Hosted::apply(const std::function<void(core::Session&)>& input) {
+  const auto attend = [this] {
+    driver_->session().attend(
+        [this](const std::string& client) { return context_.presence.has(state().number, client); },
+        context_.now);
+  };
+  attend();
   driver_->apply(input, context_.now);
+  attend();
   prepare_processes();
 }
 

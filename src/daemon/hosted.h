@@ -31,6 +31,8 @@ class Hosted {
   std::string keeper_name() const;
 
   Result<adapters::Setup> setup() const;
+  // For the next launch.
+  void set_setup(adapters::Setup setup) { new_setup_ = std::move(setup); }
 
   void call(const core::Call& call);
   void poll();

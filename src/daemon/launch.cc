@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "adapters/mcp.h"
 #include "core/view.h"
 #include "homes/homes.h"
 #include "io/file.h"
@@ -56,7 +57,13 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
                                                         state.history == History::some),
                           .model = settings.model,
                           .effort = settings.effort,
-                          .nonce = io::random_uuid()};
+                          .nonce = io::random_uuid(),
+                          .relay = settings.relay,
+                          .tools = state.host.tools,
+                          .tool_server = {std::string(adapters::mcp::kServer),
+                                          io::sibling_program("berth"),
+                                          {"mcp", state.id},
+                                          paths.variables()}};
   if (settings.account != state.settings.account) {
     const auto old = find_agent(paths, state.settings, setup.env);
     BERTH_TRY(old);

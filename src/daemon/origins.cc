@@ -74,6 +74,7 @@ Result<> Api::create(const std::string& op, Object params) {
                     .settings = static_cast<const core::Settings&>(*create),
                     .conversation = create->resume};
   core::Settings& settings = state.settings;
+  state.host = {.client = create->client, .tools = create->tools};
   core::Start start;
   if (!create->resume.empty()) {
     const auto program =
@@ -129,6 +130,7 @@ Result<> Api::fork(const std::string& op, Object params) {
                     .parent = parent.id,
                     .origin = *origin};
   state.first_mode = parent.first_mode;
+  state.host = {.client = parent.host.client, .tools = parent.host.tools};
   state.settings.name = given->name;
   state.settings.title = given->title;
   // The log shows only what the agent will know, and that ends at the mark.

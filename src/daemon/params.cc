@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/ids.h"
+#include "base/schema.h"
 #include "base/text.h"
 #include "daemon/accounts.h"
 #include "io/file.h"
@@ -19,6 +20,10 @@ constexpr std::size_t kMaxNameBytes = 128;
 constexpr std::size_t kMaxLabelBytes = 4 * kKiB;  // A title, a path, a model and the like.
 constexpr std::size_t kMaxMetadataBytes = 64 * kKiB;
 constexpr std::size_t kMaxSetupBytes = 4 * kMiB;
+constexpr std::size_t kMaxTools = 256;
+constexpr std::size_t kMaxToolsBytes = kMiB;
+constexpr std::size_t kMaxToolNameBytes = 64;
+constexpr std::size_t kMaxResultBytes = 16 * kMiB;
 constexpr std::size_t kMaxImageBytes = 32 * kMiB;
 // Stored state wraps these in a few more levels, and has to parse again.
 constexpr std::size_t kMaxOptionDepth = 64;
@@ -73,15 +78,18 @@ Result<> check_environment(const io::Environment& environment) {
   return {};
 }
 
-Result<> check_setup(const adapters::Setup& setup) {
-  BERTH_TRY(check_environment(setup.env));
-  for (const adapters::McpServer& server : setup.mcp_servers) {
-    BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
-                      "an MCP server needs a command, and a name of letters, digits, - and _"));
-    BERTH_TRY(check_environment(server.env));
-  }
-  return check_size("env, instructions, mcpServers and options together",
-                    print_json(encode(setup)).size(), kMaxSetupBytes);
+Result<> check_tool(core::Tool& tool, const std::vector<core::Tool>& all) {
+  BERTH_TRY(require(is_word(tool.name) && tool.name.size() <= kMaxToolNameBytes,
+                    "a name is 1 to 64 letters, digits, - and _"));
+  BERTH_TRY(require(std::ranges::count(all, tool.name, &core::Tool::name) == 1,
+                    "two have this name; rename one"));
+  BERTH_TRY(require(is_one_of(tool.defer, {"", "auto", "never"}), "defer is auto or never"));
+  // Model services refuse a schema that lacks these.
+  tool.schema.emplace("type", "object");
+  tool.schema.emplace("properties", Object{});
+  BERTH_TRY(
+      require(View(tool.schema.at("type")).text() == "object", "its schema's type must be object"));
+  return check_schema(tool.schema);
 }
 
 std::string image_type_of(std::string_view path) {
@@ -113,6 +121,55 @@ Result<> prepare(core::Attachment& attachment) {
 
 }  // namespace
 
+Result<> check_setup(const adapters::Setup& setup) {
+  BERTH_TRY(check_environment(setup.env));
+  for (const adapters::McpServer& server : setup.mcp_servers) {
+    BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
+                      "an MCP server needs a command, and a name of letters, digits, - and _"));
+    BERTH_TRY(check_environment(server.env));
+  }
+  return check_size("env, instructions, mcpServers and options together",
+                    print_json(encode(setup)).size(), kMaxSetupBytes);
+}
+
+Result<> check_client(std::string_view client) {
+  return check_size("client", client.size(), kMaxNameBytes);
+}
+
+Result<> check(core::ReplaceTools& replace) {
+  BERTH_TRY(check_client(replace.client));
+  const Json all = encode(replace.tools);
+  BERTH_TRY(check_size("tools", print_json(all).size(), kMaxToolsBytes));
+  if (replace.tools.size() > kMaxTools || depth_of(all) > kMaxOptionDepth) {
+    return fail(ErrorKind::too_large, fmt::format("a session has at most {} tools, {} levels deep",
+                                                  kMaxTools, kMaxOptionDepth));
+  }
+  for (core::Tool& tool : replace.tools) {
+    if (const Result<> fits = check_tool(tool, replace.tools); !fits) {
+      return fail(
+          ErrorKind::invalid,
+          fmt::format("tool \"{}\": {}", headline(tool.name, kMaxNameBytes), fits.error().message));
+    }
+  }
+  return {};
+}
+
+Result<> check(const core::AnswerTool& answer) {
+  return check_size("text", answer.text.size(), kMaxResultBytes);
+}
+
+Result<> check(const core::Relay& relay) {
+  BERTH_TRY(require(!relay.method.empty(), "method is missing; name one of the agent's own"));
+  BERTH_TRY(check_label("method", relay.method));
+  BERTH_TRY(require(depth_of(Json(relay.params)) <= kMaxOptionDepth, "params are nested too deep"));
+  return check_size("params", print_json(relay.params).size(), kMaxResultBytes);
+}
+
+Result<> check(const core::AnswerRequest& answer) {
+  return check_size("result", print_json(answer.result).size() + answer.error.size(),
+                    kMaxResultBytes);
+}
+
 Result<> check(Create& create) {
   BERTH_TRY(require(!create.agent.empty(), "agent is missing; name one, such as codex"));
   BERTH_TRY(require(create.cwd.starts_with('/') || (create.cwd.empty() && !create.resume.empty()),
@@ -136,9 +193,7 @@ Result<> check(Create& create) {
     return fail(ErrorKind::too_large,
                 fmt::format("metadata and options are at most {} levels deep", kMaxOptionDepth));
   }
-  if (!create.tools.empty()) {
-    return fail(ErrorKind::unsupported, "no agent takes host tools; offer them as an MCP server");
-  }
+  BERTH_TRY(check(static_cast<core::ReplaceTools&>(create)));
   return check_setup(create);
 }
 

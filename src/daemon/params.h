@@ -9,12 +9,19 @@
 
 namespace berth::daemon {
 
-struct Create : core::Settings, adapters::Setup {
+struct Create : core::Settings, adapters::Setup, core::ReplaceTools {
   std::string id;
   std::string resume;
-  std::vector<Json> tools;
 };
-BOOST_DESCRIBE_STRUCT(Create, (core::Settings, adapters::Setup), (id, resume, tools))
+BOOST_DESCRIBE_STRUCT(Create, (core::Settings, adapters::Setup, core::ReplaceTools), (id, resume))
+
+struct SetUp {
+  std::optional<std::string> instructions;
+  std::optional<std::vector<adapters::McpServer>> mcp_servers;
+  std::optional<Object> options;
+  bool when_idle = false;
+};
+BOOST_DESCRIBE_STRUCT(SetUp, (), (instructions, mcp_servers, options, when_idle))
 
 // Which agent, and where to look for it.
 struct Whereabouts {
@@ -49,6 +56,13 @@ Result<T> read_params(Object params) {
 }
 
 Result<> check(Create& create);
+Result<> check_setup(const adapters::Setup& setup);
+Result<> check_client(std::string_view client);
+// Also gives each schema its type.
+Result<> check(core::ReplaceTools& replace);
+Result<> check(const core::AnswerTool& answer);
+Result<> check(const core::Relay& relay);
+Result<> check(const core::AnswerRequest& answer);
 // Also reads the images among the attached files.
 Result<> check(core::Send& send);
 Result<> check(Fork& fork);

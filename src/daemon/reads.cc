@@ -35,8 +35,9 @@ BOOST_DESCRIBE_STRUCT(OfSession, (), (session))
 
 struct Subscribe : OfSession {
   std::optional<std::uint64_t> after;
+  std::string client;
 };
-BOOST_DESCRIBE_STRUCT(Subscribe, (OfSession), (after))
+BOOST_DESCRIBE_STRUCT(Subscribe, (OfSession), (after, client))
 
 struct Unsubscribe {
   std::int64_t subscription = 0;
@@ -63,6 +64,7 @@ const std::map<std::string, Api::Read>& Api::reads() {
       {"session/get", &Api::get_session},
       {"queue/list", &Api::list_queue},
       {"ask/list", &Api::list_asks},
+      {"tool/list", &Api::list_tools},
       {"event/subscribe", &Api::subscribe},
       {"event/unsubscribe", &Api::unsubscribe},
       {"event/read", &Api::read_events},
@@ -165,13 +167,23 @@ Result<std::string> Api::list_asks(Client&, Object params) {
   return with_seq({{"asks", std::move(asks)}});
 }
 
+Result<std::string> Api::list_tools(Client&, Object params) {
+  const auto hosted = session_in(std::move(params));
+  BERTH_TRY(hosted);
+  const core::Host& host = (*hosted)->state().host;
+  Object listing{{"tools", encode(host.tools)}};
+  put(listing, "client", host.client);
+  return with_seq(std::move(listing));
+}
+
 Result<std::string> Api::subscribe(Client& client, Object params) {
   const auto given = read_params<Subscribe>(std::move(params));
   BERTH_TRY(given);
+  BERTH_TRY(check_client(given->client));
   const auto number = number_of(given->session);
   BERTH_TRY(number);
   const auto after = static_cast<std::int64_t>(given->after.value_or(context_.journal.head()));
-  const auto id = client.subscribe(*number, after);
+  const auto id = client.subscribe(*number, after, given->client);
   BERTH_TRY(id);
   return print_json(Object{{"subscription", *id}, {"seq", after}});
 }

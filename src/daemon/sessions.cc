@@ -135,8 +135,10 @@ void Sessions::call(Hosted& hosted, const core::Call& call) {
 
 void Sessions::poll() {
   const auto is_due = [](std::optional<Millis> time, Millis now) { return time && *time <= now; };
+  const bool clients_changed = context_.presence.take_change();
   for (const auto& [number, hosted] : loaded_) {
-    if (ready_.contains(number) || is_due(hosted->steady_deadline(), context_.now.steady) ||
+    if (ready_.contains(number) || (clients_changed && !hosted->state().host.calls.empty()) ||
+        is_due(hosted->steady_deadline(), context_.now.steady) ||
         is_due(hosted->wall_deadline(), context_.now.wall)) {
       touched_.insert(number);
       hosted->poll();

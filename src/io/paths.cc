@@ -33,4 +33,12 @@ Result<Paths> Paths::from(const Environment& environment) {
   return Paths{absolute_path(state), absolute_path(config + "/config.toml")};
 }
 
+Environment Paths::variables() const {
+  if (config == state + "/config.toml") return {{"BERTH_HOME", state}};
+  const auto above = [](const std::string& path) { return path.substr(0, path.rfind('/')); };
+  return {{"BERTH_HOME", ""},
+          {"XDG_STATE_HOME", above(state) + "/"},
+          {"XDG_CONFIG_HOME", above(above(config)) + "/"}};
+}
+
 }  // namespace berth::io

@@ -13,6 +13,9 @@ struct Paths {
   static Result<Paths> from(const Environment& environment);
   static Result<Paths> from_environment() { return from(current_environment()); }
 
+  // Those for which `from` gives these paths.
+  Environment variables() const;
+
   std::string socket() const { return state + "/berthd.sock"; }
   std::string lock() const { return state + "/berthd.lock"; }
   std::string log() const { return state + "/berthd.log"; }
@@ -28,6 +31,7 @@ struct Paths {
 
   std::string state;   // A folder. It identifies the installation.
   std::string config;  // A file, which need not exist.
+  std::string daemon;  // The berthd to start, if not the one beside this program.
 };
 
 }  // namespace berth::io

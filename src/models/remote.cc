@@ -29,17 +29,6 @@ Millis backoff_ms(std::int64_t retries) {
   return full - std::random_device()() % (full / 4);
 }
 
-void add_usage(core::Usage& total, const core::Usage& more) {
-  const auto add = [](auto& sum, const auto& figure) {
-    if (figure) sum = sum.value_or(0) + *figure;
-  };
-  add(total.input_tokens, more.input_tokens);
-  add(total.cached_input_tokens, more.cached_input_tokens);
-  add(total.output_tokens, more.output_tokens);
-  add(total.reasoning_tokens, more.reasoning_tokens);
-  add(total.cost_usd, more.cost_usd);
-}
-
 bool has_answer(const Draft& draft) {
   return std::any_of(draft.blocks.begin(), draft.blocks.end(), [](const Block& block) {
     return block.kind == BlockKind::call ||
@@ -197,7 +186,7 @@ class Remote final : public Model {
         http_->send(post, [&](std::string_view bytes) { return decoder->feed(bytes); }, stop);
 
     Draft draft = decoder->finish();
-    add_usage(reply.usage, draft.usage);
+    reply.usage.add(draft.usage);
     reply.context_tokens.reset();
     if (draft.usage.input_tokens > 0) {
       reply.context_tokens = *draft.usage.input_tokens + draft.usage.output_tokens.value_or(0);

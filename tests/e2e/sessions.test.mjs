@@ -53,9 +53,17 @@ withEachProtocol("options and MCP servers reach each launch", async ({ berth, fa
   }
 });
 
-withEachProtocol("host tools are refused, not ignored", async ({ berth, fake }) => {
-  await assert.rejects(berth.create(fake, { tools: [{ name: "ping" }] }), { kind: "unsupported" });
-  await assertNoSession(berth);
+onProtocol("acp", "a bad set of tools is refused, and names the tool", async ({ session }) => {
+  for (const [tools, message] of [
+    [[{ name: "two words" }], /"two words": a name is/],
+    [[{ name: "twin" }, { name: "twin" }], /"twin": two have this name/],
+    [[{ name: "list", schema: { type: "array" } }], /"list": .* must be object/],
+    [[{ name: "odd", schema: { required: 1 } }], /"odd": /],
+    [[{ name: "typo", terminl: true }], /terminl/],
+  ]) {
+    await assert.rejects(session.call("tool/set", { tools }), { kind: "invalid", message });
+  }
+  assert.deepEqual((await session.call("tool/list")).tools, []);
 });
 
 scenario("a name is unique, and cannot look like a number or an id", async (berth) => {

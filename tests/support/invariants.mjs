@@ -10,6 +10,7 @@ class SessionChecker {
   #turns = new Set();
   #items = new Map();
   #asks = new Set();
+  #calls = new Set();
   #messages = new Map();
 
   check({ type, turn, subagent, data }, must) {
@@ -20,7 +21,7 @@ class SessionChecker {
       this.#isPast = data.past === true;
     }
     must(turn === null || turn === this.#turn, "belongs to a turn that is not open");
-    if (/^(item|turn)\./.test(type) && data.kind !== "other") {
+    if (/^(item|turn|tool)\./.test(type) && data.kind !== "other") {
       must(turn !== null, "belongs to no turn");
     }
     if (/^(turn|message|session)\./.test(type)) must(!subagent, "is a sub-agent's");
@@ -28,7 +29,10 @@ class SessionChecker {
     if (type.startsWith("message.")) this.#checkMessage(type, data, must);
     if (type === "ask.opened") this.#asks.add(data.ask);
     if (type === "ask.resolved") must(this.#asks.delete(data.ask), "resolves no open ask");
+    if (type === "tool.called") this.#calls.add(data.call);
+    if (type === "tool.settled") must(this.#calls.delete(data.call), "settles no open call");
     if (type === "turn.ended") {
+      must(this.#calls.size === 0, "leaves a call open");
       must(this.#items.size === 0, "leaves an item open");
       must(this.#asks.size === 0, "leaves an ask open");
       must((data.outcome === "failed") === "error" in data, "has an error unless it failed");

@@ -24,6 +24,11 @@ export const question = (text, choices) => ({
 });
 export const read = (path) => ({ type: "tool", tool: "read", input: { path } });
 export const mcp = (server, tool) => ({ type: "tool", tool: "mcp", input: { server, tool } });
+export const hostTool = (name, input = {}) => ({
+  type: "tool",
+  tool: "host",
+  input: { name, input },
+});
 /** Gives `prompt` to a sub-agent. The caller waits for it, unless it runs in the `background`. */
 export const delegate = (prompt, { background = false } = {}) => ({
   type: "tool",

@@ -26,6 +26,7 @@ const shared = {
     serve: ({ command }) => ({ name: "shell", input: { command, background: true } }),
     read: ({ path }) => ({ name: "read", input: { path } }),
     edit: ({ path, before, after }) => ({ name: "edit", input: { path, old: before, new: after } }),
+    host: ({ name, input }) => ({ name, input }),
     mcp: ({ server, tool }) => ({ name: `mcp__${server}__${tool}`, input: {} }),
     plan: ({ steps }) => ({ name: "plan", input: { steps } }),
     question: ({ text, choices }) => ({ name: "ask_user", input: { question: text, choices } }),

@@ -57,6 +57,7 @@ export const claude = {
       name: "Edit",
       input: { file_path: path, old_string: before, new_string: after },
     }),
+    host: ({ name, input }) => ({ name: `mcp__host__${name}`, input }),
     mcp: ({ server, tool }) => ({ name: `mcp__${server}__${tool}`, input: {} }),
     question: ({ text, options }) => ({
       name: "AskUserQuestion",

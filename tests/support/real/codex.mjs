@@ -92,6 +92,7 @@ default_mode_request_user_input = true
       name: "update_plan",
       input: { plan: steps.map(({ text, status }) => ({ step: text, status })) },
     }),
+    host: ({ name, input }) => ({ name, input }),
     mcp: ({ server, tool }) => ({ namespace: `mcp__${server}`, name: tool, input: {} }),
     delegate: ({ prompt }) => ({
       namespace: "multi_agent_v1",

@@ -46,6 +46,7 @@ export const copilot = {
       name: "edit",
       input: { path, old_str: before, new_str: after },
     }),
+    host: ({ name, input }) => ({ name, input }),
     mcp: ({ server, tool }) => ({ name: `${server}-${tool}`, input: {} }),
     question: ({ text, choices }) => ({ name: "ask_user", input: { question: text, choices } }),
     delegate: ({ prompt, background }) => ({

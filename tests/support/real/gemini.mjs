@@ -48,6 +48,7 @@ export const gemini = {
       name: "replace",
       input: { file_path: path, instruction: "Edit", old_string: before, new_string: after },
     }),
+    host: ({ name, input }) => ({ name: `mcp_host_${name}`, input }),
     mcp: ({ server, tool }) => ({ name: `mcp_${server}_${tool}`, input: {} }),
   },
 };

@@ -38,6 +38,7 @@ export const opencode = {
       name: "edit",
       input: { filePath: path, oldString: before, newString: after },
     }),
+    host: ({ name, input }) => ({ name: `host_${name}`, input }),
     mcp: ({ server, tool }) => ({ name: `${server}_${tool}`, input: {} }),
     plan: ({ steps }) => ({
       name: "todowrite",
