@@ -35,26 +35,42 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR}/src)
 add_compile_definitions(BERTH_VERSION="${PROJECT_VERSION}" FMT_SHARED)
 
+# For code that goes into the SDK's shared library.
+function(berth_make_pic target)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+    DEFINE_SYMBOL "")
+endfunction()
+
 if(BERTH_PCH)
-  add_library(berth_pch OBJECT ${PROJECT_SOURCE_DIR}/cmake/pch.cc)
-  target_link_libraries(berth_pch PRIVATE Boost::json fmt::fmt tl::expected)
-  target_precompile_headers(berth_pch PRIVATE
-    <algorithm> <deque> <functional> <map> <memory> <optional> <string> <variant> <vector>
-    <boost/describe.hpp> <boost/json/value.hpp> <fmt/format.h> <tl/expected.hpp>)
+  # A precompiled header fits only code that is compiled alike.
+  foreach(pch berth_pch berth_pic_pch)
+    add_library(${pch} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/pch.cc)
+    target_link_libraries(${pch} PRIVATE Boost::json fmt::fmt tl::expected)
+    target_precompile_headers(${pch} PRIVATE
+      <algorithm> <deque> <functional> <map> <memory> <optional> <string> <variant> <vector>
+      <boost/describe.hpp> <boost/json/value.hpp> <fmt/format.h> <tl/expected.hpp>)
+  endforeach()
+  berth_make_pic(berth_pic_pch)
 endif()
 
 function(berth_target target)
-  cmake_parse_arguments(ARG "NO_PCH" "" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "NO_PCH;PIC" "" "SOURCES;LINK" ${ARGN})
   target_sources(${target} PRIVATE ${ARG_SOURCES})
   target_link_libraries(${target} PUBLIC ${ARG_LINK})
+  set(pch berth_pch)
+  if(ARG_PIC)
+    berth_make_pic(${target})
+    set(pch berth_pic_pch)
+  endif()
   if(BERTH_PCH AND NOT ARG_NO_PCH)
-    target_precompile_headers(${target} REUSE_FROM berth_pch)
+    target_precompile_headers(${target} REUSE_FROM ${pch})
   endif()
 endfunction()
 
-# berth_library(NAME SOURCES ... LINK ... [NO_PCH]) makes the static library berth_NAME.
+# berth_library(NAME SOURCES ... LINK ... [NO_PCH] [PIC]) makes the static library berth_NAME.
 function(berth_library name)
-  add_library(berth_${name} STATIC)
+  add_library(berth_${name} STATIC EXCLUDE_FROM_ALL)
   berth_target(berth_${name} ${ARGN})
 endfunction()
 
@@ -63,6 +79,7 @@ function(berth_program name)
   add_executable(${name})
   berth_target(${name} ${ARGN})
   install(TARGETS ${name})
+  set_property(GLOBAL APPEND PROPERTY BERTH_PROGRAM_TARGETS ${name})
 endfunction()
 
 # berth_test(NAME SOURCES ... LINK ... [NO_PCH]) makes NAME_test, which ctest runs.

@@ -1,4 +1,4 @@
-berth_library(base
+berth_library(base PIC
   SOURCES codec.cc diff.cc ids.cc json.cc json_parse.cc text.cc
   LINK Boost::json fmt::fmt tl::expected)
 berth_test(base SOURCES base_test.cc LINK berth_base)

@@ -1,5 +1,5 @@
 # The static keeper links this library, so it needs nothing but libc and the standard library.
-berth_library(io NO_PCH
+berth_library(io NO_PCH PIC
   SOURCES daemon_start.cc fd.cc file.cc identity.cc log.cc paths.cc process.cc reaper.cc
           service.cc socket.cc system.cc
   LINK tl::expected)

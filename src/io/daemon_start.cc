@@ -6,8 +6,9 @@
 namespace berth::io {
 
 Result<> start_daemon(const Paths& paths, int stderr_fd) {
+  const std::string program = paths.daemon.empty() ? sibling_program("berthd") : paths.daemon;
   BERTH_TRY(spawn({
-      .argv = {sibling_program("berthd"), "--state", paths.state, "--config", paths.config},
+      .argv = {program, "--state", paths.state, "--config", paths.config},
       .fds = {-1, -1, stderr_fd},
       .new_session = true,
       .detached = true,

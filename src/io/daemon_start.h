@@ -6,7 +6,7 @@
 
 namespace berth::io {
 
-// Starts the berthd that lies beside this program: detached, in its own Unix session, and with an
+// Starts the berthd that `paths` names: detached, in its own Unix session, and with an
 // empty environment, so that it inherits neither secrets nor a keeper's marker.
 //
 // It does not wait. The daemon closes `stderr_fd` once it listens, or writes to it why it cannot
