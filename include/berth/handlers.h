@@ -3,6 +3,9 @@
 // Each call has a thread of its own, so calls may overlap, and a handler may use the SDK. Its stop
 // token fires when the call ends elsewhere (an abort, a timeout, another client's answer) or the
 // Session is detached. What it returns after that is dropped.
+//
+// The turn waits for the handler. So on its own session a handler must not call what waits for the
+// turn: `send_and_wait`, `stream` or `set_model`.
 #pragma once
 
 #include <berth/event.h>

@@ -8,7 +8,7 @@ target_compile_features(berth_sdk PUBLIC cxx_std_20)
 # Distributions do not build Boost's static libraries to go into a shared one, so the shared
 # Boost.JSON comes first.
 target_link_libraries(berth_sdk PRIVATE ${BERTH_SHARED_BOOST_JSON} berth_client ${CMAKE_DL_LIBS})
-target_link_options(berth_sdk PRIVATE -Wl,--exclude-libs,ALL)
+target_link_options(berth_sdk PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Structs may gain members in a minor version, which is then another ABI.
 set_target_properties(berth_sdk PROPERTIES
   OUTPUT_NAME berth EXPORT_NAME sdk LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
