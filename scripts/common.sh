@@ -20,7 +20,7 @@ job_count() {
 build() {
   step "Building $1"
   cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
-  cmake --build "$root/build/$1" --parallel "$(job_count)"
+  (cd "$root" && cmake --build --preset "$1" --parallel "$(job_count)")
 }
 
 # run_cpp_tests PRESET
