@@ -171,6 +171,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   bool on_request(const Json& id, std::string_view method, View params, Output& out) {
     auto ask = ask_from(print_json(id), method, params);
+    // A client that speaks the protocol has more answers to this than yes and no.
+    if (state_.relay && method == kExitPlanMode) ask.reset();
     if (!ask && state_.relay)
       out.report(core::Requested{print_json(id), std::string(method), params.json()});
     if (!ask) return state_.relay;

@@ -15,7 +15,6 @@ using core::ItemKind;
 using core::ItemStatus;
 
 constexpr std::string_view kUserInput = "userInput.request";
-constexpr std::string_view kExitPlanMode = "exitPlanMode.request";
 
 std::string_view variable(const Launch& launch, const std::string& name) {
   const auto found = launch.setup.env.find(name);
@@ -261,9 +260,7 @@ Array describe(const std::vector<core::Tool>& tools) {
   return described;
 }
 
-bool is_relayed(std::string_view type) {
-  return !type.starts_with("model.") && !type.ends_with("_delta");
-}
+bool is_relayed(std::string_view type) { return !type.starts_with("model."); }
 
 bool is_bookkeeping(View event) {
   const std::string_view type = event["type"].text();

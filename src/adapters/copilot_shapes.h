@@ -9,6 +9,8 @@
 
 namespace berth::adapters::copilot {
 
+inline constexpr std::string_view kExitPlanMode = "exitPlanMode.request";
+
 // The parameters of session.create or session.resume, short of the session's id.
 Object session_params(const Launch& launch);
 // Those of session.send, likewise.
@@ -34,8 +36,8 @@ bool is_bookkeeping(View event);
 
 Array describe(const std::vector<core::Tool>& tools);
 
-// Whether a session that relays is told of an event. The deltas are in its items already, and the
-// traces of model calls are in no schema, and each hold the whole prompt.
+// Whether a session that relays is told of an event. The traces of model calls are in no schema,
+// and each hold the whole prompt.
 bool is_relayed(std::string_view type);
 
 }  // namespace berth::adapters::copilot

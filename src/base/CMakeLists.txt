@@ -1,5 +1,5 @@
 berth_library(base PIC
-  SOURCES codec.cc diff.cc ids.cc json.cc json_parse.cc text.cc
+  SOURCES codec.cc date.cc diff.cc ids.cc json.cc json_parse.cc text.cc
   LINK Boost::json fmt::fmt tl::expected)
 berth_test(base SOURCES base_test.cc LINK berth_base)
 

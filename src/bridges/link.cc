@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t kMaxIdleConnections = 4;
 constexpr std::int64_t kPageEvents = 2000;
+constexpr auto kLookEvery = std::chrono::milliseconds(5);
 
 // Runs `work` with an Until that comes when `stop` does.
 template <class Work>
@@ -83,11 +84,20 @@ std::jthread Link::watch(Watch watch) {
   });
 }
 
+Result<Json> await_session(Link& link, const std::string& session,
+                           const std::future<Result<Json>>& change,
+                           const std::function<bool(View session)>& shows,
+                           const std::stop_token& stop) {
+  while (true) {
+    const bool has_reply = change.wait_for(kLookEvery) == std::future_status::ready;
+    Result<Json> current = link.call("session/get", {{"session", session}}, stop);
+    if (has_reply || stop.stop_requested() || (current && shows(*current))) return current;
+  }
+}
+
 Result<> Workers::run(std::function<void(const std::stop_token& stop)> work) {
   const std::scoped_lock lock(mutex_);
-  running_.remove_if([](const std::future<void>& one) {
-    return one.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  });
+  running_.remove_if([](const std::future<void>& one) { return is_ready(one); });
   if (stop_.stop_requested()) return fail(ErrorKind::busy, "the bridge is closing");
   if (running_.size() == kMaxWorkers) {
     return fail(ErrorKind::busy,
@@ -97,6 +107,21 @@ Result<> Workers::run(std::function<void(const std::stop_token& stop)> work) {
   running_.push_back(std::async(
       std::launch::async, [work = std::move(work), stop = token()]() noexcept { work(stop); }));
   return {};
+}
+
+Result<> Workers::run_in_order(const std::string& key,
+                               std::function<void(const std::stop_token& stop)> work) {
+  if (key.empty()) return run(std::move(work));
+  const auto done = std::make_shared<std::promise<void>>();
+  std::unique_lock lock(mutex_);
+  std::erase_if(latest_, [](const auto& entry) { return is_ready(entry.second); });
+  const std::shared_future<void> before = std::exchange(latest_[key], done->get_future().share());
+  lock.unlock();
+  return run([work = std::move(work), before, done](const std::stop_token& stop) {
+    if (before.valid()) before.wait();
+    work(stop);
+    done->set_value();
+  });
 }
 
 void Workers::stop() {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <future>
 #include <list>
+#include <map>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -48,6 +49,17 @@ class Link {
   std::vector<client::Client> idle_;
 };
 
+template <class Future>
+bool is_ready(const Future& future) {
+  return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+// Gives the session once `shows` says that a change has reached it, or that change has its reply.
+Result<Json> await_session(Link& link, const std::string& session,
+                           const std::future<Result<Json>>& change,
+                           const std::function<bool(View session)>& shows,
+                           const std::stop_token& stop);
+
 // Runs each piece of work on a thread of its own. Any thread may use it.
 class Workers {
  public:
@@ -59,6 +71,10 @@ class Workers {
   // busy past kMaxWorkers, and once it has stopped.
   Result<> run(std::function<void(const std::stop_token& stop)> work);
 
+  // It begins once the earlier work with this key has ended. An empty key waits for none.
+  Result<> run_in_order(const std::string& key,
+                        std::function<void(const std::stop_token& stop)> work);
+
   // Returns once all work has. Not for a worker to call.
   void stop();
   std::stop_token token() const { return stop_.get_token(); }
@@ -67,6 +83,7 @@ class Workers {
   std::stop_source stop_;
   std::mutex mutex_;
   std::list<std::future<void>> running_;
+  std::map<std::string, std::shared_future<void>> latest_;
 };
 
 }  // namespace berth::bridges

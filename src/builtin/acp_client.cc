@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "adapters/acp_extension.h"
+#include "adapters/acp_replies.h"
+#include "adapters/translate.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "builtin/context.h"
@@ -10,6 +13,8 @@
 namespace berth::builtin {
 namespace {
 
+namespace acp = adapters::acp;
+using adapters::text_block;
 using models::BlockKind;
 using models::Role;
 
@@ -17,15 +22,13 @@ using models::Role;
 constexpr std::size_t kMaxStreamedOutputBytes = 256 * kKiB;
 constexpr std::size_t kMaxQuotedBytes = 100;
 
-Object text_content(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
-
 Object content_of(const models::Block& block) {
-  if (block.kind != BlockKind::image) return text_content(block.text);
+  if (block.kind != BlockKind::image) return text_block(block.text);
   return {{"type", "image"}, {"mimeType", block.media_type}, {"data", block.text}};
 }
 
 Array tool_content(std::string_view text) {
-  return {Object{{"type", "content"}, {"content", text_content(text)}}};
+  return {Object{{"type", "content"}, {"content", text_block(text)}}};
 }
 
 Object fields_of(const Call& call) {
@@ -43,24 +46,6 @@ Object fields_of(const Call& call) {
                                      {"newText", action.change->after}}};
   }
   return fields;
-}
-
-void mark(Object& fields, std::string_view key, Json value) {
-  merge(fields, {{"_meta", Object{{"berth", Object{{key, std::move(value)}}}}}});
-}
-
-Object form_for(const core::Question& question) {
-  std::string choices;
-  for (const core::Choice& choice : question.choices) {
-    choices += (choices.empty() ? "Such as: " : ", ") + choice.label;
-  }
-  Object answer{{"type", "string"}, {"title", "Answer"}};
-  put(answer, "description", choices);
-  return {{"mode", "form"},
-          {"message", question.text},
-          {"requestedSchema", Object{{"type", "object"},
-                                     {"properties", Object{{"answer", std::move(answer)}}},
-                                     {"required", Array{"answer"}}}}};
 }
 
 Result<models::Block> block_from(View content) {
@@ -105,7 +90,7 @@ AcpClient::AcpClient(rpc::Peer& peer, std::string session, Abilities abilities)
 
 void AcpClient::update(std::string_view type, Object fields, const std::string& subagent) {
   fields["sessionUpdate"] = type;
-  if (!subagent.empty()) mark(fields, "subagent", Json(subagent));
+  if (!subagent.empty()) acp::extend(fields, {{"subagent", subagent}});
   peer_.notify("session/update", Object{{"sessionId", session_}, {"update", std::move(fields)}});
 }
 
@@ -124,17 +109,6 @@ Result<Json> AcpClient::call(std::string method, Object params, std::stop_token 
                     {.stop = std::move(stop), .cancel_method = "$/cancel_request"});
 }
 
-Object AcpClient::take_usage() {
-  const core::Usage usage = std::exchange(usage_, {});
-  if (!usage.input_tokens && !usage.output_tokens) return {};
-  const std::int64_t input = usage.input_tokens.value_or(0);
-  const std::int64_t output = usage.output_tokens.value_or(0);
-  Object told{{"inputTokens", input}, {"outputTokens", output}, {"totalTokens", input + output}};
-  if (usage.cached_input_tokens) told["cachedReadTokens"] = *usage.cached_input_tokens;
-  if (usage.reasoning_tokens) told["thoughtTokens"] = *usage.reasoning_tokens;
-  return told;
-}
-
 void AcpClient::began(const std::string& mark) { extend("_berth/began", {{"mark", mark}}); }
 
 void AcpClient::next_message() { message_ = io::random_uuid(); }
@@ -142,13 +116,13 @@ void AcpClient::next_message() { message_ = io::random_uuid(); }
 void AcpClient::say(BlockKind kind, std::string_view text, const std::string& subagent) {
   // An editor would take a sub-agent's words for the answer.
   const bool is_aside = kind == BlockKind::thinking || (!subagent.empty() && !abilities_.extension);
-  chunk(is_aside ? "agent_thought_chunk" : "agent_message_chunk", text_content(text), subagent);
+  chunk(is_aside ? "agent_thought_chunk" : "agent_message_chunk", text_block(text), subagent);
 }
 
 void AcpClient::notice(const std::string& text, const std::string& subagent) {
   if (abilities_.extension)
     return extend("_berth/notice", {{"text", text}, {"subagent", subagent}});
-  update("agent_thought_chunk", {{"content", text_content(text + '\n')}});
+  update("agent_thought_chunk", {{"content", text_block(text + '\n')}});
 }
 
 void AcpClient::used(const core::Usage& usage) {
@@ -162,15 +136,7 @@ void AcpClient::filled(std::int64_t tokens, std::int64_t of) {
 
 void AcpClient::background(bool busy) { extend("_berth/background", {{"busy", busy}}); }
 
-void AcpClient::plan(View steps) {
-  Array entries;
-  for (const View step : steps.items()) {
-    entries.push_back(Object{{"content", step["text"].text()},
-                             {"priority", "medium"},
-                             {"status", step["status"] ? step["status"].text() : "pending"}});
-  }
-  update("plan", {{"entries", std::move(entries)}});
-}
+void AcpClient::plan(View steps) { update("plan", acp::plan_update(steps)); }
 
 void AcpClient::begin_call(const Call& call) {
   output_bytes_ = 0;
@@ -180,19 +146,11 @@ void AcpClient::begin_call(const Call& call) {
 }
 
 Approval AcpClient::approve(const Call& call, std::stop_token stop) {
-  const auto option = [](std::string_view kind, std::string_view name) {
-    return Object{{"optionId", kind}, {"kind", kind}, {"name", name}};
-  };
-  Object params{{"toolCall", fields_of(call)},
-                {"options", Array{option("allow_once", "Allow"),
-                                  option("allow_always", "Allow, and its repeats"),
-                                  option("reject_once", "Deny")}}};
-  if (!call.subagent.empty()) mark(params, "subagent", Json(call.subagent));
+  Object params{{"toolCall", fields_of(call)}, {"options", acp::permission_options()}};
+  if (!call.subagent.empty()) acp::extend(params, {{"subagent", call.subagent}});
   const Json reply =
       this->call("session/request_permission", std::move(params), std::move(stop)).value_or(Json());
-  const View outcome = View(reply)["outcome"];
-  const std::string_view chosen =
-      outcome["outcome"].text() == "selected" ? outcome["optionId"].text() : "";
+  const std::string_view chosen = acp::chosen_option(reply);
   const Approval approval{is_one_of(chosen, {"allow_once", "allow_always"}),
                           chosen == "allow_always",
                           View(reply)["_meta"]["berth"]["reason"].string()};
@@ -226,9 +184,9 @@ Result<std::string> AcpClient::ask(const core::Question& question, std::stop_tok
   const auto reply =
       abilities_.extension
           ? call("_berth/ask", {{"questions", Array{encode(question)}}}, std::move(stop))
-          : call("elicitation/create", form_for(question), std::move(stop));
+          : call("elicitation/create", acp::form_for({&question, 1}), std::move(stop));
   const View given = reply ? View(*reply) : View();
-  const View answer = abilities_.extension ? given["answers"].at(0) : given["content"]["answer"];
+  const View answer = abilities_.extension ? given["answers"].at(0) : acp::form_answer(given, 0);
   if (answer.is_string()) return answer.string();
   return fail(ErrorKind::agent, fmt::format("The user did not answer. {}", given["reason"].text()));
 }

@@ -1,7 +1,6 @@
 // Tells an ACP client what one session does. docs/builtin.md has the `_berth/` extension.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <string>
 
@@ -20,8 +19,8 @@ class AcpClient final : public Client {
  public:
   AcpClient(rpc::Peer& peer, std::string session, Abilities abilities);
 
-  // As the reply to a prompt has it, since the last time.
-  Object take_usage();
+  // What the client has not been told of.
+  core::Usage take_usage() { return std::exchange(usage_, {}); }
 
   void began(const std::string& mark) override;
   void next_message() override;

@@ -1,22 +1,24 @@
 #include "builtin/acp_server.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <thread>
 
+#include "adapters/acp_extension.h"
+#include "adapters/acp_replies.h"
+#include "base/date.h"
 #include "base/text.h"
 #include "builtin/acp_client.h"
 
 namespace berth::builtin {
 namespace {
 
+namespace acp = adapters::acp;
+
 constexpr std::size_t kMaxSessions = 256;
 constexpr std::size_t kMaxQuotedBytes = 100;
-constexpr int kAuthRequired = -32000;
-constexpr int kNoSuchResource = -32002;
 constexpr std::string_view kDefaultEffort = "default";
 
 struct ModeName {
@@ -50,34 +52,11 @@ Object describe_agent() {
                                     .switch_account = true,
                                     .open = true,
                                     .tools = true};
-  const Object methods{
-      {"list", Object{}}, {"resume", Object{}}, {"fork", Object{}}, {"close", Object{}}};
-  return {{"protocolVersion", 1},
-          {"agentInfo", Object{{"name", "berth-agent"}, {"version", BERTH_VERSION}}},
-          {"authMethods", Array{}},
-          {"agentCapabilities",
-           Object{{"loadSession", true},
-                  {"promptCapabilities", Object{{"image", true}, {"embeddedContext", true}}},
-                  {"sessionCapabilities", methods},
-                  {"_meta", Object{{"berth", encode(extended)}}}}}};
+  Object agent = acp::describe_agent("berth-agent", {"list", "resume", "fork", "close"});
+  acp::extend(agent["agentCapabilities"].as_object(), encode_object(extended));
+  return agent;
 }
 
-Object select_option(std::string_view id, std::string_view category, std::string_view name,
-                     std::string_view current, const std::vector<core::Model>& values) {
-  Array options;
-  for (const core::Model& value : values) {
-    options.push_back(
-        Object{{"value", value.id}, {"name", value.name.empty() ? value.id : value.name}});
-    put(options.back().as_object(), "description", value.description);
-  }
-  if (std::ranges::count(values, current, &core::Model::id) == 0) {
-    options.push_back(Object{{"value", current}, {"name", current}});
-  }
-  return {{"id", id},         {"category", category},    {"name", name},
-          {"type", "select"}, {"currentValue", current}, {"options", std::move(options)}};
-}
-
-// As config options, and the modes in their older form too.
 Object settings_of(const Open& open) {
   const Choices choices = open.session->choices();
   const std::string_view mode = std::ranges::find(kModes, choices.mode, &ModeName::mode)->id;
@@ -88,13 +67,11 @@ Object settings_of(const Open& open) {
   }
   std::vector<core::Model> efforts{{std::string(kDefaultEffort)}};
   for (std::string& effort : models::efforts()) efforts.push_back({std::move(effort)});
-  return {
-      {"modes", Object{{"currentModeId", mode}, {"availableModes", encode(modes)}}},
-      {"configOptions",
-       Array{select_option("mode", "mode", "Mode", mode, modes),
-             select_option("model", "model", "Model", choices.model->name(), open.models),
-             select_option("effort", "thought_level", "Effort",
-                           choices.effort.empty() ? kDefaultEffort : choices.effort, efforts)}}};
+  Object settings = acp::settings_reply(mode, modes, choices.model->name(), open.models);
+  settings["configOptions"].as_array().emplace_back(
+      acp::select_option("effort", "thought_level", "Effort",
+                         choices.effort.empty() ? kDefaultEffort : choices.effort, efforts));
+  return settings;
 }
 
 Result<> configure(Session& session, std::string_view option, const std::string& value) {
@@ -113,52 +90,6 @@ Result<> configure(Session& session, std::string_view option, const std::string&
   return {};
 }
 
-Result<std::vector<tools::McpServer>> servers_from(View list) {
-  std::vector<tools::McpServer> servers;
-  for (const View entry : list.items()) {
-    if (entry["command"].text().empty()) {
-      return fail(ErrorKind::invalid,
-                  fmt::format("the MCP server \"{}\" has no command; only stdio servers are served",
-                              headline(entry["name"].text(), kMaxQuotedBytes)));
-    }
-    tools::McpServer server{entry["name"].string(), entry["command"].string()};
-    for (const View argument : entry["args"].items()) server.args.push_back(argument.string());
-    for (const View set : entry["env"].items())
-      server.env[set["name"].string()] = set["value"].text();
-    servers.push_back(std::move(server));
-  }
-  return servers;
-}
-
-// ACP gives -32000 a meaning of its own.
-Object error_reply(const Json& id, const Error& error) {
-  const int code = error.kind == ErrorKind::invalid     ? rpc::kInvalidParams
-                   : error.kind == ErrorKind::not_found ? kNoSuchResource
-                                                        : rpc::kInternalError;
-  return rpc::error_response(id, error, code);
-}
-
-Object prompt_reply(const Json& id, const Ending& ending, Object usage) {
-  Object result{
-      {"stopReason", ending.outcome == core::Outcome::completed ? "end_turn" : "cancelled"}};
-  if (!usage.empty()) result["usage"] = std::move(usage);
-  if (!ending.fault) return rpc::response(id, std::move(result));
-  const core::Fault& fault = *ending.fault;
-  const Object extension{{"berth", Object{{"fault", encode(fault)}}}};
-  if (fault.cause != core::Cause::budget && fault.cause != core::Cause::refusal) {
-    Object reply = rpc::error_response(
-        id, {ErrorKind::agent, fault.message},
-        fault.cause == core::Cause::sign_in ? kAuthRequired : rpc::kInternalError);
-    merge(reply["error"].as_object(), {{"data", extension}});
-    return reply;
-  }
-  result["stopReason"] = fault.cause == core::Cause::refusal   ? "refusal"
-                         : contains(fault.message, " tokens;") ? "max_tokens"
-                                                               : "max_turn_requests";
-  result["_meta"] = extension;
-  return rpc::response(id, std::move(result));
-}
-
 class Server {
  public:
   Server(rpc::Peer& peer, const Setup& defaults) : peer_(peer), defaults_(defaults) {}
@@ -169,7 +100,7 @@ class Server {
     const Json& id = message["id"].json();
     const auto answer = [&](const Result<Object>& result) {
       if (message.has("id"))
-        peer_.send(result ? rpc::response(id, *result) : error_reply(id, result.error()));
+        peer_.send(result ? rpc::response(id, *result) : acp::error_reply(id, result.error()));
     };
     if (method == "initialize") {
       const View offered = params["clientCapabilities"];
@@ -203,13 +134,10 @@ class Server {
     Array sessions;
     for (const core::Adoptable& one : list_conversations(defaults_.home)) {
       if (!cwd.empty() && one.cwd != cwd) continue;
-      const Millis changed = one.changed.value_or(0);
-      sessions.push_back(
-          Object{{"sessionId", one.conversation},
-                 {"cwd", one.cwd},
-                 {"title", one.title},
-                 {"updatedAt",
-                  fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(changed / 1000), changed % 1000)}});
+      sessions.push_back(Object{{"sessionId", one.conversation},
+                                {"cwd", one.cwd},
+                                {"title", one.title},
+                                {"updatedAt", date_of(one.changed.value_or(0))}});
     }
     return {{"sessions", std::move(sessions)}};
   }
@@ -237,7 +165,7 @@ class Server {
       return fail(ErrorKind::busy, fmt::format("{} sessions are open; close one", kMaxSessions));
     }
     const View extension = params["_meta"]["berth"];
-    auto servers = servers_from(params["mcpServers"]);
+    const auto servers = acp::servers_from(params["mcpServers"]);
     BERTH_TRY(servers);
     auto history = history_for(method, params);
     BERTH_TRY(history);
@@ -247,7 +175,8 @@ class Server {
     setup.instructions = extension["instructions"].text();
     setup.provider = params["provider"].json();
     setup.budget = params["budget"].json();
-    setup.mcp_servers = std::move(*servers);
+    for (const auto& [name, command, args, env] : *servers)
+      setup.mcp_servers.push_back({name, command, args, env});
 
     const std::string id = (*history)->id();
     auto client = std::make_unique<AcpClient>(peer_, id, abilities_);
@@ -314,7 +243,8 @@ class Server {
           if (!abilities_.extension && fault && fault->cause == core::Cause::budget) {
             open.client->notice(fault->message, "");
           }
-          const Object reply = prompt_reply(id, ending, open.client->take_usage());
+          const Object reply =
+              acp::prompt_reply(id, ending.outcome, fault, open.client->take_usage());
           open.is_running = false;
           peer_.send(reply);
         },

@@ -84,6 +84,7 @@ Group conversation_commands();
 Group agent_commands();
 Group daemon_commands();
 Command account_command();
+Command acp_command();
 
 const std::vector<Group>& command_table();
 const Command* find_command(std::string_view name);

@@ -126,6 +126,7 @@ Group daemon_commands() {
         .examples = {{R"(echo '{"jsonrpc":"2.0","id":1,"method":"hello"}' | berth proxy)",
                       "One call"}},
         .run = run_proxy},
+       acp_command(),
        {.name = "mcp",
         .summary = "Serve a session's host tools over MCP",
         .details = "berth starts this itself, for an agent that has no other way to get them.",

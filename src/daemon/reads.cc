@@ -171,7 +171,8 @@ Result<std::string> Api::list_tools(Client&, Object params) {
   const auto hosted = session_in(std::move(params));
   BERTH_TRY(hosted);
   const core::Host& host = (*hosted)->state().host;
-  Object listing{{"tools", encode(host.tools)}};
+  Object listing{{"tools", encode(host.tools)},
+                 {"present", context_.presence.has((*hosted)->state().number, host.client)}};
   put(listing, "client", host.client);
   return with_seq(std::move(listing));
 }
