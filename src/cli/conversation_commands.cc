@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "cli/app_server_command.h"
 #include "cli/foreground.h"
 #include "cli/session_commands.h"
 #include "cli/table.h"
@@ -154,6 +155,14 @@ Result<Exit> run_open(Context& context) {
   const auto before = context.session();
   BERTH_TRY(before);
   const Object by_id{{"session", View(*before)["id"].text()}};
+  const auto is_bridged = open_through_bridge(context, *before);
+  BERTH_TRY(is_bridged);
+  if (*is_bridged) {
+    const auto after = context.call("session/get", by_id);
+    BERTH_TRY(after);
+    return context.report(*after, fmt::format("Session {0} is {1}. To return: berth open {0}\n",
+                                              handle_of(*after), View(*after)["status"].text()));
+  }
   Object lend = context.change_params(by_id);
   lend["pid"] = ::getpid();
   BERTH_TRY(context.change("session/lend", std::move(lend)));
@@ -219,9 +228,10 @@ Group conversation_commands() {
         .examples = {{"berth import claude", "Then: berth new claude --resume CONVERSATION"}},
         .run = run_import},
        {.name = "open",
-        .summary = "Continue an idle session in the agent's own terminal UI",
-        .details = "Meanwhile the session is external, and messages wait. When the UI ends, berth\n"
-                   "takes the conversation back and adds what was said to the log.",
+        .summary = "Continue a session in the agent's own terminal UI",
+        .details = "Codex's UI is a client of berth, so a turn goes on when it ends. Any other\n"
+                   "borrows an idle session, and messages wait. When that UI ends, berth takes\n"
+                   "the conversation back and adds what was said to the log.",
         .operands = {session_operand()},
         .options = change_options(),
         .examples = {{"berth open api", "Quit the UI to give it back"}},

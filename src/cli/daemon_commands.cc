@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "bridges/mcp.h"
+#include "cli/app_server_command.h"
 #include "cli/context.h"
 #include "io/socket.h"
 
@@ -127,6 +128,7 @@ Group daemon_commands() {
                       "One call"}},
         .run = run_proxy},
        acp_command(),
+       app_server_command(),
        {.name = "mcp",
         .summary = "Serve a session's host tools over MCP",
         .details = "berth starts this itself, for an agent that has no other way to get them.",

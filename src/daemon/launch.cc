@@ -101,15 +101,23 @@ Result<std::vector<core::PastTurn>> read_turns(const io::Paths& paths, const cor
 }
 
 Result<keeper::Agent> open_command(const io::Paths& paths, const core::State& state,
-                                   const adapters::Setup& setup) {
+                                   const adapters::Setup& setup, const std::string& remote) {
   auto program = find_agent(paths, state.settings, setup.env);
   BERTH_TRY(program);
+  std::vector<std::string>& argv = program->agent.argv;
+  if (!remote.empty()) {
+    if (program->protocol != adapters::Protocol::codex) {
+      return fail(ErrorKind::unsupported,
+                  "only Codex's UI can be remote; lend the session instead");
+    }
+    argv.insert(argv.end(), {"resume", "--remote=" + remote, state.id});
+    return std::move(program->agent);
+  }
   const core::Summary summary = core::summary_of(state);
   const auto arguments = homes::open_arguments(
       program->protocol, {state.conversation, state.settings.cwd, summary.model,
                           state.settings.effort, summary.title});
   BERTH_TRY(arguments);
-  std::vector<std::string>& argv = program->agent.argv;
   argv.insert(argv.end(), arguments->begin(), arguments->end());
   return std::move(program->agent);
 }

@@ -22,8 +22,9 @@ Result<> check_free(const Program& program, const std::string& conversation);
 Result<std::vector<core::PastTurn>> read_turns(const io::Paths& paths, const core::State& state,
                                                const adapters::Setup& setup);
 
-// The agent's own terminal UI on the conversation, short of the marker.
+// The agent's own terminal UI on the conversation, short of the marker. With `remote`, the UI is
+// instead a client of the app-server at that address.
 Result<keeper::Agent> open_command(const io::Paths& paths, const core::State& state,
-                                   const adapters::Setup& setup);
+                                   const adapters::Setup& setup, const std::string& remote);
 
 }  // namespace berth::daemon

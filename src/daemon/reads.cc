@@ -33,6 +33,11 @@ struct OfSession {
 };
 BOOST_DESCRIBE_STRUCT(OfSession, (), (session))
 
+struct OpenCommand : OfSession {
+  std::string remote;
+};
+BOOST_DESCRIBE_STRUCT(OpenCommand, (OfSession), (remote))
+
 struct Subscribe : OfSession {
   std::optional<std::uint64_t> after;
   std::string client;
@@ -130,18 +135,20 @@ Result<std::string> Api::get_session(Client&, Object params) {
 }
 
 Result<std::string> Api::open_command(Client&, Object params) {
-  const auto hosted = session_in(std::move(params));
+  const auto given = read_params<OpenCommand>(std::move(params));
+  BERTH_TRY(given);
+  const auto hosted = sessions_.find(given->session);
   BERTH_TRY(hosted);
   const core::State& state = (*hosted)->state();
-  if (state.process.phase != core::Phase::external) {
+  if (given->remote.empty() && state.process.phase != core::Phase::external) {
     return fail(ErrorKind::conflict,
                 fmt::format("{} is not lent; call session/lend first", core::label_of(state)));
   }
   auto command = (*hosted)->setup().and_then([&](const adapters::Setup& setup) {
-    return daemon::open_command(context_.paths, state, setup);
+    return daemon::open_command(context_.paths, state, setup, given->remote);
   });
   BERTH_TRY(command);
-  command->environment[keeper::kMarker] = (*hosted)->keeper_name();
+  if (given->remote.empty()) command->environment[keeper::kMarker] = (*hosted)->keeper_name();
   return print_json(Object{{"command", describe(*command)}});
 }
 

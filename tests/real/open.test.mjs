@@ -29,7 +29,9 @@ withRealAgents(PORTABLE_AGENTS, "the agent's own UI takes a turn", async (contex
     await terminal.paste(dialogue.expect("pears"));
     await terminal.shows("reply-pears");
     const waiting = await session.send(dialogue.expect("plums"));
-    assertMatches(await session.get(), { status: "external", queued: 1 });
+    // Codex's UI is a client of berth, and needs no loan.
+    if (row.name === CODEX.name) await terminal.shows("reply-plums");
+    else assertMatches(await session.get(), { status: "external", queued: 1 });
 
     await terminal.paste("/exit");
     await terminal.exits(0);

@@ -1,0 +1,233 @@
+// `berth app-server`, in both dialects, on a fake agent.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
+import { AppClient } from "../support/app-server.mjs";
+import { assertMatches } from "../support/match.mjs";
+import { scenario } from "../support/scenario.mjs";
+
+const GENERIC = ["--dialect", "generic"];
+
+/** `body({berth, fake, client})` with a bridge that has `options`. */
+function onBridge(name, options, body) {
+  scenario(name, async (berth) => {
+    const fake = await berth.fake("codex");
+    fake.handle("model/list", ({ reply }) => reply({ data: [{ model: "large" }] }));
+    const client = AppClient.spawn(berth, fake, ...options);
+    await body({ berth, fake, client });
+    await client.close();
+  });
+}
+
+/** Has the agent ask to run `command`, and gives that ask and the client's request for it. */
+async function raise(client, turn, command) {
+  const ask = turn.command(command).ask();
+  return { ask, request: await client.told("approval/request", { preview: command }) };
+}
+
+onBridge("bad calls are refused, and the connection stays usable", [], async (context) => {
+  const { berth, fake, client } = context;
+  const refuses = async (method, params, error) =>
+    assertMatches(await client.request(method, params), { error });
+  await refuses("thread/start", {}, { code: -32600, message: /Not initialized/ });
+  client.write("{oops");
+  await client.gets({ id: null, error: { code: -32700 } });
+  client.write({ id: "bare" });
+  await client.gets({ id: "bare", error: { code: -32600 } });
+  const threadId = await client.begin();
+  const input = [{ text: "Hello" }];
+  await refuses("initialize", {}, { message: /Already/ });
+  await refuses("thread/dance", {}, { code: -32601 });
+  await refuses("thread/start", [1], { code: -32602 });
+  await refuses("thread/start", { dynamicTools: [{}] }, { message: /^dynamicTools/ });
+  await refuses("turn/start", { threadId, input: [] }, { code: -32602 });
+  await refuses("turn/start", { threadId, input, effort: "high" }, { message: /^effort/ });
+  await refuses("turn/start", { threadId: "none", input }, { message: /not found/ });
+  await refuses("turn/steer", { threadId, input }, { message: "no active turn to steer" });
+  await refuses("turn/interrupt", { threadId, turnId: "1.t1" }, { message: /no active turn/ });
+
+  const held = fake.hold("thread/start");
+  const slow = client.call("thread/start", {});
+  const start = await held.arrived();
+  assertMatches(await client.call("thread/read", { threadId }), { thread: { cwd: berth.cwd } });
+  start.proceed();
+  await slow;
+  assert.deepEqual(fake.prompts, []);
+});
+
+onBridge("threads and turns fit Codex's schema, through a crash", [], async (context) => {
+  const { berth, fake, client } = context;
+  const optOutNotificationMethods = ["item/reasoning/summaryTextDelta"];
+  const threadId = await client.begin({ sandbox: "read-only" }, { optOutNotificationMethods });
+  for (const method of ["account/read", "config/read", "configRequirements/read", "skills/list"]) {
+    await client.call(method, {});
+  }
+  const turnId = await client.send(threadId, "Build");
+  const turn = await fake.nextTurn();
+  turn.think("Hmm");
+  turn.plan([{ text: "Make", status: "in_progress" }]);
+  const make = turn.command("make");
+  const ask = make.ask();
+  const { id } = await client.told("item/commandExecution/requestApproval", { command: "make" });
+  await berth.killDaemon();
+  client.write({ id, result: { decision: "accept" } });
+  assert.equal(await ask.decision(), "allow");
+  make.finish("built");
+  const edit = turn.edit("/a", "x", "y");
+  const change = edit.ask();
+  const request = await client.told("item/fileChange/requestApproval");
+  assert.equal((await berth.cli(["deny", threadId, "a2"])).status, 0);
+  await client.told("serverRequest/resolved", { requestId: request.id });
+  assert.equal(await change.decision(), "deny");
+  edit.finish({ status: "declined" });
+  const question = turn.question("Which?", ["A", "B"]);
+  const asked = await client.told("item/tool/requestUserInput");
+  client.write({ id: asked.id, result: { answers: { q1: { answers: ["B"] } } } });
+  assert.equal(await question.answer(), "B");
+  const steer = { threadId, expectedTurnId: turnId, clientUserMessageId: "c2" };
+  await client.call("turn/steer", { ...steer, input: [{ type: "text", text: "Faster" }] });
+  await client.told("item/completed", { turnId, item: { type: "userMessage", clientId: "c2" } });
+  turn.say("Do", "ne");
+  turn.end();
+  await client.told("turn/completed", { turn: { id: turnId, status: "completed" } });
+  const { order } = client;
+  assert.ok(order.indexOf("reply to turn/start") < order.indexOf("turn/started"));
+  assert.ok(order.includes("turn/plan/updated") && !order.includes(optOutNotificationMethods[0]));
+
+  await client.send(threadId, "Again");
+  (await fake.nextTurn()).fail("No credit", "usageLimitExceeded");
+  await client.told("turn/completed", {
+    turn: { error: { codexErrorInfo: "usageLimitExceeded" } },
+  });
+  const { thread } = await client.call("thread/read", { threadId, includeTurns: true });
+  assertMatches(thread.turns, [{ id: turnId }, { status: "failed" }]);
+  assertMatches(thread.turns[0].items, [
+    { content: [{ text: "Build" }] },
+    { summary: ["Hmm"] },
+    { command: "make", aggregatedOutput: "built" },
+    { type: "fileChange", status: "declined" },
+    { content: [{ text: "Faster" }] },
+    { text: "Done" },
+  ]);
+  const page = await client.call("thread/turns/list", { threadId, limit: 1 });
+  const rest = await client.call("thread/turns/list", { threadId, cursor: page.nextCursor });
+  assertMatches(rest, { data: [{ id: turnId }], nextCursor: null });
+  assert.equal((await client.call("thread/items/list", { threadId, turnId })).data.length, 6);
+
+  await client.call("thread/name/set", { threadId, name: "Nightly" });
+  await client.told("thread/name/updated", { threadName: "Nightly" });
+  assertMatches(await client.call("thread/list", {}), {
+    data: [{ id: threadId, name: "Nightly" }],
+  });
+  assertMatches(await client.call("thread/list", { searchTerm: "daily" }), { data: [] });
+  assertMatches((await client.call("model/list", {})).data, [{ id: "large" }, { isDefault: true }]);
+  await client.call("collaborationMode/list", {});
+  fake.handle("thread/fork", ({ process, reply }) => {
+    fake.conversations.set((process.dialect.conversation = "forked"), ["Build"]);
+    reply({ thread: { id: "forked" }, model: "small" });
+  });
+  const fork = await client.call("thread/fork", { threadId, lastTurnId: turnId });
+  assertMatches(fork.thread, { forkedFromId: threadId, turns: [{ status: "completed" }] });
+
+  const launches = fake.processes.items.length;
+  const title = await client.call("thread/start", {
+    ephemeral: true,
+    threadSource: "thread_title",
+  });
+  await client.send(title.thread.id, "Name it");
+  await client.told("turn/completed", { threadId: title.thread.id });
+  assert.equal(fake.processes.items.length, launches);
+  client.assertFitsCodex();
+});
+
+onBridge("a generic approval settles once, by whatever comes first", GENERIC, async (context) => {
+  const { berth, fake, client } = context;
+  const threadId = await client.begin({ title: "Chores", model: "large", ephemeral: true });
+  const session = await berth.session(threadId);
+  assertMatches(session.created, { title: "Chores", model: "large" });
+  const turnId = await client.send(threadId, "Go");
+  const turn = await fake.nextTurn();
+  const resolved = ({ request }, decision) =>
+    client.told("approval/resolved", { requestId: request.id, decision });
+
+  const first = await raise(client, turn, "one");
+  const choices = ["allow", "allow_session", "deny"];
+  const { id, params } = first.request;
+  assertMatches(params, { threadId, turnId, requestId: id, toolName: "shell", choices });
+  assert.deepEqual((await client.told("approval/requested")).params, params);
+  assert.ok(client.order.indexOf("approval/requested") < client.order.indexOf("approval/request"));
+  client.write({ id, result: { decision: "allow_session" } });
+  client.write({ id, result: { decision: "deny" } });
+  await resolved(first, "allow_session");
+  const late = await client.request("approval/resolve", { requestId: id, decision: "deny" });
+  assertMatches(late, { error: { message: /not open/ } });
+
+  const second = await raise(client, turn, "two");
+  const requestId = second.request.id;
+  await client.call("approval/resolve", { requestId, decision: "deny", message: "Too risky" });
+  await resolved(second, "deny");
+  await session.event("ask.resolved", { reason: "Too risky" });
+
+  const third = await raise(client, turn, "three");
+  client.write({ id: third.request.id, error: { code: 1, message: "No dialog" } });
+  await resolved(third, "deny");
+  assert.equal(await third.ask.decision(), "deny");
+
+  await raise(client, turn, "four");
+  const from = client.order.length;
+  const held = fake.hold("turn/interrupt");
+  await client.call("turn/interrupt", { threadId, turnId });
+  (await held.arrived()).proceed();
+  await client.told("turn/completed", { turn: { status: "interrupted" } });
+  const expected = ["reply to turn/interrupt", "approval/resolved", "turn/completed"];
+  assert.deepEqual(
+    client.order.slice(from).filter((one) => expected.includes(one)),
+    expected,
+  );
+  await client.close();
+  assertMatches(await berth.call("session/list", { all: true }), { sessions: [] });
+});
+
+onBridge("silence denies an approval", [...GENERIC, "--ask-timeout", "0.1"], async (context) => {
+  const { berth, fake, client } = context;
+  const own = await client.begin();
+  const foreign = (await berth.create(fake)).id;
+  await client.call("thread/resume", { threadId: foreign });
+  for (const threadId of [own, foreign]) {
+    await client.send(threadId, "Go");
+    const { ask, request } = await raise(client, await fake.nextTurn(), threadId);
+    const error = { code: -32603 };
+    await client.told("approval/resolved", { requestId: request.id, decision: "deny", error });
+    assert.equal(await ask.decision(), "deny");
+  }
+});
+
+scenario("an ask outlives its client, and is shown to those that come later", async (berth) => {
+  const fake = await berth.fake("codex");
+  const path = join(berth.root, "app.sock");
+  const args = ["app-server", "--agent", fake.name, "--listen", `unix://${path}`, ...GENERIC];
+  const server = berth.spawn(args);
+  await server.prints("Listening");
+  assert.equal(fs.statSync(path).mode & 0o777, 0o600);
+  assertMatches(await berth.cli(args), { status: 1, stderr: /in use/ });
+  const first = await AppClient.connect(path);
+  const threadId = await first.begin();
+  await first.send(threadId, "Go");
+  const { ask, request } = await raise(first, await fake.nextTurn(), "make");
+  await first.close();
+
+  const later = [await AppClient.connect(path), await AppClient.connect(path)];
+  for (const client of later) {
+    await client.call("initialize");
+    const { thread } = await client.call("thread/resume", { threadId });
+    assertMatches(thread, { status: { type: "active" }, turns: [{ status: "inProgress" }] });
+    assert.deepEqual(await client.told("approval/request"), request);
+  }
+  later[0].write({ id: request.id, result: { decision: "allow" } });
+  await later[1].told("approval/resolved", { decision: "allow" });
+  assert.equal(await ask.decision(), "allow");
+  server.kill();
+  assertMatches(await server.done(), { status: 0 });
+  assert.equal(fs.existsSync(path), false);
+});

@@ -1,0 +1,75 @@
+// Codex's own terminal UI as a client of `berth app-server`.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
+import { Dialogue } from "../support/dialogue.mjs";
+import { assertMatches } from "../support/match.mjs";
+import { gate, run, say } from "../support/model/script.mjs";
+import { CLAUDE, CODEX } from "../support/real-agents.mjs";
+import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
+import { Terminal } from "../support/terminal.mjs";
+import { eventually } from "../support/wait.mjs";
+
+withRealAgents([CLAUDE], "Codex's UI sends, approves, stops and resumes", async (context) => {
+  const { berth, agent, model } = context;
+  const codex = await berth.real(CODEX);
+  const address = `unix://${join(berth.root, "app.sock")}`;
+  const server = berth.spawn(["app-server", "--agent", agent.name, "--listen", address], agent);
+  await server.prints("Listening");
+  const ui = `HOME=${codex.env.HOME} ${codex.env.HOME}/bin/codex --remote ${address}`;
+  const stuck = gate();
+  model.on("make-a-file", [run("touch made")], [say("The file is there.")]);
+  model.on("take-long", [say("Starting slowly.\n"), stuck]);
+  model.on("once-more", [say("Here again.")]);
+
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run(ui);
+    const { session: id } = await berth.connect().then(() => berth.events.next("a session"));
+    const session = await berth.session(id);
+    await terminal.shows("To get started");
+    await terminal.paste("make-a-file");
+    await terminal.shows("Yes, proceed");
+    assert.equal(fs.existsSync(join(berth.cwd, "made")), false);
+    terminal.press("Enter");
+    await terminal.shows("The file is there.");
+    assert.equal(fs.existsSync(join(berth.cwd, "made")), true);
+    await session.event("turn.ended", { outcome: "completed" });
+
+    await terminal.paste("take-long");
+    await terminal.shows("Starting slowly.");
+    terminal.press("Escape");
+    await session.event("turn.ended", { outcome: "interrupted" });
+    await terminal.shows("interrupted");
+    await terminal.paste("/exit");
+    await terminal.exits(0);
+
+    terminal.run(`clear; ${ui} resume ${id}`);
+    await eventually("the screen to clear", () => !terminal.screen().includes("exit=0"));
+    await terminal.shows("The file is there.");
+    await terminal.paste("once-more");
+    await terminal.shows("Here again.");
+    assertMatches(await berth.call("session/list", { all: true }), { sessions: [{ id }] });
+  });
+  assert.deepEqual(codex.model.requests.items, []);
+  server.kill();
+  await server.done();
+});
+
+onRealAgents([CODEX], "closing the terminal of `berth open` leaves the turn", async (context) => {
+  const { berth, session, model } = context;
+  const dialogue = new Dialogue(session, model);
+  await dialogue.talk("apples");
+  const pause = gate();
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run("berth open 1");
+    await terminal.shows("reply-apples");
+    await terminal.paste(dialogue.expect("pears", pause));
+    await pause.reached();
+  });
+  await eventually("`berth open` to end", () => berth.pidsOf("berth").length === 0);
+  pause.release();
+  await session.event("turn.ended", { outcome: "completed" }, { turn: "t2" });
+  await dialogue.check();
+  assertMatches(await session.get(), { generation: session.created.generation });
+});
