@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { AppClient } from "../support/app-server.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { scenario } from "../support/scenario.mjs";
@@ -230,4 +232,34 @@ scenario("an ask outlives its client, and is shown to those that come later", as
   server.kill();
   assertMatches(await server.done(), { status: 0 });
   assert.equal(fs.existsSync(path), false);
+});
+
+scenario("a WebSocket client may ping between the fragments of a long message", async (berth) => {
+  const path = join(berth.root, "app.sock");
+  const server = berth.spawn(["app-server", "--agent", "codex", "--listen", `unix://${path}`]);
+  await server.prints("Listening");
+  const frame = (first, text) => {
+    const header = Buffer.from([first, 0xff, ...Array(8).fill(0), 7, 7, 7, 7]);
+    header.writeUInt32BE(text.length, 6);
+    const short = Buffer.from([first, 0x80 | text.length, 7, 7, 7, 7]);
+    return Buffer.concat([text.length < 126 ? short : header, Buffer.from(text).map((b) => b ^ 7)]);
+  };
+  const id = "x".repeat(70_000);
+  const socket = connect(path);
+  // The key and its answer are the example of RFC 6455.
+  socket.write("GET /rpc HTTP/1.1\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n");
+  socket.write(frame(0x01, `{"id":"${id}",`));
+  socket.write(frame(0x89, "hi"));
+  socket.write(frame(0x80, `"method":"initialize"}`));
+  socket.write(frame(0x88, ""));
+  const bytes = await buffer(socket);
+  const start = bytes.indexOf("\r\n\r\n") + 4;
+  assert.match(bytes.toString("latin1", 0, start), /Accept: s3pPLMBiTxaQ9kYGzzhZRbK\+xOo=/);
+  const frames = bytes.subarray(start);
+  assert.deepEqual([...frames.subarray(0, 6)], [0x8a, 2, ...Buffer.from("hi"), 0x81, 127]);
+  const end = 14 + frames.readUInt32BE(10);
+  assertMatches(JSON.parse(frames.subarray(14, end)), { id, result: { userAgent: /^berth/ } });
+  assert.deepEqual([...frames.subarray(end)], [0x88, 0]);
+  server.kill();
+  await server.done();
 });

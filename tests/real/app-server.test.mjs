@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { Dialogue } from "../support/dialogue.mjs";
 import { assertMatches } from "../support/match.mjs";
-import { gate, run, say } from "../support/model/script.mjs";
+import { edit, gate, read, run, say } from "../support/model/script.mjs";
 import { CLAUDE, CODEX } from "../support/real-agents.mjs";
 import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
 import { Terminal } from "../support/terminal.mjs";
@@ -19,7 +19,9 @@ withRealAgents([CLAUDE], "Codex's UI sends, approves, stops and resumes", async 
   await server.prints("Listening");
   const ui = `HOME=${codex.env.HOME} ${codex.env.HOME}/bin/codex --remote ${address}`;
   const stuck = gate();
-  model.on("make-a-file", [run("touch made")], [say("The file is there.")]);
+  const made = join(berth.cwd, "made");
+  const steps = [run("echo 'old' > made; true"), read(made), edit(made, "old", "new")];
+  model.on("make-a-file", ...steps.map((step) => [step]), [say("The file is there.")]);
   model.on("take-long", [say("Starting slowly.\n"), stuck]);
   model.on("once-more", [say("Here again.")]);
 
@@ -30,10 +32,13 @@ withRealAgents([CLAUDE], "Codex's UI sends, approves, stops and resumes", async 
     await terminal.shows("To get started");
     await terminal.paste("make-a-file");
     await terminal.shows("Yes, proceed");
-    assert.equal(fs.existsSync(join(berth.cwd, "made")), false);
+    await terminal.shows("$ echo 'old' > made; true");
+    assert.equal(fs.existsSync(made), false);
+    terminal.press("Enter");
+    await terminal.shows("make the following edits");
     terminal.press("Enter");
     await terminal.shows("The file is there.");
-    assert.equal(fs.existsSync(join(berth.cwd, "made")), true);
+    assert.equal(fs.readFileSync(made, "utf8"), "new\n");
     await session.event("turn.ended", { outcome: "completed" });
 
     await terminal.paste("take-long");

@@ -354,7 +354,14 @@ Result<> Methods::check_unchanged(View session, const Call& call) const {
 }
 
 Result<> Methods::set_model(View session, View model, const Call& call) {
-  if (!is_set(model) || model.json() == session["model"].json()) return {};
+  if (!model || model.text() == or_default(session["model"])) return {};
+  if (model.text() == kDefault) {
+    // To most agents this is no model's name.
+    const auto described = description(call);
+    BERTH_TRY(described);
+    const auto is_default = [](View one) { return one["id"].text() == kDefault; };
+    if (std::ranges::none_of(View(*described)["models"].items(), is_default)) return {};
+  }
   const Object update{{"session", session["id"].text()}, {"model", model.json()}};
   BERTH_TRY(client_.link.change("session/update", update, call.stop));
   return {};

@@ -17,6 +17,8 @@ namespace berth::bridges::app_server {
 namespace {
 
 constexpr std::size_t kMaxQuotedBytes = 200;
+// Clients read the first version as Codex's, so it is that of the protocol.
+constexpr std::string_view kUserAgent = "berth/0.177.3 (berth " BERTH_VERSION ")";
 // For the calls of a client that has left, and again for deleting its ephemeral threads.
 constexpr auto kGrace = std::chrono::seconds(10);
 
@@ -127,7 +129,9 @@ void Connection::take_request(Json request) {
     return refuse(id, {ErrorKind::invalid, "params must be an object"}, rpc::kInvalidParams);
   }
   std::string lane;
-  if (method.starts_with("turn/")) lane = "turns " + params["threadId"].string();
+  if (method.starts_with("turn/") || is_one_of(method, {"thread/resume", "thread/unsubscribe"})) {
+    lane = "thread " + params["threadId"].string();
+  }
   if (method == "approval/resolve") lane = "ask " + params["requestId"].string();
   const Result<> begun =
       run(lane, [this, id, method, request = std::move(request)](const std::stop_token& stop) {
@@ -146,7 +150,7 @@ void Connection::initialize(View request) {
   for (const View method : params["capabilities"]["optOutNotificationMethods"].items()) {
     client_.opted_out.insert(method.string());
   }
-  client_.respond(request["id"].json(), Object{{"userAgent", "berth/" BERTH_VERSION},
+  client_.respond(request["id"].json(), Object{{"userAgent", kUserAgent},
                                                {"codexHome", client_.settings.paths.state},
                                                {"platformFamily", "unix"},
                                                {"platformOs", "linux"}});

@@ -105,6 +105,19 @@ Result<Object> answers_from(View ask, View given) {
   return Object{{"answers", std::move(answers)}};
 }
 
+std::string in_shell(std::string_view command) {
+  const std::string_view program = command.substr(0, command.find(' '));
+  const std::string_view rest = command.substr(program.size());
+  if (program.ends_with("sh") && (rest.starts_with(" -c ") || rest.starts_with(" -lc "))) {
+    return std::string(command);
+  }
+  std::string wrapped = "bash -c '";
+  for (const char& letter : command) {
+    wrapped += letter == '\'' ? R"('\'')" : std::string_view(&letter, 1);
+  }
+  return wrapped + '\'';
+}
+
 Result<Object> attachment_from(View part) {
   constexpr std::string_view kScheme = "data:";
   constexpr std::string_view kEncoding = ";base64,";
@@ -264,7 +277,7 @@ Request request_for(Dialect dialect, View session, View event, View item) {
   const View ask = event["data"];
   Object params{{"threadId", session["id"].text()},
                 {"turnId", wire_id(session, event["turn"].text())},
-                {"itemId", wire_id(session, either(ask["item"], ask["ask"]))}};
+                {"itemId", wire_id(session, either(item["item"], ask["ask"]))}};
   if (dialect == Dialect::generic) params["requestId"] = wire_id(session, ask["ask"].text());
   if (ask["kind"].text() == "question") {
     merge(params, {{"questions", questions_of(ask)}, {"isBlocking", true}});
@@ -308,6 +321,20 @@ Result<Object> answer_from(Dialect dialect, View event, View answer) {
 
 std::string_view generic_decision(std::string_view decision) {
   return decision == "allow_always" ? "allow_session" : decision;
+}
+
+void wrap_commands(Json& message) {
+  if (Array* array = message.if_array()) {
+    for (Json& entry : *array) wrap_commands(entry);
+  } else if (Object* object = message.if_object()) {
+    for (auto& member : *object) {
+      if (member.key() == "command" && member.value().is_string()) {
+        member.value() = in_shell(View(member.value()).text());
+      } else if (member.key() != "arguments") {
+        wrap_commands(member.value());
+      }
+    }
+  }
 }
 
 Result<Object> message_from(View input) {

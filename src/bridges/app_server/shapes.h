@@ -43,6 +43,10 @@ Request request_for(Dialect dialect, View session, View event, View item);
 Result<Object> answer_from(Dialect dialect, View event, View answer);
 std::string_view generic_decision(std::string_view decision);
 
+// Codex's UI splits a command into words and quotes them anew, unless a shell wraps it. This wraps
+// every command in a message.
+void wrap_commands(Json& message);
+
 // The parameters of `message/send` for a turn's `input`.
 Result<Object> message_from(View input);
 

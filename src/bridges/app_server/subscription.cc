@@ -9,6 +9,10 @@
 namespace berth::bridges::app_server {
 namespace {
 
+// How long a `turn/start` keeps its place ahead of later calls, and of the connection's end. One
+// that waits behind another turn must not hold up the interrupt of that turn.
+constexpr auto kUsualTurnStart = std::chrono::milliseconds(500);
+
 Result<History> replay(Link& link, View session, Transcript& transcript,
                        const std::function<void(View event)>& also, const std::stop_token& stop) {
   History history;
@@ -28,13 +32,17 @@ Result<History> read_history(Link& link, View session, const std::stop_token& st
   return replay(link, session, transcript, [](View) {}, stop);
 }
 
-void Client::notify(std::string_view method, Object params) {
-  if (!opted_out.contains(method)) channel.send(rpc::notification(method, std::move(params)));
+void Client::send(Json message) const {
+  if (is_codex_ui) wrap_commands(message);
+  channel.send(message.as_object());
 }
 
-void Client::respond(const Json& id, Result<Json> result) {
-  channel.send(result ? rpc::response(id, std::move(*result))
-                      : rpc::error_response(id, result.error()));
+void Client::notify(std::string_view method, Object params) const {
+  if (!opted_out.contains(method)) send(rpc::notification(method, std::move(params)));
+}
+
+void Client::respond(const Json& id, Result<Json> result) const {
+  send(result ? rpc::response(id, std::move(*result)) : rpc::error_response(id, result.error()));
 }
 
 Subscription::Subscription(Client& client, Json session)
@@ -42,6 +50,17 @@ Subscription::Subscription(Client& client, Json session)
       session_(std::move(session)),
       notify_(std::bind_front(&Client::notify, &client)),
       transcript_(session_) {}
+
+Subscription::~Subscription() {
+  watch_ = {};
+  refuse_senders({ErrorKind::busy, "the message is queued; resume the thread to see its turn"});
+}
+
+void Subscription::refuse_senders(const Error& error) {
+  for (const auto& sender : std::exchange(senders_, {}))
+    client_.respond(sender.second, fail(error));
+  progressed_.notify_all();
+}
 
 Result<> Subscription::begin(const Call& call,
                              const std::function<Object(const History&)>& result) {
@@ -54,8 +73,7 @@ Result<> Subscription::begin(const Call& call,
   for (const auto& ask : asks_) show_ask(ask.first);
   const auto on_failure = [this](const Error& error) {
     const std::scoped_lock failing(mutex_);
-    for (const auto& sender : std::exchange(senders_, {}))
-      client_.respond(sender.second, fail(error));
+    refuse_senders(error);
     warn(error.message);
     notify_("thread/closed", {{"threadId", View(session_)["id"].text()}});
   };
@@ -77,13 +95,14 @@ void Subscription::warn(std::string_view text) {
 }
 
 Result<> Subscription::send(const Call& call, Object message, std::optional<Object> result) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto sent = change("message/send", std::move(message), call.stop);
   BERTH_TRY(sent);
   const std::string id = View(*sent)["message"].string();
   transcript_.label(id, call.params["clientUserMessageId"]);
   if (!result) {
     senders_[id] = call.id;
+    progressed_.wait_for(lock, call.stop, kUsualTurnStart, [&] { return !senders_.contains(id); });
     return {};
   }
   client_.respond(call.id, std::move(*result));
@@ -137,9 +156,7 @@ void Subscription::take(View event) {
 void Subscription::reply_to_send(View event) {
   const View data = event["data"];
   if (event["type"].text() == "session.deleted") {
-    for (const auto& sender : std::exchange(senders_, {})) {
-      client_.respond(sender.second, not_found("session", "the thread was deleted"));
-    }
+    refuse_senders({ErrorKind::not_found, "the thread was deleted", "session"});
   }
   const auto sender = senders_.find(data["message"].string());
   if (sender == senders_.end()) return;
@@ -155,6 +172,7 @@ void Subscription::reply_to_send(View event) {
     return;
   }
   senders_.erase(sender);
+  progressed_.notify_all();
 }
 
 void Subscription::track_ask(View event) {
@@ -165,7 +183,7 @@ void Subscription::track_ask(View event) {
     asks_[request].event = event.json();
   } else {
     asks_.erase(request);
-    resolved_.notify_all();
+    progressed_.notify_all();
   }
 }
 
@@ -173,10 +191,10 @@ void Subscription::show_ask(const std::string& request) {
   const auto ask = asks_.find(request);
   if (ask == asks_.end()) return;
   const View event = ask->second.event;
-  const View item = transcript_.show_item(event["data"]["item"].string(), notify_);
+  const View item = transcript_.show_subject(event["data"], notify_);
   auto [method, params] = request_for(client_.settings.dialect, session_, event, item);
   if (method == "approval/request") notify_("approval/requested", params);
-  client_.channel.send(rpc::request(Json(request), method, std::move(params)));
+  client_.send(rpc::request(Json(request), method, std::move(params)));
 
   // The daemon keeps the time for the sessions that were created with this timeout.
   const std::optional<double> seconds = client_.settings.ask_timeout_seconds;
@@ -190,7 +208,7 @@ void Subscription::time_out(const std::string& request, double seconds,
                             const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const auto is_resolved = [&] { return !asks_.contains(request); };
-  if (resolved_.wait_for(lock, stop, std::chrono::duration<double>(seconds), is_resolved) ||
+  if (progressed_.wait_for(lock, stop, std::chrono::duration<double>(seconds), is_resolved) ||
       stop.stop_requested()) {
     return;
   }

@@ -14,8 +14,9 @@ namespace berth::bridges::app_server {
 
 // What the parts of one connection share.
 struct Client {
-  void notify(std::string_view method, Object params);
-  void respond(const Json& id, Result<Json> result);
+  void send(Json message) const;
+  void notify(std::string_view method, Object params) const;
+  void respond(const Json& id, Result<Json> result) const;
 
   const Settings& settings;
   Link& link;
@@ -36,6 +37,9 @@ struct Call {
 class Subscription {
  public:
   Subscription(Client& client, Json session);
+  Subscription(const Subscription&) = delete;
+  Subscription& operator=(const Subscription&) = delete;
+  ~Subscription();
 
   // Reads the history, replies with what `result` makes of it, shows what is open, and follows.
   Result<> begin(const Call& call, const std::function<Object(const History&)>& result);
@@ -63,6 +67,7 @@ class Subscription {
   void warn(std::string_view text);
   void take(View event);
   void reply_to_send(View event);
+  void refuse_senders(const Error& error);
   void track_ask(View event);
   void show_ask(const std::string& request);
   void show_resolution(View event);
@@ -73,7 +78,7 @@ class Subscription {
   const Notify notify_;
 
   std::mutex mutex_;
-  std::condition_variable_any resolved_;
+  std::condition_variable_any progressed_;  // An ask has resolved, or a sender has its reply.
   Transcript transcript_;
   std::map<std::string, Ask> asks_;      // The open ones, by the id of their request.
   std::map<std::string, Json> senders_;  // By message, the id of the call that awaits its turn.

@@ -1,5 +1,7 @@
 #include "bridges/app_server/transcript.h"
 
+#include <fmt/format.h>
+
 #include "base/text.h"
 #include "bridges/app_server/shapes.h"
 
@@ -11,6 +13,15 @@ bool has_shape(View item) {
   const std::string_view kind = item["kind"].text();
   if (kind == "file_change") return !item["changes"].items().empty();
   return is_one_of(kind, {"text", "reasoning"}) || item["command"];
+}
+
+// An ask may name no item. It is then about the one that does exactly what it describes.
+bool is_described(View item, std::string_view detail) {
+  std::string text = item["command"].string();
+  for (const View change : item["changes"].items()) {
+    text += fmt::format("--- {0}\n+++ {0}\n{1}", change["path"].text(), change["diff"].text());
+  }
+  return !text.empty() && text == detail;
 }
 
 Object tokens_of(View usage) {
@@ -151,11 +162,15 @@ void Transcript::show_open_items(const Notify& notify) {
   }
 }
 
-View Transcript::show_item(const std::string& id, const Notify& notify) {
-  const auto item = items_.find(id);
-  if (item == items_.end()) return {};
-  start(item->second, notify);
-  return item->second.fields;
+View Transcript::show_subject(View ask, const Notify& notify) {
+  for (auto& [id, item] : items_) {
+    if (ask["item"] ? ask["item"].text() != id : !is_described(item.fields, ask["detail"].text())) {
+      continue;
+    }
+    start(item, notify);
+    return item.fields;
+  }
+  return {};
 }
 
 void Transcript::end_turn(View event, const Notify& notify) {

@@ -24,8 +24,8 @@ class Transcript {
   // For a client that joins now: starts the open items, with their text so far.
   void show_open_items(const Notify& notify);
 
-  // Starts the item unless it has been, and gives its fields.
-  View show_item(const std::string& id, const Notify& notify);
+  // Starts the item that an ask is about unless it has been, and gives its fields.
+  View show_subject(View ask, const Notify& notify);
 
   // The client's own id for a message, which its item then carries.
   void label(const std::string& message, View client_id);
