@@ -53,6 +53,8 @@ onRealAgents(
     const fork = await parent.fork();
     await fork.session.call("session/lend", { pid: process.pid });
     const { conversation } = fork.session.created;
+    const { command } = await fork.session.call("session/command");
+    assert.match(command.argv.join(" "), new RegExp(` resume --no-daemon .* ${conversation}$`));
     const args = ["exec", "--skip-git-repo-check", "resume", conversation, fork.expect("pears")];
     const program = join(agent.env.HOME, "bin", row.label);
     assertMatches(await berth.cli(args, { program, env: agent.env }), { status: 0 });
