@@ -84,6 +84,10 @@ function(berth_program name)
   set_property(GLOBAL APPEND PROPERTY BERTH_PROGRAM_TARGETS ${name})
 endfunction()
 
+if(BERTH_TESTS)
+  add_custom_target(unit_tests)
+endif()
+
 # berth_test(NAME SOURCES ... LINK ... [NO_PCH]) makes NAME_test, which ctest runs.
 function(berth_test name)
   if(NOT BERTH_TESTS)
@@ -91,6 +95,7 @@ function(berth_test name)
   endif()
   add_executable(${name}_test)
   berth_target(${name}_test ${ARGN})
+  add_dependencies(unit_tests ${name}_test)
   target_link_libraries(${name}_test PRIVATE GTest::gtest_main)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)

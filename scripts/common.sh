@@ -16,10 +16,10 @@ job_count() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((cores < gigabytes ? cores : gigabytes))}"
 }
 
-# build PRESET
+# build PRESET [CMAKE_OPTION...]
 build() {
   step "Building $1"
-  cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
+  cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null
   (cd "$root" && cmake --build --preset "$1" --parallel "$(job_count)")
 }
 

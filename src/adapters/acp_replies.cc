@@ -10,8 +10,6 @@
 namespace berth::adapters::acp {
 namespace {
 
-constexpr std::size_t kMaxQuotedBytes = 100;
-constexpr int kAuthRequired = -32000;
 constexpr int kNoSuchResource = -32002;
 
 std::string field_of(std::size_t index) {

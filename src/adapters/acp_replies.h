@@ -10,6 +10,8 @@
 
 namespace berth::adapters::acp {
 
+inline constexpr int kAuthRequired = -32000;
+
 // The result of initialize. `methods` are its optional ones on sessions.
 Object describe_agent(std::string_view name, std::initializer_list<std::string_view> methods);
 

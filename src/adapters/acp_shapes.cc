@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "adapters/acp_extension.h"
+#include "adapters/acp_replies.h"
 #include "adapters/mcp.h"
 #include "adapters/translate.h"
 #include "base/text.h"
@@ -16,7 +17,6 @@ namespace {
 using core::Cause;
 using core::Outcome;
 
-constexpr std::int64_t kAuthRequired = -32000;
 constexpr std::size_t kMaxPathBytes = 4096;
 constexpr std::size_t kMaxErrorDataBytes = 2000;
 

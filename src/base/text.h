@@ -10,6 +10,9 @@
 
 namespace berth {
 
+// How much of a name or value that it was given an error repeats.
+inline constexpr std::size_t kMaxQuotedBytes = 200;
+
 struct Character {
   char32_t code = 0;     // U+FFFD where `valid` is false.
   std::size_t size = 0;  // In bytes, at least 1.

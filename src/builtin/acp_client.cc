@@ -20,7 +20,6 @@ using models::Role;
 
 // Past this, the client gets what the model gets, when the command ends.
 constexpr std::size_t kMaxStreamedOutputBytes = 256 * kKiB;
-constexpr std::size_t kMaxQuotedBytes = 100;
 
 Object content_of(const models::Block& block) {
   if (block.kind != BlockKind::image) return text_block(block.text);

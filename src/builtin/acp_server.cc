@@ -18,7 +18,6 @@ namespace {
 namespace acp = adapters::acp;
 
 constexpr std::size_t kMaxSessions = 256;
-constexpr std::size_t kMaxQuotedBytes = 100;
 constexpr std::string_view kDefaultEffort = "default";
 
 struct ModeName {

@@ -14,7 +14,6 @@ namespace berth::builtin {
 namespace {
 
 constexpr std::size_t kMaxAlwaysAllowed = 1000;
-constexpr std::size_t kMaxQuotedBytes = 200;
 
 Result<tools::Action> prepare(Call& call, std::string_view arguments,
                               const std::vector<tools::Tool>& tools) {

@@ -17,7 +17,7 @@ namespace berth::builtin {
 namespace {
 
 constexpr std::string_view kSuffix = ".jsonl";
-constexpr std::size_t kMaxTitleBytes = 200;
+constexpr std::size_t kMaxListedBytes = 200;
 
 std::string folder_in(const std::string& home) { return home + "/conversations"; }
 
@@ -30,7 +30,7 @@ std::string line_of(const Record& record) { return print_json(encode(record)) + 
 Result<> check_exists(const std::string& home, const std::string& id) {
   if (is_uuid(id) && io::is_file(path_of(home, id))) return {};
   return not_found("conversation", fmt::format("there is no conversation \"{}\" in {}",
-                                               headline(id, kMaxTitleBytes), home));
+                                               headline(id, kMaxListedBytes), home));
 }
 
 // Gives each record with its line, and returns how many bytes of the file they are.
@@ -82,7 +82,7 @@ std::vector<core::Adoptable> list_conversations(const std::string& home) {
     homes::peek_at_start(path, [&](View line) {
       const Record record = decode<Record>(line).value_or(Record{});
       if (!record.cwd.empty()) one.cwd = record.cwd;
-      if (record.message) one.title = headline(text_of(*record.message), kMaxTitleBytes);
+      if (record.message) one.title = headline(text_of(*record.message), kMaxListedBytes);
       return !record.message;
     });
     homes::peek_at_end(path, homes::kMaxPeekBytes, [&](View line) {

@@ -7,7 +7,7 @@ namespace {
 
 using tools::Outcome;
 
-constexpr std::size_t kMaxTitleBytes = 100;
+constexpr std::size_t kMaxCallTitleBytes = 100;
 
 constexpr std::string_view kAskSchema = R"({"type":"object","required":["question"],
   "additionalProperties":false,"properties":{
@@ -39,7 +39,7 @@ tools::Tool tool_from(const Own& own) {
           .read_only = true,
           .prepare = [own](View arguments) -> Result<tools::Action> {
             return tools::Action{.kind = tools::Kind::think,
-                                 .title = headline(own.title(arguments), kMaxTitleBytes),
+                                 .title = headline(own.title(arguments), kMaxCallTitleBytes),
                                  .run = [own, kept = arguments.json()](const tools::Run& run) {
                                    return own.run(kept, run);
                                  }};

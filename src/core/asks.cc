@@ -11,7 +11,7 @@
 namespace berth::core {
 namespace {
 
-constexpr std::size_t kMaxTitleBytes = 300;
+constexpr std::size_t kMaxAskTitleBytes = 300;
 
 // What a person is asked to approve: the command and the diff, or else the tool's input.
 std::string detail_of(View subject) {
@@ -59,7 +59,7 @@ Object opening_of(const Ask& ask, const AskRaised& raised, View subject) {
   std::string_view title = raised.title.empty() ? subject["title"].text() : raised.title;
   if (title.empty() && !raised.questions.empty()) title = raised.questions.front().text;
   Object data{
-      {"ask", ask.id}, {"kind", name_of(ask.kind)}, {"title", headline(title, kMaxTitleBytes)}};
+      {"ask", ask.id}, {"kind", name_of(ask.kind)}, {"title", headline(title, kMaxAskTitleBytes)}};
   if (ask.kind == AskKind::approval) {
     data["detail"] = detail_of(subject);
     put(data, "tool", subject["name"].text());

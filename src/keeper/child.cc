@@ -22,7 +22,7 @@ constexpr std::size_t kMaxInputBytes = 2 * kMaxFrameBytes;
 // Older bytes are dropped.
 constexpr std::size_t kMaxStderrTailBytes = 8 * kKiB;
 
-constexpr std::size_t kReadBytes = 64 * kKiB;  // What a pipe holds by default.
+constexpr std::size_t kPipeBytes = 64 * kKiB;  // What a pipe holds by default.
 constexpr std::size_t kMaxPipeBytes = kMiB;    // And if the agent has enlarged it.
 
 // After this many small reads in quick succession, the pipes are left to fill between reads.
@@ -80,8 +80,8 @@ void Child::advance(const Polls& ready, Millis now) {
   if (paused_until_ && now >= *paused_until_) paused_until_.reset();
   if (ready[0].revents != 0) feed();
   std::size_t bytes_read = 0;
-  if (ready[1].revents != 0) bytes_read += read_stdout(kReadBytes);
-  if (ready[2].revents != 0) bytes_read += read_stderr(kReadBytes);
+  if (ready[1].revents != 0) bytes_read += read_stdout(kPipeBytes);
+  if (ready[2].revents != 0) bytes_read += read_stderr(kPipeBytes);
   if (bytes_read > 0) pace(bytes_read, now);
   // An agent that closes its output can never answer again. It gets a moment to exit by itself.
   if (!stdout_ && !kill_at_ && !give_up_at_) give_up_at_ = now + kGraceMillis;
@@ -171,7 +171,7 @@ void Child::pace(std::size_t bytes_read, Millis now) {
   const bool quick = now - last_read_ <= 2 * kPauseMillis;
   quick_reads_ = quick ? std::min(quick_reads_ + 1, kBurstReads) : 0;
   last_read_ = now;
-  if (quick_reads_ == kBurstReads && bytes_read < kReadBytes / 4)
+  if (quick_reads_ == kBurstReads && bytes_read < kPipeBytes / 4)
     paused_until_ = now + kPauseMillis;
 }
 

@@ -11,7 +11,6 @@ namespace {
 constexpr int kProtocol = 3;
 constexpr int kAuthenticationRequired = -32001;
 constexpr int kAuthenticationFailed = -32002;
-constexpr std::size_t kMaxQuotedBytes = 200;
 
 // Its time does not tell how much of them is alike.
 bool is_same_secret(std::string_view given, std::string_view own) {

@@ -11,7 +11,6 @@ namespace berth::bridges::copilot {
 namespace {
 
 constexpr std::string_view kIdKey = "copilotSessionId";
-constexpr std::size_t kMaxQuotedBytes = 100;
 
 Failure cannot(std::string_view what) {
   return fail(ErrorKind::unsupported,
@@ -221,8 +220,9 @@ void conform(std::string_view type, Json& data) {
         "modelProvider", "orphanToolCallCount", "providerType", "requestBodyBytes",
         "requestBodyEncoding", "requestBodyWireBytes", "unmatchedToolResultCount"}},
       {"permission.requested",
-       {"allowMatchIdentifier", "fileEdits", "hasUnboundExecutableContent", "ownerSessionId",
-        "shellType", "staticTokens", "workingDirectory"}},
+       {"_permissionRequestSessionId", "allowMatchIdentifier", "fileEdits",
+        "hasUnboundExecutableContent", "ownerSessionId", "shellType", "staticTokens",
+        "workingDirectory"}},
       {"session.error", {"originatingMessageId"}},
       {"session.managed_settings_resolved", {"permissionsContext"}}};
   const auto forbidden = kForbidden.find(type);
