@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
+#include <cwctype>
 
 namespace berth {
 namespace {
@@ -103,6 +105,28 @@ std::string to_lower(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
+}
+
+std::string fold_case(std::string_view text) {
+  static const locale_t kUnicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::string folded = to_lower(text);
+  for (std::size_t at = 0; at < text.size() && kUnicode != nullptr;) {
+    const auto [code, size, valid] = first_character(text.substr(at));
+    // Nearly all cased letters beyond ASCII take two bytes, in both cases.
+    const std::wint_t lower = valid && size == 2 ? ::towlower_l(code, kUnicode) : 0;
+    if (lower >= 0x80 && lower < 0x800) {
+      folded[at] = static_cast<char>(0xC0 | (lower >> 6));
+      folded[at + 1] = static_cast<char>(0x80 | (lower & 0x3F));
+    }
+    at += size;
+  }
+  return folded;
+}
+
+std::string fenced(std::string_view text, std::string_view language) {
+  std::string fence = "```";
+  while (contains(text, fence)) fence += fence;
+  return fmt::format("{0}{1}\n{2}{3}{0}", fence, language, text, text.ends_with('\n') ? "" : "\n");
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {

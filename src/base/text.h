@@ -47,6 +47,12 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> ch
 
 std::string to_lower(std::string_view text);
 
+// In lower case, beyond ASCII too, with each character where it was.
+std::string fold_case(std::string_view text);
+
+// A Markdown code block that nothing in `text` can end.
+std::string fenced(std::string_view text, std::string_view language = "");
+
 // All of `text` as a decimal integer.
 std::optional<std::int64_t> to_integer(std::string_view text);
 

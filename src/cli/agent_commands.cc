@@ -21,16 +21,9 @@ Json describe(const io::Paths& paths, Object params, Json agent) {
 }
 
 Result<Exit> run_agents(Context& context) {
-  const Object params = whereabouts(context.arguments());
-  const auto listing = context.call("agent/list", params);
-  BERTH_TRY(listing);
-  // Some take seconds to start, so all start at once.
-  std::vector<std::future<Json>> described;
-  for (const Json& agent : View(*listing)["agents"].items()) {
-    described.push_back(std::async(std::launch::async, describe, *context.paths(), params, agent));
-  }
-  Array agents;
-  for (std::future<Json>& agent : described) agents.push_back(agent.get());
+  const auto described = describe_agents(context);
+  BERTH_TRY(described);
+  const Array& agents = *described;
 
   std::vector<Row> rows;
   std::string problems;
@@ -79,6 +72,20 @@ Result<Exit> run_models(Context& context) {
 }
 
 }  // namespace
+
+Result<Array> describe_agents(Context& context) {
+  const Object params = whereabouts(context.arguments());
+  const auto listing = context.call("agent/list", params);
+  BERTH_TRY(listing);
+  // Some take seconds to start, so all start at once.
+  std::vector<std::future<Json>> described;
+  for (const Json& agent : View(*listing)["agents"].items()) {
+    described.push_back(std::async(std::launch::async, describe, *context.paths(), params, agent));
+  }
+  Array agents;
+  for (std::future<Json>& agent : described) agents.push_back(agent.get());
+  return agents;
+}
 
 Group agent_commands() {
   return {"Agents",

@@ -81,9 +81,9 @@ Result<Object> choose_ask(Context& context, std::string_view kind, std::string_v
 Result<Exit> run_asks(Context& context) {
   Object params;
   if (context.arguments().has("SESSION")) params["session"] = context.arguments().text("SESSION");
-  const auto listing = context.call("ask/list", params);
+  const Result<Json> listing = context.gather("ask/list", params, "asks");
   BERTH_TRY(listing);
-  const View asks = View(*listing)["asks"];
+  const View asks = *listing;
   std::vector<std::string> shown;
   for (const View ask : asks.items()) {
     shown.push_back(render_listed_ask(context.style(), ask, io::now().wall) +

@@ -42,8 +42,8 @@ Options operator+(Options first, const Options& second) {
 
 const std::vector<Group>& command_table() {
   static const std::vector<Group> kTable{
-      session_commands(),      message_commands(), ask_commands(),   log_commands(),
-      conversation_commands(), agent_commands(),   daemon_commands()};
+      session_commands(), message_commands(),      ask_commands(),   log_commands(),
+      history_commands(), conversation_commands(), agent_commands(), daemon_commands()};
   return kTable;
 }
 
@@ -59,7 +59,9 @@ const Command* find_command(std::string_view name) {
 Operand session_operand() { return {"SESSION", "Its number, name or id"}; }
 
 Options common_options() {
-  return {{"--json", "", "Print exact JSON"}, {"--help", "", "Print this help"}};
+  return {{"--json", "", "Print exact JSON"},
+          {"--host", "HOST", "Another machine, over ssh"},
+          {"--help", "", "Print this help"}};
 }
 
 Options change_options() {

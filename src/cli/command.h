@@ -83,6 +83,8 @@ Group log_commands();
 Group conversation_commands();
 Group agent_commands();
 Group daemon_commands();
+Group history_commands();
+Command doctor_command();
 Command account_command();
 Command acp_command();
 

@@ -25,7 +25,15 @@ class Context {
   const Style& style() const { return console_.out_style(); }
   const Result<io::Paths>& paths() const { return paths_; }
 
-  // As the client's.
+  // From --host, or from a SESSION such as box:3. Empty for this machine.
+  const std::string& host() const { return host_; }
+  client::Client& client() { return client_; }
+
+  // Calls a listing method on every host at once, unless one was named, and joins the `key` arrays.
+  // It tells of a host that does not answer soon, and goes on without it.
+  Result<Array> gather(std::string_view method, const Object& params, std::string_view key);
+
+  // As the client's. What another machine says of a session also has `host`.
   Result<Json> call(std::string_view method, const Object& params = {},
                     const client::Until& until = {});
   Result<Json> change(std::string_view method, Object params);
@@ -51,6 +59,8 @@ class Context {
   Arguments arguments_;
   Console& console_;
   Result<io::Paths> paths_;
+  std::string host_;
+  std::string label_;
   client::Client client_;
 };
 

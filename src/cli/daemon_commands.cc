@@ -93,6 +93,10 @@ Result<Exit> run_proxy(Context& context) {
   BERTH_TRY(context.paths());
   const auto daemon = client::Dialer(*context.paths()).dial();
   BERTH_TRY(daemon);
+  if (context.arguments().has("--greet")) {
+    BERTH_TRY(io::write_all(
+        STDOUT_FILENO, fmt::format("{}{}\n", client::kGreeting, print_json(client::own_place()))));
+  }
   BERTH_TRY(relay(daemon->connection.socket()));
   return Exit::done;
 }
@@ -124,9 +128,11 @@ Group daemon_commands() {
        {.name = "proxy",
         .summary = "Serve the JSON-RPC API on stdin and stdout",
         .details = "At the end of stdin it prints the replies that are still owed, and exits.",
+        .options = {{"--greet", "", "First print this environment and folder, as --host needs"}},
         .examples = {{R"(echo '{"jsonrpc":"2.0","id":1,"method":"hello"}' | berth proxy)",
                       "One call"}},
         .run = run_proxy},
+       doctor_command(),
        acp_command(),
        app_server_command(),
        {.name = "mcp",

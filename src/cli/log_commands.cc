@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/context.h"
+#include "cli/screen_commands.h"
 #include "cli/transcript.h"
 #include "cli/views.h"
 #include "io/system.h"
@@ -101,7 +102,8 @@ Result<Exit> run_wait(Context& context) {
 Group log_commands() {
   return {
       "Watching",
-      {{.name = "log",
+      {attach_command(),
+       {.name = "log",
         .summary = "Print a session's transcript",
         .details = "With --json it prints every event, one per line.",
         .operands = {session_operand()},

@@ -1,13 +1,18 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <exception>
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "cli/context.h"
 #include "cli/help.h"
+#include "cli/hosts.h"
 #include "cli/parse.h"
+#include "cli/screen_commands.h"
+#include "cli/shell_support.h"
 #include "rpc/message.h"
 
 namespace berth::cli {
@@ -23,7 +28,10 @@ bool has_flag(const Words& words, std::string_view flag) {
 
 // Removes the first word that is no option.
 std::string take_command_name(Words& words) {
-  const auto found = std::ranges::find_if(words, [](auto& word) { return !word.starts_with('-'); });
+  auto found = words.begin();
+  while (found != words.end() && found->starts_with('-')) {
+    if (*found++ == "--host" && found != words.end()) ++found;
+  }
   if (found == words.end()) return "";
   std::string name = std::move(*found);
   words.erase(found);
@@ -31,6 +39,11 @@ std::string take_command_name(Words& words) {
 }
 
 Result<Exit> run_without_command(const Words& words, Console& console) {
+  if (words.empty() && can_pick()) return run_picker(console, "");
+  if (!words.empty() && words[0] == "--host") {
+    if (words.size() == 2 && can_pick()) return run_picker(console, words[1]);
+    return usage_error("the picker takes only --host HOST, and needs a terminal; try `berth ls`");
+  }
   for (const std::string& word : words) {
     if (word == "--help" || word == "-h" || word == "--version" || word == "--json") continue;
     return usage_error(fmt::format("there is no option {}; see `berth --help`", word));
@@ -45,7 +58,43 @@ Result<Exit> run_without_command(const Words& words, Console& console) {
   return Exit::done;
 }
 
+// These use the machine, and not only its daemon, so on another host they run there.
+bool runs_in_place(std::string_view command) {
+  return is_one_of(command, {"account", "acp", "agents", "app-server", "backup", "daemon", "doctor",
+                             "import", "mcp", "models", "open", "proxy", "relaunch"});
+}
+
+// Returns only if it cannot.
+Result<Exit> run_over_ssh(Context& context, const Command& command) {
+  BERTH_TRY(context.paths());
+  const auto remote = find_remote(*context.paths(), context.host());
+  BERTH_TRY(remote);
+  Words words{std::string(command.name)};
+  for (const Option& option : command.options + common_options()) {
+    if (option.name == "--host") continue;
+    for (const std::string& value : context.arguments().all(option.name)) {
+      words.emplace_back(option.name);
+      if (!option.value.empty()) words.push_back(value);
+    }
+  }
+  if (!command.operands.empty()) words.emplace_back("--");
+  for (const Operand& operand : command.operands)
+    std::ranges::copy(context.arguments().all(operand.name), std::back_inserter(words));
+  Words argv = remote->command(words, context.is_interactive() && ::isatty(STDOUT_FILENO) == 1);
+  std::vector<char*> pointers;
+  for (std::string& word : argv) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  ::execvp(pointers[0], pointers.data());
+  return io::errno_failure("run " + argv[0]);
+}
+
 Result<Exit> dispatch(Words words, Console& console) {
+  // For the shells' completions, and for the build.
+  if (!words.empty() && (words[0] == "--complete" || words[0] == "--manual")) {
+    console.print(words[0] == "--manual" ? render_manual()
+                                         : complete({words.begin() + 1, words.end()}));
+    return Exit::done;
+  }
   std::string name = take_command_name(words);
   if (name == "help") {
     name = take_command_name(words);
@@ -63,6 +112,7 @@ Result<Exit> dispatch(Words words, Console& console) {
           return Exit::done;
         }
         Context context(std::move(arguments), console);
+        if (!context.host().empty() && runs_in_place(name)) return run_over_ssh(context, *command);
         return command->run(context);
       });
   if (!outcome && exit_for_error(outcome.error()) == Exit::usage) {

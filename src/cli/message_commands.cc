@@ -21,7 +21,8 @@ Result<std::string> text_from(const Arguments& arguments) {
 }
 
 // The parameters of message/send, short of the session.
-Result<Object> message_from(const Arguments& arguments) {
+Result<Object> message_from(Context& context) {
+  const Arguments& arguments = context.arguments();
   if (arguments.has("--steer") && arguments.has("--interrupt")) {
     return usage_error("give --steer or --interrupt, not both");
   }
@@ -34,9 +35,13 @@ Result<Object> message_from(const Arguments& arguments) {
   message["text"] = *text;
   Array attachments;
   for (const std::string& file : arguments.all("--attach")) {
-    if (!io::exists(file))
+    if (context.host().empty() && !io::exists(file))
       return not_found("file", fmt::format("the attachment {} does not exist", file));
-    attachments.push_back(Object{{"type", "file"}, {"path", io::absolute_path(file)}});
+    BERTH_TRY(context.paths());
+    const auto place = context.client().place();
+    BERTH_TRY(place);
+    attachments.push_back(
+        Object{{"type", "file"}, {"path", path_from(View(place->at("cwd")).string(), file)}});
   }
   if (!attachments.empty()) message["attachments"] = std::move(attachments);
   if (arguments.has("--steer")) message["delivery"] = "steer";
@@ -73,7 +78,7 @@ Result<Exit> send_and_watch(Context& context, View session, Object params) {
 }
 
 Result<Exit> run_send(Context& context) {
-  auto message = message_from(context.arguments());
+  auto message = message_from(context);
   BERTH_TRY(message);
   Object params = context.change_params(std::move(*message));
   if (context.arguments().has("--wait")) {
@@ -93,7 +98,7 @@ Result<Exit> run_send(Context& context) {
 
 Result<Exit> run_run(Context& context) {
   // Before the session is made, so that a mistake in the message leaves none behind.
-  auto message = message_from(context.arguments());
+  auto message = message_from(context);
   BERTH_TRY(message);
   const auto created = create_session(context);
   BERTH_TRY(created);

@@ -11,7 +11,6 @@
 #include "cli/views.h"
 #include "io/process.h"
 #include "io/system.h"
-#include "keeper/link.h"
 
 namespace berth::cli {
 namespace {
@@ -36,9 +35,10 @@ Result<Exit> run_new(Context& context) {
 }
 
 Result<Exit> run_ls(Context& context) {
-  const auto listing = context.call("session/list", {{"all", context.arguments().has("--all")}});
+  const Result<Json> listing =
+      context.gather("session/list", {{"all", context.arguments().has("--all")}}, "sessions");
   BERTH_TRY(listing);
-  const View sessions = View(*listing)["sessions"];
+  const View sessions = *listing;
   if (sessions.items().empty()) {
     context.report(sessions, "No sessions.\n");
     context.hint("Start one: berth new codex");
@@ -67,10 +67,21 @@ Result<Exit> run_set(Context& context) {
   return report_session(context, *session);
 }
 
+std::string fate_of_worktree(View session) {
+  const View worktree = session["worktree"];
+  if (!worktree) return "";
+  if (!worktree["kept"])
+    return fmt::format("Its worktree is removed, and its branch {} stays.\n",
+                       one_line(worktree["branch"].text()));
+  return fmt::format("Its worktree {} is kept: {}.\n", one_line(session["cwd"].text()),
+                     one_line(worktree["kept"].text()));
+}
+
 Result<Exit> run_close(Context& context) {
   const auto session = context.change("session/close", context.change_params());
   BERTH_TRY(session);
-  context.report(*session, fmt::format("Closed session {}.\n", handle_of(*session)));
+  context.report(*session, fmt::format("Closed session {}.\n{}", handle_of(*session),
+                                       fate_of_worktree(*session)));
   context.hint(fmt::format("Its history is kept. To go on: berth restore {}", handle_of(*session)));
   return Exit::done;
 }
@@ -84,7 +95,8 @@ Result<Exit> run_restore(Context& context) {
 Result<Exit> run_rm(Context& context) {
   const auto reply = context.change("session/delete", context.change_params());
   BERTH_TRY(reply);
-  return context.report(*reply, fmt::format("Removed session {}.\n", context.session_label()));
+  return context.report(*reply, fmt::format("Removed session {}.\n{}", context.session_label(),
+                                            fate_of_worktree(*reply)));
 }
 
 }  // namespace
@@ -98,6 +110,10 @@ std::string folder_for(const std::string& given) {
   std::error_code missing;
   const std::filesystem::path resolved = std::filesystem::canonical(folder, missing);
   return missing ? folder : resolved.string();
+}
+
+std::string path_from(const std::string& home, const std::string& given) {
+  return io::absolute_path(given.starts_with('/') ? given : home + "/" + given);
 }
 
 Exit report_session(Context& context, View session) {
@@ -119,6 +135,7 @@ Options creation_options() {
       {"--name", "NAME", "A unique name to use in place of the number"},
       {"--title", "TITLE", "What listings show for it"},
       {"--cwd", "FOLDER", "Where the agent works (default: here)"},
+      {"--worktree", "BRANCH", "Work in a git worktree of that folder's repository"},
       {"--model", "MODEL", "The agent's model"},
       {"--effort", "EFFORT", "How hard the model reasons, such as low or high"},
       {"--instructions", "TEXT", "Added to the agent's own instructions"},
@@ -146,10 +163,8 @@ Object given_options(const Arguments& arguments, std::initializer_list<std::stri
 }
 
 Object whereabouts(const Arguments& arguments) {
-  io::Environment environment = io::current_environment();
-  // With it, the new agent would count as part of the session that this command runs in.
-  environment.erase(keeper::kMarker);
-  Object params{{"cwd", folder_for(arguments.text("--cwd"))}, {"env", encode(environment)}};
+  Object params = client::own_place();
+  params["cwd"] = folder_for(arguments.text("--cwd"));
   put(params, "agent", arguments.text("AGENT"));
   merge(params, given_options(arguments, {"account"}));
   return params;
@@ -158,8 +173,15 @@ Object whereabouts(const Arguments& arguments) {
 Result<Json> create_session(Context& context) {
   const Arguments& arguments = context.arguments();
   Object params = whereabouts(arguments);
+  if (!context.host().empty()) {
+    BERTH_TRY(context.paths());
+    const auto place = context.client().place();
+    BERTH_TRY(place);
+    params["env"] = place->at("env");
+    params["cwd"] = path_from(View(place->at("cwd")).string(), arguments.text("--cwd"));
+  }
   merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
-                                          "resume", "approvals"}));
+                                          "resume", "approvals", "worktree"}));
   if (arguments.has("--resume") && !arguments.has("--cwd")) {
     // The daemon takes the conversation's own folder, and this one only if it cannot tell that.
     const Json here = params["cwd"];

@@ -12,6 +12,12 @@ Option when_idle_option();
 // The absolute path of a folder that was given on the command line.
 std::string folder_for(const std::string& given);
 
+// The same for another machine, where a command starts in `home`.
+std::string path_from(const std::string& home, const std::string& given);
+
+// agent/list, with what each agent says of itself.
+Result<Array> describe_agents(Context& context);
+
 // Prints it as `show` does.
 Exit report_session(Context& context, View session);
 

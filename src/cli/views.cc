@@ -94,6 +94,14 @@ std::string render_detail(const Style& style, std::string_view detail) {
   return out;
 }
 
+std::string host_prefix(View session) {
+  return session["host"] ? one_line(session["host"].text()) + ":" : "";
+}
+
+std::string number_of(View session) {
+  return host_prefix(session) + std::to_string(count_of(session["number"]));
+}
+
 }  // namespace
 
 std::string handle_of(View session) {
@@ -101,7 +109,7 @@ std::string handle_of(View session) {
   const bool needs_no_quotes =
       !name.empty() && !name.starts_with('-') &&
       to_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == name.npos;
-  return needs_no_quotes ? std::string(name) : std::to_string(count_of(session["number"]));
+  return needs_no_quotes ? host_prefix(session) + std::string(name) : number_of(session);
 }
 
 std::string list_of(View words) {
@@ -148,12 +156,13 @@ std::string until_in(View message) {
 
 std::string render_sessions(const Style& style, View sessions, Millis now) {
   std::vector<View> sorted(sessions.items().begin(), sessions.items().end());
-  std::ranges::sort(sorted, {},
-                    [](View s) { return std::pair(rank_of(s), count_of(s["number"])); });
+  std::ranges::sort(sorted, {}, [](View s) {
+    return std::tuple(rank_of(s), s["host"].text(), count_of(s["number"]));
+  });
   std::vector<Row> rows;
   rows.reserve(sorted.size());
   for (const View session : sorted) {
-    rows.push_back({{std::to_string(count_of(session["number"])), Ink::bold},
+    rows.push_back({{number_of(session), Ink::bold},
                     {session["name"].string()},
                     {session["agent"].string()},
                     {session["account"].string()},
@@ -177,7 +186,7 @@ std::string render_session(const Style& style, View session, const std::string& 
   const auto add = [&](std::string label, Cell cell) {
     if (!cell.text.empty()) rows.push_back({{std::move(label), Ink::dim}, std::move(cell)});
   };
-  add("session", {std::to_string(count_of(session["number"])), Ink::bold});
+  add("session", {number_of(session), Ink::bold});
   for (const char* field : {"name", "title", "id", "agent", "model", "effort", "account", "cwd"}) {
     add(field, {session[field].string()});
   }
@@ -198,6 +207,8 @@ std::string render_session(const Style& style, View session, const std::string& 
   }
   add("conversation", {session["conversation"].string()});
   add("generation", {std::to_string(count_of(session["generation"]))});
+  add("worktree", {session["worktree"]["branch"].string()});
+  add("kept, since", {session["worktree"]["kept"].string()});
   add("capabilities", {abilities_of(session)});
   add("modes", {list_of(session["modes"])});
   for (const View limit : session["limits"].items()) add("limit", {describe_limit(limit)});

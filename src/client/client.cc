@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/codec.h"
 #include "io/system.h"
 
 namespace berth::client {
@@ -38,6 +39,12 @@ Result<Json> Client::change(std::string_view method, Object params, const Until&
   return call(method, params, until);
 }
 
+Result<Object> Client::place(const Until& until) {
+  if (!dialer_.remote()) return own_place();
+  if (dialer_.place().is_null()) BERTH_TRY(call("hello", {}, until));
+  return View(dialer_.place()).object();
+}
+
 Result<Json> Follower::next(const Until& until) {
   while (true) {
     if (!connection_) {
@@ -64,6 +71,7 @@ Result<Connection> Follower::subscribe(const Until& until) {
   Object params{{"after", cursor_}};
   put(params, "session", session_);
   put(params, "client", client_);
+  if (!types_.empty()) params["types"] = encode(types_);
   for (int tries = 1;; ++tries) {
     auto daemon = dialer_.dial(until);
     BERTH_TRY(daemon);

@@ -23,10 +23,12 @@ class Follower {
 
  private:
   friend class Client;
-  Follower(Dialer dialer, std::string session, std::int64_t after, std::string client)
+  Follower(Dialer dialer, std::string session, std::int64_t after, std::string client,
+           std::vector<std::string> types)
       : dialer_(std::move(dialer)),
         session_(std::move(session)),
         client_(std::move(client)),
+        types_(std::move(types)),
         cursor_(after) {}
 
   Result<Connection> subscribe(const Until& until);
@@ -34,6 +36,7 @@ class Follower {
   Dialer dialer_;
   std::string session_;
   std::string client_;
+  std::vector<std::string> types_;
   std::int64_t cursor_;  // The seq of the last event given.
   std::optional<Connection> connection_;
 };
@@ -41,7 +44,8 @@ class Follower {
 class Client {
  public:
   // The first call connects, and starts the daemon if needed.
-  explicit Client(io::Paths paths) : dialer_(std::move(paths)) {}
+  explicit Client(io::Paths paths, std::optional<Remote> remote = {})
+      : dialer_(std::move(paths), std::move(remote)) {}
 
   // For a method that changes nothing. It is sent again if the connection breaks.
   Result<Json> call(std::string_view method, const Object& params = {}, const Until& until = {});
@@ -51,10 +55,14 @@ class Client {
   Result<Json> change(std::string_view method, Object params, const Until& until = {});
 
   // The events after seq `after`, of one session or, with an empty id, of all. The owner of host
-  // tools gives its `client` id.
-  Follower follow(std::string session, std::int64_t after, std::string client = {}) const {
-    return {dialer_, std::move(session), after, std::move(client)};
+  // tools gives its `client` id. No `types` stands for all.
+  Follower follow(std::string session, std::int64_t after, std::string client = {},
+                  std::vector<std::string> types = {}) const {
+    return {dialer_, std::move(session), after, std::move(client), std::move(types)};
   }
+
+  // The `env` and `cwd` that a command has on the daemon's machine.
+  Result<Object> place(const Until& until = {});
 
   // A client of the same daemon, for another thread.
   Client another() const { return Client(dialer_); }

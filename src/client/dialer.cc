@@ -13,8 +13,9 @@ namespace {
 
 // For a daemon to answer, start or exit.
 constexpr Millis kPatienceMillis = 30'000;
-constexpr Millis kRetryMillis = 5;
+constexpr Millis kLookAgainMillis = 5;
 constexpr Millis kRetryWhileStoppedMillis = 200;
+constexpr Millis kRetryLinkMillis = 1000;
 // Of daemons that vanish without saying why.
 constexpr int kMaxStarts = 5;
 // The rest is not read.
@@ -66,7 +67,7 @@ Result<std::optional<Daemon>> find_daemon(const io::Paths& paths, const Until& u
     } else if (!io::is_locked(paths.lock())) {
       return std::nullopt;
     }
-    if (const auto paused = pause(kRetryMillis, patience); !paused) {
+    if (const auto paused = pause(kLookAgainMillis, patience); !paused) {
       return explain(paused.error(), paths, until);
     }
   }
@@ -93,14 +94,28 @@ Result<bool> stop_daemon(const io::Paths& paths) {
   }
   // Once the marker is gone, the lock may belong to a daemon that a newer command started.
   while (io::is_locked(paths.lock()) && io::exists(paths.stopped())) {
-    if (const auto paused = pause(kRetryMillis, patience); !paused) {
+    if (const auto paused = pause(kLookAgainMillis, patience); !paused) {
       return explain(paused.error(), paths, {});
     }
   }
   return true;
 }
 
+Result<Daemon> Dialer::dial_remote(const Remote& remote, const Until& until) {
+  while (true) {
+    auto greeted = connect_to(remote, until);
+    auto hello = greeted ? greeted->connection.call("hello", {}, until) : fail(greeted.error());
+    if (hello) {
+      place_ = std::move(greeted->place);
+      return check_journal({std::move(greeted->connection), std::move(*hello)});
+    }
+    if (!remote.is_patient || !journal_) return fail(hello.error());
+    BERTH_TRY(pause(kRetryLinkMillis, until));
+  }
+}
+
 Result<Daemon> Dialer::dial(const Until& until) {
+  if (remote_) return dial_remote(*remote_, until);
   std::string complaint;
   for (int starts = 0;;) {
     if (!journal_) io::remove_file(paths_.stopped());
@@ -132,7 +147,7 @@ Result<Daemon> Dialer::check_journal(Daemon daemon) {
     return fail(ErrorKind::conflict,
                 fmt::format("the journal in {} was replaced meanwhile, so its sessions and events "
                             "are others now; start over",
-                            paths_.state));
+                            remote_ ? remote_->name : paths_.state));
   }
   journal_ = journal;
   return daemon;

@@ -90,13 +90,14 @@ struct AnswerRequest {
   std::string error;
 };
 
+struct See {};
 struct Close {};
 struct Restore {};
 struct Delete {};
 
 using Action = std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Update,
                             Relaunch, Lend, Reclaim, Close, Restore, Delete, ReplaceTools, CallTool,
-                            AnswerTool, Relay, AnswerRequest>;
+                            AnswerTool, Relay, AnswerRequest, See>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {
@@ -121,6 +122,7 @@ BOOST_DESCRIBE_STRUCT(CallTool, (), (name, arguments))
 BOOST_DESCRIBE_STRUCT(AnswerTool, (), (call, text, failed))
 BOOST_DESCRIBE_STRUCT(Relay, (), (method, params))
 BOOST_DESCRIBE_STRUCT(AnswerRequest, (), (call, result, error))
+BOOST_DESCRIBE_STRUCT(See, (), ())
 BOOST_DESCRIBE_STRUCT(Close, (), ())
 BOOST_DESCRIBE_STRUCT(Restore, (), ())
 BOOST_DESCRIBE_STRUCT(Delete, (), ())

@@ -45,6 +45,7 @@ void Session::recount(const PastTurn& past) {
   }
   if (!past.mark.empty()) end["mark"] = state_.last_mark = fit_note(past.mark);
   step_.emit("turn.ended", std::move(end), turn);
+  step_.events.back().is_past = true;
 }
 
 void Session::returned(const Result<std::vector<PastTurn>>& turns, Time now) {

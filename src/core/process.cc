@@ -218,6 +218,13 @@ void Session::launch_ended(const Process& process, const Gone& gone) {
   }
   if (!state_.turn) on(Notice{failure.fault.message});
   end_turn(gone.lost && !process.failure ? Outcome::lost : Outcome::failed, failure.fault);
+  if (state_.worktree && (state_.life == Life::creating || state_.life == Life::restoring)) {
+    // The caller hears of it once nothing is left.
+    state_.worktree->failure = Error{failure.kind, failure.fault.message};
+    const bool is_kept = state_.life == Life::restoring || queue_.count(MessageState::held) > 0;
+    state_.life = is_kept ? Life::closing : Life::deleting;
+    return;
+  }
   answer_waiters(Until::ready, fail(failure.kind, failure.fault.message));
   if (state_.life == Life::restoring) state_.life = Life::closed;
   if (state_.life == Life::creating) {

@@ -10,6 +10,8 @@
 namespace berth::core {
 namespace {
 
+constexpr std::size_t kMaxLatestBytes = 200;
+
 Result<> check_attachment(const Attachment& attachment, const State& state) {
   const auto refuse = [&](std::string_view what) {
     return fail(ErrorKind::unsupported, fmt::format("{} takes no {}; send the message without it",
@@ -66,12 +68,14 @@ void Session::call(const Call& call, Time now) {
 
 void Session::report(std::span<const Report> reports, Time now) {
   now_ = now;
+  const std::size_t first_event = step_.events.size();
   for (const Report& report : reports) {
     if (state_.process.phase == Phase::none || state_.process.failure) break;
     // The last words of a process that is being ended between turns are no turn.
     if (state_.process.phase == Phase::ending && (!state_.turn || is_unsent(*state_.turn))) break;
     std::visit([this](const auto& fact) { on(fact); }, report);
   }
+  note_latest(first_event);
   settle();
 }
 
@@ -128,6 +132,7 @@ Session::Verdict Session::on(const Send& send, const std::string&) {
   const auto until = reset_time(send);
   BERTH_TRY(until);
   if (send.delivery == Delivery::interrupt) stop_turn();
+  state_.unread = false;
   return accept(static_cast<const Content&>(send), send.delivery, *until);
 }
 
@@ -199,6 +204,11 @@ Session::Verdict Session::on(const Answer& answer, const std::string&) {
   }
   last_output_ = now_.steady;
   return Object{{"ask", answer.ask}, {"decision", name_of(asks_.answer(answer))}};
+}
+
+Session::Verdict Session::on(const See&, const std::string&) {
+  if (std::exchange(state_.unread, false)) step_.emit("session.seen", {});
+  return view();
 }
 
 Session::Verdict Session::on(const Close&, const std::string& op) {
@@ -301,7 +311,7 @@ void Session::settle() {
     const bool needs_process =
         state_.turn || state_.intent || state_.life != Life::open ||
         std::ranges::count(state_.waiters, Until::relayed, &Waiter::until) > 0;
-    if (needs_process && state_.process.phase == Phase::none) launch();
+    if (needs_process && state_.process.phase == Phase::none && !awaits_worktree()) launch();
   }
   announce();
   if (state_.waiters.empty()) return;
@@ -310,15 +320,23 @@ void Session::settle() {
     answer_waiters(Until::changed, view());
   }
   if (status_of(state_) == Status::closed) answer_waiters(Until::closed, view());
-  if (state_.life == Life::deleted) answer_waiters(Until::deleted, Object{{"session", state_.id}});
+  if (state_.life != Life::deleted) return;
+  Object deleted{{"session", state_.id}};
+  // Nothing else is left to tell of it.
+  if (state_.worktree)
+    merge(deleted, {{"cwd", state_.settings.cwd}, {"worktree", view()["worktree"]}});
+  answer_waiters(Until::deleted, deleted);
 }
 
 void Session::settle_closing() {
   if (state_.turn) return;
   drop_relays(true);
+  if (state_.process.phase == Phase::none && awaits_worktree()) return;
+  const auto failure = state_.worktree ? std::exchange(state_.worktree->failure, {}) : std::nullopt;
   answer_waiters(Until::ready,
-                 fail(ErrorKind::conflict,
-                      fmt::format("{} was closed before its agent was ready", label_of(state_))));
+                 fail(failure.value_or(Error{
+                     ErrorKind::conflict,
+                     fmt::format("{} was closed before its agent was ready", label_of(state_))})));
   if (state_.intent) {
     drop_intent({ErrorKind::conflict, fmt::format("{} was closed meanwhile", label_of(state_))});
   }
@@ -327,6 +345,16 @@ void Session::settle_closing() {
     state_.life = state_.life == Life::deleting ? Life::deleted : Life::closed;
   } else {
     end_process("it was closed");
+  }
+}
+
+void Session::note_latest(std::size_t first_event) {
+  for (const Event& event : std::span(step_.events).subspan(first_event)) {
+    if (!event.subagent.empty() || (event.type != "item.started" && event.type != "item.completed"))
+      continue;
+    const Json* said = event.data.if_contains(event.data.at("kind") == "text" ? "text" : "title");
+    const std::string_view text = said != nullptr ? trim(View(*said).text()) : "";
+    if (!text.empty()) state_.latest = headline(text.substr(text.rfind('\n') + 1), kMaxLatestBytes);
   }
 }
 

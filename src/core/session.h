@@ -6,7 +6,8 @@
 // consists of. tests/scenarios holds those races.
 //
 // The members are defined in several files: session.cc has the clients' calls, and turn.cc,
-// process.cc, intent.cc, host.cc and past.cc each the course of the thing that they name.
+// process.cc, intent.cc, host.cc, worktree.cc and past.cc each the course of the thing that they
+// name.
 #pragma once
 
 #include <functional>
@@ -67,6 +68,7 @@ class Session {
   void lent(const Result<std::vector<PastTurn>>& turns, Time now);
   // The conversation's turns once the UI that it was lent to has ended. Comes before `gone`.
   void returned(const Result<std::vector<PastTurn>>& turns, Time now);
+  void worktree_changed(const Result<Worktree>& worktree, Time now);
   // Who is there to answer calls. Comes before `tick`, and after any other input.
   void attend(const std::function<bool(const std::string& client)>& is_here, Time now);
   void tick(Time now);
@@ -99,6 +101,7 @@ class Session {
   Verdict on(const ResumeQueue&, const std::string& op);
   Verdict on(const Stop& stop, const std::string& op);
   Verdict on(const Answer& answer, const std::string& op);
+  Verdict on(const See&, const std::string& op);
   Verdict on(const Close&, const std::string& op);
   Verdict on(const Restore&, const std::string& op);
   Verdict on(const Delete&, const std::string& op);
@@ -111,6 +114,7 @@ class Session {
   void settle();
   void settle_closing();
   void announce();
+  void note_latest(std::size_t first_event);
 
   // turn.cc
   void on(const Delivered& delivered);
@@ -200,6 +204,9 @@ class Session {
   void give_result(const HostCall& call, CallStatus status, std::string text);
   void send_relays();
   void drop_relays(bool unsent_too);
+
+  // worktree.cc
+  bool awaits_worktree();
 
   // past.cc
   void on(const Recounted& recounted);

@@ -121,6 +121,21 @@ struct Origin {
 };
 BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
 
+// While it is `making` or `returning`, the daemon owes Session::worktree_changed.
+BOOST_DEFINE_ENUM_CLASS(Tenure, none, making, held, returning)
+
+// A git worktree of the session's own, which is its `cwd`.
+struct Worktree {
+  std::string branch;
+  std::string repository;
+  std::string base;  // The commit that it began on.
+  std::string head;  // The one that it was on when it was last removed.
+  std::string kept;  // Why it was not removed.
+  Tenure tenure = Tenure::none;
+  std::optional<Error> failure;  // Of the launch that it was made for, while it goes back.
+};
+BOOST_DESCRIBE_STRUCT(Worktree, (), (branch, repository, base, head, kept, tenure, failure))
+
 BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed)
 
 // A call that is not answered yet.
@@ -144,6 +159,9 @@ struct State {
   Millis created = 0;
   Millis changed = 0;
   Life life = Life::creating;
+  std::optional<Worktree> worktree;
+  std::string latest;   // The last line of the latest item.
+  bool unread = false;  // A turn has ended since anybody looked.
 
   std::string conversation;
   History history = History::none;
@@ -178,6 +196,6 @@ BOOST_DESCRIBE_STRUCT(State, (),
                        changed, life, conversation, history, origin, model, capabilities, modes,
                        first_mode, limits, generation, process, intent, loan, last_crash, turns,
                        turn, last_outcome, last_error, queue, items, asks, waiters, last_mark,
-                       is_behind, host))
+                       is_behind, host, worktree, latest, unread))
 
 }  // namespace berth::core

@@ -19,6 +19,7 @@ struct Event {
   Object data;
   std::string turn;
   std::string subagent;
+  bool is_past = false;
 };
 
 // On the process of the session's current generation.

@@ -148,6 +148,7 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   }
   last_output_ = now_.steady;
   if (outcome == Outcome::completed) has_history();
+  if (outcome != Outcome::interrupted) state_.unread = true;
   title_if_owed();
   if (outcome == Outcome::failed) {
     fault = complete(fault.value_or(Fault{Cause::model, "the agent gave no reason"}));

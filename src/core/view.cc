@@ -97,6 +97,11 @@ Object describe(const State& state, const Queue& queue) {
   view["modes"] = encode(state.modes);
   view["effort"] = or_null(settings.effort);
   view["approvals"] = name_of(settings.approvals);
+  view["latest"] = or_null(state.latest);
+  view["unread"] = state.unread;
+  view["worktree"] = nullptr;
+  if (const auto& own = state.worktree)
+    view["worktree"] = Object{{"branch", own->branch}, {"kept", or_null(own->kept)}};
   view["relay"] = settings.relay;
   view["askTimeout"] = encode(settings.ask_timeout);
   view["metadata"] = encode(settings.metadata);

@@ -15,15 +15,26 @@
 
 namespace berth::daemon {
 
+inline constexpr std::size_t kMaxSlowReads = 16;
+
 class Api {
  public:
   Api(Context& context, Sessions& sessions, Probes& probes, Receipts& receipts)
-      : context_(context), sessions_(sessions), probes_(probes), receipts_(receipts) {}
+      : context_(context),
+        sessions_(sessions),
+        probes_(probes),
+        receipts_(receipts),
+        chores_(context.loop, kMaxSlowReads) {}
 
-  static bool is_change(const std::string& method) { return changes().contains(method); }
+  static bool is_change(const std::string& method) {
+    return changes().contains(method) || slow_reads().contains(method);
+  }
 
   void read(Client& client, Request request);
   void change(std::int64_t client, Request request);
+
+  // The replies of the slow reads that have ended.
+  std::vector<core::Reply> poll();
 
   // Whether daemon/stop was called.
   bool should_stop() const { return should_stop_; }
@@ -53,6 +64,7 @@ class Api {
 
   // changes.cc
   static const std::map<std::string, Change>& changes();
+  static const std::map<std::string, Change>& slow_reads();
   Result<> describe_agent(const std::string& op, Object params);
   Result<> update(const std::string& op, Object params);
   Result<> set_up(const std::string& op, Object params);
@@ -60,6 +72,15 @@ class Api {
   Result<> call(const std::string& op, Object params);
   // Takes `session` and `ifGeneration` out of the parameters.
   Result<Hosted*> take_session(Object& params, std::optional<std::int64_t>& if_generation);
+
+  // slow_reads.cc
+  using SlowRead = std::function<Result<Object>(journal::Journal&, const std::stop_token&)>;
+  Result<> read_slowly(const std::string& op, SlowRead read);
+  Result<> search(const std::string& op, Object params);
+  Result<> list_usage(const std::string& op, Object params);
+  Result<> diff(const std::string& op, Object params);
+  Result<> back_up(const std::string& op, Object params);
+  Result<> check_journal(const std::string& op, Object params);
 
   // origins.cc
   Result<> create(const std::string& op, Object params);
@@ -79,6 +100,7 @@ class Api {
   Sessions& sessions_;
   Probes& probes_;
   Receipts& receipts_;
+  Chores chores_;
   bool should_stop_ = false;
 };
 

@@ -32,11 +32,22 @@ std::string hash_of(const Request& request) {
 
 }  // namespace
 
-const std::map<std::string, Api::Change>& Api::changes() {
-  static const std::map<std::string, Change> kChanges{
-      // These two change nothing, but like a change they are answered later.
+// They change nothing, but like a change they are answered later.
+const std::map<std::string, Api::Change>& Api::slow_reads() {
+  static const std::map<std::string, Change> kSlowReads{
       {"agent/describe", &Api::describe_agent},
       {"conversation/list", &Api::list_conversations},
+      {"history/search", &Api::search},
+      {"usage/list", &Api::list_usage},
+      {"session/diff", &Api::diff},
+      {"journal/backup", &Api::back_up},
+      {"journal/check", &Api::check_journal},
+  };
+  return kSlowReads;
+}
+
+const std::map<std::string, Api::Change>& Api::changes() {
+  static const std::map<std::string, Change> kChanges{
       {"account/add", &Api::add_account},
       {"account/remove", &Api::remove_account},
       {"session/create", &Api::create},
@@ -46,6 +57,7 @@ const std::map<std::string, Api::Change>& Api::changes() {
       {"session/relaunch", &Api::call<core::Relaunch>},
       {"session/lend", &Api::call<core::Lend>},
       {"session/reclaim", &Api::call<core::Reclaim>},
+      {"session/seen", &Api::call<core::See>},
       {"session/close", &Api::call<core::Close>},
       {"session/restore", &Api::call<core::Restore>},
       {"session/delete", &Api::call<core::Delete>},
@@ -70,13 +82,15 @@ void Api::change(std::int64_t client, Request request) {
   const bool is_valid = given.is_null() || (!op_id.empty() && op_id.size() <= kMaxOpIdBytes);
   const bool is_keyed = is_valid && !given.is_null();
   const Caller caller{client, request.id};
-  const auto op = is_one_of(request.method, {"agent/describe", "conversation/list"})
-                      ? receipts_.begin_slow_read(caller)
-                      : receipts_.begin(is_keyed ? std::string(op_id) : "",
-                                        is_keyed ? hash_of(request) : "", caller);
+  const bool is_read = slow_reads().contains(request.method);
+  const auto op = is_read ? receipts_.begin_slow_read(caller)
+                          : receipts_.begin(is_keyed ? std::string(op_id) : "",
+                                            is_keyed ? hash_of(request) : "", caller);
   if (!op) return;
   const Result<> started = guarded(context_, request.method, [&]() -> Result<> {
-    if (is_valid) return (this->*changes().at(request.method))(*op, std::move(request.params));
+    if (is_valid)
+      return (this->*(is_read ? slow_reads() : changes()).at(request.method))(
+          *op, std::move(request.params));
     return fail(ErrorKind::invalid,
                 fmt::format("opId must be a string of 1 to {} bytes", kMaxOpIdBytes));
   });

@@ -13,6 +13,10 @@ constexpr std::size_t kMaxIdBytes = kKiB;
 
 }  // namespace
 
+bool is_among(const std::vector<std::string>& types, std::string_view type) {
+  return types.empty() || std::ranges::find(types, type) != types.end();
+}
+
 void append_event(std::string& out, const journal::EventRow& event) {
   fmt::format_to(std::back_inserter(out), R"({{"seq":{},"time":{},"session":"{}","turn":)",
                  event.seq, event.time, event.session);
@@ -109,16 +113,16 @@ bool Client::is_backed_up() const {
   return stream_.unsent() >= kMaxUnsentBytes || owed_ >= kMaxOwedReplies;
 }
 
-Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after,
-                                       std::string client) {
+Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after, std::string client,
+                                       std::vector<std::string> types) {
   if (subscriptions_.size() == kMaxSubscriptions) {
     return fail(ErrorKind::busy,
                 fmt::format("a connection has at most {} subscriptions; end some, or subscribe "
                             "to all sessions at once",
                             kMaxSubscriptions));
   }
-  subscriptions_[++last_subscription_] = {number, after,
-                                          context_.presence.enter(number, std::move(client))};
+  subscriptions_[++last_subscription_] = {
+      number, after, context_.presence.enter(number, std::move(client)), std::move(types)};
   return last_subscription_;
 }
 
@@ -149,14 +153,20 @@ Result<> Client::publish() {
         fmt::format(R"({{"jsonrpc":"2.0","method":"event","params":{{"subscription":{},"event":)",
                     entry->first);
     std::string out;
+    // What is passed over counts too, so that a long run of it cannot hold up a pass.
+    std::size_t passed_bytes = 0;
     BERTH_TRY(
         context_.journal.read({subscription.number, subscription.cursor}, [&](const auto& event) {
-          append_event(out.append(head), event);
-          out += "}}\n";
+          if (is_among(subscription.types, event.type)) {
+            append_event(out.append(head), event);
+            out += "}}\n";
+          } else {
+            passed_bytes += head.size() + event.data.size();
+          }
           subscription.cursor = event.seq;
-          return out.size() < kMaxUnsentEventBytes;
+          return out.size() + passed_bytes < kMaxUnsentEventBytes;
         }));
-    subscription.behind = out.size() >= kMaxUnsentEventBytes;
+    subscription.behind = out.size() + passed_bytes >= kMaxUnsentEventBytes;
     stream_.write(std::move(out));
   }
   return {};

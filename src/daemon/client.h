@@ -27,6 +27,9 @@ struct Request {
   Object params;
 };
 
+// No types stands for all.
+bool is_among(const std::vector<std::string>& types, std::string_view type);
+
 // The JSON of an event.
 void append_event(std::string& out, const journal::EventRow& event);
 
@@ -45,7 +48,8 @@ class Client {
   void reply(const std::optional<Json>& id, const Result<std::string>& result, int code = 0);
 
   // `number` 0 is every session. Returns the subscription's id.
-  Result<std::int64_t> subscribe(std::int64_t number, std::int64_t after, std::string client);
+  Result<std::int64_t> subscribe(std::int64_t number, std::int64_t after, std::string client,
+                                 std::vector<std::string> types);
   Result<> unsubscribe(std::int64_t id);
   void notice_events_of(const std::set<std::int64_t>& numbers);
 
@@ -57,6 +61,7 @@ class Client {
     std::int64_t number = 0;
     std::int64_t cursor = 0;
     Presence::Mark presence;
+    std::vector<std::string> types;
     bool behind = true;
   };
 

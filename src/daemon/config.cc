@@ -20,6 +20,7 @@ class Entry {
       : node_(&node), name_(std::move(name)), key_(std::move(key)) {}
 
   const std::string& key() const { return key_; }
+  bool is_table() const { return node_->is_table(); }
 
   Failure must(std::string_view be) const {
     return fail(ErrorKind::invalid,
@@ -108,7 +109,36 @@ Result<> read_account(const Entry& table, AccountEntry& account) {
   });
 }
 
+Result<> read_host(const Entry& table, HostEntry& host) {
+  if (table.key().empty() || table.key().find_first_of(": ") != std::string::npos) {
+    return table.must("have a name with no colon and no space");
+  }
+  if (table.is_table()) {
+    BERTH_TRY(table.each([&](const Entry& entry) -> Result<> {
+      if (entry.key() == "berth") return entry.read(host.berth);
+      return entry.key() == "ssh" ? entry.read(host.ssh) : entry.unknown("ssh or berth");
+    }));
+    if (host.ssh.empty()) host.ssh = {"ssh", table.key()};
+  } else {
+    host.ssh = {"ssh", ""};
+    BERTH_TRY(table.read(host.ssh.back()));
+  }
+  const std::string& destination = host.ssh.back();
+  if (host.ssh.size() > 1 && !destination.empty() && !destination.starts_with('-')) return {};
+  return table.must(
+      R"(end with a destination, as in "user@box" or ssh = ["ssh", "-p", "2222", "box"])");
+}
+
 Result<> read_section(const Entry& section, Config& config) {
+  if (section.key() == "hosts") {
+    return section.each(
+        [&](const Entry& host) { return read_host(host, config.hosts[host.key()]); });
+  }
+  if (section.key() == "notify") {
+    return section.each([&](const Entry& entry) -> Result<> {
+      return entry.key() == "command" ? entry.read(config.notify) : entry.unknown("command");
+    });
+  }
   if (section.key() == "agents") {
     return section.each(
         [&](const Entry& agent) { return read_agent(agent, config.agents[agent.key()]); });
@@ -130,7 +160,7 @@ Result<> read_section(const Entry& section, Config& config) {
                                          : entry.unknown("park_after");
     });
   }
-  return section.unknown("[agents.NAME], [accounts.AGENT.NAME] or [sessions]");
+  return section.unknown("[agents.NAME], [accounts.AGENT.NAME], [sessions], [notify] or [hosts]");
 }
 
 }  // namespace

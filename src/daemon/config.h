@@ -26,9 +26,16 @@ struct AccountEntry {
   bool is_added = false;  // By account/add, and so not in the file.
 };
 
+struct HostEntry {
+  std::vector<std::string> ssh;  // The command, which ends with the destination.
+  std::string berth;
+};
+
 struct Config {
   std::string path;
   std::optional<Millis> park_after = 30 * 60'000;  // None for never.
+  std::vector<std::string> notify;                 // A command.
+  std::map<std::string, HostEntry> hosts;
   std::map<std::string, AgentEntry> agents;
   std::map<std::string, std::map<std::string, AccountEntry>> accounts;  // By agent, then by name.
 };

@@ -20,6 +20,7 @@ struct Context {
   journal::Journal& journal;
   Time now;  // Stands still for a whole pass.
   Presence presence;
+  bool may_owe_notifications = true;
 };
 
 }  // namespace berth::daemon

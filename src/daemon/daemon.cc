@@ -24,6 +24,7 @@ Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal
       sessions_(context_),
       probes_(context_),
       receipts_(context_),
+      notifier_(context_),
       api_(context_, sessions_, probes_, receipts_) {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
@@ -121,10 +122,13 @@ Result<> Daemon::commit() {
   const std::int64_t head = context_.journal.head();
   std::vector<core::Reply> replies = sessions_.store();
   std::ranges::move(probes_.poll(), std::back_inserter(replies));
+  std::ranges::move(api_.poll(), std::back_inserter(replies));
+  notifier_.store();
   receipts_.store(std::move(replies));
   const Result<> committed = context_.journal.commit();
   if (committed) {
     const std::set<std::int64_t> changed = sessions_.act();
+    notifier_.act();
     if (context_.journal.head() != head) {
       if (std::exchange(is_failing_, false)) context_.log("the journal is writable again");
       for (const auto& entry : clients_) entry.second->notice_events_of(changed);

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "daemon/api.h"
+#include "daemon/notifier.h"
 
 namespace berth::daemon {
 
@@ -35,6 +36,7 @@ class Daemon {
   Sessions sessions_;
   Probes probes_;
   Receipts receipts_;
+  Notifier notifier_;
   Api api_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
   std::int64_t last_client_ = 0;

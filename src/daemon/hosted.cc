@@ -6,6 +6,7 @@
 
 #include "daemon/accounts.h"
 #include "daemon/launch.h"
+#include "daemon/notifier.h"
 #include "io/identity.h"
 #include "io/service.h"
 
@@ -71,6 +72,10 @@ void Hosted::give_up(const std::string& message) {
   apply([&](core::Session& session) {
     session.give_up({{core::Cause::internal, message}, ErrorKind::internal}, context_.now);
   });
+}
+
+void Hosted::worktree_changed(const Result<core::Worktree>& worktree) {
+  apply([&](core::Session& session) { session.worktree_changed(worktree, context_.now); });
 }
 
 void Hosted::poll() {
@@ -179,7 +184,10 @@ std::vector<core::Reply> Hosted::store() {
     note_limits(context_, state().settings, state().limits);
   }
   writes_ = driver_->take_writes();
-  record_.store(*driver_, writes_, tether_ ? tether_->written() : 0, context_.now);
+  record_.store(*driver_, writes_, tether_ ? tether_->written() : 0, context_.now,
+                [this](const auto& event, const auto& row) {
+                  owe_notification(context_, session(), event, row);
+                });
   return std::move(driver_->session().step().replies);
 }
 

@@ -31,6 +31,8 @@ class Hosted {
   std::string keeper_name() const;
 
   Result<adapters::Setup> setup() const;
+  void worktree_changed(const Result<core::Worktree>& worktree);
+  bool is_paused() const { return paused_until_.has_value(); }
   // For the next launch.
   void set_setup(adapters::Setup setup) { new_setup_ = std::move(setup); }
 

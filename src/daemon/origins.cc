@@ -75,6 +75,7 @@ Result<> Api::create(const std::string& op, Object params) {
                     .conversation = create->resume};
   core::Settings& settings = state.settings;
   state.host = {.client = create->client, .tools = create->tools};
+  if (create->worktree) state.worktree = {*create->worktree, settings.cwd};
   core::Start start;
   if (!create->resume.empty()) {
     const auto program =

@@ -175,6 +175,9 @@ Result<> check(Create& create) {
   BERTH_TRY(require(create.cwd.starts_with('/') || (create.cwd.empty() && !create.resume.empty()),
                     "cwd must be the absolute path of a folder"));
   BERTH_TRY(check_id(create.id));
+  BERTH_TRY(require(!create.worktree || (!create.worktree->empty() && create.resume.empty()),
+                    "worktree is a branch's name, and does not go with resume"));
+  BERTH_TRY(check_label("worktree", create.worktree.value_or("")));
   if (create.account == kDefaultAccount) create.account.clear();
   BERTH_TRY(check_name(create.name));
   for (const auto& [what, text] :

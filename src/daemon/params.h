@@ -12,8 +12,10 @@ namespace berth::daemon {
 struct Create : core::Settings, adapters::Setup, core::ReplaceTools {
   std::string id;
   std::string resume;
+  std::optional<std::string> worktree;
 };
-BOOST_DESCRIBE_STRUCT(Create, (core::Settings, adapters::Setup, core::ReplaceTools), (id, resume))
+BOOST_DESCRIBE_STRUCT(Create, (core::Settings, adapters::Setup, core::ReplaceTools),
+                      (id, resume, worktree))
 
 struct SetUp {
   std::optional<std::string> instructions;

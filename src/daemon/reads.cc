@@ -20,6 +20,8 @@ constexpr std::int64_t kDefaultPageEvents = 200;
 constexpr std::int64_t kMaxPageEvents = 10'000;
 constexpr std::size_t kMaxPageBytes = 4 * kMiB;  // Unless its only event is larger.
 
+constexpr std::size_t kMaxTypesBytes = kKiB;
+
 struct Nothing {};
 BOOST_DESCRIBE_STRUCT(Nothing, (), ())
 
@@ -41,8 +43,9 @@ BOOST_DESCRIBE_STRUCT(OpenCommand, (OfSession), (remote))
 struct Subscribe : OfSession {
   std::optional<std::uint64_t> after;
   std::string client;
+  std::vector<std::string> types;
 };
-BOOST_DESCRIBE_STRUCT(Subscribe, (OfSession), (after, client))
+BOOST_DESCRIBE_STRUCT(Subscribe, (OfSession), (after, client, types))
 
 struct Unsubscribe {
   std::int64_t subscription = 0;
@@ -54,6 +57,11 @@ struct ReadEvents : Subscribe {
   std::int64_t limit = kDefaultPageEvents;
 };
 BOOST_DESCRIBE_STRUCT(ReadEvents, (Subscribe), (before, limit))
+
+Result<> check_types(const std::vector<std::string>& types) {
+  if (print_json(encode(types)).size() <= kMaxTypesBytes) return {};
+  return fail(ErrorKind::too_large, "types is too long; name each type of event once");
+}
 
 }  // namespace
 
@@ -96,6 +104,7 @@ void Api::read(Client& client, Request request) {
 Result<std::string> Api::hello(Client&, Object) {
   Array methods;
   for (const auto& method : reads()) methods.emplace_back(method.first);
+  for (const auto& method : slow_reads()) methods.emplace_back(method.first);
   for (const auto& method : changes()) methods.emplace_back(method.first);
   return with_seq({{"version", BERTH_VERSION},
                    {"capabilities", std::move(methods)},
@@ -188,10 +197,11 @@ Result<std::string> Api::subscribe(Client& client, Object params) {
   const auto given = read_params<Subscribe>(std::move(params));
   BERTH_TRY(given);
   BERTH_TRY(check_client(given->client));
+  BERTH_TRY(check_types(given->types));
   const auto number = number_of(given->session);
   BERTH_TRY(number);
   const auto after = static_cast<std::int64_t>(given->after.value_or(context_.journal.head()));
-  const auto id = client.subscribe(*number, after, given->client);
+  const auto id = client.subscribe(*number, after, given->client, given->types);
   BERTH_TRY(id);
   return print_json(Object{{"subscription", *id}, {"seq", after}});
 }
@@ -207,6 +217,7 @@ Result<std::string> Api::unsubscribe(Client& client, Object params) {
 Result<std::string> Api::read_events(Client&, Object params) {
   const auto given = read_params<ReadEvents>(std::move(params));
   BERTH_TRY(given);
+  BERTH_TRY(check_types(given->types));
   if (given->limit < 1 || given->limit > kMaxPageEvents) {
     return fail(ErrorKind::invalid, fmt::format("limit must be from 1 to {}", kMaxPageEvents));
   }
@@ -219,6 +230,7 @@ Result<std::string> Api::read_events(Client&, Object params) {
   std::size_t bytes = 0;
   bool more = false;
   BERTH_TRY(context_.journal.read(range, [&](const journal::EventRow& event) {
+    if (!is_among(given->types, event.type)) return true;
     bytes += event.data.size();
     more = std::ssize(events) == given->limit || (!events.empty() && bytes > kMaxPageBytes);
     if (!more) append_event(events.emplace_back(), event);

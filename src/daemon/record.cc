@@ -65,7 +65,7 @@ Result<> Record::recall_turn(core::Session& session) {
 }
 
 void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>& writes,
-                   std::uint64_t written, Time now) {
+                   std::uint64_t written, Time now, const OnEvent& on_event) {
   core::Session& session = driver.session();
   const core::State& state = session.state();
   const core::Step& step = session.step();
@@ -91,9 +91,11 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   }
   for (const core::Event& event : step.events) {
     const std::string data = print_json(event.data);
-    const std::int64_t seq =
-        journal_.append({0, now.wall, number_, {}, event.turn, event.subagent, event.type, data});
-    if (event.type == "turn.started") progress.turn_seq = seq;
+    journal::EventRow row{0,          now.wall,       number_,    state.id,
+                          event.turn, event.subagent, event.type, data};
+    row.seq = journal_.append(row);
+    if (event.type == "turn.started") progress.turn_seq = row.seq;
+    on_event(event, row);
   }
   for (const std::string& id : step.messages) {
     const core::Message* message = session.queue().find(id);

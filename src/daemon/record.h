@@ -13,6 +13,8 @@ namespace berth::daemon {
 
 class Record {
  public:
+  using OnEvent = std::function<void(const core::Event& event, const journal::EventRow& row)>;
+
   struct Loaded {
     std::unique_ptr<adapters::Driver> driver;
     std::vector<adapters::Write> outbox;
@@ -25,7 +27,7 @@ class Record {
   // Writes the driver's state and its step's events and messages into the open transaction.
   // `writes` join the outbox, and those up to `written` leave it.
   void store(adapters::Driver& driver, const std::vector<adapters::Write>& writes,
-             std::uint64_t written, Time now);
+             std::uint64_t written, Time now, const OnEvent& on_event);
 
   // Of the agent's output, as last stored.
   std::uint64_t offset() const { return static_cast<std::uint64_t>(progress_.offset); }

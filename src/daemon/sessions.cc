@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "daemon/git.h"
 #include "io/file.h"
 
 namespace berth::daemon {
@@ -15,6 +16,13 @@ using journal::Key;
 
 constexpr Millis kRetryAfterFailedCommit = 500;
 constexpr std::size_t kMaxCrashesBytes = kMiB;
+// git does not always take well to two at once in one repository.
+constexpr std::size_t kMaxWorktreeChores = 1;
+
+bool awaits_git(const core::State& state) {
+  return state.worktree && (state.worktree->tenure == core::Tenure::making ||
+                            state.worktree->tenure == core::Tenure::returning);
+}
 
 bool is_over(const core::State& state) {
   return state.life == core::Life::closed || state.life == core::Life::deleted;
@@ -31,6 +39,8 @@ bool has_key(const core::State& state, Key key, const std::string& value) {
 }
 
 }  // namespace
+
+Sessions::Sessions(Context& context) : context_(context), git_(context.loop, kMaxWorktreeChores) {}
 
 Result<> Sessions::recover() {
   const auto last = context_.journal.last_number();
@@ -123,6 +133,13 @@ Result<std::vector<Hosted*>> Sessions::list(bool with_closed) {
 
 Hosted& Sessions::create(core::State state, adapters::Setup setup) {
   const std::int64_t number = state.number = ++last_number_;
+  if (state.worktree) {
+    const std::string& from = state.worktree->repository;
+    state.settings.cwd =
+        fmt::format("{}/{}-{}-{}", context_.paths.worktrees(),
+                    prefix_within(from.substr(from.rfind('/') + 1), kMaxQuotedBytes), number,
+                    state.id.substr(0, state.id.find('-')));
+  }
   auto& hosted = loaded_[number];
   hosted = Hosted::create(context_, std::move(state), std::move(setup), waker(number));
   return *hosted;
@@ -134,6 +151,13 @@ void Sessions::call(Hosted& hosted, const core::Call& call) {
 }
 
 void Sessions::poll() {
+  for (const auto& [key, result] : git_.take_ended()) {
+    const auto hosted = loaded_.find(to_integer(key).value_or(0));
+    if (hosted == loaded_.end() || !awaits_git(hosted->second->state())) continue;
+    touched_.insert(hosted->first);
+    hosted->second->worktree_changed(
+        result.and_then([](const Object& made) { return decode<core::Worktree>(Json(made)); }));
+  }
   const auto is_due = [](std::optional<Millis> time, Millis now) { return time && *time <= now; };
   const bool clients_changed = context_.presence.take_change();
   for (const auto& [number, hosted] : loaded_) {
@@ -156,9 +180,46 @@ std::vector<core::Reply> Sessions::store() {
 }
 
 std::set<std::int64_t> Sessions::act() {
-  for (const std::int64_t number : touched_) loaded_.at(number)->act();
+  for (const std::int64_t number : touched_) {
+    loaded_.at(number)->act();
+    if (awaits_git(loaded_.at(number)->state())) awaiting_git_.insert(number);
+  }
+  tend_worktrees();
   std::erase_if(loaded_, [](const auto& entry) { return is_over(entry.second->state()); });
   return std::exchange(touched_, {});
+}
+
+// By the stored state, so that it goes on after a restart too.
+void Sessions::tend_worktrees() {
+  std::erase_if(awaiting_git_, [this](std::int64_t number) {
+    const auto hosted = loaded_.find(number);
+    if (hosted == loaded_.end() || !awaits_git(hosted->second->state())) return true;
+    if (git_.is_full() || git_.has(std::to_string(number)) || hosted->second->is_paused())
+      return false;
+    const core::State& state = hosted->second->state();
+    git_.start(std::to_string(number),
+               [worktree = state.worktree.value(), cwd = state.settings.cwd,
+                setup = hosted->second->setup(), is_shared = is_used_by_another(state)](
+                   const std::stop_token& stop) mutable -> Result<Object> {
+                 BERTH_TRY(setup);
+                 const git::Place place{cwd, setup->env, stop};
+                 if (worktree.tenure == core::Tenure::making)
+                   return git::make(place, worktree).map([](const auto& made) {
+                     return encode_object(made);
+                   });
+                 if (is_shared) worktree.kept = "another open session works in it";
+                 return encode_object(is_shared ? worktree : git::hand_back(place, worktree));
+               });
+    return false;
+  });
+}
+
+bool Sessions::is_used_by_another(const core::State& state) const {
+  return std::ranges::any_of(loaded_, [&](const auto& entry) {
+    const core::State& other = entry.second->state();
+    return other.number != state.number && !is_over(other) &&
+           (other.settings.cwd + "/").starts_with(state.settings.cwd + "/");
+  });
 }
 
 Result<> Sessions::roll_back() {
@@ -190,6 +251,7 @@ Result<Hosted*> Sessions::get(std::int64_t number) {
   if (const auto found = loaded_.find(number); found != loaded_.end()) return found->second.get();
   auto hosted = Hosted::load(context_, number, waker(number));
   BERTH_TRY(hosted);
+  if (awaits_git((*hosted)->state())) awaiting_git_.insert(number);
   return (loaded_[number] = std::move(*hosted)).get();
 }
 

@@ -9,13 +9,14 @@
 #include <string>
 #include <vector>
 
+#include "daemon/chores.h"
 #include "daemon/hosted.h"
 
 namespace berth::daemon {
 
 class Sessions {
  public:
-  explicit Sessions(Context& context) : context_(context) {}
+  explicit Sessions(Context& context);
 
   // Loads the open sessions, and ends the keepers that belong to none.
   Result<> recover();
@@ -47,9 +48,13 @@ class Sessions {
   Result<Hosted*> get(std::int64_t number);
   io::Callback waker(std::int64_t number);
   void blame_crashes();
+  void tend_worktrees();
+  bool is_used_by_another(const core::State& state) const;
 
   Context& context_;
   std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
+  Chores git_;  // By session number.
+  std::set<std::int64_t> awaiting_git_;
   std::int64_t last_number_ = 0;
   std::set<std::int64_t> ready_;    // To be polled.
   std::set<std::int64_t> touched_;  // To be stored.

@@ -62,6 +62,14 @@ Result<> write_file(const std::string& path, std::string_view bytes) {
   return failure;
 }
 
+Result<> publish(const Fd& file, const std::string& from, const std::string& to) {
+  if (::fsync(file.get()) != 0 || ::rename(from.c_str(), to.c_str()) != 0)
+    return errno_failure("write " + to);
+  const Fd folder(::open(to.substr(0, to.rfind('/') + 1).c_str(), O_RDONLY | O_CLOEXEC));
+  ::fsync(folder.get());
+  return {};
+}
+
 Result<Fd> open_for_append(const std::string& path) {
   return open_file(path, O_WRONLY | O_CREAT | O_APPEND);
 }

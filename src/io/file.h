@@ -16,6 +16,9 @@ Result<std::string> read_file(const std::string& path, std::size_t max_bytes);
 // Replaces the file in one step.
 Result<> write_file(const std::string& path, std::string_view bytes);
 
+// Gives a file that is complete, and open as `file`, its final name, durably.
+Result<> publish(const Fd& file, const std::string& from, const std::string& to);
+
 // Opens it for appending, and creates it if needed.
 Result<Fd> open_for_append(const std::string& path);
 

@@ -48,6 +48,11 @@ std::string identity_of(int pid) {
          std::to_string(process->started);
 }
 
+std::string cgroup_of(int pid) {
+  constexpr std::size_t kMaxBytes = 65536;
+  return read_file("/proc/" + std::to_string(pid) + "/cgroup", kMaxBytes).value_or("");
+}
+
 Fd watch_process(int pid, const std::string& identity) {
   Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
   // Checked afterwards, so that the pid cannot change hands in between.

@@ -30,6 +30,9 @@ struct Process {
 // Its boot and its start time. Empty if there is no such process.
 std::string identity_of(int pid);
 
+// The control groups that it is in; empty if that is not known.
+std::string cgroup_of(int pid);
+
 // Becomes readable when that very process ends. Empty if it has.
 Fd watch_process(int pid, const std::string& identity);
 

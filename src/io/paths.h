@@ -23,6 +23,7 @@ struct Paths {
   std::string keepers() const { return state + "/keepers"; }
   // AGENT/NAME in it holds the path of the home of an account that was added, and not configured.
   std::string accounts() const { return state + "/accounts"; }
+  std::string worktrees() const { return state + "/worktrees"; }
   std::string homes() const { return state + "/homes"; }
   // A line for each agent frame on which the daemon crashed.
   std::string crashes() const { return state + "/crashes"; }

@@ -35,8 +35,10 @@ class Row {
 
 class Database {
  public:
+  enum class Access : std::uint8_t { read, write };
+
   // Until `trust`, closing it leaves the files as they were.
-  static Result<Database> open(const std::string& path);
+  static Result<Database> open(const std::string& path, Access access = Access::write);
   void trust();
 
   // `sql` is one statement, and a literal. `on_row` returns whether it wants another.

@@ -58,6 +58,13 @@ const char* query_for(Key key) {
   return "SELECT number FROM sessions WHERE conversation = ?";
 }
 
+Result<> check_pages(Database& database) {
+  const auto verdict = database.text("PRAGMA quick_check(1)");
+  BERTH_TRY(verdict);
+  if (*verdict != "ok") return database.damaged(verdict->substr(verdict->rfind('\n') + 1));
+  return {};
+}
+
 // The file's format, after checking that it is ours, sound, and not from the future.
 Result<std::int64_t> inspect(Database& database, const std::string& path) {
   const auto format = database.integer("PRAGMA user_version");
@@ -75,9 +82,7 @@ Result<std::int64_t> inspect(Database& database, const std::string& path) {
     return database.damaged("it is some other SQLite database");
   }
   if (database.integer("PRAGMA page_count").value_or(0) <= kMaxCheckedPages) {
-    const auto verdict = database.text("PRAGMA quick_check(1)");
-    BERTH_TRY(verdict);
-    if (*verdict != "ok") return database.damaged(verdict->substr(verdict->rfind('\n') + 1));
+    BERTH_TRY(check_pages(database));
   }
   return format;
 }
@@ -90,6 +95,18 @@ Result<Journal> Journal::open(const std::string& path, const std::string& new_id
   Journal journal(std::move(*database));
   BERTH_TRY(journal.prepare(path, new_id));
   return journal;
+}
+
+Result<Journal> Journal::open_to_read(const std::string& path) {
+  return Database::open(path, Database::Access::read).map([](Database database) {
+    return Journal(std::move(database));
+  });
+}
+
+Result<> Journal::check() { return check_pages(database_); }
+
+Result<> Journal::copy_to(const std::string& path) {
+  return database_.run("VACUUM INTO ?", {path});
 }
 
 Result<> Journal::prepare(const std::string& path, const std::string& new_id) {
@@ -174,6 +191,18 @@ Result<std::string> Journal::note(std::string_view key) {
   return database_.text("SELECT value FROM meta WHERE key = ?", {key});
 }
 
+Result<std::vector<std::string>> Journal::note_keys(std::string_view prefix,
+                                                    std::size_t max_count) {
+  std::vector<std::string> keys;
+  BERTH_TRY(
+      database_.each("SELECT key FROM meta WHERE key >= ? ORDER BY key", {prefix}, [&](Row row) {
+        if (!row.text(0).starts_with(prefix)) return false;
+        keys.push_back(row.string(0));
+        return keys.size() < max_count;
+      }));
+  return keys;
+}
+
 Result<std::optional<Receipt>> Journal::receipt(std::string_view op, Millis now) {
   std::optional<Receipt> receipt;
   BERTH_TRY(database_.each("SELECT hash, reply FROM receipts WHERE op = ? AND time > ?",
@@ -209,6 +238,7 @@ void Journal::put_setup(std::int64_t number, std::string_view setup) {
 }
 
 void Journal::put_note(std::string_view key, std::string_view text) {
+  if (text.empty()) return write("DELETE FROM meta WHERE key = ?", {key});
   write("REPLACE INTO meta VALUES (?, ?)", {key, text});
 }
 

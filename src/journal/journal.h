@@ -2,7 +2,8 @@
 //
 // Constraints. A commit is durable before it returns (WAL, synchronous=FULL), which costs about as
 // much for hundreds of rows as for one, so the daemon makes one per pass. Only the daemon opens
-// the file, through one connection. Nothing here may take time in proportion to all of history.
+// the file, and writes through one connection. Nothing on that one may take time in proportion to
+// all of history.
 //
 // The journal knows rows, not features: state, messages and event data are JSON text that it never
 // looks into. Rebuilding state by replaying events was rejected, since start-up would then grow
@@ -89,6 +90,12 @@ class Journal {
   // Creates it, with `new_id` as its id, if there is none.
   static Result<Journal> open(const std::string& path, const std::string& new_id);
 
+  // Beside the one that writes, for another thread. It delays no commit.
+  static Result<Journal> open_to_read(const std::string& path);
+  // These two read the whole file. `path` must be missing or empty.
+  Result<> check();
+  Result<> copy_to(const std::string& path);
+
   const std::string& id() const { return id_; }
   // The seq of the last committed event.
   std::int64_t head() const { return head_; }
@@ -104,6 +111,8 @@ class Journal {
   Result<std::optional<Receipt>> receipt(std::string_view op, Millis now);
   // A small text that belongs to no session. Empty if there is none.
   Result<std::string> note(std::string_view key);
+  // The first few that start with `prefix`.
+  Result<std::vector<std::string>> note_keys(std::string_view prefix, std::size_t max_count);
   // `on_event` returns whether it wants another.
   Result<> read(const EventRange& range, const std::function<bool(const EventRow&)>& on_event);
 
@@ -112,6 +121,7 @@ class Journal {
   void put_session(const SessionRow& row);
   void put_progress(std::int64_t number, const Progress& progress);
   void put_setup(std::int64_t number, std::string_view setup);
+  // An empty text removes it.
   void put_note(std::string_view key, std::string_view text);
   // An empty body removes it.
   void put_message(std::int64_t number, std::string_view id, std::string_view body);

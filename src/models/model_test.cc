@@ -23,7 +23,7 @@ const std::string kHi = R"(data: {"choices":[{"delta":{"content":"Hi"}}],)"
                         "\n\n";
 const std::string kDone = "data: [DONE]\n\n";
 
-Json json(std::string_view text) { return parse_json(text).value(); }
+Json parsed(std::string_view text) { return parse_json(text).value(); }
 
 struct Answer {
   int status = 200;
@@ -204,7 +204,7 @@ TEST_F(RemoteModel, AsksForTheListOnlyWithoutAName) {
   model = open({list}, "openai:b").value();
   EXPECT_TRUE(http->requests.empty());
   EXPECT_EQ(encode(model->list()),
-            json(R"([{"id":"openai:b","name":"openai:b"},{"id":"openai:a","name":"a"}])"));
+            parsed(R"([{"id":"openai:b","name":"openai:b"},{"id":"openai:a","name":"a"}])"));
   EXPECT_HAS(open({{404}}, "").error().message, "BERTH_AGENT_MODEL");
 }
 
@@ -230,12 +230,12 @@ TEST(Provider, TakesBaseUrlsAsPeopleWriteThem) {
       {R"("type":"azure","baseUrl":"http://h","azure":{"apiVersion":"9"})",
        "http://h/openai/deployments/m/chat/completions?api-version=9"}};
   for (const auto& [fields, url] : cases) {
-    EXPECT_EQ(choose_provider({"m", json("{" + fields + "}")}).value().call_url, url);
+    EXPECT_EQ(choose_provider({"m", parsed("{" + fields + "}")}).value().call_url, url);
   }
 }
 
 TEST(Provider, OfASessionGetsNoKeyFromTheEnvironment) {
-  const Json options = json(R"({"baseUrl":"http://me:pw@h","headers":{"X-A":"b"}})");
+  const Json options = parsed(R"({"baseUrl":"http://me:pw@h","headers":{"X-A":"b"}})");
   const Provider provider = choose_provider({"m", options, "", kLocal}).value();
   EXPECT_EQ(provider.headers, (Headers{{"x-a", "b"}}));
   EXPECT_EQ(provider.origin, "http://h");
@@ -254,9 +254,9 @@ TEST(Provider, IsRefusedWithTheRemedy) {
       {with("OPENAI_API_KEY", "a\nb"), "OPENAI_API_KEY holds a line break"},
       {with("BERTH_AGENT_RETRIES", "-1"), "from 0 to 100"},
       {with("BERTH_AGENT_CONTEXT_TOKENS", "32k"), "whole number"},
-      {{"m", json(R"({"baseURL":"http://h"})")}, "baseURL"},
-      {{"m", json(R"({"type":"gemini"})")}, "use openai, anthropic or azure"},
-      {{"m", json(R"({"wireApi":"responses"})")}, "leave provider.wireApi"}};
+      {{"m", parsed(R"({"baseURL":"http://h"})")}, "baseURL"},
+      {{"m", parsed(R"({"type":"gemini"})")}, "use openai, anthropic or azure"},
+      {{"m", parsed(R"({"wireApi":"responses"})")}, "leave provider.wireApi"}};
   for (const auto& [choice, remedy] : cases) {
     const auto model = open_model(choice);
     ASSERT_FALSE(model) << remedy;

@@ -29,13 +29,21 @@ export class Terminal {
 
   /** Types a line, and Enter. */
   type(line) {
-    this.#tmux("send-keys", "-l", line);
+    this.write(line);
     this.press("Enter");
+  }
+
+  write(text) {
+    this.#tmux("send-keys", "-l", text);
+  }
+
+  pasteText(text) {
+    this.#tmux("set-buffer", text, ";", "paste-buffer", "-p");
   }
 
   /** Pastes a line and enters it, for programs that would take fast typing for a paste. */
   async paste(line) {
-    this.#tmux("set-buffer", line, ";", "paste-buffer", "-p");
+    this.pasteText(line);
     await this.shows(line);
     this.press("Enter");
   }
@@ -50,7 +58,21 @@ export class Terminal {
   }
 
   screen({ colour = false } = {}) {
-    return this.#tmux("capture-pane", "-p", ...(colour ? ["-e"] : []));
+    return this.#tmux("capture-pane", "-p", ...(colour ? ["-e", "-N"] : []));
+  }
+
+  resize(columns, rows) {
+    this.#tmux("resize-window", "-x", columns, "-y", rows);
+  }
+
+  /** One of tmux's variables, such as `pane_title`. */
+  describe(name) {
+    return this.#tmux("display-message", "-p", `#{${name}}`).trimEnd();
+  }
+
+  /** What `stty` says of it. */
+  modes() {
+    return execFileSync("stty", ["-g", "-F", this.describe("pane_tty")], { encoding: "utf8" });
   }
 
   async shows(text) {

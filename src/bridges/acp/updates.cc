@@ -191,14 +191,10 @@ Object prompt_response(const Json& id, View ended) {
 }
 
 Object permission_request(View ask) {
-  // The command or diff goes with it, since that is what is being approved. No run of backticks in
-  // it is as long as the fence.
-  std::string fence = "```";
-  while (contains(ask["detail"].text(), fence)) fence += fence;
-  const Object call{
-      {"toolCallId", ask[ask["item"] ? "item" : "ask"].text()},
-      {"title", ask["title"].text()},
-      {"content", Array{content_of(fmt::format("{0}\n{1}\n{0}", fence, ask["detail"].text()))}}};
+  // The command or diff goes with it, since that is what is being approved.
+  const Object call{{"toolCallId", ask[ask["item"] ? "item" : "ask"].text()},
+                    {"title", ask["title"].text()},
+                    {"content", Array{content_of(fenced(ask["detail"].text()))}}};
   return {{"toolCall", call}, {"options", adapters::acp::permission_options()}};
 }
 

@@ -14,7 +14,6 @@ namespace berth::bridges::app_server {
 namespace {
 
 constexpr std::int64_t kDefaultPageSize = 100;
-constexpr std::size_t kMaxQuotedBytes = 200;
 
 using Names = std::initializer_list<std::string_view>;
 

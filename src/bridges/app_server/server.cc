@@ -16,7 +16,6 @@
 namespace berth::bridges::app_server {
 namespace {
 
-constexpr std::size_t kMaxQuotedBytes = 200;
 // Clients read the first version as Codex's, so it is that of the protocol.
 constexpr std::string_view kUserAgent = "berth/0.177.3 (berth " BERTH_VERSION ")";
 // For the calls of a client that has left, and again for deleting its ephemeral threads.

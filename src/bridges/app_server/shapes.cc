@@ -8,8 +8,6 @@
 namespace berth::bridges::app_server {
 namespace {
 
-constexpr std::size_t kMaxQuotedBytes = 200;
-
 std::int64_t seconds_of(View millis) { return millis.integer().value_or(0) / 1000; }
 
 std::string_view either(View first, View second) {

@@ -1,0 +1,4 @@
+#compdef berth
+local -a found
+found=(${(f)"$(berth --complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+if ((${#found})); then compadd -a found; else _files; fi

@@ -1,0 +1,104 @@
+#include "io/run.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "io/identity.h"
+#include "io/socket.h"
+#include "io/system.h"
+
+namespace berth::io {
+namespace {
+
+constexpr std::size_t kMaxErrorsBytes = 4 * kKiB;
+constexpr std::size_t kChunkBytes = 64 * kKiB;
+
+struct Pipes {
+  Pipe input;
+  Pipe output;
+  Pipe errors;
+  Pipe stopped;
+};
+
+// Whether it read any.
+bool drain(Fd& fd, std::string& into) {
+  const auto bytes = fd ? read_some(fd.get(), into, kChunkBytes) : std::nullopt;
+  if (!bytes) fd = Fd();
+  return bytes.value_or(0) > 0;
+}
+
+Result<> exchange(const Errand& errand, Pipes& pipes, const Fd& process, Ran& ran) {
+  const Millis deadline = now().steady + errand.timeout;
+  std::string_view input = errand.input;
+  while (true) {
+    if (input.empty()) pipes.input.write = Fd();
+    const bool is_over = !process || has_ended(process);
+    const bool has_more = static_cast<int>(drain(pipes.output.read, ran.output)) +
+                              static_cast<int>(drain(pipes.errors.read, ran.errors)) >
+                          0;
+    ran.errors.resize(std::min(ran.errors.size(), kMaxErrorsBytes));
+    if (ran.output.size() > errand.max_output_bytes) {
+      return fail(
+          ErrorKind::too_large,
+          "it printed more than " + std::to_string(errand.max_output_bytes / kMiB) + " MiB");
+    }
+    if (is_over && !has_more) return {};
+    const Millis left = deadline - now().steady;
+    if (left <= 0)
+      return fail(ErrorKind::busy,
+                  "it took more than " + std::to_string(errand.timeout / 1000) + " s");
+    std::array<pollfd, 5> watched{{{pipes.stopped.read.get(), POLLIN, 0},
+                                   {pipes.input.write.get(), POLLOUT, 0},
+                                   {pipes.output.read.get(), POLLIN, 0},
+                                   {pipes.errors.read.get(), POLLIN, 0},
+                                   {process.get(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), is_over ? 0 : static_cast<int>(left));
+    if (watched[0].revents != 0) return fail(ErrorKind::busy, "it was stopped");
+    if (watched[1].revents == 0) continue;
+    const ssize_t written = ::write(pipes.input.write.get(), input.data(), input.size());
+    if (written >= 0 || errno != EAGAIN)
+      input.remove_prefix(written < 0 ? input.size() : static_cast<std::size_t>(written));
+  }
+}
+
+}  // namespace
+
+Result<Ran> run(Errand errand, const std::stop_token& stop) {
+  const std::string name = errand.argv.at(0);
+  const auto program = find_program(name, errand.environment, errand.cwd);
+  if (!program) return not_found("program", "cannot find " + name + " on the PATH; install it");
+  errand.argv[0] = *program;
+  Pipes pipes;
+  for (Pipe* pipe : {&pipes.input, &pipes.output, &pipes.errors, &pipes.stopped}) {
+    BERTH_TRY(make_pipe().map([&](Pipe made) { *pipe = std::move(made); }));
+  }
+  const auto pid =
+      spawn({.argv = errand.argv,
+             .environment = errand.environment,
+             .cwd = errand.cwd,
+             .fds = {pipes.input.read.get(), pipes.output.write.get(), pipes.errors.write.get()},
+             .new_session = true});
+  BERTH_TRY(pid);
+  for (Fd* theirs : {&pipes.input.read, &pipes.output.write, &pipes.errors.write}) *theirs = Fd();
+  for (const Fd* ours : {&pipes.input.write, &pipes.output.read, &pipes.errors.read})
+    set_non_blocking(ours->get());
+
+  const std::stop_callback on_stop(stop, [&] { (void)write_all(pipes.stopped.write.get(), "."); });
+  Ran ran;
+  const Result<> exchanged = exchange(errand, pipes, watch_process(*pid, identity_of(*pid)), ran);
+  if (!exchanged) ::kill(-*pid, SIGKILL);
+  int status = 0;
+  while (::waitpid(*pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (!exchanged)
+    return fail(exchanged.error().kind, name + " was ended: " + exchanged.error().message);
+  constexpr int kSignalled = 128;
+  ran.code = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
+  return ran;
+}
+
+}  // namespace berth::io
