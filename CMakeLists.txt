@@ -12,7 +12,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # Each folder depends only on folders before it.
-set(folders base io rpc keeper core adapters homes journal daemon client sdk bridges cli models
+set(folders base io rpc keeper core adapters homes journal daemon client sdk bridges cli tui models
             tools builtin)
 if(NOT BERTH_PROGRAMS)
   set(folders base io rpc client sdk)
@@ -21,6 +21,9 @@ foreach(folder ${folders})
   add_subdirectory(src/${folder})
 endforeach()
 include(cmake/package.cmake)
+if(BERTH_PROGRAMS AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
 
 if(BERTH_PROGRAMS AND NOT PROJECT_IS_TOP_LEVEL)
   # Whatever links the SDK needs a daemon to start.

@@ -2,6 +2,7 @@
 //
 //   tests/offline node tests/picture.mjs > docs/picker.svg
 
+import { setTimeout as delay } from "node:timers/promises";
 import { Berth } from "./support/berth.mjs";
 import { drawScreen } from "./support/svg.mjs";
 import { Terminal } from "./support/terminal.mjs";
@@ -92,6 +93,7 @@ try {
     await session.send(title);
     play(await agents[agent].nextTurn());
     sessions.push(session);
+    await delay(3000); // So that the waiting times differ.
   }
   await sessions[0].send("Then update the changelog");
   await sessions[0].send("Open a pull request");

@@ -131,7 +131,7 @@ std::string fit(std::string_view line, std::size_t columns) {
 
 std::string Style::paint(Ink ink, std::string_view text) const {
   if (!colour || ink == Ink::plain || text.empty()) return std::string(text);
-  constexpr std::array kCodes{0, 1, 2, 31, 32, 33, 36};  // In the order of Ink.
+  constexpr std::array kCodes{0, 1, 2, 31, 32, 33, 36, 3, 7};  // In the order of Ink.
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(ink)), text);
 }
 

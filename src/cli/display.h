@@ -21,7 +21,7 @@ std::size_t width_of(std::string_view line);
 // A `one_line` text, ended with an ellipsis if it is wider than `columns`.
 std::string fit(std::string_view line, std::size_t columns);
 
-enum class Ink : std::uint8_t { plain, bold, dim, red, green, yellow, cyan };
+enum class Ink : std::uint8_t { plain, bold, dim, red, green, yellow, cyan, italic, inverse };
 
 // What a stream can show.
 struct Style {

@@ -20,7 +20,9 @@ function drawRun(text, look, column, row, columns) {
   const [x, y] = [BORDER + column * CELL.width, BORDER + row * CELL.height];
   const box = (width) =>
     `x="${x.toFixed(1)}" y="${y}" width="${width.toFixed(1)}" height="${CELL.height}"`;
-  const bar = look.inverse ? `<rect ${box(columns * CELL.width)} fill="${INK}" shape-rendering="crispEdges"/>` : "";
+  const bar = look.inverse
+    ? `<rect ${box(columns * CELL.width)} fill="${INK}" shape-rendering="crispEdges"/>`
+    : "";
   if (text.trim() === "") return bar;
   const attributes = [
     `x="${x.toFixed(1)}" y="${y + 14}" textLength="${(columns * CELL.width).toFixed(1)}"`,

@@ -1,0 +1,91 @@
+// What the picker and the chat have in common. Neither does I/O: keys and snapshots go in, and
+// frames and calls come out.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "tui/input.h"
+#include "tui/layout.h"
+
+namespace berth::tui {
+
+struct Call {
+  std::size_t host = 0;
+  std::string method;
+  Object params;
+  std::string typed;  // What a person would lose if it never arrived.
+  // Runs on the screen's thread, and never inside the function that made the call.
+  std::function<void(const Result<Json>&)> on_reply;
+};
+using Calls = std::vector<Call>;
+
+// A session as it was at one moment.
+struct Snapshot {
+  View operator[](std::string_view key) const { return View(session)[key]; }
+  std::int64_t count(std::string_view key) const { return (*this)[key].integer().value_or(0); }
+  bool is(std::string_view status) const { return (*this)["status"].text() == status; }
+
+  // As in "3" or "box:3".
+  std::string number() const { return prefix + std::to_string(count("number")); }
+
+  std::string title() const {
+    if ((*this)["title"]) return (*this)["title"].string();
+    if ((*this)["name"]) return (*this)["name"].string();
+    const std::string cwd = (*this)["cwd"].string();
+    return cwd.substr(cwd.rfind('/') + 1) + "/";
+  }
+
+  bool is_unread() const { return (*this)["unread"].is_true() && (is("idle") || is("parked")); }
+
+  // Its status or, until someone has looked, how its turn ended.
+  std::string status() const { return (*this)[is_unread() ? "lastOutcome" : "status"].string(); }
+
+  Ink ink() const {
+    const std::string word = status();
+    if (word == "asking") return Ink::yellow;
+    if (word == "completed") return Ink::green;
+    if (word == "failed" || word == "lost") return Ink::red;
+    if (word == "parked" || word == "closed") return Ink::dim;
+    return word == "idle" || word == "interrupted" ? Ink::plain : Ink::cyan;
+  }
+
+  // A call that can only reach this session, in this generation.
+  Call bind(std::string method, Object params = {}) const {
+    params["session"] = (*this)["id"].text();
+    params["ifGeneration"] = count("generation");
+    return {host, std::move(method), std::move(params)};
+  }
+
+  // The first of its waiting messages, a row each.
+  Lines render_queue(const Style& style, std::size_t max_rows) const {
+    Lines rows;
+    for (const View message : messages) {
+      if (rows.size() + 1 == max_rows && messages.size() > max_rows) {
+        const std::string more = std::to_string(messages.size() - rows.size());
+        rows.push_back(clip(style, "and " + more + " more", Ink::dim));
+        break;
+      }
+      const std::string state = message["state"].string();
+      rows.push_back(clip(style, state + ": " + message["text"].string(),
+                          state == "held" ? Ink::yellow : Ink::dim));
+    }
+    return rows;
+  }
+
+  std::size_t host = 0;
+  std::string prefix;  // The host's.
+  Json session;
+  Array asks;      // The open ones, oldest first.
+  Array messages;  // The waiting ones: `state`, and the headline of their `text`.
+};
+
+// What the last action came to. The next key clears it.
+struct Notice {
+  std::string text;
+  Ink ink = Ink::dim;
+};
+
+}  // namespace berth::tui

@@ -1,0 +1,273 @@
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "base/text.h"
+#include "tui/chat.h"
+#include "tui/picker.h"
+
+namespace berth::tui {
+namespace {
+
+constexpr Style kNarrow{.columns = 60};
+
+std::string joined(const Lines& lines) { return fmt::to_string(fmt::join(lines, "\n")); }
+
+Lines names_of(const std::vector<Key>& keys) {
+  Lines names;
+  for (const Key& key : keys) names.push_back(key.name == "paste" ? "paste " + key.text : key.name);
+  return names;
+}
+
+Snapshot session_of(int number, std::string_view status, const Object& more = {}) {
+  Object session{{"id", fmt::format("id{}", number)},
+                 {"number", number},
+                 {"title", fmt::format("Task {}", number)},
+                 {"agent", "codex"},
+                 {"status", status},
+                 {"generation", 1}};
+  merge(session, more);
+  return {.session = session};
+}
+
+Snapshot asking(int number, std::string_view ask, std::string_view detail) {
+  Snapshot session = session_of(number, "asking", {{"turn", "t1"}});
+  session.asks.push_back(Object{{"ask", ask}, {"kind", "approval"}, {"detail", detail}});
+  return session;
+}
+
+// A screen that is drawn before each key, on a clock that only the test moves.
+template <class Screen>
+class ScreenTest : public testing::Test {
+ protected:
+  std::string look() { return joined(screen->draw(kNarrow, 24, {now, now}).lines); }
+
+  void type(std::string_view bytes) {
+    for (const Key& key : KeyDecoder().feed(bytes)) {
+      look();
+      screen->press(key, now);
+    }
+    look();
+  }
+
+  void wait() { now += kSettleMillis; }
+
+  Calls calls;
+  std::optional<Screen> screen;
+  Millis now = 0;
+};
+
+class PickerTest : public ScreenTest<Picker> {
+ protected:
+  PickerTest() {
+    const auto attach = [this](const Snapshot& session) { attached.push_back(session.number()); };
+    screen.emplace(Picker::Options{{"", "box"}, attach}, calls);
+  }
+
+  Lines attached;
+};
+
+class ChatTest : public ScreenTest<Chat> {
+ protected:
+  ChatTest() { screen.emplace(calls).update(session_of(1, "working", {{"turn", "t1"}})); }
+};
+
+TEST(KeyDecoder, GivesTheSameKeysWhereverTheBytesAreSplit) {
+  const std::string bytes = "a日\x1b[A\x1bOB\x1b[99;9z\x1b\r\x11\x1b[200~x\r\n\x1b[Ay\r\x1b[201~\r";
+  const Lines expected{"a",    "日", "up", "down", "alt-enter", "ctrl-q", "paste x\n\x1b[Ay\n",
+                       "enter"};
+  for (std::size_t split = 0; split <= bytes.size(); ++split) {
+    KeyDecoder decoder;
+    Lines names = names_of(decoder.feed(bytes.substr(0, split)));
+    append(names, names_of(decoder.feed(bytes.substr(split))));
+    EXPECT_EQ(names, expected) << split;
+  }
+}
+
+TEST(KeyDecoder, HoldsOnlyALoneEscape) {
+  KeyDecoder decoder;
+  EXPECT_EQ(names_of(decoder.feed("\x1b\x1b")), Lines{"escape"});
+  EXPECT_TRUE(decoder.holds_escape());
+  EXPECT_TRUE(decoder.feed("[").empty());
+  EXPECT_FALSE(decoder.holds_escape());
+}
+
+TEST(Editor, EditsLinesByWholeCharacters) {
+  Editor editor;
+  for (const Key& key : KeyDecoder().feed("日本語\none two\x17\x1b[A\x7f\x02!\x1b[B\x05\x19")) {
+    EXPECT_TRUE(editor.press(key)) << key.name;
+  }
+  EXPECT_EQ(editor.text(), "日!本\none two");
+  editor.press({"up"});
+  Frame frame;
+  editor.draw(kNarrow, 5, frame);
+  EXPECT_EQ(frame.lines, (Lines{"> 日!本", "  one two"}));
+  EXPECT_EQ(frame.cursor->column, 7U);
+}
+
+TEST(Editor, RefusesAPasteThatIsTooLongAndSaysSo) {
+  Editor editor("kept");
+  editor.press({"paste", std::string(kMaxDraftBytes, 'x')});
+  EXPECT_EQ(editor.text(), "kept");
+  Frame frame;
+  editor.draw(kNarrow, 5, frame);
+  EXPECT_TRUE(contains(joined(frame.lines), "over 1 MiB"));
+}
+
+TEST(Markdown, SetsBlocksAndMarks) {
+  const std::string text =
+      "# Plan\n- **one** and `a*b*c` in snake_case_name, then more\n\n| a | bb |\n|-|-|\n"
+      "| 日本 | c |\n```\n**raw**\x1b\n```\n2 * 3 * 4 is **still";
+  EXPECT_EQ(render_markdown({.columns = 30}, text),
+            (Lines{"  Plan", "  • one and a*b*c in ", "    snake_case_name, then more", "",
+                   "  a     bb", "  日本  c", "  │ **raw**\\x1b", "  2 * 3 * 4 is **still"}));
+}
+
+TEST(Markdown, FitsWhereverTheStreamHasGotTo) {
+  const std::string text =
+      "> [a](b) *c* ``\n12. 日本語日本語日本語日本語日本語\n|\n| a |\n~~~diff\n+x";
+  for (std::size_t size = 0; size <= text.size(); ++size) {
+    for (const std::string& row : render_markdown({.columns = kMinColumns}, text.substr(0, size))) {
+      EXPECT_LE(cli::width_of(row), kMinColumns) << row;
+    }
+  }
+}
+
+TEST_F(PickerTest, FitsAThousandSessionsAtAnySizeWithThoseThatNeedYouFirst) {
+  const Object wide{{"title", "日本語のとても長い題名\x1b[2J がここにあります"},
+                    {"latest", "🙂\n"}};
+  for (int number = 1; number <= 1000; ++number) screen->update(session_of(number, "idle", wide));
+  screen->update(session_of(500, "idle", {{"unread", true}, {"lastOutcome", "failed"}}));
+  screen->update(asking(900, "a1", "make"));
+  const std::string shown = look();
+  EXPECT_LT(shown.find("▸  900"), shown.find("500"));
+  EXPECT_LT(shown.find("failed"), shown.find("日本語"));
+  type("\x1b[F");
+  EXPECT_TRUE(contains(look(), "▸ 1000"));
+  for (const std::size_t columns : {kMinColumns, 41UL, 60UL, 200UL}) {
+    for (const std::size_t rows : {kMinRows, 16UL, 50UL}) {
+      const Frame frame = screen->draw({.columns = columns}, rows, {});
+      EXPECT_EQ(frame.lines.size(), rows);
+      EXPECT_FALSE(contains(joined(frame.lines), "\x1b"));
+      for (const std::string& row : frame.lines) EXPECT_LE(cli::width_of(row), columns) << row;
+    }
+  }
+}
+
+TEST_F(PickerTest, AttachesOnceTheNumberCanMeanOnlyOne) {
+  for (const int number : {1, 2, 12}) screen->update(session_of(number, "idle"));
+  type("21");
+  EXPECT_EQ(attached, Lines{"2"});
+  type("21\r");
+  EXPECT_EQ(attached, (Lines{"2", "12", "1"}));
+}
+
+TEST_F(PickerTest, AConfirmationKeepsItsRowsAndWhatWasOnScreen) {
+  screen->update(session_of(1, "working", {{"turn", "t1"}}));
+  type("x");
+  screen->update(session_of(1, "working", {{"turn", "t2"}, {"generation", 2}}));
+  screen->update(asking(2, "a1", "make"));
+  EXPECT_FALSE(contains(look(), "Task 2"));
+  type("y");
+  ASSERT_EQ(calls.size(), 1U);
+  EXPECT_EQ(calls[0].params, (Object{{"session", "id1"}, {"ifGeneration", 1}, {"turn", "t1"}}));
+  EXPECT_TRUE(contains(look(), "▸ 1"));
+  EXPECT_TRUE(contains(look(), "Task 2"));
+}
+
+TEST_F(PickerTest, KeysTypedAheadApproveNothing) {
+  screen->update(asking(1, "a1", "rm -r src"));
+  type("a");
+  for (int keys = 0; keys < 5; ++keys, now += kSettleMillis - 1) type("y");
+  EXPECT_TRUE(calls.empty());
+  wait();
+  type("y");
+  ASSERT_EQ(calls.size(), 1U);
+  EXPECT_EQ(
+      calls[0].params,
+      (Object{{"session", "id1"}, {"ifGeneration", 1}, {"ask", "a1"}, {"decision", "allow"}}));
+}
+
+TEST_F(PickerTest, AnAskThatIsReplacedOnScreenTakesNoYes) {
+  screen->update(asking(1, "a1", "make"));
+  type("a");
+  wait();
+  screen->update(asking(1, "a2", "rm -r src"));
+  EXPECT_TRUE(contains(look(), "settled elsewhere"));
+  type("y");
+  EXPECT_TRUE(calls.empty());
+}
+
+TEST_F(PickerTest, ALongCommandIsAllowedOnlyOnceItsEndHasShown) {
+  screen->update(asking(1, "a1", std::string(100, '\n') + "rm -r src"));
+  type("a");
+  wait();
+  type("y");
+  EXPECT_TRUE(calls.empty());
+  type("\x1b[F");
+  EXPECT_TRUE(contains(look(), "│ rm -r src"));
+  type("y");
+  EXPECT_EQ(calls.size(), 1U);
+}
+
+TEST_F(PickerTest, ARefusedMessageComesBack) {
+  screen->update(session_of(1, "idle"));
+  type("sCareful words\r");
+  calls.at(0).on_reply(fail(ErrorKind::stale, "it has moved on"));
+  EXPECT_TRUE(contains(look(), "it has moved on"));
+  type("s");
+  EXPECT_TRUE(contains(look(), "> Careful words"));
+}
+
+TEST_F(PickerTest, ADeadLinkIsMarkedAndTakesNoAction) {
+  Snapshot remote = session_of(3, "idle");
+  remote.host = 1;
+  remote.prefix = "box:";
+  screen->update(remote);
+  screen->set_link(1, "no route");
+  type("\r");
+  EXPECT_TRUE(contains(look(), "✗ box: no route"));
+  screen->set_link(1, "");
+  type("\r");
+  EXPECT_EQ(attached, Lines{"box:3"});
+}
+
+TEST_F(ChatTest, TypingThatAnAskInterruptsStaysAMessage) {
+  screen->update(asking(1, "a1", "rm -r src"));
+  type("y");
+  wait();
+  type("es, you may");
+  screen->update(asking(1, "a2", "make"));
+  look();
+  wait();
+  type("y");
+  EXPECT_TRUE(calls.empty());
+  EXPECT_EQ(screen->unsent(), "yes, you mayy");
+}
+
+TEST_F(ChatTest, ARefusedMessageComesBackBeforeTheNext) {
+  type("first\rsecond");
+  calls.at(0).on_reply(fail(ErrorKind::busy, "the queue is full"));
+  EXPECT_TRUE(contains(look(), "the queue is full\n"));
+  EXPECT_EQ(screen->unsent(), "first\nsecond");
+}
+
+TEST_F(ChatTest, StaysWhereItWasScrolledToAndIsSeenOnlyAtTheEnd) {
+  const auto notice = [&](int number) {
+    screen->add(
+        Json(Object{{"type", "notice"}, {"data", {{"text", fmt::format("<{}>", number)}}}}));
+  };
+  for (int number = 0; number < 50; ++number) notice(number);
+  type("\x1b[5~");
+  const std::string before = look();
+  notice(50);
+  screen->update(session_of(1, "working", {{"turn", "t1"}, {"unread", true}}));
+  EXPECT_EQ(look(), before);
+  EXPECT_TRUE(calls.empty());
+  type("\x1b[6~\x1b[6~");
+  EXPECT_TRUE(contains(look(), "<50>"));
+  ASSERT_EQ(calls.size(), 1U);
+  EXPECT_EQ(calls[0].method, "session/seen");
+}
+
+}  // namespace
+}  // namespace berth::tui
