@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/ask_dialog.h"
+#include "cli/doctor.h"
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/table.h"
@@ -21,6 +22,19 @@ Result<Arguments> parse_line(std::string_view command, Words words) {
 std::string refusal_of(std::string_view command, Words words) {
   const auto parsed = parse_line(command, std::move(words));
   return !parsed && exit_for_error(parsed.error()) == Exit::usage ? parsed.error().message : "";
+}
+
+TEST(Doctor, KnowsWhenALogoutWouldEndTheKeepers) {
+  const std::string login = "0::/user.slice/user-1000.slice/session-3.scope";
+  const std::string manager = "0::/user.slice/user-1000.slice/user@1000.service/app.slice/";
+  EXPECT_EQ(check_logout({false, true, false, login}).status, "ok");
+  EXPECT_EQ(check_logout({true, false, false, login}).status, "ok");
+  EXPECT_TRUE(contains(check_logout({true, true, true, login}).remedy, "systemctl --user"));
+  EXPECT_TRUE(contains(check_logout({true, false, true, manager + "tab.scope"}).remedy,
+                       "systemctl --user"));
+  EXPECT_EQ(check_logout({true, false, false, manager + "berth.service"}).remedy,
+            "run: loginctl enable-linger");
+  EXPECT_EQ(check_logout({true, true, true, manager + "berth.service"}).status, "ok");
 }
 
 TEST(Display, SpellsOutWhatCouldDriveATerminalOrHideText) {

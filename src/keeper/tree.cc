@@ -49,6 +49,24 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+// A daemon or a keeper, of any installation.
+struct OwnProgram {
+  std::string state;
+  std::string keeper;  // Its name; empty for a daemon.
+};
+
+std::optional<OwnProgram> own_program(pid_t pid) {
+  const std::string command = read_proc(pid, "cmdline");
+  const auto argv = split(command, '\0');
+  const auto option = std::ranges::find(argv, "--state");
+  if (argv.end() - option < 2) return std::nullopt;
+  const std::string_view program = argv[0].substr(argv[0].rfind('/') + 1);
+  if (program != "berthd" && program != "berth-keeper") return std::nullopt;
+  std::string state(option[1]);
+  if (!state.starts_with('/')) state = proc_path(pid, "cwd/" + state);
+  return OwnProgram{state, std::string(program == "berthd" ? "" : argv.back())};
+}
+
 // A process that is being killed shows no environment, so it may be one of ours, with a lock on its
 // conversation that the next agent would run into. It takes milliseconds to finish.
 void await_the_killed() {
@@ -75,6 +93,7 @@ bool Tree::signal_descendants(int signal) const {
 }
 
 bool Tree::kill_marked() const {
+  if (is_kept_elsewhere()) return false;
   // Freeze first: a child that dropped the marker can be found only while its parent lives. Even an
   // empty round is repeated, since a process can fork and exit while /proc is being read.
   std::map<pid_t, Process> frozen;
@@ -117,15 +136,20 @@ std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>&
 }
 
 bool Tree::is_spared(pid_t pid) const {
-  const std::string command = read_proc(pid, "cmdline");
-  const auto argv = split(command, '\0');
-  const auto option = std::ranges::find(argv, "--state");
-  if (argv.end() - option < 2) return false;
-  const std::string_view program = argv[0].substr(argv[0].rfind('/') + 1);
-  if (program != "berthd" && (program != "berth-keeper" || argv.back() == name_)) return false;
-  std::string state(option[1]);
-  if (!state.starts_with('/')) state = proc_path(pid, "cwd/" + state);
+  const auto own = own_program(pid);
+  return own && own->keeper != name_ && is_ours(own->state);
+}
+
+bool Tree::is_ours(const std::string& state) const {
   return state == state_ || io::is_same_file(state, state_);
+}
+
+// As when this journal is a backup, and the berth that it was made from still runs.
+bool Tree::is_kept_elsewhere() const {
+  return std::ranges::any_of(io::list_folder("/proc"), [this](const std::string& entry) {
+    const auto own = own_program(pid_in(entry));
+    return own && own->keeper == name_ && io::is_folder(own->state) && !is_ours(own->state);
+  });
 }
 
 bool Tree::is_marked(pid_t pid) const {

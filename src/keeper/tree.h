@@ -38,6 +38,8 @@ class Tree {
 
   std::vector<Process> walk(const std::function<bool(const Process&)>& is_root) const;
   bool is_spared(pid_t pid) const;
+  bool is_ours(const std::string& state) const;
+  bool is_kept_elsewhere() const;
   bool is_marked(pid_t pid) const;
   bool send(const Process& process, int signal) const;
 

@@ -54,7 +54,7 @@ export class Terminal {
   }
 
   press(key) {
-    this.#tmux("send-keys", key);
+    this.#tmux("send-keys", "--", ...[key].flat());
   }
 
   screen({ colour = false } = {}) {

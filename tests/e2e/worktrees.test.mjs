@@ -1,0 +1,140 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { join } from "node:path";
+import { assertMatches } from "../support/match.mjs";
+import { scenario } from "../support/scenario.mjs";
+import { patiently } from "../support/wait.mjs";
+
+/** `body` gets a repository in `berth.cwd`, `sh(script, cwd)`, and `create(branch)`. */
+function inRepository(name, body) {
+  scenario(name, async (berth) => {
+    const sh = (script, cwd = berth.cwd) =>
+      execFileSync("sh", ["-ec", script], { cwd, env: berth.env, encoding: "utf8", stdio: "pipe" });
+    sh(`git config --global user.name berth; git config --global user.email berth@localhost
+        git init -qb main; echo one > file; echo built > .gitignore; git add .; git commit -qm One`);
+    const fake = await berth.fake("acp");
+    await body({
+      berth,
+      fake,
+      sh,
+      create: (branch) => berth.createByCli(fake, "--worktree", branch),
+    });
+  });
+}
+
+inRepository("a worktree is handed back and made again, and its diff applies", async (context) => {
+  const { berth, sh, create } = context;
+  const session = await create("fix/it");
+  const { cwd } = session.created;
+  assert.equal(sh("git branch --show-current", cwd), "fix/it\n");
+  sh("echo two > file; git commit -qam Two; echo new > 'né w'", cwd);
+  const { stdout } = await berth.cli(["diff", "1"]);
+  assert.match(stdout, /-one\n\+two.*\+new/s);
+  assert.equal(sh("git status --porcelain --no-renames | cut -c1-2", cwd), "??\n");
+  fs.writeFileSync(join(berth.root, "patch"), stdout);
+  sh("git apply --check ../patch");
+
+  sh("git add .; git commit -qm Three --amend", cwd);
+  assertMatches(await berth.cli(["close", "1"]), { stdout: /worktree is removed/ });
+  assert.deepEqual(
+    [fs.existsSync(cwd), sh("cat file; git show fix/it:file")],
+    [false, "one\ntwo\n"],
+  );
+  assertMatches(await berth.json(["diff", "1"]), { diff: stdout });
+  assertMatches(await session.call("session/restore"), { cwd, status: "idle" });
+  assert.equal(sh("cat file", cwd), "two\n");
+  await session.call("session/delete");
+  assert.deepEqual([fs.existsSync(cwd), sh("git branch --list 'fix/*'")], [false, "  fix/it\n"]);
+});
+
+inRepository("a worktree that could lose anything is kept, with the reason", async (context) => {
+  const { berth, sh, create } = context;
+  const detach = "git checkout -q --detach; git commit -q --allow-empty -m Stray";
+  const cases = [
+    ["echo two > file", /changed files, such as file/],
+    ["git config status.showUntrackedFiles no; touch new", /untracked files/],
+    ["touch built", /ignored files/],
+    ["git update-index --assume-unchanged file; echo two > file", /overlook/],
+    [detach, /on no branch/],
+    [`${detach}; git checkout -q -`, /on no branch/],
+    [
+      "git commit -q --allow-empty -m Two; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD~",
+      /unfinished rebase/,
+    ],
+    [
+      `${detach}; git checkout -q -; git merge -q --no-ff --no-commit 'HEAD@{1}'`,
+      /unfinished merge/,
+    ],
+    ["git worktree lock .", /a check failed/],
+    ["echo junk > $(git rev-parse --git-dir)/index", /a check failed/],
+  ];
+  for (const [n, [script, kept]] of cases.entries()) {
+    const session = await create(`branch-${n}`);
+    sh(script, session.created.cwd);
+    assertMatches(await session.close(), { status: "closed", worktree: { kept } });
+    assert.ok(fs.existsSync(join(session.created.cwd, "file")), script);
+  }
+  assertMatches(await berth.cli(["show", "1"]), { stdout: /changed files/ });
+  assert.deepEqual(await berth.json(["prune", "--older-than", "0s"]), []);
+  const { cwd, worktree } = await berth.json(["restore", "1"]);
+  assert.deepEqual([sh("cat file", cwd), worktree.kept], ["two\n", null]);
+});
+
+inRepository(
+  "a worktree stays for another session that works in it",
+  async ({ berth, fake, create }) => {
+    const owner = await create("shared");
+    await berth.create(fake, { cwd: owner.created.cwd });
+    assertMatches(await owner.close(), { worktree: { kept: /another open session/ } });
+  },
+);
+
+inRepository("a creation that fails leaves no session and no worktree", async (context) => {
+  const { berth, fake, sh } = context;
+  for (const [params, message] of [
+    [{ worktree: "main" }, /already (checked out|used)/],
+    [{ worktree: "--force" }, /no branch named/],
+    [{ worktree: "ok", cwd: berth.folder("plain") }, /not a git repository/],
+  ]) {
+    await assert.rejects(berth.create(fake, params), message);
+  }
+  fake.handle(fake.methods.start, ({ refuse }) => refuse("Not today"));
+  await assert.rejects(berth.create(fake, { worktree: "ok" }), /Not today/);
+  assert.deepEqual(
+    [await berth.json(["ls", "--all"]), sh("git worktree list | wc -l")],
+    [[], "1\n"],
+  );
+});
+
+inRepository("a slow checkout blocks nothing, and outlasts the daemon", async (context) => {
+  const { berth, fake, sh } = context;
+  const pipe = join(berth.root, "hold");
+  sh(
+    `mkfifo ${pipe}; printf '#!/bin/sh\\ncat ${pipe}' > .git/hooks/post-checkout; chmod +x .git/hooks/*`,
+  );
+  const creating = berth.spawn(["new", fake.name, "--worktree", "slow", "--json"]);
+  const hold = await patiently("the hook", fs.promises.open(pipe, "w"));
+  await berth.create(fake);
+  await berth.killDaemon();
+  await hold.close();
+  assertMatches(JSON.parse((await creating.done()).stdout), { number: 1, status: "idle" });
+  assert.equal(sh("git worktree list | wc -l"), "2\n");
+});
+
+inRepository("diff works with no worktree, and with no repository", async ({ berth, fake, sh }) => {
+  await berth.create(fake);
+  sh("echo two > file");
+  assertMatches(await berth.json(["diff", "1"]), { source: "git", diff: /-one\n\+two/ });
+  const plain = await berth.create(fake, { cwd: berth.folder("plain") });
+  await plain.send("Edit");
+  const turn = await fake.nextTurn();
+  turn.update("tool_call", {
+    toolCallId: "e",
+    kind: "edit",
+    status: "completed",
+    content: [{ type: "diff", path: "/f", oldText: "a\n", newText: "b\n" }],
+  });
+  await plain.event("item.completed");
+  assertMatches(await berth.json(["diff", "2"]), { source: "edits", diff: /-a\n\+b/ });
+});
