@@ -185,7 +185,9 @@ void set_foot(Frame& frame, const Frame& foot, std::size_t rows) {
   if (frame.cursor) frame.cursor->row += frame.lines.size();
   frame.stale_in = earliest(frame.stale_in, foot.stale_in);
   append(frame.lines, foot.lines);
-  frame.lines.resize(rows);
+  const std::size_t excess = frame.lines.size() - rows;
+  frame.lines.erase(frame.lines.begin(), frame.lines.begin() + static_cast<std::ptrdiff_t>(excess));
+  if (frame.cursor) frame.cursor->row -= std::min(frame.cursor->row, excess);
 }
 
 Lines lines_of(std::string_view painted) {

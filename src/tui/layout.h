@@ -43,7 +43,8 @@ struct Hint {
 using Hints = std::vector<Hint>;
 
 void append(Lines& lines, const Lines& more);
-// Puts `foot` on the last of `rows` rows, over whatever is there. The cursor becomes the foot's.
+// Puts `foot` on the last of `rows` rows, over whatever is there; one that is too tall loses its
+// top. The cursor becomes the foot's.
 void set_foot(Frame& frame, const Frame& foot, std::size_t rows);
 
 // Splits what is painted already.

@@ -113,6 +113,13 @@ TEST(Editor, RefusesAPasteThatIsTooLongAndSaysSo) {
   EXPECT_TRUE(contains(joined(frame.lines), "over 1 MiB"));
 }
 
+TEST(Frame, AFootThatIsTooTallKeepsItsEndAndItsCursor) {
+  Frame frame{.lines = {"header"}};
+  set_foot(frame, {.lines = {"notice", "> draft", "hints"}, .cursor = Position{1, 2}}, 2);
+  EXPECT_EQ(frame.lines, (Lines{"> draft", "hints"}));
+  EXPECT_EQ(frame.cursor->row, 0U);
+}
+
 TEST(Markdown, SetsBlocksAndMarks) {
   const std::string text =
       "# Plan\n- **one** and `a*b*c` in snake_case_name, then more\n\n| a | bb |\n|-|-|\n"
