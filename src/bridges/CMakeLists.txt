@@ -8,3 +8,4 @@ berth_library(app_server
   SOURCES app_server/channel.cc app_server/methods.cc app_server/server.cc app_server/shapes.cc
           app_server/subscription.cc app_server/transcript.cc
   LINK berth_bridges)
+add_subdirectory(web)

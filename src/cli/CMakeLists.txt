@@ -10,7 +10,7 @@ berth_library(cli
           command.cc console.cc context.cc conversation_commands.cc daemon_commands.cc
           doctor.cc foreground.cc help.cc history_commands.cc hosts.cc log_commands.cc
           markdown_export.cc message_commands.cc parse.cc session_commands.cc shell_support.cc
-          screen_commands.cc transcript.cc turn_watch.cc
+          screen_commands.cc transcript.cc turn_watch.cc web_command.cc
   LINK berth_acp_bridge berth_app_server berth_tui
        berth_bridges berth_config berth_display berth_client CLI11::CLI11 Threads::Threads)
 target_include_directories(berth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

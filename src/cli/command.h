@@ -87,6 +87,7 @@ Group history_commands();
 Command doctor_command();
 Command account_command();
 Command acp_command();
+Command web_command();
 
 const std::vector<Group>& command_table();
 const Command* find_command(std::string_view name);

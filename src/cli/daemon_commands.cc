@@ -133,6 +133,7 @@ Group daemon_commands() {
                       "One call"}},
         .run = run_proxy},
        doctor_command(),
+       web_command(),
        acp_command(),
        app_server_command(),
        {.name = "mcp",

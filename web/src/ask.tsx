@@ -1,0 +1,183 @@
+// An open ask, with all that is needed to answer it.
+
+import { useEffect, useState } from "preact/hooks";
+import type { Params } from "./api";
+import { change, link } from "./connection";
+import { Diff, Folder, isDiff } from "./diff";
+import { dotted, folderOf, titleOf } from "./format";
+import { useAction } from "./hooks";
+import { Literal } from "./literal";
+import { findSession, readOverview } from "./overview";
+import { sessionLink } from "./route";
+import { report } from "./toast";
+import type { Ask } from "./types";
+
+// A tap that was meant for the ask that has just left this place must not answer the next.
+const SETTLE_MS = 400;
+
+interface Answering {
+  answer: (answer: Pick<Params["ask/answer"], "decision" | "reason" | "answers">) => void;
+  /** Only the buttons are, so that typing is never cut off. */
+  disabled: boolean;
+}
+
+function Approval({ answer, disabled, takesReason }: Answering & { takesReason: boolean }) {
+  const [reason, setReason] = useState("");
+  return (
+    <div class="actions">
+      {takesReason && (
+        <input
+          aria-label="Reason to deny"
+          placeholder="Reason to deny (optional)"
+          value={reason}
+          onInput={(event) => setReason(event.currentTarget.value)}
+        />
+      )}
+      <button
+        disabled={disabled}
+        onClick={() => answer({ decision: "deny", reason: reason || undefined })}
+      >
+        Deny
+      </button>
+      <button
+        disabled={disabled}
+        title="Also allow repeats, while this agent process lives"
+        onClick={() => answer({ decision: "allow_always" })}
+      >
+        Always
+      </button>
+      <button disabled={disabled} class="primary" onClick={() => answer({ decision: "allow" })}>
+        Allow
+      </button>
+    </div>
+  );
+}
+
+function Questions({
+  questions = [],
+  title,
+  answer,
+  disabled,
+}: Pick<Ask, "questions" | "title"> & Answering) {
+  const [given, setGiven] = useState(questions.map(() => ({ chosen: [] as string[], typed: "" })));
+  const answers = given.map(({ chosen, typed }) =>
+    [...chosen, typed.trim()].filter(Boolean).join(", "),
+  );
+  const give = (index: number, chosen: string[], typed: string) =>
+    setGiven(given.map((old, at) => (at === index ? { chosen, typed } : old)));
+  const submit = (event: Event) => {
+    event.preventDefault();
+    answer({ answers });
+  };
+  return (
+    <form onSubmit={submit}>
+      {questions.map(({ text, choices, multiple }, index) => {
+        const { chosen = [], typed = "" } = given[index] ?? {};
+        const choose = (label: string) => {
+          if (!multiple)
+            return questions.length === 1 ? answer({ answers: [label] }) : give(index, [label], "");
+          const others = chosen.filter((other) => other !== label);
+          give(index, chosen.includes(label) ? others : [...others, label], typed);
+        };
+        return (
+          <div class="question" role="group" aria-label={text}>
+            {text !== title && <p>{text}</p>}
+            {choices.map(({ label, description }) => (
+              <button
+                disabled={disabled}
+                type="button"
+                class="choice"
+                aria-pressed={chosen.includes(label)}
+                onClick={() => choose(label)}
+              >
+                {label}
+                {description && <small>{description}</small>}
+              </button>
+            ))}
+            <input
+              aria-label="Your own answer"
+              placeholder="Your own answer"
+              value={typed}
+              onInput={(event) => give(index, multiple ? chosen : [], event.currentTarget.value)}
+            />
+          </div>
+        );
+      })}
+      <div class="actions">
+        <button disabled={disabled} type="button" onClick={() => answer({ decision: "deny" })}>
+          Decline
+        </button>
+        <button class="primary" disabled={disabled || !answers.every(Boolean)}>
+          Answer
+        </button>
+      </div>
+    </form>
+  );
+}
+
+function AskCard({ ask, place, namesSession }: { ask: Ask; place: number; namesSession: boolean }) {
+  const { isBusy, run } = useAction();
+  const [settledAt, setSettledAt] = useState<number>();
+  useEffect(() => {
+    const timer = setTimeout(() => setSettledAt(place), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [place]);
+  const session = findSession(ask.session);
+  const shown = { session: ask.session, ifGeneration: ask.generation, ask: ask.ask };
+  // The card is gone by the time that another client's answer is reported.
+  const answer: Answering["answer"] = (given) =>
+    void run(() => change("ask/answer", { ...shown, ...given }).then(readOverview, report));
+  const disabled = isBusy || settledAt !== place || link.value !== "online";
+  const { detail, title } = ask;
+  return (
+    <article class="ask" aria-label={`Ask: ${title}`}>
+      {namesSession && session && (
+        <p class="source clip">
+          <a href={sessionLink(session.id)}>{titleOf(session)}</a>{" "}
+          {dotted(session.agent, folderOf(session))}
+        </p>
+      )}
+      <h3>
+        <Literal text={detail?.trim() === title ? "Allow this?" : title} />
+      </h3>
+      {detail && (
+        <div class="detail" tabIndex={0}>
+          {isDiff(detail) ? (
+            <Folder.Provider value={session?.cwd ?? ""}>
+              <Diff diff={detail} />
+            </Folder.Provider>
+          ) : (
+            <pre>
+              <Literal text={detail} />
+            </pre>
+          )}
+        </div>
+      )}
+      {ask.expires && (
+        <small>Denied at {new Date(ask.expires).toLocaleTimeString()} if unanswered</small>
+      )}
+      {ask.kind === "question" ? (
+        <Questions questions={ask.questions} title={title} answer={answer} disabled={disabled} />
+      ) : (
+        <Approval
+          answer={answer}
+          disabled={disabled}
+          takesReason={session?.capabilities.denyReason ?? false}
+        />
+      )}
+    </article>
+  );
+}
+
+export const Asks = ({ asks, namesSession = false }: { asks: Ask[]; namesSession?: boolean }) => (
+  <>
+    {asks.map((ask, place) => (
+      <AskCard
+        key={`${ask.session} ${ask.ask}`}
+        ask={ask}
+        place={place}
+        namesSession={namesSession}
+      />
+    ))}
+  </>
+);

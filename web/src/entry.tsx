@@ -1,0 +1,222 @@
+// How each kind of entry looks.
+
+import { Component, type ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Events } from "./api";
+import { FileDiff } from "./diff";
+import type { Entry } from "./entries";
+import { dotted, usageText } from "./format";
+import { Icon } from "./icons";
+import { Literal } from "./literal";
+import { Markdown } from "./markdown";
+import type { Item } from "./types";
+
+const MAX_OUTPUT_CHARACTERS = 100_000;
+// A longer diff starts folded, as does one that is not applied, which its ask shows.
+const MAX_OPEN_DIFF_CHARACTERS = 1500;
+
+const DECISIONS = {
+  allow: "Allowed",
+  allow_always: "Always allowed",
+  deny: "Denied",
+  answered: "Answered",
+};
+const OUTCOMES = {
+  completed: "",
+  interrupted: "Stopped",
+  failed: "Failed",
+  lost: "Lost: the agent ended mid-turn",
+};
+
+/** Its content is drawn only while it is open. */
+function Fold(props: {
+  summary: ComponentChildren;
+  quiet?: boolean;
+  content: () => ComponentChildren;
+}) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details
+      class={props.quiet ? "fold quiet" : "fold"}
+      onToggle={(event) => setOpen(event.currentTarget.open)}
+    >
+      <summary>
+        <Icon name="chevron" />
+        {props.summary}
+      </summary>
+      {isOpen && props.content()}
+    </details>
+  );
+}
+
+function Output({ value }: { value: unknown }) {
+  if (value === undefined || value === "") return null;
+  const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  const isCut = text.length > MAX_OUTPUT_CHARACTERS;
+  return (
+    <pre class="output" tabIndex={0}>
+      {isCut && "[Only the end is shown. berth log --json has all of it.]\n"}
+      {text.slice(-MAX_OUTPUT_CHARACTERS)}
+    </pre>
+  );
+}
+
+function Status({ item: { status, exitCode } }: { item: Item }) {
+  if (!status) return <span class="dot working" role="img" aria-label="Running" />;
+  if (exitCode) return <span class="tag failed">exit {exitCode}</span>;
+  if (status !== "completed") return <span class={`tag ${status}`}>{status}</span>;
+  return (
+    <span class="ok" role="img" aria-label="Done">
+      <Icon name="check" />
+    </span>
+  );
+}
+
+const Plan = ({ item }: { item: Item }) => (
+  <section class="plan" aria-label="Plan">
+    <h3>Plan</h3>
+    {item.text && <Markdown text={item.text} />}
+    <ol>
+      {item.steps?.map(({ text, status }) => (
+        <li class={status}>
+          <span class="step" role="img" aria-label={status.replace("_", " ")}>
+            {status === "completed" && <Icon name="check" />}
+          </span>
+          {text}
+        </li>
+      ))}
+    </ol>
+  </section>
+);
+
+function ItemView({ item }: { item: Item }) {
+  const { kind, text = "", changes = [] } = item;
+  if (kind === "text") return <Markdown text={text} />;
+  if (kind === "plan") return <Plan item={item} />;
+  if (kind === "reasoning") {
+    return (
+      <Fold
+        quiet
+        summary={item.status ? "Thought" : "Thinking…"}
+        content={() => <Markdown text={text} />}
+      />
+    );
+  }
+  if (changes.length > 0) {
+    return (
+      <div class="changes">
+        {changes.map((change) => (
+          <FileDiff
+            {...change}
+            key={`${change.path} ${item.status}`}
+            startsOpen={
+              item.status === "completed" && change.diff.length < MAX_OPEN_DIFF_CHARACTERS
+            }
+          />
+        ))}
+        {item.status && item.status !== "completed" && <Status item={item} />}
+      </div>
+    );
+  }
+  const label = item.command ?? item.title ?? item.name ?? kind;
+  return (
+    <Fold
+      quiet={kind === "other"}
+      summary={
+        <>
+          <code class="clip">
+            <Literal text={label} />
+          </code>
+          {kind !== "other" && <Status item={item} />}
+        </>
+      }
+      content={() => (
+        <>
+          <Output value={item.command ?? item.input ?? item.raw} />
+          <Output value={text} />
+        </>
+      )}
+    />
+  );
+}
+
+function Message({ message, reason }: { message: Events["message.accepted"]; reason?: string }) {
+  const isInDoubt = message.state === "rejected" || message.state === "unconfirmed";
+  const note = dotted(
+    ...(message.attachments ?? []).map(({ name, path }) => name ?? path ?? "image"),
+    message.delivery === "steer" && "steered",
+    isInDoubt && dotted(message.state, reason),
+  );
+  return (
+    <div class="message">
+      <div class="verbatim">{message.displayText ?? message.text}</div>
+      {note && <small>{note}</small>}
+    </div>
+  );
+}
+
+function End({ end: { outcome, error, usage } }: { end: Events["turn.ended"] }) {
+  const note = dotted(!error && OUTCOMES[outcome], usage && usageText(usage));
+  return (
+    <>
+      {error && (
+        <p class="error">
+          <strong>Failed.</strong> {error.message}
+        </p>
+      )}
+      {error?.stderr && <Output value={error.stderr} />}
+      <p class="end">{note}</p>
+    </>
+  );
+}
+
+function contentOf(entry: Entry) {
+  switch (entry.kind) {
+    case "message":
+      return <Message {...entry} />;
+    case "item":
+      return <ItemView item={entry.item} />;
+    case "end":
+      return <End end={entry.end} />;
+    case "notice":
+      return <p class="note">{entry.text}</p>;
+    case "answer": {
+      const { decision, by, reason, answers } = entry.answer;
+      const verdict = DECISIONS[decision] + (by === "client" ? "" : ` (${by})`);
+      return (
+        <p class="note">
+          <Literal text={dotted(verdict, entry.title, answers?.join("; "), reason)} />
+        </p>
+      );
+    }
+  }
+}
+
+interface Props {
+  entry: Entry;
+  /** It is the first of a run of one sub-agent's entries. */
+  leads: boolean;
+  isFound: boolean;
+}
+
+const versionOf = ({ entry, leads, isFound }: Props) =>
+  [entry.seqs, entry.kind === "item" && entry.item.text?.length, leads, isFound].join();
+
+export class EntryView extends Component<Props> {
+  override shouldComponentUpdate(next: Props) {
+    const { entry } = next;
+    return (
+      (entry.kind === "item" && !entry.item.status) || versionOf(next) !== versionOf(this.props)
+    );
+  }
+
+  render({ entry, leads, isFound }: Props) {
+    const classes = ["entry", entry.subagent && "subagent", isFound && "found"];
+    return (
+      <div class={classes.filter(Boolean).join(" ")} data-key={entry.key}>
+        {entry.subagent && leads && <h3>Sub-agent</h3>}
+        {contentOf(entry)}
+      </div>
+    );
+  }
+}

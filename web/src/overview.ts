@@ -1,0 +1,68 @@
+// Every session and every open ask, kept current. The daemon's listings are the truth: an event
+// only says that it is time to read them again.
+
+import { batch, signal } from "@preact/signals";
+import { call, subscribe } from "./connection";
+import { report } from "./toast";
+import type { Ask, JournalEvent, Session } from "./types";
+
+const REST_MS = 80;
+const TYPES: JournalEvent["type"][] = [
+  "ask.opened",
+  "ask.resolved",
+  "item.completed",
+  "message.accepted",
+  "message.changed",
+  "session.changed",
+  "session.deleted",
+  "session.seen",
+  "turn.started",
+  "turn.ended",
+];
+
+/** Undefined until they have been read. */
+export const sessions = signal<Session[] | undefined>(undefined);
+export const asks = signal<Ask[]>([]);
+
+export const findSession = (id: string) => sessions.value?.find((session) => session.id === id);
+
+/** What an action names, so that it applies to what was on screen or is refused. */
+export const onScreen = ({ id, generation }: Session) => ({
+  session: id,
+  ifGeneration: generation,
+});
+
+let isReading = false;
+let isOutdated = false;
+
+/** Gives the seq that both listings reflect. */
+export async function readOverview() {
+  const [listed, open] = await Promise.all([
+    call("session/list", { all: true }),
+    call("ask/list", {}),
+  ]);
+  batch(() => {
+    sessions.value = listed.sessions;
+    asks.value = open.asks.filter((ask) => !ask.automatic).sort((a, b) => a.time - b.time);
+  });
+  return Math.min(listed.seq, open.seq);
+}
+
+async function refresh() {
+  isOutdated = true;
+  if (isReading) return;
+  isReading = true;
+  while (isOutdated) {
+    isOutdated = false;
+    await readOverview().catch(report);
+    await new Promise((resolve) => setTimeout(resolve, REST_MS));
+  }
+  isReading = false;
+}
+
+export async function followOverview(onEvent: (event: JournalEvent) => void) {
+  subscribe({ types: TYPES }, await readOverview(), (event) => {
+    void refresh();
+    onEvent(event);
+  });
+}

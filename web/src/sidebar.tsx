@@ -1,0 +1,107 @@
+// The list of sessions. On a phone it is the first screen.
+
+import { signal } from "@preact/signals";
+import { askPermission, permission } from "./alerts";
+import { openDialog } from "./dialog";
+import { age, dotted, folderOf, stateOf, titleOf } from "./format";
+import { NewSession } from "./forms";
+import { Icon, IconButton, IconLink } from "./icons";
+import { asks, sessions } from "./overview";
+import { route, sessionLink } from "./route";
+import type { Session } from "./types";
+
+const CLOCK_MS = 30_000;
+const GROUPS = ["Needs an answer", "Working", "Idle"];
+
+const now = signal(Date.now());
+setInterval(() => (now.value = Date.now()), CLOCK_MS);
+const showsClosed = signal(false);
+
+function groupOf(session: Session) {
+  if (session.status === "closed") return "Closed";
+  return GROUPS[session.asks > 0 ? 0 : stateOf(session).tone === "working" ? 1 : 2];
+}
+
+function Row({ session }: { session: Session }) {
+  const { tone, label } = stateOf(session);
+  const ask = asks.value.find((open) => open.session === session.id);
+  const latest = session.latest?.replace(/^[-*#>]+ |`|\*\*/g, "");
+  return (
+    <li>
+      <a
+        class={session.unread ? "row unread" : "row"}
+        href={sessionLink(session.id)}
+        aria-current={route.value.session === session.id ? "page" : undefined}
+      >
+        <span class={`dot ${tone}`} role="img" aria-label={label} title={label} />
+        <span class="name clip">{titleOf(session)}</span>
+        <time>{age(session.changed, now.value)}</time>
+        <small class="clip">
+          {dotted(session.agent, ask?.title ?? latest ?? folderOf(session))}
+        </small>
+      </a>
+    </li>
+  );
+}
+
+export function Sidebar() {
+  const all = [...(sessions.value ?? [])].sort((a, b) => b.changed - a.changed);
+  const rowsOf = (group: string) =>
+    all
+      .filter((session) => groupOf(session) === group)
+      .map((session) => <Row key={session.id} session={session} />);
+  const closed = rowsOf("Closed");
+  const count = asks.value.length;
+  return (
+    <nav class="sidebar" aria-label="Sessions">
+      <header class="bar">
+        <img src="/icon.svg" alt="" width={26} height={26} />
+        <strong class="heading">berth</strong>
+        {permission.value === "default" && (
+          <IconButton icon="bell" label="Turn on notifications" onClick={askPermission} />
+        )}
+        <IconLink icon="search" label="Search" href="#/search" />
+        <IconButton icon="plus" label="New session" onClick={() => openDialog(<NewSession />)} />
+      </header>
+      <div class="scroller">
+        <a
+          class="inbox"
+          href="#/inbox"
+          aria-current={route.value.view === "inbox" ? "page" : undefined}
+        >
+          <Icon name="inbox" /> Inbox {count > 0 && <span class="count">{count}</span>}
+        </a>
+        {GROUPS.map((group) => {
+          const rows = rowsOf(group);
+          return (
+            rows.length > 0 && (
+              <section key={group}>
+                <h2>{group}</h2>
+                <ul>{rows}</ul>
+              </section>
+            )
+          );
+        })}
+        {sessions.value && all.length === closed.length && (
+          <div class="empty">
+            <p>No session is open.</p>
+            <button class="primary" onClick={() => openDialog(<NewSession />)}>
+              Start one
+            </button>
+          </div>
+        )}
+        {closed.length > 0 && (
+          <details
+            onToggle={(event) => (showsClosed.value = event.currentTarget.open)}
+            open={showsClosed.value}
+          >
+            <summary>
+              Closed ({closed.length}) <Icon name="chevron" />
+            </summary>
+            {showsClosed.value && <ul>{closed}</ul>}
+          </details>
+        )}
+      </div>
+    </nav>
+  );
+}
