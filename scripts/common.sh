@@ -4,7 +4,7 @@
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 step() {
-  printf '\n== %s\n' "$*" >&2
+  printf '\n== %s (%s)\n' "$*" "$(date +%T)" >&2
 }
 
 # One job per core, but no more than memory allows: a compiler can take a gigabyte.

@@ -224,7 +224,8 @@ void conform(std::string_view type, Json& data) {
         "hasUnboundExecutableContent", "ownerSessionId", "shellType", "staticTokens",
         "workingDirectory"}},
       {"session.error", {"originatingMessageId"}},
-      {"session.managed_settings_resolved", {"permissionsContext"}}};
+      {"session.managed_settings_resolved", {"permissionsContext"}},
+      {"tool.execution_complete", {"fileEdits"}}};
   const auto forbidden = kForbidden.find(type);
   Object* const fields = data.if_object();
   if (forbidden == kForbidden.end() || fields == nullptr) return;
