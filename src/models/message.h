@@ -14,7 +14,7 @@ BOOST_DEFINE_ENUM_CLASS(BlockKind, text, thinking, image, call)
 
 struct Block {
   BlockKind kind = BlockKind::text;
-  // An image's bytes in base64, or a call's arguments as the model wrote them, which may be no JSON.
+  // An image's bytes in base64, or a call's arguments as the model wrote them: perhaps no JSON.
   std::string text;
   std::string media_type;  // Of an image.
   std::string id;          // Of a call. Never empty, and unique in the conversation.

@@ -45,9 +45,9 @@ struct Reply {
   Finish finish = Finish::done;
   // Unless it is `done`, it has only the text that arrived, and no call.
   Message message;
-  core::Usage usage;                          // Of all tries together.
+  core::Usage usage;                           // Of all tries together.
   std::optional<std::int64_t> context_tokens;  // The last try's input and output, if reported.
-  core::Fault fault;                          // Names the cause and the remedy, and never the key.
+  core::Fault fault;                           // Names the cause and the remedy, and never the key.
 };
 
 // One thread at a time may use it.
