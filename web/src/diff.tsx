@@ -21,7 +21,7 @@ export const Folder = createContext("");
 const within = (folder: string, path: string) =>
   folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 
-export const isDiff = (text: string) => /^(diff --git |--- .*\n\+\+\+ |@@ -\d)/m.test(text);
+export const isDiff = (text: string) => /^(diff --git |--- .*\n\+\+\+ |@@ -\d)/.test(text);
 
 function linesOf(diff: string) {
   const left = { before: 0, after: 0 };

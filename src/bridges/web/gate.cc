@@ -75,13 +75,12 @@ Result<std::string> origin_of(std::string_view url) {
   return origin;
 }
 
-Result<std::string> prepare_token(const io::Paths& paths, bool rotate) {
-  if (std::string token = stored_token(paths); !rotate && !token.empty()) return token;
+Result<> prepare_token(const io::Paths& paths, bool rotate) {
+  if (!rotate && !stored_token(paths).empty()) return {};
   std::string token = io::random_uuid() + io::random_uuid();
   std::erase(token, '-');
   BERTH_TRY(io::make_folder(paths.state));
-  BERTH_TRY(io::write_file(token_file(paths), token + "\n"));
-  return token;
+  return io::write_file(token_file(paths), token + "\n");
 }
 
 Gate::Gate(io::Paths paths, std::uint16_t port, std::string public_origin)

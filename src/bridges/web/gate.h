@@ -37,8 +37,8 @@ struct Pass {
 // The scheme and host of --public-url, as a browser spells them in Origin.
 Result<std::string> origin_of(std::string_view url);
 
-// Gives the stored token, after making one if there is none or `rotate` is set.
-Result<std::string> prepare_token(const io::Paths& paths, bool rotate);
+// Stores a new token if there is none, or `rotate` is set.
+Result<> prepare_token(const io::Paths& paths, bool rotate);
 
 class Gate {
  public:

@@ -78,15 +78,14 @@ Result<> run(const Options& options) {
   const auto paths = io::Paths::from_environment();
   BERTH_TRY(paths);
   // First, so that a token that has leaked is replaced whatever else fails.
-  const auto token = prepare_token(*paths, options.rotate_token);
-  BERTH_TRY(token);
+  BERTH_TRY(prepare_token(*paths, options.rotate_token));
   if (options.rotate_token) fmt::print(stderr, "The old token no longer works.\n");
   auto listener = listen(options);
   BERTH_TRY(listener);
   client::Dialer dialer(*paths);
   BERTH_TRY(dialer.dial());
   const Gate gate(*paths, listener->port, options.public_origin);
-  BERTH_TRY(io::write_all(STDOUT_FILENO, announcement(options, listener->port, *token)));
+  BERTH_TRY(io::write_all(STDOUT_FILENO, announcement(options, listener->port, gate.token())));
   if (!options.json) {
     fmt::print(stderr, "Whoever has this link can run commands as you. Ctrl-C ends the server.\n");
   }

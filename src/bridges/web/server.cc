@@ -36,6 +36,7 @@ constexpr Millis kDialMillis = 10'000;
 
 constexpr std::size_t kReadBytes = 64 * kKiB;
 constexpr auto kTokenCheckInterval = 1s;
+constexpr auto kLingerTime = 5s;
 constexpr auto kAcceptBackoff = 100ms;
 
 constexpr std::string_view kPolicyHeaders =
@@ -72,6 +73,8 @@ std::string too_many() {
   return refusal(http::status::service_unavailable,
                  "There are too many connections. Close some, then try again.");
 }
+
+int duplicate(int fd) { return ::fcntl(fd, F_DUPFD_CLOEXEC, 0); }
 
 Caller caller_of(const Request& request) {
   Caller caller{.host = request[http::field::host],
@@ -115,6 +118,37 @@ class Slot {
   std::size_t* count_;
 };
 
+// Ends a connection once the client has, or after kLingerTime. Closing with input unread would
+// reset it, and could lose the refusal that was just sent.
+class Linger : public std::enable_shared_from_this<Linger> {
+ public:
+  Linger(Socket socket, Slot slot)
+      : socket_(std::move(socket)), slot_(std::move(slot)), timer_(socket_.get_executor()) {}
+
+  void start() {
+    error_code ignored;
+    socket_.shutdown(Socket::shutdown_send, ignored);
+    timer_.expires_after(kLingerTime);
+    timer_.async_wait([weak = weak_from_this()](error_code /*error*/) {
+      if (const auto self = weak.lock()) self->socket_.close();
+    });
+    discard();
+  }
+
+ private:
+  void discard() {
+    socket_.async_read_some(asio::buffer(chunk_),
+                            [self = shared_from_this()](error_code error, std::size_t /*bytes*/) {
+                              if (!error) self->discard();
+                            });
+  }
+
+  Socket socket_;
+  Slot slot_;
+  asio::steady_timer timer_;
+  std::array<char, kReadBytes> chunk_{};
+};
+
 // What the connections share.
 struct Site {
   const Gate& gate;
@@ -145,11 +179,14 @@ class Relay : public std::enable_shared_from_this<Relay> {
       : gate_(site.gate),
         slot_(std::move(slot)),
         token_(std::move(token)),
+        spare_(site.loop),
         client_(std::move(socket)),
         daemon_(site.loop, daemon),
         timer_(site.loop) {}
 
   void start(const Request& request) {
+    error_code ignored;
+    spare_.assign(asio::ip::tcp::v4(), duplicate(client_.next_layer().native_handle()), ignored);
     client_.read_message_max(kMaxFrameBytes);
     client_.auto_fragment(false);
     client_.set_option(websocket::stream_base::timeout{kHeaderTime, kIdleTime, true});
@@ -232,13 +269,17 @@ class Relay : public std::enable_shared_from_this<Relay> {
     if (std::exchange(is_closing_, true)) return;
     daemon_.close();
     timer_.cancel();
-    if (!client_.is_open()) return;
-    client_.async_close({code, why}, [self = shared_from_this()](error_code /*error*/) {});
+    const auto linger = [self = shared_from_this()](error_code /*error*/) {
+      std::make_shared<Linger>(std::move(self->spare_), std::move(self->slot_))->start();
+    };
+    if (!client_.is_open()) return linger({});
+    client_.async_close({code, why}, linger);
   }
 
   const Gate& gate_;
   Slot slot_;
   std::string token_;
+  Socket spare_;  // To linger on, since Beast closes its own with input unread.
   websocket::stream<Socket, false> client_;
   asio::posix::stream_descriptor daemon_;
   asio::steady_timer timer_;
@@ -339,7 +380,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
                                  ? "The daemon is not running. Start it: berth daemon start"
                                  : daemon.error().message));
     }
-    const int copy = ::fcntl(daemon->connection.socket(), F_DUPFD_CLOEXEC, 0);
+    const int copy = duplicate(daemon->connection.socket());
     if (copy < 0) return respond(too_many());
     std::make_shared<Relay>(site_, std::move(slot), std::move(socket_), copy, std::move(token))
         ->start(parser_.get());
@@ -349,21 +390,12 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     allow(kResponseTime);
     response_ = std::move(bytes);
     if (parser_.get().method() == http::verb::head) response_.erase(response_.find("\r\n\r\n") + 4);
-    asio::async_write(socket_, asio::buffer(response_),
-                      [self = shared_from_this()](error_code error, std::size_t /*bytes*/) {
-                        self->socket_.shutdown(Socket::shutdown_send, error);
-                        self->allow(kHeaderTime);
-                        self->drain();
-                      });
-  }
-
-  // Closing with input unread would reset the connection, and could lose the response.
-  void drain() {
-    buffer_.clear();
-    socket_.async_read_some(buffer_.prepare(kMaxHeaderBytes),
-                            [self = shared_from_this()](error_code error, std::size_t /*bytes*/) {
-                              if (!error) self->drain();
-                            });
+    asio::async_write(
+        socket_, asio::buffer(response_),
+        [self = shared_from_this()](error_code error, std::size_t /*bytes*/) {
+          if (error) return;
+          std::make_shared<Linger>(std::move(self->socket_), std::move(self->slot_))->start();
+        });
   }
 
   Site& site_;
@@ -398,7 +430,7 @@ void serve(io::Listener listener, const Gate& gate, client::Dialer dialer,
            std::span<const Asset> page) {
   Site site{gate, page, std::move(dialer)};
   asio::ip::tcp::acceptor acceptor(site.loop, asio::ip::tcp::v4(),
-                                   ::fcntl(listener.socket.get(), F_DUPFD_CLOEXEC, 0));
+                                   duplicate(listener.socket.get()));
   asio::steady_timer backoff(site.loop);
   accept(site, acceptor, backoff);
   site.loop.run();

@@ -1,0 +1,404 @@
+// The page of `berth web`, in Chromium, against a real daemon.
+
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before } from "node:test";
+import { REPOSITORY } from "../support/berth.mjs";
+import { assertMatches } from "../support/match.mjs";
+import { beginTurn, scenario } from "../support/scenario.mjs";
+import { deferred, eventually, patiently } from "../support/wait.mjs";
+import { launchBrowser, startWeb } from "../support/web.mjs";
+
+const PHONE = { width: 390, height: 780 };
+
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser?.close());
+
+const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+const field = (page, name) => page.getByLabel(name, { exact: true });
+const transcript = (page) => page.getByRole("region", { name: "Transcript" });
+const shows = (scope, text) => scope.getByText(text).first().waitFor();
+
+async function type(page, text, key = "Enter") {
+  await page.locator(".composer textarea:read-write").fill(text);
+  await page.keyboard.press(key);
+}
+
+/** Runs in the page. A headless browser is always in focus, and has nowhere to show them. */
+function recordNotifications() {
+  globalThis.notified = [];
+  globalThis.document.hasFocus = () => false;
+  Object.defineProperty(globalThis.Notification, "permission", { value: "granted" });
+  globalThis.ServiceWorkerRegistration.prototype.showNotification = (_, { body }) =>
+    globalThis.notified.push(body);
+}
+
+/** `open(hash, prepare)` signs a new tab in. `prepare(page)` runs before it loads. */
+function inBrowser(name, body, options) {
+  scenario(name, async (berth) => {
+    const fake = await berth.fake("codex");
+    const web = await startWeb(berth);
+    const context = await browser.newContext(options);
+    context.setDefaultTimeout(Number(process.env.BERTH_TEST_PATIENCE_MS ?? 60_000));
+    const faults = [];
+    context.on("weberror", (error) => faults.push(error.error().message));
+    context.on(
+      "console",
+      (line) => /Content.Security/.test(line.text()) && faults.push(line.text()),
+    );
+    context.on(
+      "request",
+      (sent) =>
+        /^http/.test(sent.url()) && !sent.url().startsWith(web.url) && faults.push(sent.url()),
+    );
+    async function open(hash = "", prepare) {
+      const page = await context.newPage();
+      await prepare?.(page);
+      const response = await page.goto(`${web.url}/#token=${web.token}`);
+      assert.match(response.headers()["content-type"], /html/, await response.text());
+      await page.waitForURL(`${web.url}/`);
+      if (hash) await page.goto(`${web.url}/#/${hash}`);
+      return page;
+    }
+    try {
+      await body({ berth, fake, web, context, open });
+      assert.deepEqual(faults, []);
+    } finally {
+      await context.close();
+    }
+    await web.stop();
+  });
+}
+
+inBrowser("a session from its creation to its restoring", async ({ berth, fake, open }) => {
+  const page = await open();
+  await button(page, "Start one").click();
+  await page.getByRole("combobox", { name: "Agent" }).selectOption(fake.name);
+  await field(page, "Folder").fill(join(berth.root, "missing"));
+  await field(page, "Title").fill("First");
+  await page.keyboard.press("Enter");
+  await shows(page.getByRole("alert"), /missing/);
+  await field(page, "Folder").fill("");
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { name: "First" }).waitFor();
+  const session = await berth.session(1);
+
+  await field(page, "Message").evaluate(
+    (element, bytes) => {
+      const clipboardData = new globalThis.DataTransfer();
+      clipboardData.items.add(
+        new globalThis.File([Uint8Array.from(bytes)], "shot.png", { type: "image/png" }),
+      );
+      element.dispatchEvent(new globalThis.ClipboardEvent("paste", { clipboardData }));
+    },
+    [...readFileSync(join(REPOSITORY, "web/static/icon.png"))],
+  );
+  await page.getByAltText("shot.png").waitFor();
+  await type(page, "Fix the sum");
+  const turn = await fake.nextTurn();
+  assert.ok(turn.params.input.some((part) => /image/i.test(part.type)));
+  turn.plan([{ text: "Read it", status: "in_progress" }]);
+  turn.command("cat sum.sh").finish("two minus three");
+  turn.edit(join(berth.cwd, "sum.sh"), "2 - 3", "2 + 3").finish();
+  turn.say("It **subtracts**:\n\n```sh\necho");
+  await shows(transcript(page).locator("strong"), "subtracts");
+  await shows(transcript(page).locator("figure code"), "echo");
+  await shows(page.getByRole("region", { name: "Plan" }), "Read it");
+  await shows(transcript(page).locator(".added"), "+2 + 3");
+  assert.equal(await page.getByText("two minus three").count(), 0);
+  await transcript(page).getByText("cat sum.sh").click();
+  await shows(page, "two minus three");
+
+  await type(page, "Mind the sign", "Control+Enter");
+  await session.event("message.accepted", { text: "Mind the sign", delivery: "steer" });
+  await type(page, "Unwanted");
+  await button(page, "Withdraw").click();
+  await page.getByRole("region", { name: "Queue" }).waitFor({ state: "detached" });
+  await type(page, "Then tset");
+  await button(page, "Edit").click();
+  await page.getByRole("textbox", { name: "Text" }).fill("Then test");
+  await button(page, "Save").click();
+  await button(page, "Stop").click();
+  await shows(transcript(page), "Stopped");
+  await button(page, "Resume the queue").click();
+  const next = await fake.nextTurn();
+  const last = { inputTokens: 1200, outputTokens: 34, totalTokens: 1234 };
+  next.notify("thread/tokenUsage/updated", { tokenUsage: { last, total: last } });
+  next.end();
+  await shows(transcript(page), "1.2K tokens in · 34 out");
+  assert.deepEqual(fake.prompts, ["Fix the sum", "Then test"]);
+
+  await field(page, "Show the diff").click();
+  await shows(page, "1 file");
+  await shows(page.locator(".removed"), "-2 - 3");
+  await page.keyboard.press("/");
+  await page.getByRole("searchbox").fill("subtracts");
+  await page.locator(".hit").click();
+  await shows(page.locator(".found"), "subtracts");
+
+  await button(page, "Session actions").click();
+  await button(page, "Close session").click();
+  await page.getByRole("dialog", { name: "Close First?" }).getByText("Close session").click();
+  await button(page, "Restore").click();
+  await field(page, "Message").waitFor();
+  assertMatches(await session.get(), { generation: 2 });
+});
+
+inBrowser("rename, switch and fork", async ({ berth, open }) => {
+  const script = JSON.stringify({ rules: [{ replies: [{ text: "Scripted reply" }] }] });
+  for (const name of ["a.json", "b.json"]) writeFileSync(join(berth.cwd, name), script);
+  const session = await berth.create({ name: "builtin" }, { model: "scripted:a.json" });
+  await session.run("Hello");
+  const page = await open(`session/${session.id}`);
+  async function submit(action, label, value) {
+    await button(page, "Session actions").click();
+    await button(page, action).click();
+    await page.getByRole("dialog", { name: action }).getByLabel(label).fill(value);
+    await page.keyboard.press("Enter");
+    await shows(page.locator("main header"), value);
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+  }
+  await submit("Rename", "Title", "Renamed");
+  await submit("Switch model or account", "Model", "scripted:b.json");
+  await submit("Fork", "Title", "Branch");
+  await shows(transcript(page), "Scripted reply");
+  assertMatches(await session.get(), { title: "Renamed", model: "scripted:b.json" });
+  assertMatches((await berth.session(2)).created, { title: "Branch", parent: session.id });
+
+  berth.configure("accounts.builtin.work", { home: berth.folder("other") });
+  await button(page, "Session actions").click();
+  await button(page, "Switch model or account").click();
+  await page.getByRole("combobox", { name: "Account" }).selectOption("work");
+  await button(page, "Switch").click();
+  await (await berth.session(2)).event("session.changed", { account: "work" });
+});
+
+inBrowser(
+  "asks come first on a phone, and one tap answers each",
+  async ({ berth, fake, open }) => {
+    const session = await berth.create(fake, { title: "Asking" });
+    const { turn } = await beginTurn(session, fake);
+    const page = await open("", (tab) => tab.addInitScript(recordNotifications));
+    await shows(page, "Asking");
+    const approval = turn.command(`echo safe\u202e\u200b ${"long".repeat(60)}`).ask();
+    const question = turn.question("Which colour?", ["Red", "Blue"]);
+    await berth.create(fake, { title: "Newer" });
+    await eventually("the count", async () => (await page.title()) === "(2) berth");
+    await shows(page, "Newer");
+    assert.deepEqual(await page.locator(".row .name").allTextContents(), ["Asking", "Newer"]);
+    await eventually("a notification", async () =>
+      (await page.evaluate(() => globalThis.notified)).includes("Needs an answer: Which colour?"),
+    );
+
+    await page.getByRole("link", { name: "Inbox" }).click();
+    await shows(page.locator(".detail"), "echo safeU+202EU+200B long");
+    const overflow = await page
+      .locator("main .scroller")
+      .evaluate((view) => view.scrollWidth - view.clientWidth);
+    assert.equal(overflow, 0);
+    await button(page, "Blue").click();
+    assert.equal(await question.answer(), "Blue");
+    await button(page, "Deny").click();
+    assert.equal(await approval.decision(), "deny");
+    await shows(page, "Nothing needs an answer");
+    assert.equal(await page.title(), "berth");
+  },
+  { viewport: PHONE },
+);
+
+inBrowser(
+  "of two tabs that answer one ask, the first wins and the second is told",
+  async ({ berth, fake, open }) => {
+    const session = await berth.create(fake);
+    const { turn } = await beginTurn(session, fake);
+    const approval = turn.command("make").ask();
+    const held = deferred();
+    const slow = await open("inbox", (page) =>
+      page.routeWebSocket(/rpc/, (socket) => {
+        const server = socket.connectToServer();
+        socket.onMessage((frame) =>
+          frame.includes("ask/answer") ? held.resolve({ frame, server }) : server.send(frame),
+        );
+      }),
+    );
+    await button(slow, "Allow").click();
+    const { frame, server } = await patiently("the slow answer", held.promise);
+    assertMatches(JSON.parse(frame).params, { session: session.id, ifGeneration: 1, ask: "a1" });
+    await button(await open("inbox"), "Deny").click();
+    assert.equal(await approval.decision(), "deny");
+    await shows(slow, "Nothing needs an answer");
+    server.send(frame);
+    await shows(slow.getByRole("alert"), /a1/);
+    assert.equal((await session.events("ask.resolved")).length, 1);
+  },
+);
+
+inBrowser("a daemon killed mid-stream loses and doubles nothing", async ({ berth, fake, open }) => {
+  const session = await berth.create(fake);
+  const { turn } = await beginTurn(session, fake);
+  turn.say("one ");
+  await session.streamed("one ");
+  const page = await open(`session/${session.id}`);
+  turn.say("two ");
+  await shows(transcript(page), "one two");
+  await berth.killDaemonAndKeepAway();
+  await shows(page, "Offline");
+  await turn.say("three ");
+  await type(page, "Typed offline");
+  await shows(page, "Sends when back online");
+  await berth.connect();
+  turn.say("four");
+  await shows(transcript(page), "four");
+  assert.deepEqual(await page.locator(".markdown").allInnerTexts(), ["one two three four"]);
+  await shows(page.getByRole("region", { name: "Queue" }), "Typed offline");
+  assert.equal(await page.getByText("Offline.").count(), 0);
+});
+
+inBrowser(
+  "a send whose reply is lost runs once, and a draft is kept",
+  async ({ berth, fake, open }) => {
+    fake.echo();
+    const session = await berth.create(fake);
+    const sends = [];
+    // The first reply is lost to a drop, and the second to a reload.
+    const page = await open(`session/${session.id}`, (tab) =>
+      tab.routeWebSocket(/rpc/, (socket) => {
+        const server = socket.connectToServer();
+        socket.onMessage((frame) => {
+          if (frame.includes("message/send")) sends.push(JSON.parse(frame).params.opId);
+          server.send(frame);
+        });
+        server.onMessage((frame) => {
+          if (!JSON.parse(frame).result?.delivery || sends.length > 2) socket.send(frame);
+          else if (sends.length === 1) socket.close();
+        });
+      }),
+    );
+    await type(page, "Once");
+    await eventually("the retry", () => sends.length === 2);
+    await page.reload();
+    await shows(transcript(page), "echo: Once");
+    await page.locator(".composer textarea:read-write").fill("Half a thought");
+    assert.deepEqual(sends, [sends[0], sends[0], sends[0]]);
+    assert.equal((await session.events("message.accepted")).length, 1);
+    await page.reload();
+    assert.equal(await field(page, "Message").inputValue(), "Half a thought");
+  },
+);
+
+inBrowser(
+  "an agent's text never becomes markup, script or a request",
+  async ({ berth, fake, web, open }) => {
+    const tags = `<script>document.title = "ran"</script> <img src="http://127.0.0.1:9/a" onerror="alert(1)">`;
+    const session = await berth.create(fake, { title: tags });
+    const { turn } = await beginTurn(session, fake, tags);
+    turn.command(tags).finish(tags);
+    turn.say(`${tags}\n\nInline <code> <b>bold</b> <a href="https://example.com/raw">raw</a>\n\n`);
+    turn.say(
+      "![pixel](http://127.0.0.1:9/b) [run](javascript:alert(1)) [own](/pass) [fine](https://example.com/) end",
+    );
+    turn.end();
+    const page = await open(`session/${session.id}`);
+    await shows(transcript(page), "fine");
+    await shows(page.locator(".markdown"), tags);
+    await shows(page.locator(".markdown"), "Inline <code> <b>bold</b>");
+    assert.equal(await page.locator("main :is(script, img, b)").count(), 0);
+    assert.equal(await page.locator("a[href]", { hasText: /^(run|own|raw)$/ }).count(), 0);
+    assert.equal(
+      await transcript(page).getByRole("link", { name: "fine" }).getAttribute("rel"),
+      "noopener noreferrer",
+    );
+    const policy = (await fetch(web.url)).headers.get("content-security-policy");
+    assert.match(
+      policy,
+      /default-src 'none'; script-src 'self';.* img-src 'self' data:;.*frame-ancestors 'none'/,
+    );
+  },
+);
+
+inBrowser(
+  "of 50,000 events the page holds a window, which slides as it scrolls",
+  async ({ berth, fake, open }) => {
+    const session = await berth.create(fake);
+    const { turn, sent } = await beginTurn(session, fake);
+    const frames = Array.from({ length: 25_000 }, (_, n) => {
+      const item = {
+        type: "agentMessage",
+        id: `m${n}`,
+        text: n === 700 ? "Line 700 needle" : `Line ${n}`,
+      };
+      const params = { threadId: turn.conversation, turnId: turn.id, item };
+      return ["item/started", "item/completed"].map((method) =>
+        turn.process.encode({ method, params }),
+      );
+    });
+    turn.process.write(frames.flat().join(""));
+    turn.end();
+    await session.ended(sent);
+    const page = await open(`session/${session.id}`);
+    const numbers = async () =>
+      (await page.locator(".prose").allTextContents()).map((text) => parseInt(text.slice(5)));
+    async function scrollUntil(top, isThere) {
+      const shown = await eventually("the window to slide", async () => {
+        await transcript(page).evaluate((view, to) => view.scrollTo(0, to), top);
+        const now = await numbers();
+        return isThere(now) && now;
+      });
+      assert.deepEqual(
+        shown,
+        shown.map((_, n) => shown[0] + n),
+      );
+      assert.ok(shown.length <= 451, `${shown.length} entries are drawn`);
+    }
+    await shows(page, "Line 24999");
+    const first = page.getByText(`Line ${(await numbers())[0] + 1}`);
+    const count = (await numbers()).length;
+    await transcript(page).evaluate((view) => view.scrollTo(0, 0));
+    await eventually("older history", async () => (await numbers()).length > count);
+    const { y } = await first.boundingBox();
+    assert.ok(y > 0 && y < 300, `what was being read moved to ${y}`);
+    await scrollUntil(0, (now) => now[0] < 24_300);
+    await scrollUntil(1e7, (now) => now.at(-1) === 24_999);
+
+    await page.goto(page.url().replace(/#.*/, "#/search"));
+    await page.getByRole("searchbox").fill("needle");
+    await page.locator(".hit").click();
+    await shows(page, "Line 701");
+    const found = await page.locator(".found").boundingBox();
+    assert.ok(found.y > 100 && found.y < 600, `the hit is at ${found.y}`);
+    await button(page, "Latest").click();
+    await shows(page, "Line 24999");
+    (await beginTurn(session, fake)).turn.say("Live again");
+    await shows(transcript(page), "Live again");
+  },
+);
+
+inBrowser(
+  "the page opens with no server, and asks for a token that was rotated",
+  async ({ berth, web, open }) => {
+    const page = await open();
+    await shows(page, "No session is open");
+    assert.equal(await page.evaluate(() => globalThis.document.cookie), "");
+    const manifest = await (await fetch(`${web.url}/berth.webmanifest`)).json();
+    for (const { src, type } of manifest.icons) {
+      assert.equal((await fetch(web.url + src)).headers.get("content-type"), type);
+    }
+    await page.evaluate(() => globalThis.navigator.serviceWorker.ready);
+    await web.stop();
+    await page.reload();
+    await shows(page, "Offline");
+    const restarted = await startWeb(berth, ["--port", web.port]);
+    await shows(page, "No session is open");
+
+    const rotated = await startWeb(berth, ["--port", "0", "--rotate-token"]);
+    await field(page, "Link or token").fill(web.token);
+    await page.keyboard.press("Enter");
+    await shows(page.getByRole("alert"), "wrong or was rotated");
+    await field(page, "Link or token").fill(rotated.token);
+    await page.keyboard.press("Enter");
+    await shows(page, "No session is open");
+    await Promise.all([restarted.stop(), rotated.stop()]);
+  },
+);
