@@ -5,8 +5,6 @@
 namespace berth::builtin {
 namespace {
 
-using tools::Outcome;
-
 constexpr std::size_t kMaxCallTitleBytes = 100;
 
 constexpr std::string_view kAskSchema = R"({"type":"object","required":["question"],
@@ -31,7 +29,7 @@ struct Own {
   std::string description;
   std::string_view schema;
   std::function<std::string(View arguments)> title;
-  std::function<Outcome(View arguments, const tools::Run& run)> run;
+  std::function<tools::Outcome(View arguments, const tools::Run& run)> run;
 };
 
 tools::Tool tool_from(const Own& own) {
@@ -46,7 +44,7 @@ tools::Tool tool_from(const Own& own) {
           }};
 }
 
-Outcome ask_user(Client& client, View arguments, const tools::Run& run) {
+tools::Outcome ask_user(Client& client, View arguments, const tools::Run& run) {
   core::Question question{.text = arguments["question"].string()};
   for (const View choice : arguments["choices"].items())
     question.choices.push_back({choice.string()});
@@ -73,7 +71,7 @@ std::vector<tools::Tool> own_tools(Client& client, const OwnActions& actions) {
                  kPlanSchema, [](View) { return "Plan"; },
                  [&client](View arguments, const tools::Run&) {
                    client.plan(arguments["steps"]);
-                   return Outcome{.text = "The plan is shown."};
+                   return tools::Outcome{.text = "The plan is shown."};
                  }}),
       tool_from(
           {"task",
@@ -94,7 +92,7 @@ std::vector<tools::Tool> own_tools(Client& client, const OwnActions& actions) {
                  [finish = actions.finish](View arguments, const tools::Run&) {
                    finish();
                    const std::string summary = arguments["summary"].string();
-                   return Outcome{.text = summary.empty() ? "Finished." : summary};
+                   return tools::Outcome{.text = summary.empty() ? "Finished." : summary};
                  }}),
   };
 }

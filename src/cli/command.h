@@ -68,6 +68,8 @@ struct Command {
   Options options;  // Besides `common_options`.
   std::vector<Example> examples;
   Result<Exit> (*run)(Context&) = nullptr;
+  bool takes_any_text =
+      false;  // A word that is none of its options is an operand, even with a dash.
 };
 
 struct Group {

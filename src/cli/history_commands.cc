@@ -207,12 +207,12 @@ Group history_commands() {
         .summary = "Find text in all sessions, closed ones too",
         .details =
             "A match has every word, in any case. No character is special. The newest come first.",
-        .operands = {{"TEXT", "What to look for; put -- before text that starts with -",
-                      Arity::some}},
+        .operands = {{"TEXT", "What to look for", Arity::some}},
         .options = {{"--session", "SESSION", "Only in this one"},
                     {"--limit", "N", "How many matches (default: 50)", ValueKind::count}},
         .examples = {{"berth search 'parse_config('", "Which session touched that?"}},
-        .run = run_search},
+        .run = run_search,
+        .takes_any_text = true},
        {.name = "diff",
         .summary = "Show what a session changed",
         .details = "In a git repository that is all since the commit that it began on, untracked "

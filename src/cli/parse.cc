@@ -79,6 +79,11 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
   CLI::App app;
   const Declared declared = declare(app, command);
   std::ranges::transform(words, words.begin(), shield);
+  for (std::string& word : words) {
+    const bool is_option = declared.contains(std::string_view(word).substr(0, word.find('='))) ||
+                           is_one_of(word, {"--", "-h", "--help"});
+    if (command.takes_any_text && word.starts_with('-') && !is_option) word.insert(0, 1, '\0');
+  }
   std::ranges::reverse(words);  // As CLI11 wants them.
   Arguments arguments;
   try {

@@ -1,4 +1,4 @@
-// The daemon: one thread around one loop. Each pass goes
+// The daemon: one thread around one loop, and chores for what is slow. Each pass goes
 //
 //   reads -> changes, agent frames, deadlines -> ONE commit -> act, reply, publish
 //

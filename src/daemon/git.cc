@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "base/text.h"
 #include "io/file.h"
@@ -13,7 +14,7 @@ namespace berth::daemon::git {
 namespace {
 
 constexpr Millis kGitTimeout = 600'000;
-constexpr std::size_t kMaxNamedBytes = 200;
+constexpr auto kLookAgain = std::chrono::milliseconds(50);
 
 class Git {
  public:
@@ -84,7 +85,7 @@ Result<std::string> unsaved_files(const Git& git) {
                        : status->starts_with("!!") ? "ignored"
                                                    : "changed";
     return fmt::format("it has {} files, such as {}", what,
-                       headline(repair_utf8(status->substr(3)), kMaxNamedBytes));
+                       headline(repair_utf8(status->substr(3)), kMaxQuotedBytes));
   }
   // git status does not look at a file that is marked assume-unchanged or skip-worktree.
   const auto files = git.raw({"ls-files", "-v"});
@@ -92,7 +93,7 @@ Result<std::string> unsaved_files(const Git& git) {
   for (const std::string_view line : split_lines(*files)) {
     if (line.starts_with("H ")) continue;
     return fmt::format("git is told to overlook changes to {}",
-                       headline(repair_utf8(line.substr(2)), kMaxNamedBytes));
+                       headline(repair_utf8(line.substr(2)), kMaxQuotedBytes));
   }
   return "";
 }
@@ -136,6 +137,23 @@ Result<std::string> diff_of_files(Git git, std::vector<std::string> command) {
   return text;
 }
 
+// The git of a daemon that crashed goes on by itself, and keeps the worktree locked until it is
+// done.
+Result<> await_checkout(const Place& place) {
+  const auto folder = Git(place, place.folder).path("--git-dir");
+  const Millis deadline = io::now().steady + kGitTimeout;
+  while (folder && io::exists(*folder + "/locked")) {
+    if (place.stop.stop_requested() || io::now().steady > deadline) {
+      return fail(
+          ErrorKind::conflict,
+          fmt::format("a checkout in {0} did not finish; run: git worktree remove -f -f {0}",
+                      place.folder));
+    }
+    std::this_thread::sleep_for(kLookAgain);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<core::Worktree> make(const Place& place, core::Worktree worktree) {
@@ -147,6 +165,7 @@ Result<core::Worktree> make(const Place& place, core::Worktree worktree) {
     return fail(ErrorKind::invalid,
                 fmt::format("git takes no branch named \"{}\"; choose another name", branch));
   }
+  if (worktree.kept.empty() && io::exists(place.folder + "/.git")) BERTH_TRY(await_checkout(place));
   if (!io::exists(place.folder + "/.git")) {
     // git may still list a folder that somebody has deleted.
     if (!io::exists(place.folder)) (void)git({"worktree", "remove", place.folder});

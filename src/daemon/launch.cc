@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "adapters/mcp.h"
 #include "core/view.h"
 #include "homes/homes.h"
@@ -74,6 +76,11 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
     }
   }
 
+  if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,
+                                                  &adapters::McpServer::name) > 0) {
+    return fail(ErrorKind::invalid,
+                "host tools use the MCP server name \"host\"; rename that server");
+  }
   setup.env = program->agent.environment;
   launch.setup = std::move(setup);
   if (state.history != History::none) {

@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t kMaxErrorsBytes = 4 * kKiB;
 constexpr std::size_t kChunkBytes = 64 * kKiB;
 
+constexpr int kGraceMillis = 2000;
+
 struct Pipes {
   Pipe input;
   Pipe output;
@@ -89,8 +91,15 @@ Result<Ran> run(Errand errand, const std::stop_token& stop) {
 
   const std::stop_callback on_stop(stop, [&] { (void)write_all(pipes.stopped.write.get(), "."); });
   Ran ran;
-  const Result<> exchanged = exchange(errand, pipes, watch_process(*pid, identity_of(*pid)), ran);
-  if (!exchanged) ::kill(-*pid, SIGKILL);
+  const Fd process = watch_process(*pid, identity_of(*pid));
+  const Result<> exchanged = exchange(errand, pipes, process, ran);
+  if (!exchanged) {
+    // git, for one, undoes a half-made checkout on SIGTERM.
+    ::kill(-*pid, SIGTERM);
+    pollfd ended{process.get(), POLLIN, 0};
+    ::poll(&ended, 1, kGraceMillis);
+    ::kill(-*pid, SIGKILL);
+  }
   int status = 0;
   while (::waitpid(*pid, &status, 0) < 0 && errno == EINTR) {
   }

@@ -18,8 +18,7 @@ onProtocol(
     const odd = ['a"b', "OR NOT", "f(x)*", "100%_", "-v", "'; --", "漢字", "\\"];
     await session.run(`${"far ".repeat(100)}ÉCOLE ${odd.join(" ")} \x1b[31m ${"end ".repeat(100)}`);
     await session.close();
-    const search = async (text) =>
-      JSON.parse((await berth.cli(["search", "--json", "--", text])).stdout);
+    const search = async (text) => JSON.parse((await berth.cli(["search", text, "--json"])).stdout);
     for (const text of [...odd, "école", "漢 far"]) {
       assertMatches(await search(text), [
         { number: 1, kind: "text" },

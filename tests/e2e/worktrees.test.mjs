@@ -111,14 +111,17 @@ inRepository("a slow checkout blocks nothing, and outlasts the daemon", async (c
   const { berth, fake, sh } = context;
   const pipe = join(berth.root, "hold");
   sh(
-    `mkfifo ${pipe}; printf '#!/bin/sh\\ncat ${pipe}' > .git/hooks/post-checkout; chmod +x .git/hooks/*`,
+    `echo 'file filter=slow' > .git/info/attributes; mkfifo ${pipe}
+      git config filter.slow.smudge 'cat ${pipe} -'`,
   );
   const creating = berth.spawn(["new", fake.name, "--worktree", "slow", "--json"]);
-  const hold = await patiently("the hook", fs.promises.open(pipe, "w"));
+  const hold = await patiently("the checkout", fs.promises.open(pipe, "w"));
   await berth.create(fake);
   await berth.killDaemon();
+  assertMatches(await berth.call("session/get", { session: 1 }), { status: "starting" });
   await hold.close();
-  assertMatches(JSON.parse((await creating.done()).stdout), { number: 1, status: "idle" });
+  const { cwd } = JSON.parse((await creating.done()).stdout);
+  assert.equal(sh("cat file", cwd), "one\n");
   assert.equal(sh("git worktree list | wc -l"), "2\n");
 });
 

@@ -137,14 +137,23 @@ class Server {
     if (id_of(*session) != params["sessionId"].text())
       return not_found("session", "load a session by its id; session/list gives them");
     if (const std::string cwd = View(*session)["cwd"].string();
-        !io::is_same_file(cwd, params["cwd"].string())) {
+        cwd != params["cwd"].text() && !io::is_same_file(cwd, params["cwd"].string())) {
       return fail(ErrorKind::invalid,
                   fmt::format("this session works in {}; open that folder", cwd));
     }
     if (!servers->empty()) {
       Object setup = named;
       setup["mcpServers"] = encode(*servers);
-      BERTH_TRY(link_.change("session/setup", std::move(setup), stop));
+      setup["whenIdle"] = true;
+      // A running turn keeps the servers that it has, and is shown at once.
+      const auto set_up = [this, setup](Stop until) {
+        return link_.change("session/setup", setup, until);
+      };
+      if (View(*session)["turn"]) {
+        BERTH_TRY(workers_.run([set_up](Stop closing) { (void)set_up(closing); }));
+      } else {
+        BERTH_TRY(set_up(stop));
+      }
     }
     return link_.change("session/restore", named, stop).map(id_of);
   }
