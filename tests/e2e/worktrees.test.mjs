@@ -116,8 +116,8 @@ inRepository("a slow checkout blocks nothing, and outlasts the daemon", async (c
   );
   const creating = berth.spawn(["new", fake.name, "--worktree", "slow", "--json"]);
   const hold = await patiently("the checkout", fs.promises.open(pipe, "w"));
-  await berth.create(fake);
   await berth.killDaemon();
+  await berth.create(fake);
   assertMatches(await berth.call("session/get", { session: 1 }), { status: "starting" });
   await hold.close();
   const { cwd } = JSON.parse((await creating.done()).stdout);
