@@ -32,6 +32,8 @@ export class History {
   hasNewer = false;
   /** Set by the view. It decides which end gives way when the window is full. */
   isAtEnd = true;
+  /** Set by the view, and cleared when a page has been read. */
+  isDrawn = false;
   #isLoading = false;
   #isClosed = false;
   #unsubscribe = () => {};
@@ -87,6 +89,7 @@ export class History {
       limit: PAGE_EVENTS,
       ...range,
     });
+    this.isDrawn = false;
     return { events: page.events as JournalEvent[], more: page.more };
   }
 

@@ -7,8 +7,10 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { IconButton } from "./icons";
 import { report } from "./toast";
 
-// A longer text is shown as it is, since it is parsed again as it grows.
-const MAX_PARSED_CHARACTERS = 100_000;
+// A longer text is shown as it is.
+const MAX_PARSED_CHARACTERS = 200_000;
+// What follows may still join these, as an item does the list above a blank line.
+const UNSETTLED_BLOCKS = 3;
 
 const escape = (text: string) => text.replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
 
@@ -71,9 +73,14 @@ function Code({ text, lang }: Tokens.Code) {
   );
 }
 
-function blocksOf(text: string) {
+/** Of a text that has grown from `earlier`, only the end is parsed again. */
+function blocksOf(text: string, earlier: Token[] = []) {
+  if (text.length > MAX_PARSED_CHARACTERS) return undefined;
+  const settled = earlier.slice(0, -UNSETTLED_BLOCKS);
+  const start = settled.map(({ raw }) => raw).join("");
   try {
-    return text.length > MAX_PARSED_CHARACTERS ? undefined : marked.lexer(text);
+    if (!text.startsWith(start)) return marked.lexer(text);
+    return [...settled, ...marked.lexer(text.slice(start.length))];
   } catch {
     return undefined; // It is nested deeper than the stack allows.
   }
@@ -81,8 +88,10 @@ function blocksOf(text: string) {
 
 /** Each block is an element of its own, so a growing text redraws only its last. */
 export function Markdown({ text }: { text: string }) {
+  const parsed = useRef<Token[] | undefined>(undefined);
   return useMemo(() => {
-    const blocks = blocksOf(text)?.filter(({ type }) => type !== "space" && type !== "def");
+    parsed.current = blocksOf(text, parsed.current);
+    const blocks = parsed.current?.filter(({ type }) => type !== "space" && type !== "def");
     if (!blocks) return <div class="verbatim">{text}</div>;
     return (
       <div class="markdown">

@@ -2,15 +2,16 @@
 // only says that it is time to read them again.
 
 import { batch, signal } from "@preact/signals";
-import { call, subscribe } from "./connection";
+import { call, link, subscribe } from "./connection";
 import { report } from "./toast";
 import type { Ask, JournalEvent, Session } from "./types";
 
 const REST_MS = 80;
+// A running turn's latest line is polled, since its items would bring every tool's whole output.
+const LATEST_MS = 2000;
 const TYPES: JournalEvent["type"][] = [
   "ask.opened",
   "ask.resolved",
-  "item.completed",
   "message.accepted",
   "message.changed",
   "session.changed",
@@ -65,4 +66,8 @@ export async function followOverview(onEvent: (event: JournalEvent) => void) {
     void refresh();
     onEvent(event);
   });
+  setInterval(() => {
+    const isWorking = sessions.value?.some(({ status }) => status === "working");
+    if (isWorking && !document.hidden && link.value === "online") void refresh();
+  }, LATEST_MS);
 }

@@ -2,7 +2,7 @@
 // are reading in place as entries come and go around it.
 
 import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { entriesOf } from "./entries";
 import { EntryView } from "./entry";
 import { History } from "./history";
@@ -11,26 +11,57 @@ import { report } from "./toast";
 
 const AT_END_PX = 40;
 const LOAD_AHEAD_PX = 800;
+const REST_PER_DRAW = 3;
+const MAX_REST_MS = 1000;
 
 const spaceBelow = (view: HTMLElement | null) =>
   view ? view.scrollHeight - view.scrollTop - view.clientHeight : 0;
 
+/**
+ * Draws at most once a frame, and after a slow draw rests for longer than it took. A burst of events
+ * is then skipped through, where drawing each would fall ever further behind.
+ */
+function paced(draw: () => void) {
+  let isDue = false;
+  let isBusy = false;
+  function onFrame() {
+    const start = performance.now();
+    isDue = false;
+    draw();
+    setTimeout(() =>
+      setTimeout(onRested, Math.min((performance.now() - start) * REST_PER_DRAW, MAX_REST_MS)),
+    );
+  }
+  function onRested() {
+    isBusy = isDue;
+    if (isDue) requestAnimationFrame(onFrame);
+  }
+  return () => {
+    isDue = true;
+    if (!isBusy) onRested();
+  };
+}
+
 function useHistory(session: string, seq?: number) {
-  const [, redraw] = useState({});
-  const [history] = useState(() => {
-    let frame = 0;
-    const draw = () => {
-      frame = 0;
-      redraw({});
-    };
-    return new History(session, () => (frame ||= requestAnimationFrame(draw)));
-  });
+  const [drawing, redraw] = useState({});
+  const [history] = useState(
+    () =>
+      new History(
+        session,
+        paced(() => redraw({})),
+      ),
+  );
   useEffect(() => {
     history.isAtEnd = seq === undefined;
     history.open(seq).catch(report);
     return () => history.close();
   }, []);
-  return history;
+  // The rest of the page redraws more often, and must not set the pace.
+  const entries = useMemo(() => {
+    history.isDrawn = true;
+    return entriesOf(history.events, history.streamed);
+  }, [drawing]);
+  return { history, entries };
 }
 
 /** `seq` is an event to show, such as a search's hit. `children` follow the last entry. */
@@ -43,7 +74,7 @@ export function Transcript({
   seq?: number;
   children: ComponentChildren;
 }) {
-  const history = useHistory(session, seq);
+  const { history, entries } = useHistory(session, seq);
   const scroller = useRef<HTMLDivElement>(null);
   const column = useRef<HTMLDivElement>(null);
   const place = useRef({
@@ -69,6 +100,8 @@ export function Transcript({
     );
     place.anchors = all.slice(index, index + 3).map((entry) => [entry, entry.offsetTop]);
     setAway(history.isLoaded && !history.isAtEnd);
+    // What is loaded but not yet drawn may be enough.
+    if (!history.isDrawn) return;
     if (view.scrollTop < LOAD_AHEAD_PX) history.load("older").catch(report);
     if (below < LOAD_AHEAD_PX) history.load("newer").catch(report);
   }
@@ -77,10 +110,12 @@ export function Transcript({
     const view = scroller.current;
     if (!view) return;
     const anchor = place.anchors.find(([entry]) => entry.isConnected);
-    if (place.isSeeking && history.isLoaded) {
+    const found = place.isSeeking && view.querySelector(".found");
+    if (found) {
       // It is centred again until there is enough below it.
-      view.querySelector(".found")?.scrollIntoView({ block: "center" });
-      place.isSeeking = history.hasNewer && history.events.at(-1)?.seq === seq;
+      found.scrollIntoView({ block: "center" });
+      place.isSeeking =
+        history.hasNewer && !entries.some(({ seqs }) => seqs.some((n) => n > (seq ?? 0)));
     } else if (history.isAtEnd) {
       view.scrollTop = view.scrollHeight;
     } else if (anchor && anchor[0].offsetTop !== anchor[1]) {
@@ -113,7 +148,6 @@ export function Transcript({
     setAway(false);
   }
 
-  const entries = entriesOf(history.events, history.streamed);
   return (
     <div class="transcript">
       <div
@@ -129,7 +163,9 @@ export function Transcript({
       >
         <div class="column" ref={column}>
           {history.hasOlder && <p class="note centred">Loading earlier history…</p>}
-          {history.isLoaded && entries.length === 0 && <p class="empty">No messages yet.</p>}
+          {history.isLoaded && history.isDrawn && entries.length === 0 && (
+            <p class="empty">No messages yet.</p>
+          )}
           {entries.map((entry, index) => (
             <EntryView
               key={entry.key}
