@@ -61,7 +61,7 @@ Result<Exit> run_without_command(const Words& words, Console& console) {
 // These use the machine, and not only its daemon, so on another host they run there.
 bool runs_in_place(std::string_view command) {
   return is_one_of(command, {"account", "acp", "agents", "app-server", "backup", "daemon", "doctor",
-                             "import", "mcp", "models", "open", "proxy", "relaunch"});
+                             "import", "mcp", "models", "open", "proxy", "relaunch", "web"});
 }
 
 // Returns only if it cannot.

@@ -115,15 +115,21 @@ onWeb(
   ["--port", "0", "--public-url", "https://Box.example:443/"],
 );
 
-onWeb("the cookie, which other ports also get, is only half of a pass", async ({ web }) => {
-  const { setCookie, headers, protocols } = await getPass(web);
-  assert.match(setCookie, /; HttpOnly; SameSite=Strict$/);
-  assert.ok(!setCookie.includes(web.token));
-  assert.equal((await openRpc(web, headers, { protocols })).status, 101);
-  assert.equal((await openRpc(web, { ...headers, Origin: web.url })).status, 401);
-  assert.equal((await openRpc(web, {}, { protocols })).status, 401);
-  assert.equal((await fetch(`${web.url}/pass`, { method: "POST", headers })).status, 401);
-});
+onWeb(
+  "the cookie, which other ports also get, is enough only for this user",
+  async ({ web }) => {
+    const { setCookie, headers, protocols } = await getPass(web);
+    assert.match(setCookie, /; HttpOnly; SameSite=Strict$/);
+    assert.ok(!setCookie.includes(web.token));
+    assert.equal((await openRpc(web, { ...headers, Origin: web.url })).status, 101);
+    const proxied = { ...headers, Host: "box.example" };
+    assert.equal((await openRpc(web, proxied)).status, 401);
+    assert.equal((await openRpc(web, proxied, { protocols })).status, 101);
+    assert.equal((await openRpc(web, {}, { protocols })).status, 401);
+    assert.equal((await fetch(`${web.url}/pass`, { method: "POST", headers })).status, 401);
+  },
+  ["--port", "0", "--public-url", "https://box.example"],
+);
 
 onWeb(
   "the token outlasts a restart, and a rotation ends all that had it",
