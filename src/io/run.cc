@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxErrorsBytes = 4 * kKiB;
 constexpr std::size_t kChunkBytes = 64 * kKiB;
 
-constexpr int kGraceMillis = 2000;
+constexpr int kTermGraceMillis = 2000;
 
 struct Pipes {
   Pipe input;
@@ -97,7 +97,7 @@ Result<Ran> run(Errand errand, const std::stop_token& stop) {
     // git, for one, undoes a half-made checkout on SIGTERM.
     ::kill(-*pid, SIGTERM);
     pollfd ended{process.get(), POLLIN, 0};
-    ::poll(&ended, 1, kGraceMillis);
+    ::poll(&ended, 1, kTermGraceMillis);
     ::kill(-*pid, SIGKILL);
   }
   int status = 0;
