@@ -33,37 +33,6 @@ constexpr std::size_t kMaxEndedJobs = 16;
 constexpr std::size_t kMaxPipeBytes = kMiB;
 constexpr std::size_t kMaxListedCommandBytes = 200;
 
-// The start and the end of a stream of UTF-8.
-class Capture {
- public:
-  void append(std::string_view text) {
-    if (tail_.empty()) {
-      const std::string_view start = prefix_within(text, kMaxHeadBytes - head_.size());
-      head_ += start;
-      text.remove_prefix(start.size());
-    }
-    tail_ += text;
-    if (tail_.size() <= 2 * kMaxTailBytes) return;
-    const std::size_t extra = tail_.size() - suffix_within(tail_, kMaxTailBytes).size();
-    tail_.erase(0, extra);
-    dropped_ += extra;
-  }
-
-  bool empty() const { return head_.empty(); }
-
-  std::string take() {
-    Capture all = std::exchange(*this, {});
-    if (all.dropped_ > 0)
-      all.head_ += fmt::format("\n[{} bytes were dropped here.]\n", all.dropped_);
-    return std::move(all.head_) + all.tail_;
-  }
-
- private:
-  std::string head_;
-  std::string tail_;
-  std::size_t dropped_ = 0;
-};
-
 // All but a last character that may be unfinished.
 std::size_t finished_size(std::string_view bytes) {
   for (std::size_t back = 1; back <= std::min<std::size_t>(3, bytes.size()); ++back) {
@@ -95,6 +64,37 @@ Parameter timeout_parameter(std::string_view meaning) {
 }
 
 }  // namespace
+
+// The start and the end of a stream of UTF-8.
+class Capture {
+ public:
+  void append(std::string_view text) {
+    if (tail_.empty()) {
+      const std::string_view start = prefix_within(text, kMaxHeadBytes - head_.size());
+      head_ += start;
+      text.remove_prefix(start.size());
+    }
+    tail_ += text;
+    if (tail_.size() <= 2 * kMaxTailBytes) return;
+    const std::size_t extra = tail_.size() - suffix_within(tail_, kMaxTailBytes).size();
+    tail_.erase(0, extra);
+    dropped_ += extra;
+  }
+
+  bool empty() const { return head_.empty(); }
+
+  std::string take() {
+    Capture all = std::exchange(*this, {});
+    if (all.dropped_ > 0)
+      all.head_ += fmt::format("\n[{} bytes were dropped here.]\n", all.dropped_);
+    return std::move(all.head_) + all.tail_;
+  }
+
+ private:
+  std::string head_;
+  std::string tail_;
+  std::size_t dropped_ = 0;
+};
 
 class Job {
  public:
