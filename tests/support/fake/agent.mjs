@@ -19,7 +19,7 @@ import { Codex } from "./codex.mjs";
 import { Copilot } from "./copilot.mjs";
 import { FakeProcess } from "./process.mjs";
 
-const DIALECTS = { acp: Acp, codex: Codex, claude: Claude, copilot: Copilot };
+export const DIALECTS = { acp: Acp, codex: Codex, claude: Claude, copilot: Copilot };
 const PUPPET = fileURLToPath(new URL("puppet.mjs", import.meta.url));
 
 /** The dialects that can play every part. The others play only what their real agents cannot. */

@@ -1,5 +1,7 @@
 // Claude Code's side of stream-json, as far as misbehaving needs it.
 
+import { randomUUID } from "node:crypto";
+
 /** Control frames take the shape of JSON-RPC, and a message is a notification named `user`. */
 const wire = {
   decode(line) {
@@ -58,9 +60,29 @@ class Turn {
     return this.process.send({ type: "assistant", message: { content: [block] } });
   }
 
+  /** Starts a command, which has `ask()` and `finish(output)`. */
+  command(command) {
+    this.#completeText();
+    const id = randomUUID();
+    const input = { command };
+    this.block({ type: "tool_use", id, name: "Bash", input });
+    return {
+      id,
+      ask: () => {
+        const params = { tool_name: "Bash", input, tool_use_id: id };
+        const request = this.process.request("can_use_tool", params);
+        return { ...request, decision: async () => (await request.reply()).result.behavior };
+      },
+      finish: (output) => {
+        const content = [{ type: "tool_result", tool_use_id: id, content: output }];
+        return this.process.send({ type: "user", message: { content } });
+      },
+    };
+  }
+
   end(result = { subtype: "success", is_error: false, terminal_reason: "completed" }) {
     this.open = false;
-    if (this.#said) this.block({ type: "text", text: this.#said });
+    this.#completeText();
     this.process.send({ type: "result", user_message_uuids: [this.uuid], ...result });
     return this.lifecycle(result.is_error ? "cancelled" : "completed");
   }
@@ -73,6 +95,11 @@ class Turn {
   /** Replies to the interrupt `call`, and leaves the turn's own end for later. */
   confirm(call) {
     return call.reply({ still_queued: [], cancelled: [] });
+  }
+
+  #completeText() {
+    if (this.#said) this.block({ type: "text", text: this.#said });
+    this.#said = "";
   }
 }
 

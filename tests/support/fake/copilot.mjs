@@ -2,6 +2,8 @@
 
 import { randomUUID } from "node:crypto";
 
+const ANSWER = "session.permissions.handlePendingPermissionRequest";
+
 /** Puts the header before `body`, a string or a Buffer. */
 export const framed = (body) =>
   Buffer.concat([
@@ -38,9 +40,38 @@ class Turn {
     return this.process.write(this.textLine(text));
   }
 
+  /** Starts a command, which has `ask()` and `finish(output)`. */
+  command(command) {
+    this.#completeText();
+    const id = randomUUID();
+    this.event("tool.execution_start", {
+      toolCallId: id,
+      toolName: "bash",
+      arguments: { command },
+    });
+    const isAnswer = ({ method, params }) => method === ANSWER && params.requestId === id;
+    const decision = async () => {
+      const { params } = await this.process.frames.find("the answer", isAnswer);
+      return params.result.kind === "reject" ? "deny" : "allow";
+    };
+    return {
+      id,
+      ask: () => {
+        const permissionRequest = { kind: "shell", toolCallId: id, fullCommandText: command };
+        this.event("permission.requested", { requestId: id, permissionRequest });
+        return { id, decision };
+      },
+      finish: (content) =>
+        this.event("tool.execution_complete", {
+          toolCallId: id,
+          success: true,
+          result: { content },
+        }),
+    };
+  }
+
   end() {
-    if (this.#said)
-      this.event("assistant.message", { messageId: this.#reply, content: this.#said });
+    this.#completeText();
     return this.#idle({});
   }
 
@@ -52,6 +83,13 @@ class Turn {
   confirm(call) {
     this.event("abort", { reason: "user_initiated" });
     return call.reply({ success: true });
+  }
+
+  #completeText() {
+    if (!this.#said) return;
+    this.event("assistant.message", { messageId: this.#reply, content: this.#said });
+    this.#said = "";
+    this.#reply = randomUUID();
   }
 
   #idle(data) {
@@ -112,6 +150,8 @@ export class Copilot {
         call.reply({ messageId });
         return this.begin(params.prompt, messageId);
       }
+      case ANSWER:
+        return call.reply({ success: true });
       case "session.abort":
         if (!this.#turn?.open) return call.reply({ success: true });
         this.#turn.confirm(call);

@@ -1,7 +1,7 @@
 import { readLines } from "../lines.mjs";
 import { deferred, Feed, patiently } from "../wait.mjs";
 
-const JSON_LINES = { decode: JSON.parse, encode: (frame) => `${JSON.stringify(frame)}\n` };
+export const JSON_LINES = { decode: JSON.parse, encode: (frame) => `${JSON.stringify(frame)}\n` };
 
 /** The test's end of one puppet. Each order resolves once the puppet has carried it out. */
 export class FakeProcess {
