@@ -6,7 +6,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { Client } from "./client.mjs";
+import { Client, readJournal } from "./client.mjs";
 import { FakeAgent } from "./fake/agent.mjs";
 import { checkJournal } from "./invariants.mjs";
 import { ModelServer } from "./model/server.mjs";
@@ -171,15 +171,8 @@ export class Berth {
   }
 
   /** Reads the whole journal, or one session's part. */
-  async journal(filter) {
-    const events = [];
-    for (let more = true; more;) {
-      const after = events.at(-1)?.seq ?? 0;
-      const page = await this.call("event/read", { ...filter, after, limit: 5000 });
-      events.push(...page.events);
-      more = page.more;
-    }
-    return events;
+  journal(filter) {
+    return readJournal(this, filter);
   }
 
   async daemonPid() {

@@ -10,7 +10,7 @@ export class ApiError extends Error {
   }
 }
 
-/** One connection to the daemon. Whatever breaks the schema is passed to `onViolation`. */
+/** One connection to the daemon. Whatever breaks `schema`, if given, is passed to `onViolation`. */
 export class Client {
   /** Replies that answer no `call`, such as those to text written straight to `socket`. */
   strays = new Feed();
@@ -49,15 +49,15 @@ export class Client {
 
   #receive(frame) {
     if (frame.method === "event") {
-      this.#check(() => this.schema.checkEvent(frame.params.event));
+      this.#check(() => this.schema?.checkEvent(frame.params.event));
       return this.events.push(frame.params.event);
     }
-    if (frame.error) this.#check(() => this.schema.checkError(frame.error));
+    if (frame.error) this.#check(() => this.schema?.checkError(frame.error));
     const call = this.#pending.get(frame.id);
     if (!call) return this.strays.push(frame);
     this.#pending.delete(frame.id);
     if (frame.error) return call.reject(new ApiError(frame.error));
-    this.#check(() => this.schema.checkCall(call.method, call.params, frame.result));
+    this.#check(() => this.schema?.checkCall(call.method, call.params, frame.result));
     call.resolve(frame.result);
   }
 
@@ -68,4 +68,16 @@ export class Client {
       this.onViolation(violation);
     }
   }
+}
+
+/** Every event that `filter` lets through, by the `call` of `caller`. */
+export async function readJournal(caller, filter) {
+  const events = [];
+  for (let more = true; more;) {
+    const after = events.at(-1)?.seq ?? 0;
+    const page = await caller.call("event/read", { ...filter, after, limit: 5000 });
+    events.push(...page.events);
+    more = page.more;
+  }
+  return events;
 }
