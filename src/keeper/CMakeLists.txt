@@ -1,6 +1,7 @@
 # There is one keeper per live agent, so it is static and links nothing but io.
 berth_library(keeper NO_PCH
-  SOURCES child.cc folder.cc keeper.cc launch.cc link.cc output.cc reviver.cc tree.cc wire.cc
+  SOURCES child.cc connection.cc folder.cc input.cc keeper.cc launch.cc link.cc output.cc
+          reviver.cc tree.cc wire.cc
   LINK berth_io)
 berth_program(berth-keeper NO_PCH SOURCES main.cc LINK berth_keeper)
 if(NOT BERTH_SANITIZE)

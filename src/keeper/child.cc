@@ -17,8 +17,6 @@ namespace {
 constexpr Millis kGraceMillis = 1000;
 constexpr Millis kKillAgainMillis = 50;
 
-// Twice what Link lets the daemon have under way. Past it the connection is dropped.
-constexpr std::size_t kMaxInputBytes = 2 * kMaxFrameBytes;
 // Older bytes are dropped.
 constexpr std::size_t kMaxStderrTailBytes = 8 * kKiB;
 
@@ -65,7 +63,7 @@ Result<> Child::start(const Agent& agent) {
 }
 
 Child::Polls Child::polls() const {
-  return {{{inputs_.empty() ? -1 : stdin_.get(), POLLOUT, 0},
+  return {{{input_.empty() ? -1 : stdin_.get(), POLLOUT, 0},
            {paused_until_ || output_.full() ? -1 : stdout_.get(), POLLIN, 0},
            {paused_until_ ? -1 : stderr_.get(), POLLIN, 0}}};
 }
@@ -123,29 +121,15 @@ void Child::end_tree(Millis now) {
   if (!tree_.signal_descendants(SIGTERM)) finish();
 }
 
-bool Child::write(std::uint64_t number, std::string_view bytes) {
-  if (number <= taken_) return true;
-  if (input_bytes_ + bytes.size() > kMaxInputBytes) return false;
-  taken_ = number;
-  inputs_.emplace_back(bytes);
-  input_bytes_ += bytes.size();
-  feed();
-  return true;
-}
-
 // Once the agent has closed its input, writes are dropped and count as written.
 void Child::feed() {
-  while (!inputs_.empty()) {
-    const std::string& input = inputs_.front();
-    while (stdin_ && fed_bytes_ < input.size()) {
-      const ssize_t size = ::write(stdin_.get(), &input[fed_bytes_], input.size() - fed_bytes_);
-      if (size < 0 && errno == EAGAIN) return;
-      if (size < 0 && errno != EINTR) stdin_ = io::Fd();
-      if (size > 0) fed_bytes_ += static_cast<std::size_t>(size);
-    }
-    input_bytes_ -= input.size();
-    fed_bytes_ = 0;
-    inputs_.pop_front();
+  while (!input_.empty()) {
+    const std::string_view bytes = input_.next();
+    const ssize_t size = stdin_ ? ::write(stdin_.get(), bytes.data(), bytes.size())
+                                : static_cast<ssize_t>(bytes.size());
+    if (size < 0 && errno == EAGAIN) return;
+    if (size < 0 && errno != EINTR) stdin_ = io::Fd();
+    if (size >= 0) input_.fed(static_cast<std::size_t>(size));
   }
 }
 

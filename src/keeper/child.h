@@ -6,13 +6,13 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/time.h"
 #include "io/fd.h"
+#include "keeper/input.h"
 #include "keeper/link.h"
 #include "keeper/output.h"
 #include "keeper/tree.h"
@@ -35,9 +35,9 @@ class Child {
   // Call it on SIGCHLD.
   void reap(Millis now);
 
-  // Takes each number once. False if too much input is waiting already.
-  bool write(std::uint64_t number, std::string_view bytes);
-  std::uint64_t written() const { return taken_ - inputs_.size(); }
+  // Call `feed` after adding to it.
+  Input& input() { return input_; }
+  void feed();
 
   void end_tree(Millis now);
 
@@ -47,7 +47,6 @@ class Child {
 
  private:
   Result<> start(const Agent& agent);
-  void feed();
   std::size_t read_stdout(std::size_t max_bytes);
   std::size_t read_stderr(std::size_t max_bytes);
   void pace(std::size_t bytes_read, Millis now);
@@ -59,11 +58,7 @@ class Child {
   io::Fd stdout_;
   io::Fd stderr_;
 
-  std::deque<std::string> inputs_;  // The writes after `written()`.
-  std::size_t input_bytes_ = 0;     // In all of them.
-  std::size_t fed_bytes_ = 0;       // Of the first.
-  std::uint64_t taken_ = 0;         // The number of the last.
-
+  Input input_;
   Output output_;
   Millis last_read_ = 0;
   int quick_reads_ = 0;

@@ -17,43 +17,18 @@
 #include "io/socket.h"
 #include "io/system.h"
 #include "keeper/child.h"
+#include "keeper/connection.h"
 #include "keeper/folder.h"
 #include "keeper/reviver.h"
-#include "keeper/wire.h"
 
 namespace berth::keeper {
 namespace {
-
-using wire::Type;
 
 constexpr std::size_t kReadBytes = 256 * kKiB;
 // The daemon raises its own limit, but programs that use select() break above this one.
 constexpr rlim_t kAgentOpenFiles = 1024;
 // How often to look for our files where the kernel cannot report their removal.
 constexpr Millis kLookMillis = 10'000;
-
-// One connection from the daemon, and how much it has been told.
-struct Connection {
-  io::Fd socket;
-  wire::Decoder decoder;
-  std::string outgoing;  // Refilled only when empty, with at most one block of output.
-
-  bool greeted = false;
-  std::uint64_t offset = 0;  // Of the next byte of output to send.
-  std::uint64_t written = 0;
-  std::optional<std::uint64_t> caught_up_at;
-  bool told_exit = false;
-};
-
-void append_exit(std::string& out, const Exit& exit) {
-  wire::Ending ending = wire::Ending::never_started;
-  if (exit.code) ending = wire::Ending::code;
-  if (exit.signal) ending = wire::Ending::signal;
-  const auto value = static_cast<std::uint64_t>(exit.code.value_or(exit.signal.value_or(0)));
-  wire::append(out, Type::exit,
-               {static_cast<std::uint64_t>(ending), value, exit.requested ? 1U : 0U},
-               exit.stderr_tail);
-}
 
 // Raises SIGIO when a file leaves the folder; empty if the kernel cannot. inotify would do, but a
 // user has only 128 instances of it.
@@ -88,9 +63,7 @@ class Keeper {
   void leave_if_abandoned();
   void accept();
   bool receive(Connection& connection);
-  bool handle(Connection& connection, const wire::Message& message);
   void send(Connection& connection);
-  void compose(Connection& connection);
 
   Millis now_ = io::now().steady;
   Folder folder_;
@@ -100,6 +73,7 @@ class Keeper {
   io::Fd watch_;
   Child child_;
   Reviver reviver_;
+  io::Fd socket_;  // Of the connection.
   std::optional<Connection> connection_;
   bool leaving_ = false;  // Exit as soon as the tree has ended, and report nothing more.
   bool released_ = false;
@@ -107,9 +81,8 @@ class Keeper {
 
 void Keeper::pass() {
   const Child::Polls pipes = child_.polls();
-  pollfd daemon{-1, POLLIN, 0};
-  if (connection_) daemon.fd = connection_->socket.get();
-  if (connection_ && !connection_->outgoing.empty() && !leaving_) daemon.events |= POLLOUT;
+  pollfd daemon{socket_.get(), POLLIN, 0};
+  if (connection_ && connection_->has_unsent() && !leaving_) daemon.events |= POLLOUT;
   std::array<pollfd, 6> polls{{pipes[0],
                                pipes[1],
                                pipes[2],
@@ -124,6 +97,7 @@ void Keeper::pass() {
   // Before accepting, so that the last words of a daemon that has been replaced still count.
   if (connection_ && (polls[4].revents & ~POLLOUT) != 0 && !receive(*connection_)) {
     connection_.reset();
+    socket_ = io::Fd();
     reviver_.disconnected(now_);
   }
   if (polls[5].revents != 0) accept();
@@ -167,82 +141,27 @@ void Keeper::leave_if_abandoned() {
 void Keeper::accept() {
   auto socket = io::accept_from(listener_.get());
   if (!socket || !*socket) return;
-  connection_.reset();
-  connection_ = Connection{.socket = std::move(*socket)};
+  socket_ = std::move(*socket);
+  connection_.emplace(child_.input(), child_.output(), child_.exit());
   reviver_.connected(now_);
 }
 
 // False if the connection is over.
 bool Keeper::receive(Connection& connection) {
   std::string bytes;
-  if (!io::read_some(connection.socket.get(), bytes, kReadBytes)) return false;
-  connection.decoder.append(bytes);
-  while (const auto next = connection.decoder.next()) {
-    const std::optional<wire::Message>& message = *next;
-    if (!message) return true;
-    if (!handle(connection, *message)) break;
-  }
-  return false;
-}
-
-bool Keeper::handle(Connection& connection, const wire::Message& message) {
-  Output& output = child_.output();
-  switch (message.type) {
-    case Type::hello:
-      if (std::exchange(connection.greeted, true)) return false;
-      connection.offset = std::clamp(message.numbers[1], output.begin(), output.end());
-      connection.caught_up_at = output.end();
-      wire::append(connection.outgoing, Type::welcome, {wire::kVersion, connection.offset});
-      // The daemon asks for what follows the stored bytes, whose acknowledgement may have been
-      // lost.
-      if (connection.offset == message.numbers[1]) output.drop_before(connection.offset);
-      break;
-    case Type::write: return child_.write(message.numbers[0], message.bytes);
-    case Type::acknowledge:
-      output.drop_before(std::min(message.numbers[0], connection.offset));
-      break;
-    case Type::end_tree: child_.end_tree(now_); break;
-    case Type::release:
-      released_ = true;
-      leave();
-      break;
-    default: break;
-  }
-  return true;
+  if (!io::read_some(socket_.get(), bytes, kReadBytes)) return false;
+  const bool is_sound = connection.receive(bytes);
+  child_.feed();
+  if (connection.ends_tree()) child_.end_tree(now_);
+  if (connection.is_released()) leaving_ = released_ = true;
+  return is_sound;
 }
 
 void Keeper::send(Connection& connection) {
-  std::string& outgoing = connection.outgoing;
-  while (connection.greeted) {
-    if (outgoing.empty()) compose(connection);
-    if (outgoing.empty()) break;
+  for (auto bytes = connection.outgoing(); !bytes.empty(); bytes = connection.outgoing()) {
     // A broken socket is left for `receive` to find, after whatever the daemon still sent.
-    const std::size_t sent = io::send_some(connection.socket.get(), outgoing).value_or(0);
-    outgoing.erase(0, sent);
-    if (!outgoing.empty()) return;
-  }
-  outgoing.shrink_to_fit();
-}
-
-void Keeper::compose(Connection& connection) {
-  std::string& out = connection.outgoing;
-  const Output& output = child_.output();
-  if (connection.written != child_.written()) {
-    connection.written = child_.written();
-    wire::append(out, Type::written, {connection.written});
-  }
-  if (connection.offset < output.end()) {
-    const std::string_view bytes = output.from(connection.offset);
-    wire::append(out, Type::output, {connection.offset}, bytes);
-    connection.offset += bytes.size();
-  }
-  const std::optional<Exit>& exit = child_.exit();
-  if (exit && connection.offset == output.end() && !std::exchange(connection.told_exit, true)) {
-    append_exit(out, *exit);
-  }
-  if (connection.caught_up_at && connection.offset >= *connection.caught_up_at) {
-    connection.caught_up_at.reset();
-    wire::append(out, Type::caught_up);
+    connection.sent(io::send_some(socket_.get(), bytes).value_or(0));
+    if (connection.has_unsent()) return;
   }
 }
 
