@@ -24,7 +24,7 @@ class Git {
     for (const char* name :
          {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"})
       environment_.erase(name);
-    environment_["GIT_OPTIONAL_LOCKS"] = "0";
+    environment_.insert_or_assign("GIT_OPTIONAL_LOCKS", std::string("0"));
     environment_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   }
 
