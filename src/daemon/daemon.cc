@@ -25,6 +25,7 @@ Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal
       probes_(context_),
       receipts_(context_),
       notifier_(context_),
+      pruner_(context_),
       api_(context_, sessions_, probes_, receipts_) {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
@@ -62,7 +63,7 @@ Result<> Daemon::serve(io::Fd listener) {
       accept_at_ = 0;
     }
     steady.set(earliest(earliest(accept_at_, probes_.deadline()), sessions_.steady_deadline()));
-    wall.set(sessions_.wall_deadline());
+    wall.set(earliest(sessions_.wall_deadline(), pruner_.deadline()));
     loop.run_due(!has_ready_client() && !context_.presence.has_changed());
   }
   return {};
@@ -124,6 +125,7 @@ Result<> Daemon::commit() {
   std::ranges::move(probes_.poll(), std::back_inserter(replies));
   std::ranges::move(api_.poll(), std::back_inserter(replies));
   notifier_.store();
+  pruner_.store();
   receipts_.store(std::move(replies));
   const Result<> committed = context_.journal.commit();
   if (committed) {
@@ -137,6 +139,7 @@ Result<> Daemon::commit() {
     if (!std::exchange(is_failing_, true)) context_.log(committed.error().message);
     BERTH_TRY(sessions_.roll_back());
   }
+  pruner_.act(committed);
   for (const Answer& answer : receipts_.finish(committed)) {
     const auto client = clients_.find(answer.caller.client);
     if (client != clients_.end()) client->second->reply(answer.caller.id, answer.result);

@@ -12,6 +12,7 @@
 
 #include "daemon/api.h"
 #include "daemon/notifier.h"
+#include "daemon/pruner.h"
 
 namespace berth::daemon {
 
@@ -37,6 +38,7 @@ class Daemon {
   Probes probes_;
   Receipts receipts_;
   Notifier notifier_;
+  Pruner pruner_;
   Api api_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
   std::int64_t last_client_ = 0;

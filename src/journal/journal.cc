@@ -269,6 +269,11 @@ void Journal::erase_session(std::int64_t number, std::string_view id) {
   write("PRAGMA incremental_vacuum", {});
 }
 
+void Journal::erase_events(const std::vector<std::int64_t>& seqs) {
+  for (const std::int64_t seq : seqs) write("DELETE FROM events WHERE seq = ?", {seq});
+  write("PRAGMA incremental_vacuum", {});
+}
+
 std::int64_t Journal::append(const EventRow& event) {
   const std::int64_t seq = head_ + ++appended_;
   write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -312,5 +317,7 @@ Result<> Journal::commit() {
   appended_ = 0;
   return outcome;
 }
+
+void Journal::trim() { static_cast<void>(database_.run("PRAGMA wal_checkpoint(TRUNCATE)")); }
 
 }  // namespace berth::journal

@@ -43,7 +43,7 @@ struct SessionRow {
 struct Progress {
   std::int64_t offset = 0;  // Of the agent's output.
   std::int64_t skipping = 0;
-  std::int64_t turn_seq = 0;  // Of the open turn's first event.
+  std::int64_t turn_seq = 0;  // The open items and asks are in the events after this one.
 
   bool operator==(const Progress&) const = default;
 };
@@ -130,12 +130,16 @@ class Journal {
   // Leaves only the number, so that it is never reused. Append an event after it, for the same of
   // seq.
   void erase_session(std::int64_t number, std::string_view id);
+  // Never the last one, whose seq would be used again.
+  void erase_events(const std::vector<std::int64_t>& seqs);
   // Returns its seq.
   std::int64_t append(const EventRow& event);
   void put_receipt(std::string_view op, const Receipt& receipt, Millis now);
   // For a call that was in flight. An empty reply removes the receipt.
   void settle_receipt(std::string_view op, std::string_view reply);
   Result<> commit();
+  // Between transactions: gives the space that was freed back to the disk, if it can do so now.
+  void trim();
 
  private:
   explicit Journal(Database database) : database_(std::move(database)) {}
