@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <ranges>
+
 namespace berth::daemon {
 namespace {
 
@@ -57,8 +60,11 @@ Result<> Record::recall_turn(core::Session& session) {
     if (row.type == "item.completed") return true;
     auto data = parse_as<Object>(row.data);
     is_sound = data.has_value();
-    if (is_sound) session.recall({std::string(row.type), std::move(*data)});
-    return is_sound;
+    if (!is_sound) return false;
+    const core::Event event{std::string(row.type), std::move(*data)};
+    session.recall(event);
+    note_opening(event, row.seq);
+    return true;
   }));
   if (is_sound) return {};
   return journal_.damaged(fmt::format("an event of session {} is not JSON", number_));
@@ -94,9 +100,10 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
     journal::EventRow row{0,          now.wall,       number_,    state.id,
                           event.turn, event.subagent, event.type, data};
     row.seq = journal_.append(row);
-    if (event.type == "turn.started") progress.turn_seq = row.seq;
+    note_opening(event, row.seq);
     on_event(event, row);
   }
+  progress.turn_seq = seq_to_recall_after(state);
   for (const std::string& id : step.messages) {
     const core::Message* message = session.queue().find(id);
     journal_.put_message(number_, id, message != nullptr ? print_json(encode(*message)) : "");
@@ -104,6 +111,21 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   store_outbox(state, writes, written);
   if (progress != progress_) journal_.put_progress(number_, progress);
   progress_ = progress;
+}
+
+void Record::note_opening(const core::Event& event, std::int64_t seq) {
+  if (event.type == "item.started") openings_[View(event.data.at("item")).string()] = seq;
+  if (event.type == "ask.opened") openings_[View(event.data.at("ask")).string()] = seq;
+}
+
+// So that loading reads what is open, and not all of a long turn.
+std::int64_t Record::seq_to_recall_after(const core::State& state) {
+  std::erase_if(openings_, [&](const auto& opening) {
+    return std::ranges::count(state.items.open, opening.first, &core::Item::id) == 0 &&
+           std::ranges::count(state.asks.open, opening.first, &core::Ask::id) == 0;
+  });
+  if (openings_.empty()) return progress_.turn_seq;
+  return std::ranges::min(std::views::values(openings_)) - 1;
 }
 
 void Record::store_outbox(const core::State& state, const std::vector<adapters::Write>& writes,

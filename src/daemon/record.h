@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ class Record {
 
  private:
   Result<> recall_turn(core::Session& session);
+  void note_opening(const core::Event& event, std::int64_t seq);
+  std::int64_t seq_to_recall_after(const core::State& state);
   void store_outbox(const core::State& state, const std::vector<adapters::Write>& writes,
                     std::uint64_t written);
 
@@ -41,7 +44,8 @@ class Record {
   std::int64_t number_;
   std::string state_;
   journal::Progress progress_;
-  std::int64_t outbox_generation_ = 0;  // 0 while the outbox has no rows.
+  std::map<std::string, std::int64_t> openings_;  // The first seq of each open item and ask.
+  std::int64_t outbox_generation_ = 0;            // 0 while the outbox has no rows.
   std::uint64_t last_write_ = 0;
 };
 

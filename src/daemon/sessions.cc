@@ -158,17 +158,19 @@ void Sessions::poll() {
     hosted->second->worktree_changed(
         result.and_then([](const Object& made) { return decode<core::Worktree>(Json(made)); }));
   }
-  const auto is_due = [](std::optional<Millis> time, Millis now) { return time && *time <= now; };
-  const bool clients_changed = context_.presence.take_change();
-  for (const auto& [number, hosted] : loaded_) {
-    if (ready_.contains(number) || (clients_changed && !hosted->state().host.calls.empty()) ||
-        is_due(hosted->steady_deadline(), context_.now.steady) ||
-        is_due(hosted->wall_deadline(), context_.now.wall)) {
-      touched_.insert(number);
-      hosted->poll();
+  steady_.add_due(context_.now.steady, ready_);
+  wall_.add_due(context_.now.wall, ready_);
+  if (context_.presence.take_change()) {
+    for (const auto& [number, hosted] : loaded_) {
+      if (!hosted->state().host.calls.empty()) ready_.insert(number);
     }
   }
-  ready_.clear();
+  for (const std::int64_t number : std::exchange(ready_, {})) {
+    const auto hosted = loaded_.find(number);
+    if (hosted == loaded_.end()) continue;
+    touched_.insert(number);
+    hosted->second->poll();
+  }
 }
 
 std::vector<core::Reply> Sessions::store() {
@@ -182,11 +184,27 @@ std::vector<core::Reply> Sessions::store() {
 std::set<std::int64_t> Sessions::act() {
   for (const std::int64_t number : touched_) {
     loaded_.at(number)->act();
-    if (awaits_git(loaded_.at(number)->state())) awaiting_git_.insert(number);
+    schedule(number);
   }
   tend_worktrees();
-  std::erase_if(loaded_, [](const auto& entry) { return is_over(entry.second->state()); });
+  for (const std::int64_t number : std::exchange(over_, {})) {
+    const auto hosted = loaded_.find(number);
+    if (hosted == loaded_.end() || !is_over(hosted->second->state())) continue;
+    loaded_.erase(hosted);
+    schedule(number);
+  }
   return std::exchange(touched_, {});
+}
+
+// After each change to a session, and after it was loaded or unloaded.
+void Sessions::schedule(std::int64_t number) {
+  const auto found = loaded_.find(number);
+  const Hosted* hosted = found != loaded_.end() ? found->second.get() : nullptr;
+  steady_.set(number, hosted != nullptr ? hosted->steady_deadline() : std::nullopt);
+  wall_.set(number, hosted != nullptr ? hosted->wall_deadline() : std::nullopt);
+  if (hosted == nullptr) return;
+  if (awaits_git(hosted->state())) awaiting_git_.insert(number);
+  if (is_over(hosted->state())) over_.insert(number);
 }
 
 // By the stored state, so that it goes on after a restart too.
@@ -231,28 +249,18 @@ Result<> Sessions::roll_back() {
     } else if (hosted.error().kind != ErrorKind::not_found) {
       return fail(hosted.error());
     }
+    schedule(number);
   }
   return {};
-}
-
-std::optional<Millis> Sessions::steady_deadline() const {
-  std::optional<Millis> next;
-  for (const auto& entry : loaded_) next = earliest(next, entry.second->steady_deadline());
-  return next;
-}
-
-std::optional<Millis> Sessions::wall_deadline() const {
-  std::optional<Millis> next;
-  for (const auto& entry : loaded_) next = earliest(next, entry.second->wall_deadline());
-  return next;
 }
 
 Result<Hosted*> Sessions::get(std::int64_t number) {
   if (const auto found = loaded_.find(number); found != loaded_.end()) return found->second.get();
   auto hosted = Hosted::load(context_, number, waker(number));
   BERTH_TRY(hosted);
-  if (awaits_git((*hosted)->state())) awaiting_git_.insert(number);
-  return (loaded_[number] = std::move(*hosted)).get();
+  Hosted* const loaded = (loaded_[number] = std::move(*hosted)).get();
+  schedule(number);
+  return loaded;
 }
 
 io::Callback Sessions::waker(std::int64_t number) {

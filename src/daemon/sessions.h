@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/agenda.h"
 #include "daemon/chores.h"
 #include "daemon/hosted.h"
 
@@ -41,12 +42,13 @@ class Sessions {
   // After a failed commit. An error means that the journal cannot even be read.
   Result<> roll_back();
 
-  std::optional<Millis> steady_deadline() const;
-  std::optional<Millis> wall_deadline() const;
+  std::optional<Millis> steady_deadline() const { return steady_.next(); }
+  std::optional<Millis> wall_deadline() const { return wall_.next(); }
 
  private:
   Result<Hosted*> get(std::int64_t number);
   io::Callback waker(std::int64_t number);
+  void schedule(std::int64_t number);
   void blame_crashes();
   void tend_worktrees();
   bool is_used_by_another(const core::State& state) const;
@@ -58,6 +60,9 @@ class Sessions {
   std::int64_t last_number_ = 0;
   std::set<std::int64_t> ready_;    // To be polled.
   std::set<std::int64_t> touched_;  // To be stored.
+  std::set<std::int64_t> over_;     // To be unloaded, unless they open again in this pass.
+  Agenda steady_;
+  Agenda wall_;
 };
 
 }  // namespace berth::daemon
