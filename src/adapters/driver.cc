@@ -92,7 +92,7 @@ Channel Driver::channel() const {
 
 void Driver::decode(const rpc::Frame& frame, Time now) {
   Output out;
-  const auto json = frame.oversized ? fail(ErrorKind::too_large, "") : parse_json(frame.text);
+  const auto json = rpc::check_size(frame).and_then([&] { return parse_json(frame.text); });
   if (json) {
     adapter_->decode(*json, out);
   } else if (json.error().kind == ErrorKind::too_large) {

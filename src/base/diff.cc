@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t kContextLines = 3;
 constexpr std::size_t kMaxTableCells = 4'000'000;
+// Of both texts together. Comparing a line takes some 70 bytes, however short it is.
+constexpr std::size_t kMaxComparedLines = 2'000'000;
 
 using Lines = std::span<const std::string_view>;
 
@@ -83,9 +85,34 @@ std::vector<bool> near_a_change(const std::vector<Edit>& edits) {
   return near;
 }
 
+void append_line(std::string& body, char mark, std::string_view line) {
+  body.append(1, mark).append(line);
+  if (!line.ends_with('\n')) body += "\n\\ No newline at end of file\n";
+}
+
+std::size_t count_lines(std::string_view text) {
+  return std::ranges::count(text, '\n') + (text.empty() || text.ends_with('\n') ? 0 : 1);
+}
+
+std::string replacement(std::string_view before, std::string_view after) {
+  std::string diff = fmt::format("@@ -{},{} +{},{} @@\n", before.empty() ? 0 : 1,
+                                 count_lines(before), after.empty() ? 0 : 1, count_lines(after));
+  for (auto [mark, text] : {std::pair('-', before), std::pair('+', after)}) {
+    while (!text.empty()) {
+      const std::size_t size = std::min(text.find('\n'), text.size() - 1) + 1;
+      append_line(diff, mark, text.substr(0, size));
+      text.remove_prefix(size);
+    }
+  }
+  return diff;
+}
+
 }  // namespace
 
 std::string unified_diff(std::string_view before, std::string_view after) {
+  if (before == after) return "";
+  if (count_lines(before) + count_lines(after) > kMaxComparedLines)
+    return replacement(before, after);
   const std::vector<Edit> edits = edits_between(split_lines(before), split_lines(after));
   const std::vector<bool> shown = near_a_change(edits);
   std::string diff;
@@ -100,9 +127,7 @@ std::string unified_diff(std::string_view before, std::string_view after) {
       const auto& [mark, line] = edits[i];
       old_count += mark != '+' ? 1 : 0;
       new_count += mark != '-' ? 1 : 0;
-      if (!is_hunk) continue;
-      body.append(1, mark).append(line);
-      if (!line.ends_with('\n')) body += "\n\\ No newline at end of file\n";
+      if (is_hunk) append_line(body, mark, line);
     }
     if (is_hunk) {
       diff += fmt::format("@@ -{},{} +{},{} @@\n{}", old_line + (old_count > 0 ? 1 : 0), old_count,

@@ -183,25 +183,26 @@ void Session::settle_messages(const Turn& turn, Outcome outcome) {
     const Message* message = queue_.find(id);
     return message != nullptr && message->state == MessageState::sent;
   };
-  const auto give_up_on = [&](const std::string& id) {
-    queue_.change(id, MessageState::unconfirmed, turn.id,
-                  "the agent ended before it showed that it had the message");
-  };
   const bool agent_ended = state_.process.phase == Phase::none;
   if (is_sent(turn.message)) {
     if (agent_ended) {
-      give_up_on(turn.message);
+      give_up_on(turn.message, turn);
     } else {
       queue_.change(turn.message, MessageState::delivered, turn.id);
     }
   }
   for (const std::string& id : queue_.joining(turn.id)) {
     if (agent_ended && outcome != Outcome::interrupted && is_sent(id)) {
-      give_up_on(id);
+      give_up_on(id, turn);
     } else {
       queue_.take_back(id);
     }
   }
+}
+
+void Session::give_up_on(const std::string& message, const Turn& turn) {
+  queue_.change(message, MessageState::unconfirmed, turn.id,
+                "the agent ended before it showed that it had the message");
 }
 
 // Makes a fault fit for storing, and gives a spent quota its reset time.
@@ -218,8 +219,8 @@ Fault Session::complete(Fault fault) const {
 void Session::frame_too_large(Time now) {
   now_ = now;
   const Fault fault{Cause::too_large,
-                    fmt::format("the agent wrote a frame larger than {} MiB or deeper than {} "
-                                "levels, which was skipped; "
+                    fmt::format("the agent wrote a frame larger than {} MiB, deeper than {} "
+                                "levels or with too many values, which was skipped; "
                                 "ask it for less output at a time",
                                 kMaxFrameBytes / kMiB, kMaxFrameDepth)};
   if (state_.process.phase == Phase::launching) {

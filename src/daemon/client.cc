@@ -32,10 +32,16 @@ void append_event(std::string& out, const journal::EventRow& event) {
 Client::Client(Context& context, io::Fd socket)
     : context_(context), stream_(context.loop, std::move(socket), [this] { ready_ = true; }) {}
 
+Client::~Client() {
+  count_unfinished(0);
+  context_.held.unsent_bytes -= counted_unsent_;
+}
+
 const Request* Client::peek() {
   while (!next_ && !is_backed_up()) {
     const auto frame = framer_.next();
     drained_ = !frame;
+    count_unfinished(frame ? 0 : framer_.unfinished());
     if (frame) {
       parse(*frame);
     } else if (finished_ || std::exchange(has_read_, true)) {
@@ -50,20 +56,35 @@ const Request* Client::peek() {
   return next_ ? &*next_ : nullptr;
 }
 
+void Client::count_unfinished(std::size_t bytes) {
+  if (bytes == counted_unfinished_) return;
+  Held& held = context_.held;
+  if (counted_unfinished_ > 0) std::erase(held.unfinished, this);
+  if (bytes > 0) held.unfinished.push_back(this);
+  held.unfinished_bytes += bytes - std::exchange(counted_unfinished_, bytes);
+  while (bytes > 0 && held.unfinished_bytes > kMaxUnfinishedBytesInAll) {
+    held.unfinished.front()->skip_unfinished();
+  }
+}
+
+void Client::skip_unfinished() {
+  framer_.skip_line();
+  count_unfinished(0);
+  send_error(nullptr,
+             {ErrorKind::busy, fmt::format("clients have over {} MiB of unfinished frames, so this "
+                                           "one was skipped; send it again",
+                                           kMaxUnfinishedBytesInAll / kMiB)},
+             0);
+  ready_ = true;
+}
+
 Request Client::take() {
   ++owed_;
   return std::exchange(next_, std::nullopt).value_or(Request{});
 }
 
 void Client::parse(const rpc::Frame& frame) {
-  if (frame.oversized) {
-    send_error(nullptr,
-               {ErrorKind::too_large, fmt::format("a frame is at most {} MiB; this one was skipped",
-                                                  kMaxFrameBytes / kMiB)},
-               rpc::kInvalidRequest);
-    return;
-  }
-  auto json = parse_json(frame.text);
+  auto json = rpc::check_size(frame).and_then([&] { return parse_json(frame.text); });
   if (!json) {
     const bool is_junk = json.error().kind == ErrorKind::invalid;
     send_error(nullptr, json.error(), is_junk ? rpc::kParseError : rpc::kInvalidRequest);
@@ -109,8 +130,12 @@ void Client::send_error(Json id, const Error& error, int code) {
   stream_.write(print_json(rpc::error_response(std::move(id), error, code)) + "\n");
 }
 
-bool Client::is_backed_up() const {
-  return stream_.unsent() >= kMaxUnsentBytes || owed_ >= kMaxOwedReplies;
+bool Client::is_backed_up() {
+  const std::size_t unsent = stream_.unsent();
+  std::size_t& in_all = context_.held.unsent_bytes;
+  in_all += unsent - std::exchange(counted_unsent_, unsent);
+  return unsent >= (in_all < kMaxUnsentBytesInAll ? kMaxUnsentBytes : kMaxUnsentEventBytes) ||
+         owed_ >= kMaxOwedReplies;
 }
 
 Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after, std::string client,
@@ -189,7 +214,7 @@ bool Client::flush() {
       std::ranges::any_of(subscriptions_, [](const auto& entry) { return entry.second.behind; });
   const bool has_requests = next_ || !drained_ || (!finished_ && !has_read_);
   ready_ =
-      (has_requests && !is_backed_up()) || (is_behind && stream_.unsent() < kMaxUnsentEventBytes);
+      (!is_backed_up() && has_requests) || (is_behind && stream_.unsent() < kMaxUnsentEventBytes);
   has_read_ = false;
   return !finished_ || has_requests || is_behind || owed_ > 0 || stream_.unsent() > 0;
 }

@@ -20,6 +20,10 @@ inline constexpr std::size_t kMaxUnsentEventBytes = 256 * kKiB;
 // Requests are read only while less than this waits to be sent, and fewer replies are owed.
 inline constexpr std::size_t kMaxUnsentBytes = kMaxFrameBytes;
 inline constexpr std::size_t kMaxOwedReplies = 4096;
+// Past this for all clients together, requests are read only when events would be.
+inline constexpr std::size_t kMaxUnsentBytesInAll = 4 * kMaxFrameBytes;
+// Past this, the client that has been silent for longest loses its unfinished frame.
+inline constexpr std::size_t kMaxUnfinishedBytesInAll = 4 * kMaxFrameBytes;
 
 struct Request {
   std::optional<Json> id;  // None for a notification.
@@ -36,6 +40,9 @@ void append_event(std::string& out, const journal::EventRow& event);
 class Client {
  public:
   Client(Context& context, io::Fd socket);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
 
   // Whether the next pass has work here.
   bool is_ready() const { return ready_; }
@@ -67,7 +74,10 @@ class Client {
 
   void parse(const rpc::Frame& frame);
   void send_error(Json id, const Error& error, int code);
-  bool is_backed_up() const;
+  void count_unfinished(std::size_t bytes);
+  void skip_unfinished();
+  // It also counts what is unsent.
+  bool is_backed_up();
   Result<> publish();
 
   Context& context_;
@@ -75,6 +85,9 @@ class Client {
   rpc::Framer framer_;
   std::optional<Request> next_;
   std::size_t owed_ = 0;
+  // This client's parts of the context's `held`.
+  std::size_t counted_unfinished_ = 0;
+  std::size_t counted_unsent_ = 0;
   std::map<std::int64_t, Subscription> subscriptions_;
   std::int64_t last_subscription_ = 0;
   std::int64_t last_served_ = 0;

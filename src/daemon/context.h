@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "daemon/presence.h"
 #include "io/log.h"
@@ -9,6 +10,15 @@
 #include "journal/journal.h"
 
 namespace berth::daemon {
+
+class Client;
+
+// What the daemon holds for all its clients together.
+struct Held {
+  std::size_t unsent_bytes = 0;
+  std::size_t unfinished_bytes = 0;
+  std::vector<Client*> unfinished;  // Those in mid-frame, the longest silent first.
+};
 
 // What every part of the daemon works with. It outlives them all.
 struct Context {
@@ -21,6 +31,7 @@ struct Context {
   Time now;  // Stands still for a whole pass.
   Presence presence;
   bool may_owe_notifications = true;
+  Held held;
 };
 
 }  // namespace berth::daemon

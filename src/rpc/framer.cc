@@ -14,7 +14,30 @@ constexpr std::string_view kLengthHeader = "Content-Length:";
 constexpr std::string_view kHeadersEnd = "\r\n\r\n";
 constexpr std::size_t kMaxHeaderBytes = kKiB;
 
+// An empty array or object counts twice.
+std::size_t count_values(std::string_view json) {
+  std::size_t count = 1;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char c = json[at];
+    if (c == '\\') ++at;
+    if (c == '"') is_quoted = !is_quoted;
+    if (!is_quoted && (c == ',' || c == '[' || c == '{')) ++count;
+  }
+  return count;
+}
+
 }  // namespace
+
+Result<> check_size(const Frame& frame) {
+  if (frame.oversized) {
+    return fail(ErrorKind::too_large, fmt::format("a frame is at most {} MiB; this one was skipped",
+                                                  kMaxFrameBytes / kMiB));
+  }
+  if (frame.text.size() < kMaxFrameValues || count_values(frame.text) <= kMaxFrameValues) return {};
+  return fail(ErrorKind::too_large,
+              fmt::format("a frame holds at most {} values; send less at a time", kMaxFrameValues));
+}
 
 std::string frame(Framing framing, std::string text) {
   if (framing == Framing::lines) return std::move(text) + "\n";
@@ -30,6 +53,12 @@ std::optional<Frame> Framer::next() {
   const auto found = framing_ == Framing::lines ? next_line() : next_body();
   if (!found) compact();
   return found;
+}
+
+void Framer::skip_line() {
+  take(unfinished());
+  position_.skipping = 1;
+  compact();
 }
 
 std::optional<Frame> Framer::next_line() {
@@ -94,8 +123,8 @@ std::string_view Framer::take(std::size_t size) {
 void Framer::compact() {
   buffer_.erase(0, start_);
   start_ = 0;
-  // An idle stream holds no memory, however large its last frame was.
-  if (buffer_.empty()) buffer_.shrink_to_fit();
+  // A stream holds memory only for its unfinished frame, however large its last one was.
+  if (buffer_.size() < buffer_.capacity() / 4) buffer_.shrink_to_fit();
 }
 
 }  // namespace berth::rpc

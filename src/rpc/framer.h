@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/limits.h"
+#include "base/result.h"
 
 namespace berth::rpc {
 
@@ -29,6 +30,13 @@ struct Frame {
   bool oversized = false;  // Reported once, as soon as it is known; `text` is then empty.
 };
 
+// A parsed value takes tens of bytes, and its text as few as two. So this is the limit on how many
+// a frame for the daemon may hold.
+inline constexpr std::size_t kMaxFrameValues = 1'000'000;
+
+// too_large if the frame is oversized or holds too many values. It allocates nothing.
+Result<> check_size(const Frame& frame);
+
 // Cuts a byte stream into frames. It holds at most one frame besides the
 // bytes last appended: an oversized frame is discarded as it arrives.
 class Framer {
@@ -43,6 +51,11 @@ class Framer {
   void finish() { finished_ = true; }
 
   std::optional<Frame> next();
+
+  // Once `next` has given nothing: the size of the unfinished frame.
+  std::size_t unfinished() const { return buffer_.size() - start_; }
+  // Discards the unfinished line, and the rest of it as that arrives.
+  void skip_line();
 
   // Just after everything that `next` has returned or discarded.
   Position position() const { return position_; }

@@ -47,6 +47,14 @@ TEST(Framer, GivesTheSameBodiesWhereverTheStreamIsSplitOrRestarted) {
                             "Content-Length: 3\r\nContent-Type: json\r\n\r\ntwo" + body("last"));
 }
 
+TEST(Frame, HoldsOnlySoManyValues) {
+  std::string values = R"(["\\")";
+  for (std::size_t count = 2; count < kMaxFrameValues; ++count) values += ",0";
+  EXPECT_TRUE(check_size({values + "]"}));
+  EXPECT_EQ(check_size({values + ",0]"}).error().kind, ErrorKind::too_large);
+  EXPECT_TRUE(check_size({R"("\")" + std::string(kMaxFrameValues, ',') + '"'})) << "it is one text";
+}
+
 TEST(Message, ShapesAreTold) {
   const auto shape = [](const char* text) { return shape_of(*parse_json(text)); };
   EXPECT_EQ(shape(R"({"id":0,"method":"m"})"), Shape::request);
