@@ -42,10 +42,14 @@ class Builder {
   bool on_key(Text part, std::size_t, Code&) { return stack_.push_key(part), true; }
   bool on_string_part(Text part, std::size_t, Code&) { return stack_.push_chars(part), true; }
   bool on_string(Text part, std::size_t, Code&) { return stack_.push_string(part), true; }
-  bool on_int64(std::int64_t number, Text, Code&) { return stack_.push_int64(number), true; }
   bool on_uint64(std::uint64_t number, Text, Code&) { return stack_.push_uint64(number), true; }
   bool on_bool(bool flag, Code&) { return stack_.push_bool(flag), true; }
   bool on_null(Code&) { return stack_.push_null(), true; }
+
+  bool on_int64(std::int64_t number, Text digits, Code&) {
+    if (number == 0 && digits == "-0") return stack_.push_double(-0.0), true;
+    return stack_.push_int64(number), true;
+  }
 
   bool on_double(double number, Text digits, Code&) {
     // Out of range, from_chars leaves the parser's own reading in place.

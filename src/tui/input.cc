@@ -71,7 +71,8 @@ std::vector<Key> KeyDecoder::feed(std::string_view bytes) {
     if (used == 0) break;
     rest.remove_prefix(used);
   }
-  pending_.erase(0, pending_.size() - rest.size());
+  // What is longer is a sequence that has no name, with or without its middle.
+  pending_ = std::string(rest.substr(0, kMaxSequenceBytes));
   return keys;
 }
 
@@ -91,7 +92,7 @@ std::size_t KeyDecoder::decode(std::string_view bytes, std::vector<Key>& keys) {
   if (is_escaped && (bytes[0] == '[' || bytes[0] == 'O')) {
     std::size_t last = 1;
     while (last < bytes.size() && bytes[last] >= ' ' && bytes[last] < '@') ++last;
-    if (last == bytes.size()) return last > kMaxSequenceBytes ? last + 1 : 0;
+    if (last == bytes.size()) return 0;
     if (bytes[last] < '@') return last + 1;
     const std::string_view sequence = bytes.substr(0, last + 1);
     if (sequence == kPasteStart) paste_.emplace();
