@@ -1,0 +1,20 @@
+if(NOT BERTH_TESTS)
+  return()
+endif()
+
+# seams.cc defines some functions of the libraries again, and the linker takes the first that it
+# meets. stream.cc is compiled here so that no real Watch is inlined into it.
+add_executable(berth-sim)
+berth_target(berth-sim
+  SOURCES agent.cc client.cc dialects.cc disk.cc keeper.cc machine.cc main.cc referee.cc seams.cc
+          workload.cc world.cc ../io/stream.cc
+  LINK berth_daemon)
+target_link_options(berth-sim PRIVATE -Wl,--allow-multiple-definition)
+set_target_properties(berth-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+add_dependencies(unit_tests berth-sim)
+
+foreach(test keeps_promises replays)
+  add_test(NAME Simulator.${test}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim_test.sh $<TARGET_FILE:berth-sim> ${test})
+  set_tests_properties(Simulator.${test} PROPERTIES TIMEOUT 120)
+endforeach()

@@ -1,0 +1,36 @@
+// The calls that clients make: mostly those that fit the moment, and some that come too late.
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "sim/referee.h"
+
+namespace berth::sim {
+
+// The second account of every agent.
+inline constexpr const char* kOtherAccount = "other";
+
+class Workload {
+ public:
+  Workload(Schedule& schedule, Referee& referee) : dice_(schedule.dice), referee_(referee) {}
+
+  // Each lasts as long as the workload.
+  Op& create();
+  // Sometimes it is an earlier one again.
+  Op& any();
+  Op& make(Story* story, std::string method, Object params = {});
+  // Null if the session has no open ask.
+  Op* answer_open(Story& story);
+
+ private:
+  Op& send(Story& story);
+  Op& answer(Story& story, const std::string& ask);
+  Op& change(Story& story);
+
+  Dice& dice_;
+  Referee& referee_;
+  std::deque<Op> ops_;
+};
+
+}  // namespace berth::sim
