@@ -13,7 +13,7 @@ include(cmake/targets.cmake)
 
 # Each folder depends only on folders before it.
 set(folders base io rpc keeper core adapters homes journal daemon client sdk bridges cli tui models
-            tools builtin)
+            tools builtin sim)
 if(NOT BERTH_PROGRAMS)
   set(folders base io rpc client sdk)
 endif()
