@@ -16,6 +16,7 @@ endif()
 
 if(BERTH_TESTS)
   find_package(GTest CONFIG REQUIRED)
+  find_package(rapidcheck CONFIG REQUIRED)
   include(GoogleTest)
   enable_testing()
 endif()
