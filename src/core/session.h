@@ -143,6 +143,7 @@ class Session {
   void stop_turn(std::optional<Fault> fault = {});
   void end_turn(Outcome outcome, std::optional<Fault> fault = {});
   void settle_messages(const Turn& turn, Outcome outcome);
+  void give_up_on(const std::string& message, const Turn& turn);
   Fault complete(Fault fault) const;
 
   // process.cc
