@@ -247,6 +247,13 @@ void Session::agent_ended(const Process& process, const Gone& gone) {
     drop_intent({ErrorKind::agent, fault.message});
   }
 
+  // A stopped turn gives its steers back, but the output that was lost may have shown them taken.
+  if (state_.turn && state_.turn->stop && (gone.lost || process.failure)) {
+    for (const std::string& id : queue_.joining(state_.turn->id)) {
+      if (queue_.find(id)->state == MessageState::sent) give_up_on(id, *state_.turn);
+    }
+  }
+
   // A turn that the old process never saw goes on in the next one.
   const bool has_turn = state_.turn && (!is_unsent(*state_.turn) || !expected || process.failure);
   if (!has_turn) {
