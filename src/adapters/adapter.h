@@ -74,6 +74,8 @@ class Adapter {
   virtual void encode(const core::Command& command, Output& out) = 0;
 
   virtual Json save() const = 0;
+  // Of what `save` would give.
+  virtual void append_imprint(std::string& out) const = 0;
 };
 
 BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex, claude, copilot)

@@ -119,6 +119,7 @@ class Claude final : public Adapter {
   }
 
   Json save() const override { return berth::encode(state_); }
+  void append_imprint(std::string& out) const override { berth::append_imprint(out, state_); }
 
  private:
   void on(const core::SetMode& set, Output& out) {

@@ -83,11 +83,21 @@ void Driver::gone(core::Gone gone, std::uint64_t written, Time now) {
 }
 
 Channel Driver::channel() const {
-  return {.protocol = protocol_,
-          .adapter = adapter_ ? adapter_->save() : Json(),
-          .sign_in = sign_in_,
-          .writes = numbered_,
-          .carriers = carriers_};
+  Channel channel = own_channel();
+  if (adapter_) channel.adapter = adapter_->save();
+  return channel;
+}
+
+Channel Driver::own_channel() const {
+  return {.protocol = protocol_, .sign_in = sign_in_, .writes = numbered_, .carriers = carriers_};
+}
+
+std::string Driver::imprint() const {
+  std::string out;
+  append_imprint(out, session_.state());
+  append_imprint(out, own_channel());
+  if (adapter_) adapter_->append_imprint(out);
+  return out;
 }
 
 void Driver::decode(const rpc::Frame& frame, Time now) {

@@ -55,10 +55,13 @@ class Driver {
   core::Session& session() { return session_; }
   const core::Session& session() const { return session_; }
   Channel channel() const;
+  // Changes whenever the channel or the session's state does.
+  std::string imprint() const;
   rpc::Position position() const { return framer_.position(); }
   std::vector<Write> take_writes() { return std::exchange(writes_, {}); }
 
  private:
+  Channel own_channel() const;
   void decode(const rpc::Frame& frame, Time now);
   void pass_on(Output& out, Time now);
   template <class Work>

@@ -53,6 +53,7 @@ class RpcAdapter : public Adapter {
   }
 
   Json save() const final { return berth::encode(state_); }
+  void append_imprint(std::string& out) const final { berth::append_imprint(out, state_); }
 
  private:
   friend Derived;

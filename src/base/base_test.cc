@@ -66,6 +66,26 @@ TEST(Codec, RoundTripsAndLeavesOutDefaults) {
   EXPECT_EQ(print_json(encode(Whole{})), "{}");
 }
 
+TEST(Codec, ImprintsDifferWhereEncodingsDo) {
+  const auto imprint = [](const auto& value) {
+    std::string out;
+    append_imprint(out, value);
+    return out;
+  };
+  const std::vector<Whole> wholes{{},
+                                  {.next_number = 2},
+                                  {.note = ""},
+                                  {.note = "a"},
+                                  {.parts = {{}}},
+                                  {.parts = {{Colour::green}}}};
+  for (const Whole& a : wholes) {
+    for (const Whole& b : wholes) EXPECT_EQ(imprint(a) == imprint(b), &a == &b);
+  }
+  using Map = std::map<std::string, std::string>;
+  EXPECT_NE(imprint(Map{{"a", "bc"}}), imprint(Map{{"ab", "c"}}));
+  EXPECT_NE(imprint(Object{{"a", 1}}), imprint(Object{{"a", 2}}));
+}
+
 TEST(Codec, ErrorsNameThePath) {
   EXPECT_EQ(decode<Whole>(*parse_json(R"({"parts":[{},{"colour":"blue"}]})")).error().message,
             "parts.1.colour must be one of red, green");

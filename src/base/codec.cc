@@ -34,7 +34,7 @@ void Reader::expect_one_of(const std::vector<std::string>& names) {
   expect(false, fmt::format("one of {}", fmt::join(names, ", ")));
 }
 
-void Reader::check_keys(const Object& object, const std::vector<std::string>& known) {
+void Reader::check_keys(const Object& object, const std::vector<std::string_view>& known) {
   if (unknown_ == UnknownKeys::ignore || failed()) return;
   for (const auto& member : object) {
     if (std::ranges::find(known, std::string_view(member.key())) != known.end()) continue;

@@ -65,6 +65,12 @@ inline constexpr bool kIs<Template<Arguments...>, Template> = true;
 
 std::string key_of(std::string_view member);
 
+template <class Member>
+const std::string& key_for(Member member) {
+  static const std::string kKey = key_of(member.name);
+  return kKey;
+}
+
 // Remembers the first mismatch, and where it is.
 class Reader {
  public:
@@ -85,10 +91,10 @@ class Reader {
 
   template <class T>
   void read_struct(View from, T& into) {
-    std::vector<std::string> keys;
+    std::vector<std::string_view> keys;
     boost::mp11::mp_for_each<Members<T>>([&](auto member) {
-      const std::string& key = keys.emplace_back(key_of(member.name));
-      if (from[key]) read_at(key, from[key], into.*member.pointer);
+      const std::string_view key = keys.emplace_back(key_for(member));
+      if (const View value = from[key]) read_at(key, value, into.*member.pointer);
     });
     check_keys(from.object(), keys);
   }
@@ -105,7 +111,7 @@ class Reader {
   bool failed() const { return !problem_.empty(); }
   bool expect(bool holds, std::string_view expected);
   void expect_one_of(const std::vector<std::string>& names);
-  void check_keys(const Object& object, const std::vector<std::string>& known);
+  void check_keys(const Object& object, const std::vector<std::string_view>& known);
   void prepend(std::string_view key);
 
   UnknownKeys unknown_;
@@ -178,7 +184,7 @@ Object encode_object(const T& value) {
   Object object;
   boost::mp11::mp_for_each<codec::Members<T>>([&](auto member) {
     if (!codec::is_default(value.*member.pointer, kDefault.*member.pointer)) {
-      object[codec::key_of(member.name)] = encode(value.*member.pointer);
+      object[codec::key_for(member)] = encode(value.*member.pointer);
     }
   });
   return object;
@@ -204,6 +210,32 @@ Json encode(const T& value) {
     return object;
   } else {
     return value;
+  }
+}
+
+// Appends bytes that differ whenever the value's encoding does, at a small part of its cost. They
+// are good only for comparing.
+template <class T>
+void append_imprint(std::string& out, const T& value) {
+  if constexpr (std::is_scalar_v<T>) {
+    out.append(reinterpret_cast<const char*>(&value), sizeof value);
+  } else if constexpr (DescribedStruct<T>) {
+    boost::mp11::mp_for_each<codec::Members<T>>(
+        [&](auto member) { append_imprint(out, value.*member.pointer); });
+  } else if constexpr (std::same_as<T, std::string>) {
+    append_imprint(out, value.size());
+    out += value;
+  } else if constexpr (codec::kIs<T, std::optional>) {
+    append_imprint(out, value.has_value());
+    if (value) append_imprint(out, *value);
+  } else if constexpr (codec::kIs<T, std::pair>) {
+    append_imprint(out, value.first);
+    append_imprint(out, value.second);
+  } else if constexpr (codec::kIs<T, std::vector> || codec::kIs<T, std::map>) {
+    append_imprint(out, value.size());
+    for (const auto& item : value) append_imprint(out, item);
+  } else {
+    append_imprint(out, print_json(value));
   }
 }
 

@@ -29,8 +29,8 @@ char short_escape(char c) {
 
 void append_escaped(std::string& out, std::string_view text) {
   while (true) {
-    const auto plain =
-        static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
+    const auto plain = static_cast<std::size_t>(
+        std::ranges::find_if(text, [](char c) { return needs_escape(c); }) - text.begin());
     out.append(text.substr(0, plain));
     if (plain == text.size()) return;
     if (const char letter = short_escape(text[plain])) {

@@ -35,12 +35,14 @@ Character first_character(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
+  while (true) {
+    const auto beyond_ascii = std::ranges::find_if(text, [](char c) { return (c & 0x80) != 0; });
+    if (beyond_ascii == text.end()) return true;
+    text.remove_prefix(static_cast<std::size_t>(beyond_ascii - text.begin()));
     const Character character = first_character(text);
     if (!character.valid) return false;
     text.remove_prefix(character.size);
   }
-  return true;
 }
 
 std::string repair_utf8(std::string_view text) {

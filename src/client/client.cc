@@ -30,7 +30,7 @@ Result<Json> Client::call(std::string_view method, const Object& params, const U
     if (!connection_->closed()) return result;
     connection_.reset();
     if (tries == kMaxTries) return keeps_breaking(dialer_, result.error());
-    BERTH_TRY(pause(kRetryMillis, until));
+    if (tries > 1) BERTH_TRY(pause(kRetryMillis, until));
   }
 }
 
@@ -51,11 +51,12 @@ Result<Json> Follower::next(const Until& until) {
       auto connection = subscribe(until);
       BERTH_TRY(connection);
       connection_ = std::move(*connection);
+      connected_at_ = io::now().steady;
     }
     auto message = connection_->receive(until);
     if (connection_->closed()) {
       connection_.reset();
-      BERTH_TRY(pause(kRetryMillis, until));
+      if (io::now().steady - connected_at_ < kRetryMillis) BERTH_TRY(pause(kRetryMillis, until));
       continue;
     }
     BERTH_TRY(message);
@@ -79,7 +80,7 @@ Result<Connection> Follower::subscribe(const Until& until) {
     if (subscribed) return std::move(daemon->connection);
     if (!daemon->connection.closed()) return fail(subscribed.error());
     if (tries == kMaxTries) return keeps_breaking(dialer_, subscribed.error());
-    BERTH_TRY(pause(kRetryMillis, until));
+    if (tries > 1) BERTH_TRY(pause(kRetryMillis, until));
   }
 }
 

@@ -37,6 +37,7 @@ class Follower {
   std::string session_;
   std::string client_;
   std::vector<std::string> types_;
+  Millis connected_at_ = 0;
   std::int64_t cursor_;  // The seq of the last event given.
   std::optional<Connection> connection_;
 };

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <poll.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "io/daemon_start.h"
 #include "io/file.h"
@@ -56,7 +58,7 @@ Result<std::string> start_and_listen(const io::Paths& paths, const Until& until)
 
 Result<std::optional<Daemon>> find_daemon(const io::Paths& paths, const Until& until) {
   const Until patience = until.within(kPatienceMillis);
-  while (true) {
+  for (Millis delay = 1;; delay = std::min(delay + 1, kLookAgainMillis)) {
     if (auto socket = io::connect_to(paths.socket())) {
       Connection connection(std::move(*socket));
       auto hello = connection.call("hello", {}, patience);
@@ -67,7 +69,7 @@ Result<std::optional<Daemon>> find_daemon(const io::Paths& paths, const Until& u
     } else if (!io::is_locked(paths.lock())) {
       return std::nullopt;
     }
-    if (const auto paused = pause(kLookAgainMillis, patience); !paused) {
+    if (const auto paused = pause(delay, patience); !paused) {
       return explain(paused.error(), paths, until);
     }
   }

@@ -19,9 +19,9 @@ Object describe(const Intent& intent) {
 
 // Every capability is listed, since a missing one would read as unknown.
 Object describe(const Capabilities& capabilities) {
-  Object all;
+  Object all(boost::mp11::mp_size<codec::Members<Capabilities>>::value);
   boost::mp11::mp_for_each<codec::Members<Capabilities>>(
-      [&](auto member) { all[codec::key_of(member.name)] = capabilities.*member.pointer; });
+      [&](auto member) { all[codec::key_for(member)] = capabilities.*member.pointer; });
   return all;
 }
 

@@ -47,6 +47,11 @@ std::string Hosted::keeper_name() const {
   return fmt::format("{}.{}", state().id, state().generation);
 }
 
+const std::string& Hosted::printed_view() {
+  if (view_.empty()) view_ = print_json(session().view());
+  return view_;
+}
+
 Result<adapters::Setup> Hosted::setup() const {
   if (new_setup_) return *new_setup_;
   return context_.journal.setup(state().number).and_then(parse_as<adapters::Setup>);
@@ -194,6 +199,7 @@ std::vector<core::Reply> Hosted::store() {
 void Hosted::act() {
   const core::Step step = std::exchange(driver_->session().step(), {});
   new_setup_.reset();
+  view_.clear();
   if (!paused_until_) stopped_turn_.clear();
   if (std::exchange(process_ended_, false)) std::exchange(tether_, nullptr)->release();
   if (const auto agent = std::exchange(launch_, std::nullopt)) {
@@ -206,7 +212,7 @@ void Hosted::act() {
   }
   if (!tether_) return;
   for (adapters::Write& write : std::exchange(writes_, {})) tether_->write(std::move(write));
-  tether_->acknowledge(record_.offset());
+  tether_->acknowledge(record_.offset(), state().turn.has_value());
   // By the state and not the effect, so that it holds after a restart too.
   if (state().process.phase == Phase::ending) tether_->end_tree();
   if (std::ranges::count(step.effects, Effect::sweep) > 0) tether_->sweep();

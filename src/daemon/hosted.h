@@ -29,6 +29,8 @@ class Hosted {
   const core::State& state() const { return session().state(); }
   // Of the keeper of the current generation.
   std::string keeper_name() const;
+  // The session as the API shows it. Only for reads, which come before a pass's changes.
+  const std::string& printed_view();
 
   Result<adapters::Setup> setup() const;
   void worktree_changed(const Result<core::Worktree>& worktree);
@@ -67,6 +69,7 @@ class Hosted {
   std::unique_ptr<Tether> tether_;
   std::optional<Millis> paused_until_;
   Millis catch_up_by_;
+  std::string view_;  // Empty until it is wanted.
 
   // Decided in this pass.
   std::optional<adapters::Setup> new_setup_;

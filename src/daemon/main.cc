@@ -16,6 +16,7 @@ namespace {
 // The lock's holder may be starting, stopping, or only a keeper that looks whether it is free.
 constexpr Millis kLockPatience = 10'000;
 constexpr std::chrono::milliseconds kLockRetry(5);
+constexpr std::size_t kMaxCheckedBytesWhileAgentsWait = 2 * kMiB;
 
 constexpr std::string_view kUsage =
     "Usage: berthd --state FOLDER --config FILE\n"
@@ -42,7 +43,9 @@ Result<> run(const io::Paths& paths) {
   io::record_crashes_in(paths.crashes());
   // SQLite would create it readable by all, and gives its other files the same mode.
   if (!io::exists(paths.journal())) BERTH_TRY(io::open_for_append(paths.journal()));
-  auto journal = journal::Journal::open(paths.journal(), io::random_uuid());
+  auto journal = journal::Journal::open(
+      paths.journal(), io::random_uuid(),
+      keeper::list(paths).empty() ? journal::kMaxCheckedBytes : kMaxCheckedBytesWhileAgentsWait);
   BERTH_TRY(journal);
   io::Loop loop;
   Daemon daemon(paths, loop, *journal);

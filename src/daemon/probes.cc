@@ -98,7 +98,7 @@ bool Probes::advance(Probe& probe) {
                      fmt::format("it was not ready after {} s", core::kLaunchTimeout / 1000)});
     probe.deadline = context_.now.steady + core::kEndTreeTimeout;
   }
-  probe.tether->acknowledge(probe.framer.position().offset);
+  probe.tether->acknowledge(probe.framer.position().offset, false);
   probe.tether->flush();
   return false;
 }

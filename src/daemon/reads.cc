@@ -132,9 +132,10 @@ Result<std::string> Api::list_sessions(Client&, Object params) {
   BERTH_TRY(given);
   const auto all = sessions_.list(given->all);
   BERTH_TRY(all);
-  Array views;
-  for (const Hosted* hosted : *all) views.push_back(hosted->session().view());
-  return with_seq({{"sessions", std::move(views)}});
+  std::vector<std::string_view> views;
+  for (Hosted* hosted : *all) views.emplace_back(hosted->printed_view());
+  return fmt::format(R"({{"sessions":[{}],"seq":{}}})", fmt::join(views, ","),
+                     context_.journal.head());
 }
 
 Result<std::string> Api::get_session(Client&, Object params) {

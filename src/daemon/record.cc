@@ -34,7 +34,6 @@ Result<Record::Loaded> Record::load(Time now) {
     if (!message) return damaged(message.error());
     messages.push_back(std::move(*message));
   }
-  state_ = std::move(rows->row.state);
   progress_ = rows->progress;
   outbox_generation_ = rows->outbox.empty() ? 0 : stored->session.generation;
   last_write_ = stored->channel.writes;
@@ -46,6 +45,7 @@ Result<Record::Loaded> Record::load(Time now) {
       !taken) {
     return damaged(taken.error());
   }
+  imprint_ = loaded.driver->imprint();
   BERTH_TRY(recall_turn(loaded.driver->session()));
   for (journal::OutboxRow& row : rows->outbox) {
     loaded.outbox.push_back({static_cast<std::uint64_t>(row.number), std::move(row.bytes)});
@@ -81,19 +81,13 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
     return;
   }
 
-  std::string text =
-      print_json(Object{{"session", encode(state)}, {"channel", encode(driver.channel())}});
+  const bool has_changed = store_state(driver);
   journal::Progress progress{static_cast<std::int64_t>(driver.position().offset),
                              static_cast<std::int64_t>(driver.position().skipping),
                              progress_.turn_seq};
-  if (text == state_ && step.events.empty() && step.messages.empty() &&
+  if (!has_changed && step.events.empty() && step.messages.empty() &&
       progress.offset - progress_.offset < kMaxUnstoredBytes) {
     return;
-  }
-  if (text != state_) {
-    journal_.put_session({number_, state.id, state.settings.name, state.conversation,
-                          state.life == core::Life::closed, text});
-    state_ = std::move(text);
   }
   for (const core::Event& event : step.events) {
     const std::string data = print_json(event.data);
@@ -111,6 +105,20 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   store_outbox(state, writes, written);
   if (progress != progress_) journal_.put_progress(number_, progress);
   progress_ = progress;
+}
+
+// Most passes bring only deltas, which leave the state as it was.
+bool Record::store_state(const adapters::Driver& driver) {
+  std::string imprint = driver.imprint();
+  if (imprint == imprint_) return false;
+  imprint_ = std::move(imprint);
+  const core::State& state = driver.session().state();
+  Object stored;
+  stored["session"] = encode(state);
+  stored["channel"] = encode(driver.channel());
+  journal_.put_session({number_, state.id, state.settings.name, state.conversation,
+                        state.life == core::Life::closed, print_json(stored)});
+  return true;
 }
 
 void Record::note_opening(const core::Event& event, std::int64_t seq) {

@@ -35,6 +35,7 @@ class Record {
 
  private:
   Result<> recall_turn(core::Session& session);
+  bool store_state(const adapters::Driver& driver);
   void note_opening(const core::Event& event, std::int64_t seq);
   std::int64_t seq_to_recall_after(const core::State& state);
   void store_outbox(const core::State& state, const std::vector<adapters::Write>& writes,
@@ -42,7 +43,7 @@ class Record {
 
   journal::Journal& journal_;
   std::int64_t number_;
-  std::string state_;
+  std::string imprint_;  // Of the state as it is stored.
   journal::Progress progress_;
   std::map<std::string, std::int64_t> openings_;  // The first seq of each open item and ask.
   std::int64_t outbox_generation_ = 0;            // 0 while the outbox has no rows.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Millis kFirstBackoff = 5;
 constexpr Millis kMaxBackoff = 1000;
+constexpr std::size_t kMaxUnacknowledgedBytes = 16 * kKiB;
 
 }  // namespace
 
@@ -109,7 +110,9 @@ void Tether::write(adapters::Write write) {
   outbox_.push_back(std::move(write));
 }
 
-void Tether::acknowledge(std::uint64_t offset) { stored_ = offset; }
+void Tether::acknowledge(std::uint64_t offset, bool expects_more) {
+  if (!expects_more || offset - stored_ >= kMaxUnacknowledgedBytes) stored_ = offset;
+}
 
 void Tether::end_tree() { ending_ = true; }
 

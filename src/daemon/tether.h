@@ -45,7 +45,8 @@ class Tether {
 
   // These take effect at `flush`.
   void write(adapters::Write write);
-  void acknowledge(std::uint64_t offset);
+  // With `expects_more` it may wait for that, which saves the keeper a wakeup for each chunk.
+  void acknowledge(std::uint64_t offset, bool expects_more);
   void end_tree();
   void flush();
 

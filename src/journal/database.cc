@@ -52,6 +52,17 @@ void Database::trust() {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }
 
+Result<> Database::sync() {
+  sqlite3_file* wal = nullptr;
+  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+  if (wal == nullptr || wal->pMethods == nullptr ||
+      wal->pMethods->xSync(wal, SQLITE_SYNC_NORMAL) == SQLITE_OK) {
+    return {};
+  }
+  return fail(ErrorKind::not_stored,
+              fmt::format("cannot sync the journal {}; check its disk, then retry", path_));
+}
+
 Result<> Database::each(const char* sql, std::initializer_list<Value> values,
                         const std::function<bool(Row)>& on_row) {
   auto& cached = statements_[sql];

@@ -40,6 +40,8 @@ class Database {
   // Until `trust`, closing it leaves the files as they were.
   static Result<Database> open(const std::string& path, Access access = Access::write);
   void trust();
+  // Puts on disk all that the WAL holds.
+  Result<> sync();
 
   // `sql` is one statement, and a literal. `on_row` returns whether it wants another.
   Result<> each(const char* sql, std::initializer_list<Value> values,

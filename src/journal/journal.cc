@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 namespace berth::journal {
 namespace {
 
 constexpr std::int64_t kApplicationId = 0x62727468;  // "brth"
-// Past this a full check would slow every start, so damage is found only where it is read.
-constexpr std::int64_t kMaxCheckedPages = 4096;
 
 // kMigrations[n] takes format n to n + 1. Once released, none is ever edited.
 constexpr std::array<const char*, kFormat> kMigrations{R"(
@@ -66,7 +65,8 @@ Result<> check_pages(Database& database) {
 }
 
 // The file's format, after checking that it is ours, sound, and not from the future.
-Result<std::int64_t> inspect(Database& database, const std::string& path) {
+Result<std::int64_t> inspect(Database& database, const std::string& path,
+                             std::size_t max_checked_bytes) {
   const auto format = database.integer("PRAGMA user_version");
   BERTH_TRY(format);
   if (*format > kFormat) {
@@ -81,19 +81,20 @@ Result<std::int64_t> inspect(Database& database, const std::string& path) {
   if (database.integer("PRAGMA application_id") != kApplicationId || *format < 1) {
     return database.damaged("it is some other SQLite database");
   }
-  if (database.integer("PRAGMA page_count").value_or(0) <= kMaxCheckedPages) {
-    BERTH_TRY(check_pages(database));
-  }
+  const std::int64_t bytes = database.integer("PRAGMA page_count").value_or(0) *
+                             database.integer("PRAGMA page_size").value_or(0);
+  if (std::cmp_less_equal(bytes, max_checked_bytes)) BERTH_TRY(check_pages(database));
   return format;
 }
 
 }  // namespace
 
-Result<Journal> Journal::open(const std::string& path, const std::string& new_id) {
+Result<Journal> Journal::open(const std::string& path, const std::string& new_id,
+                              std::size_t max_checked_bytes) {
   auto database = Database::open(path);
   BERTH_TRY(database);
   Journal journal(std::move(*database));
-  BERTH_TRY(journal.prepare(path, new_id));
+  BERTH_TRY(journal.prepare(path, new_id, max_checked_bytes));
   return journal;
 }
 
@@ -109,8 +110,9 @@ Result<> Journal::copy_to(const std::string& path) {
   return database_.run("VACUUM INTO ?", {path});
 }
 
-Result<> Journal::prepare(const std::string& path, const std::string& new_id) {
-  const auto format = inspect(database_, path);
+Result<> Journal::prepare(const std::string& path, const std::string& new_id,
+                          std::size_t max_checked_bytes) {
+  const auto format = inspect(database_, path, max_checked_bytes);
   BERTH_TRY(format);
   // auto_vacuum only takes on a new file, and secure_delete makes deleted text leave the disk.
   if (*format == 0) BERTH_TRY(database_.run_script("PRAGMA auto_vacuum = INCREMENTAL"));
@@ -134,6 +136,9 @@ Result<> Journal::prepare(const std::string& path, const std::string& new_id) {
   const auto head = database_.integer("SELECT max(seq) FROM events");
   BERTH_TRY(head);
   head_ = *head;
+  // The last daemon may have died between writing a commit and syncing it. SQLite takes such a
+  // commit for good, and a loss of power must not take it back once it has been seen.
+  if (*format > 0) BERTH_TRY(database_.sync());
   database_.trust();
   return {};
 }

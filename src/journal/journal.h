@@ -21,12 +21,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/time.h"
 #include "journal/database.h"
 
 namespace berth::journal {
 
 inline constexpr int kFormat = 1;
+inline constexpr std::size_t kMaxCheckedBytes = 16 * kMiB;
 inline constexpr Millis kReceiptLifetime = Millis{30} * 24 * 3600 * 1000;
 
 // What a session is looked up by, and its state.
@@ -87,8 +89,10 @@ BOOST_DEFINE_ENUM_CLASS(Key, number, id, name, conversation)
 
 class Journal {
  public:
-  // Creates it, with `new_id` as its id, if there is none.
-  static Result<Journal> open(const std::string& path, const std::string& new_id);
+  // Creates it, with `new_id` as its id, if there is none. A file of up to `max_checked_bytes` is
+  // checked whole. In a larger one, damage is found only where it is read.
+  static Result<Journal> open(const std::string& path, const std::string& new_id,
+                              std::size_t max_checked_bytes = kMaxCheckedBytes);
 
   // Beside the one that writes, for another thread. It delays no commit.
   static Result<Journal> open_to_read(const std::string& path);
@@ -144,7 +148,8 @@ class Journal {
  private:
   explicit Journal(Database database) : database_(std::move(database)) {}
 
-  Result<> prepare(const std::string& path, const std::string& new_id);
+  Result<> prepare(const std::string& path, const std::string& new_id,
+                   std::size_t max_checked_bytes);
   void write(const char* sql, std::initializer_list<Value> values);
 
   Database database_;
