@@ -36,7 +36,10 @@ Result<std::string> read_file(const std::string& path, std::size_t max_bytes) {
   BERTH_TRY(fd);
   std::string bytes;
   std::array<char, 16 * kKiB> block{};
-  while (bytes.size() <= max_bytes) {
+  struct stat status{};
+  const bool is_too_large = ::fstat(fd->get(), &status) == 0 && S_ISREG(status.st_mode) &&
+                            static_cast<std::size_t>(status.st_size) > max_bytes;
+  while (!is_too_large && bytes.size() <= max_bytes) {
     const ssize_t size = ::read(fd->get(), block.data(), block.size());
     if (size == 0) return bytes;
     if (size > 0) {
