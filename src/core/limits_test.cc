@@ -46,6 +46,16 @@ TEST_F(Limits, AFullQueueRefusesAndKeepsWhatItHas) {
   EXPECT_EQ(session.queue().count(MessageState::queued), kMaxQueuedMessages);
 }
 
+TEST_F(Limits, AQueueIsAlsoFullByItsBytes) {
+  Session full(State{}, {{.id = "m0", .state = MessageState::held, .bytes = (256 * kMiB) - kKiB}},
+               {});
+  for (const std::size_t bytes : {std::size_t{1}, kKiB}) {
+    full.call({"send", Send{{.text = std::string(bytes, 'x')}}}, {});
+  }
+  EXPECT_TRUE(full.step().replies.at(0).result);
+  EXPECT_EQ(full.step().replies.at(1).result.error().kind, ErrorKind::busy);
+}
+
 TEST_F(Limits, TextThatNearsTheFrameLimitContinuesInANewItem) {
   // Each of these takes six bytes in JSON.
   const std::string text(kMaxItemTextBytes / 6 + 10, '\x01');

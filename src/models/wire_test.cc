@@ -158,6 +158,16 @@ TEST(Decoders, ReadAReplyThatIsNotStreamed) {
   EXPECT_EQ(second.end, End::done);
 }
 
+TEST(Decoders, RefuseAnEndlessBody) {
+  const auto decoder = chat_decoder({});
+  ASSERT_EQ(decoder->feed("data: {}\n\n"), Flow::more);
+  const std::string comment = ":" + std::string(kMiB - 2, ' ') + "\n";
+  std::size_t taken = 0;
+  while (taken <= kMaxBodyBytes && decoder->feed(comment) == Flow::more) taken += comment.size();
+  EXPECT_EQ(taken, 255 * kMiB);
+  EXPECT_EQ(decoder->finish().end, End::oversize);
+}
+
 TEST(Decoders, RefuseEndlessBlocks) {
   const auto decoder = chat_decoder({});
   const std::string call = events({calls("{'function':{'name':'f','arguments':{}}}")});

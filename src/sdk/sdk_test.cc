@@ -472,6 +472,34 @@ TEST_F(Sdk, SetsGoOutOneAtATimeAndAFailureBlocksNone) {
   EXPECT_EQ(result_of("a"), "second");
 }
 
+TEST_F(Sdk, OneSetTooManyIsBusy) {
+  create();
+  std::stop_source stop;
+  const auto set = [&] {
+    const Result<void> done = session_->set_tools({}, {.stop = stop.get_token()});
+    heard_.say(kind_of(done) == ErrorKind::busy ? "busy" : "other");
+  };
+  std::list<std::jthread> callers;
+  callers.emplace_back(set);
+  const Request request = daemon_.expect("tool/set");
+  while (callers.size() <= 64) callers.emplace_back(set);
+  EXPECT_EQ(heard_.next(), "busy");
+  stop.request_stop();
+  for (int i = 0; i < 64; ++i) EXPECT_EQ(heard_.next(), "other");
+  daemon_.reply(request);
+}
+
+TEST_F(Sdk, OneHandlerTooManyFailsItsCall) {
+  const ToolHandler block = [](const ToolCall&, const std::stop_token& stop) {
+    await_stop(stop);
+    return "late";
+  };
+  create({.tools = {{.name = "block", .handler = block}}});
+  for (int i = 0; i < 256; ++i) call("block", fmt::format("open{}", i));
+  EXPECT_NE(result_of("block").find("256 handlers"), std::string::npos);
+  session_.reset();
+}
+
 TEST_F(Sdk, ACancelledSetIsInstalledOnlyIfItWentOut) {
   create();
   std::stop_source stop;

@@ -263,6 +263,36 @@ TEST_F(Tools, TheOverflowFolderHasALimit) {
                "could not be kept");
 }
 
+TEST_F(Tools, WhatIsPastALimitIsRefusedOrLeftOut) {
+  make("picture", kPng);
+  fs::resize_file(at("picture"), (3600 * kKiB) + 1);
+  EXPECT_PRED2(contains, refusal("read", {{"path", "picture"}}), "smaller copy");
+  make("lines", repeat("\n", 2001));
+  EXPECT_TRUE(call("read", {{"path", "lines"}}).text.ends_with("offset 2001.]"));
+
+  const std::string large = std::string(4 * kMiB, 'x') + "y";
+  make("large", large);
+  EXPECT_PRED2(contains, refusal("write", {{"path", "new"}, {"content", large}}), "4 MiB");
+  EXPECT_PRED2(contains, refusal("edit", {{"path", "large"}, {"old", "y"}, {"new", ""}}), "4 MiB");
+  const Object swelling{{"path", "lines"}, {"old", "\n"}, {"new", large}, {"all", true}};
+  EXPECT_PRED2(contains, refusal("edit", swelling), "4 MiB");
+  EXPECT_FALSE(contains(call("search", {{"path", "large"}, {"pattern", "y"}}).text, "large:1:"));
+
+  EXPECT_PRED2(contains, refusal("shell", {{"command", "true"}, {"timeout", 86'401}}), "86400");
+  EXPECT_PRED2(contains, Overflow(workspace_.overflow_folder).fit(large + large),
+               "the first 8388608");
+}
+
+TEST_F(Tools, JobsAreRefusedAndForgottenPastTheirLimits) {
+  const Object job{{"command", "exec sleep 1000"}, {"background", true}};
+  for (int i = 0; i < 32; ++i) ASSERT_FALSE(call("shell", job).failed);
+  EXPECT_PRED2(contains, refusal("shell", job), "32 jobs are running");
+  for (int id = 1; id <= 17; ++id) call("job", {{"action", "end"}, {"id", id}});
+  EXPECT_FALSE(call("shell", job).failed);
+  EXPECT_PRED2(contains, refusal("job", {{"action", "read"}, {"id", 1}}), "no job 1");
+  EXPECT_PRED2(contains, call("job", {{"action", "read"}, {"id", 2}}).text, "Job 2: ended");
+}
+
 TEST_F(Tools, ShellGivesOutputErrorsAndExitCode) {
   const std::string command = "cat; pwd\nprintf '\\xff' >&2; exit 3";
   const Action action = prepare("shell", {{"command", command}}).value();
@@ -445,6 +475,16 @@ TEST_F(Mcp, AServerThatNeverAnswersIsGivenUp) {
   McpClient(workspace_, {"mute", "sleep", {"1000"}}, 1).add_tools(tools, {});
   EXPECT_PRED2(contains, notices_, "initialize was not answered in time");
   EXPECT_TRUE(tools.empty());
+}
+
+TEST_F(Mcp, AnEndlessListOfToolsIsCut) {
+  std::string endless(kServer);
+  endless.replace(endless.find(R"("cursor":"more")"), 3, "none");
+  std::vector<Tool> tools;
+  McpClient client(workspace_, {"endless", "sh", {"-c", endless}});
+  client.add_tools(tools, {});
+  EXPECT_PRED2(contains, notices_, "Only the first 256");
+  EXPECT_LE(tools.size(), 256);
 }
 
 TEST(McpName, FitsAndIsUnique) {

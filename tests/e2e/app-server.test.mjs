@@ -8,6 +8,7 @@ import { buffer } from "node:stream/consumers";
 import { AppClient } from "../support/app-server.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { scenario } from "../support/scenario.mjs";
+import { Feed } from "../support/wait.mjs";
 
 const GENERIC = ["--dialect", "generic"];
 
@@ -262,4 +263,46 @@ scenario("a WebSocket client may ping between the fragments of a long message", 
   assert.deepEqual([...frames.subarray(end)], [0x88, 0]);
   server.kill();
   await server.done();
+});
+
+scenario("a socket refuses an oversized message, and the 513th client", async (berth) => {
+  const path = join(berth.root, "app.sock");
+  const server = berth.spawn(["app-server", "--agent", "codex", "--listen", `unix://${path}`]);
+  await server.prints("Listening");
+  const socket = connect(path);
+  const header = Buffer.from([0x81, 0xff, ...Array(12).fill(0)]);
+  header.writeUInt32BE((64 << 20) + 1, 6);
+  socket.write("GET / HTTP/1.1\r\nSec-WebSocket-Key: a2V5\r\n\r\n");
+  socket.write(header);
+  socket.write(Buffer.alloc((64 << 20) + 1));
+  const received = new Feed();
+  socket.on("data", (chunk) => received.push(chunk));
+  await received.find("a refusal", () => /64 MiB/.test(Buffer.concat(received.items)));
+
+  const clients = [];
+  while (clients.length < 511) clients.push(await AppClient.connect(path));
+  assert.equal((await buffer(connect(path))).length, 0);
+  await clients.at(-1).call("initialize");
+  server.kill();
+  assertMatches(await server.done(), { status: 0 });
+});
+
+onBridge("a history holds its newest 12 MiB", [], async ({ fake, client }) => {
+  const threadId = await client.begin();
+  await client.send(threadId, "Go");
+  const turn = await fake.nextTurn();
+  for (const name of "abcde") turn.command(name).finish("x".repeat(5 << 19));
+  turn.end();
+  await client.told("turn/completed");
+  const { thread } = await client.call("thread/read", { threadId, includeTurns: true });
+  assert.equal(thread.turns[0].items.map((item) => item.command).join(""), "bcde");
+});
+
+onBridge("a client has at most 256 threads", [], async ({ client }) => {
+  const params = { threadSource: "thread_title", ephemeral: true };
+  const threadId = await client.begin(params);
+  for (let count = 1; count < 256; count++) await client.call("thread/start", params);
+  assertMatches(await client.request("thread/start", {}), { error: { message: /at most 256/ } });
+  await client.call("thread/unsubscribe", { threadId });
+  await client.call("thread/start", {});
 });

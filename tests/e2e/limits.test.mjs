@@ -227,3 +227,17 @@ capped("1,000 notifications wait, and 16 run", async ({ berth, session, fake }) 
   await eventually("16 to run", () => running() >= 16);
   assert.equal(running(), 16);
 });
+
+capped("a listing has the newest 200 conversations", async ({ berth, fake }) => {
+  const agentCapabilities = { sessionCapabilities: { list: {} } };
+  const updatedAt = (n) => new Date((1000 - n) * 60_000).toISOString();
+  const sessions = times(201, (n) => ({ sessionId: `c${n}`, updatedAt: updatedAt(n) }));
+  fake.handle("initialize", ({ reply }) => reply({ protocolVersion: 1, agentCapabilities }));
+  fake.handle("session/list", ({ reply }) => reply({ sessions }));
+  const params = { agent: fake.name, cwd: berth.cwd, env: berth.env };
+  const { conversations } = await berth.call("conversation/list", params);
+  assertMatches(
+    conversations,
+    times(200, (n) => ({ conversation: `c${n}` })),
+  );
+});

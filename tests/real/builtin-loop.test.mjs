@@ -96,6 +96,8 @@ onRealAgents([BUILTIN], "a damaged or newer history is refused and untouched", a
     await assert.rejects(session.call("session/restore"), message);
     assert.equal(fs.readFileSync(path, "utf8"), text);
   }
+  fs.truncateSync(path, (512 << 20) + 1);
+  await assert.rejects(session.call("session/restore"), /larger than the limit/);
 });
 
 onRealAgents([BUILTIN], "autopilot is one turn, until task_finish", async ({ session, model }) => {
@@ -195,10 +197,10 @@ withRealAgents([BUILTIN], "it follows the project's AGENTS.md files", async (con
   fs.writeFileSync(join(berth.root, "AGENTS.md"), "Outside rule");
   fs.symlinkSync(join(berth.root, "AGENTS.md"), join(berth.cwd, "linked/AGENTS.md"));
   fs.writeFileSync(join(berth.cwd, "AGENTS.md"), "Root rule");
-  fs.writeFileSync(join(cwd, "AGENTS.md"), "Inner rule");
+  fs.writeFileSync(join(cwd, "AGENTS.md"), `${"Inner rule".padEnd(64 << 10, ".")}Late rule`);
   await (await berth.create(agent, { cwd })).run("Hello");
   assert.match(wholeOf(model.requests.items[0]), /Root rule.*Inner rule/);
-  assert.doesNotMatch(wholeOf(model.requests.items[0]), /Outside rule/);
+  assert.doesNotMatch(wholeOf(model.requests.items[0]), /Outside rule|Late rule/);
 });
 
 onRealAgents([BUILTIN], "a steer that comes with the last words is answered", async (context) => {
