@@ -6,7 +6,7 @@ add_executable(properties_test)
 berth_target(properties_test SOURCES properties_test.cc
   LINK berth_app_server berth_keeper berth_models rapidcheck GTest::gtest_main)
 add_test(NAME Properties COMMAND properties_test)
-set_tests_properties(Properties PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+set_tests_properties(Properties PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 set_target_properties(properties_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 add_dependencies(unit_tests properties_test)
 
