@@ -44,6 +44,7 @@ struct State {
   core::Capabilities capabilities;
   core::ToolSupport tool_support;
   std::string wanted_model;
+  std::string current_model;
   std::string wanted_effort;  // Until it is asked for.
   Setting model;
   Setting mode;
@@ -65,7 +66,8 @@ BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, purpose, replayed, session_params, session, ready, capabilities,
                        wanted_model, wanted_effort, model, mode, effort, modes, message, delivered,
                        cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
-                       total, extension, is_extended, tool_server, served_tools, tool_support))
+                       total, extension, is_extended, tool_server, served_tools, tool_support,
+                       current_model))
 
 constexpr std::string_view kStreamKey = "stream";
 
@@ -162,11 +164,10 @@ class Acp final : public RpcAdapter<Acp, State> {
       on_prompt_end(result, error, out);
     } else if (sent.method == "_berth/steer") {
       on_steer_reply(sent.about, result["taken"].is_true(), out);
+    } else if (sent.about == "model" && !error) {
+      on_model_set(model_in(result), out);
     } else {
-      std::string refusal = error ? "error: " + fault_of(error).message : "";
-      if (sent.about == "model" && model_in(result) != state_.wanted_model)
-        refusal = "the model " + model_in(result);
-      out.report(core::Configured{refusal});
+      out.report(core::Configured{error ? "error: " + fault_of(error).message : ""});
     }
   }
 
@@ -293,6 +294,20 @@ class Acp final : public RpcAdapter<Acp, State> {
     out.report(core::Delivered{message});
   }
 
+  void on_model_set(const std::string& model, Output& out) {
+    if (model == state_.wanted_model) {
+      state_.current_model = model;
+      out.report(core::Configured{});
+    } else if (model == state_.current_model || state_.current_model.empty()) {
+      out.report(core::Configured{"the model " + model});
+    } else {
+      // A mere refusal would leave the session on a model that nobody chose.
+      out.report(launch_failure(fmt::format(
+          "the agent chose the model {} in place of {}, and was ended; ask for one that it offers",
+          model, state_.wanted_model)));
+    }
+  }
+
   void set(const Setting& setting, const std::string& category, const std::string& value,
            Output& out) {
     Object params{{"sessionId", state_.session}};
@@ -369,6 +384,7 @@ class Acp final : public RpcAdapter<Acp, State> {
   void set_effort(Output& out) {
     if (state_.wanted_effort.empty()) {
       state_.ready = true;
+      state_.current_model = state_.wanted_model;
       state_.capabilities.effort = !state_.effort.option.empty();
       state_.capabilities.set_model = !state_.wanted_model.empty();
       state_.capabilities.modes = !state_.modes.empty();
@@ -520,6 +536,9 @@ class Acp final : public RpcAdapter<Acp, State> {
     out.report(core::Used{usage});
     state_.message.clear();
     state_.stream.reset();
+    // These came too late. Their messages may be on their way again before the refusals arrive.
+    std::erase_if(state_.pending.open,
+                  [](const auto& sent) { return sent.second.method == "_berth/steer"; });
     // Agents end a cancelled prompt with any reason, or with an error.
     if (state_.cancelled) {
       out.report(core::StopConfirmed{});

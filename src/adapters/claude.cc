@@ -318,6 +318,9 @@ class Claude final : public Adapter {
   void end_turn(Output& out) {
     state_.in_turn = false;
     state_.unstarted.clear();
+    // The reply to one that came too late must not pass for that of the next turn's Stop.
+    std::erase_if(state_.pending.open,
+                  [](const auto& sent) { return sent.second.method == "interrupt"; });
     const std::vector<std::string> earlier = std::exchange(state_.earlier_tasks, state_.tasks);
     if (!std::exchange(state_.stopping, false)) return;
     state_.calls.clear();

@@ -20,9 +20,10 @@ struct Turn {
   std::string message;     // Empty if Codex began the turn.
   bool announced = false;  // Until then Codex refuses an interrupt, and the turn runs on.
   bool stopping = false;
-  std::string streaming;  // The item that the model is writing. A steer cuts it off unannounced.
+  std::string streaming;   // The item that the model is writing. A steer cuts it off unannounced.
+  bool is_unread = false;  // Codex has not got to the message, so what runs is its own work.
 };
-BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping, streaming))
+BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping, streaming, is_unread))
 
 struct State {
   rpc::Pending pending;
@@ -99,7 +100,7 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void on(const core::Prompt& prompt, Output& out) {
-    state_.turn = Turn{.message = prompt.message};
+    state_.turn = Turn{.message = prompt.message, .is_unread = true};
     state_.stops_subagents = false;
     Object params = message_params(prompt.message, prompt.content);
     if (state_.model_changed) params["model"] = state_.model;
@@ -296,13 +297,17 @@ class Codex final : public RpcAdapter<Codex, State> {
 
   void on_turn_start(const std::string& message, View result, View error, Output& out) {
     if (!state_.turn || state_.turn->message != message) return;
-    if (!error) {
-      if (state_.turn->id.empty()) state_.turn->id = result["turn"]["id"].text();
+    const std::string_view id = result["turn"]["id"].text();
+    if (!error && (id.empty() || !state_.ended.has(id))) {
+      state_.turn->is_unread = false;
+      if (state_.turn->id.empty()) state_.turn->id = id;
       return;
     }
+    const std::string reason =
+        error ? error["message"].string() : "Codex ended the turn before it took the message";
     state_.turn.reset();
-    out.report(core::Refused{message, error["message"].string()});
-    out.report(core::TurnEnded{core::Outcome::failed, fault_from(error["message"].string())});
+    out.report(core::Refused{message, reason});
+    out.report(core::TurnEnded{core::Outcome::failed, fault_from(reason)});
   }
 
   void on_thread_news(std::string_view method, View params, Output& out) {
@@ -313,9 +318,7 @@ class Codex final : public RpcAdapter<Codex, State> {
       out.report(core::TurnBegan{});
       out.report(core::Marked{std::string(id)});
     } else if (method == "turn/completed" && state_.turn && state_.turn->id == id) {
-      core::TurnEnded ended = end_from(params["turn"]);
-      end_turn(state_.turn->stopping && ended.outcome != core::Outcome::completed, out);
-      out.report(std::move(ended));
+      on_turn_end(end_from(params["turn"]), out);
     } else if (method == "thread/tokenUsage/updated") {
       // A failed model call repeats the figures of the last good one.
       const auto total = params["tokenUsage"]["total"]["totalTokens"].integer().value_or(0);
@@ -335,6 +338,18 @@ class Codex final : public RpcAdapter<Codex, State> {
       out.report(core::Notice{fmt::format("Codex answered with {} in place of {}.",
                                           params["toModel"].text(), params["fromModel"].text())});
     }
+  }
+
+  void on_turn_end(core::TurnEnded ended, Output& out) {
+    Turn& turn = state_.turn.value();
+    if (!turn.is_unread) {
+      end_turn(turn.stopping && ended.outcome != core::Outcome::completed, out);
+      return out.report(std::move(ended));
+    }
+    // The message will get a turn of its own, and a Stop has to reach that one.
+    state_.ended.add(std::exchange(turn.id, ""));
+    turn.announced = false;
+    if (ended.fault) out.report(core::Notice{ended.fault->message});
   }
 
   void announce(std::string_view id, Output& out) {
@@ -363,6 +378,8 @@ class Codex final : public RpcAdapter<Codex, State> {
                params["summaryIndex"].integer() > 0) {
       out.report(core::ItemDelta{std::string(key), core::ItemKind::reasoning, "\n\n", subagent});
     } else if (item["type"].text() == "userMessage") {
+      if (state_.turn && item["clientId"].text() == state_.turn->message)
+        state_.turn->is_unread = false;
       // Only from here on would the message survive Codex's death.
       if (completed && subagent.empty()) out.report(core::Delivered{item["clientId"].string()});
     } else if (item.is_object() || (method == "turn/plan/updated" && params["plan"])) {

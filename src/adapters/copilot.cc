@@ -312,7 +312,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     // Copilot holds `session.idle` back while a shell runs, and a server may run for ever.
     if (state_.has_shells && !has_agents && state_.turn && state_.turn->resting &&
         state_.turn->stop == Stop::none) {
-      state_.turn->running = false;
+      end_run(*state_.turn);
       advance(*state_.turn, out);
     }
   }
@@ -340,12 +340,19 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       turn.running = true;
       turn.fault = fault_of(data);
     } else if (type == "session.idle") {
-      turn.running = false;
       turn.aborted = turn.aborted || data["aborted"].is_true();
+      end_run(turn);
     } else {
       return;
     }
     advance(turn, out);
+  }
+
+  // An error or an abort drops what Copilot had queued. A send that it answers later still runs.
+  static void end_run(Turn& turn) {
+    turn.running = false;
+    if (turn.fault || turn.aborted)
+      std::erase_if(turn.unseen, [](const auto& entry) { return !entry.second.empty(); });
   }
 
   void advance(Turn& turn, Output& out) {
@@ -360,10 +367,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       turn.stop = Stop::sent;
       call(out, "session.abort", {});
     }
-    // An error or an abort drops what Copilot still had queued. An abort in flight has to land
-    // first, or it could hit the next turn.
-    const bool has_more = !turn.unseen.empty() && !turn.fault && !turn.aborted;
-    if (turn.running || has_more || turn.stop == Stop::sent) return;
+    // An abort in flight has to land first, or it could hit the next turn.
+    if (turn.running || !turn.unseen.empty() || turn.stop == Stop::sent) return;
     core::TurnEnded ended{core::Outcome::completed, turn.fault};
     if (turn.fault) ended.outcome = core::Outcome::failed;
     if (turn.aborted) ended.outcome = core::Outcome::interrupted;

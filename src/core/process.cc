@@ -191,7 +191,9 @@ void Session::gone(const Gone& gone, Time now) {
     if (state_.life == Life::open) intend({.relaunch = true});
   } else if (process.was_ready) {
     agent_ended(process, gone);
-  } else if (process.failure || (process.phase == Phase::launching && !gone.unstarted)) {
+  } else if (process.failure ||
+             (process.phase == Phase::launching && !gone.unstarted && !gone.requested)) {
+    // One that was ended by a close that could not be stored did not fail, and is repeated.
     launch_ended(process, gone);
   }
   step_.commands.clear();

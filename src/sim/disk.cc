@@ -87,6 +87,7 @@ int open_file(sqlite3_vfs* vfs, const char* name, sqlite3_file* into, int flags,
   const std::string path =
       name != nullptr ? name : fmt::format("temporary {}", disk.files().size());
   *static_cast<Handle*>(into) = {{&kFileMethods}, &disk, &disk.files()[path]};
+  if ((flags & SQLITE_OPEN_WAL) != 0) file_of(into).bytes.reserve(kMiB);
   if (opened_with != nullptr) *opened_with = flags;
   return SQLITE_OK;
 }

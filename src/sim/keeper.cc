@@ -150,6 +150,7 @@ bool Keeper::sweep() {
     end_agent(SIGKILL);
   }
   life_.is_running = has_orphan_ = false;
+  if (is_alive_ && was_held_up_) life_.is_lost = true;
   if (is_alive_) exit();
   return false;
 }

@@ -43,6 +43,8 @@ class Keeper {
   void kill();
   void lose_power();
   void freeze();
+  // It may have been slow enough to be swept, with what it holds.
+  void hold_up() { was_held_up_ = true; }
   void thaw() { is_frozen_ = false; }
   void hang_up();
   void kill_agent();
@@ -80,6 +82,7 @@ class Keeper {
   bool is_alive_ = true;
   bool has_files_ = true;
   bool is_frozen_ = false;
+  bool was_held_up_ = false;
   bool is_released_ = false;
 };
 

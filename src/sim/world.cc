@@ -254,6 +254,7 @@ void World::strike(Fault fault) {
     case Fault::machine_sleeps: schedule_.now.wall += dice.pick({500, 10'000, 4'000'000}); return;
     default:
       schedule_.pass_time(dice.pick({10, 1100, 5100}));
+      for (Keeper& each : keepers_) each.hold_up();
       return referee_.disturb(schedule_.now.steady);
   }
 }
@@ -287,6 +288,7 @@ Result<io::Fd> World::connect(const std::string& name) {
   if (keeper == nullptr || !keeper->is_alive()) return not_found("keeper", "it is gone");
   if (!schedule_.strikes(Fault::keeper_unreachable, 3)) return machine_.open(keeper->dial());
   referee_.disturb(schedule_.now.steady);
+  keeper->hold_up();
   return fail(ErrorKind::busy, "its backlog is full");
 }
 

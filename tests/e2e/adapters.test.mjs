@@ -177,6 +177,17 @@ onProtocol(
   },
 );
 
+onProtocol("acp", "an agent that moves to a third model is ended", async ({ session, fake }) => {
+  fake.handle("session/set_config_option", (call) => {
+    fake.process.dialect.settings.model = "other";
+    call.reply({ configOptions: [{ id: "model", category: "model", currentValue: "other" }] });
+  });
+  await assert.rejects(session.call("session/update", { model: "large" }), /other/);
+  const { turn } = await beginTurn(session, fake);
+  assert.equal(turn.model, "small");
+  turn.end();
+});
+
 scenario("an image for an agent that takes none is refused", async (berth) => {
   const fake = await berth.fake("acp");
   fake.handle("initialize", (call) => call.reply({ protocolVersion: 1, agentCapabilities: {} }));
