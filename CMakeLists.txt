@@ -13,7 +13,7 @@ include(cmake/targets.cmake)
 
 # Each folder depends only on folders before it.
 set(folders base io rpc keeper core adapters homes journal daemon client sdk bridges cli tui models
-            tools builtin sim)
+            tools builtin sim fuzz)
 if(NOT BERTH_PROGRAMS)
   set(folders base io rpc client sdk)
 endif()
@@ -23,6 +23,7 @@ endforeach()
 include(cmake/package.cmake)
 if(BERTH_PROGRAMS AND PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 
 if(BERTH_PROGRAMS AND NOT PROJECT_IS_TOP_LEVEL)

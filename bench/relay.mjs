@@ -1,74 +1,68 @@
-// Relays one long turn of small chunks through each host to one subscriber, and reports the cost.
+// Relays one long turn of small chunks through each host to one subscriber.
 
-import { execFileSync } from "node:child_process";
-import fs from "node:fs";
-import { cpus } from "node:os";
-import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import * as proc from "../tests/support/processes.mjs";
+import { countWakeups } from "../tests/support/processes.mjs";
 import { checkDelivery } from "./chunks.mjs";
-import { berth, sandboxAgent } from "./hosts.mjs";
+import { berth, codex, floor, sandboxAgent } from "./hosts.mjs";
+import { cpuTime, inScratch, median, now, repeat, resident, sum } from "./measure.mjs";
+import { figure, table } from "./report.mjs";
 
-const CHUNKS = Number(process.argv[2] ?? 100_000);
-const SETTLE_MS = 2000;
-const IDLE_SECONDS = 10;
-const TICKS_PER_SECOND = Number(execFileSync("getconf", ["CLK_TCK"]));
+const ROUNDS = 5;
+const SETTLE_MS = 1000;
+const IDLE_SECONDS = 3;
 
-const sum = (pids, measure) => pids.reduce((total, pid) => total + measure(pid), 0);
+const HOSTS = {
+  "berth (daemon and keeper)": berth,
+  "sandbox-agent": sandboxAgent,
+  "`codex app-server`, with its agent loop": codex,
+  "The floor": floor,
+};
 
-function cpuSeconds(pid) {
-  const fields = proc.procFile(pid, "stat").split(") ").at(-1).split(" ");
-  const [user, system] = fields.slice(11, 13).map(Number);
-  return (user + system) / TICKS_PER_SECOND;
-}
-
-async function measure(start) {
-  // Not under /tmp, which may be memory: there a commit would cost nothing.
-  const build = fileURLToPath(new URL("../build", import.meta.url));
-  fs.mkdirSync(build, { recursive: true });
-  const root = fs.mkdtempSync(join(build, "bench-"));
-  try {
+const measure = (start, count) =>
+  inScratch(async (root) => {
     const { pids, relay, stop } = await start(root);
     await delay(SETTLE_MS);
-    const wakeups = await proc.countWakeups(pids, IDLE_SECONDS * 1000);
-    const idleMb = sum(pids, (pid) => proc.statusField(pid, "VmRSS")) / 1024;
+    const wakeups = await countWakeups(pids, IDLE_SECONDS * 1000);
+    const [idle, idleMain] = [sum(pids, resident) / 1024, resident(pids[0]) / 1024];
+    const [cpuBefore, began] = [sum(pids, cpuTime), now()];
+    const text = await relay(count);
+    const [cpu, wall] = [(sum(pids, cpuTime) - cpuBefore) / 1000, (now() - began) / 1000];
+    await stop();
+    return { cpu, wall, wakeups, idle, idleMain, ...checkDelivery(text, count) };
+  });
 
-    const cpuBefore = sum(pids, cpuSeconds);
-    const began = performance.now();
-    const text = await relay(CHUNKS);
-    const wall = (performance.now() - began) / 1000;
-    const cpu = sum(pids, cpuSeconds) - cpuBefore;
-    stop();
-    return { cpu, wall, wakeups, idleMb, ...checkDelivery(text, CHUNKS) };
-  } finally {
-    proc.processesUnder(root).forEach(proc.kill);
-    fs.rmSync(root, { recursive: true, force: true, maxRetries: 3 });
-  }
+function summarize(runs) {
+  const medians = Object.keys(runs[0]).map((key) => [key, median(runs.map((run) => run[key]))]);
+  return { ...Object.fromEntries(medians), whole: runs.every((run) => run.whole) };
 }
 
-function row(name, { cpu, wall, delivered, whole, wakeups, idleMb }) {
-  const share = whole ? "all, in order" : `${((100 * delivered) / CHUNKS).toFixed(2)}%`;
-  return `| ${[name, cpu.toFixed(2), wall.toFixed(2), share, wakeups, idleMb.toFixed(1)].join(" | ")} |`;
+export async function relay(report, count = 100_000) {
+  const starts = Object.values(HOSTS);
+  const rounds = await repeat(ROUNDS, () =>
+    repeat(starts.length, (host) => measure(starts[host], count)),
+  );
+  const results = starts.map((_, host) => summarize(rounds.map((round) => round[host])));
+  const [ours, peer, , least] = results;
+
+  const chunks = `${count.toLocaleString("en")} chunks`;
+  const cpu = { ours: ours.cpu, unit: "s" };
+  const title = `Host CPU for ${chunks}`;
+  report.ratio(title, { ...cpu, theirs: peer.cpu, beside: "sandbox-agent", most: 0.25 });
+  report.ratio(title, { ...cpu, theirs: least.cpu, beside: "the floor", most: 2.5 });
+  report.targets.push({
+    measure: "Those chunks, and wakeups while idle",
+    found: `${ours.whole ? "all" : "not all"} delivered; ${ours.wakeups} wakeups`,
+    target: "all; none",
+    met: ours.whole && ours.wakeups === 0,
+  });
+  const idle = { ours: ours.idleMain, theirs: peer.idleMain, unit: "MB" };
+  report.ratio("Idle daemon, resident", { ...idle, beside: "sandbox-agent", most: 0.75 });
+
+  const rows = Object.keys(HOSTS).map((name, host) => {
+    const { cpu, wall, whole, delivered, wakeups, idle } = results[host];
+    const share = whole ? "all, in order" : `${((100 * delivered) / count).toFixed(1)}%`;
+    return [name, figure(cpu), figure(wall), share, wakeups, figure(idle)];
+  });
+  const headings = ["CPU, s", "Wall, s", "Delivered", "Idle wakeups", "Idle RSS, MB"];
+  report.tables.push(table([`Relaying ${chunks}`, ...headings], rows));
 }
-
-const ours = await measure(berth);
-const theirs = await measure(sandboxAgent);
-const ratio = ours.cpu / theirs.cpu;
-
-console.log(`${CHUNKS.toLocaleString("en")} chunks to one subscriber, on ${cpus().length} × ${cpus()[0].model}.
-
-| Host | Host CPU, s | Wall, s | Delivered | Wakeups in ${IDLE_SECONDS} s idle | Idle RSS, MB |
-|---|---|---|---|---|---|
-${row("berth (daemon and keeper)", ours)}
-${row("sandbox-agent", theirs)}
-
-berth used ${(100 * ratio).toFixed(0)}% of sandbox-agent's CPU.`);
-
-const misses = [
-  !ours.whole && "berth did not deliver the text whole",
-  ours.wakeups > 0 && "berth woke while idle",
-  !(ratio <= 0.5) && "berth used more than half of sandbox-agent's CPU",
-].filter(Boolean);
-for (const miss of misses) console.error(`Missed: ${miss}.`);
-process.exitCode = misses.length > 0 ? 1 : 0;

@@ -29,9 +29,9 @@ run_cpp_tests() {
   (cd "$root" && ctest --preset "$1" --parallel "$(job_count)" --no-tests=error --progress)
 }
 
-# Does nothing if they are installed as the lock file says.
+# install_node_packages FOLDER: does nothing if they are installed as its lock file says.
 install_node_packages() {
-  [[ $root/tests/node_modules/.package-lock.json -nt $root/tests/package-lock.json ]] && return
-  step "Installing the tests' npm packages"
-  (cd "$root/tests" && npm ci --ignore-scripts --no-audit --no-fund)
+  [[ $root/$1/node_modules/.package-lock.json -nt $root/$1/package-lock.json ]] && return
+  step "Installing the npm packages of $1"
+  (cd "$root/$1" && npm ci --ignore-scripts --no-audit --no-fund)
 }
