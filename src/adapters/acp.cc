@@ -218,7 +218,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     if (method.starts_with("_berth/")) return on_extension(method, params, out);
     if (method != "session/update" || is_absorbing()) return;
     if (!state_.ready) return on_replay(params["update"], out);
-    if (params["sessionId"] && params["sessionId"].text() != state_.session) return;
+    if (const View id = params["sessionId"]; id && id.text() != state_.session) return;
     const View update = params["update"];
     const std::string_view type = update["sessionUpdate"].text();
     if (type == "usage_update") {
@@ -472,8 +472,9 @@ class Acp final : public RpcAdapter<Acp, State> {
 
   void on_update(std::string_view type, View update, Output& out) {
     const bool is_thought = type == "agent_thought_chunk";
-    if ((is_thought || type == "agent_message_chunk") && update["content"]["text"].is_string()) {
-      on_chunk(is_thought ? core::ItemKind::reasoning : core::ItemKind::text, update, out);
+    const View text = update["content"]["text"];
+    if ((is_thought || type == "agent_message_chunk") && text.is_string()) {
+      on_chunk(is_thought ? core::ItemKind::reasoning : core::ItemKind::text, text, update, out);
     } else if (type == "tool_call" || type == "tool_call_update") {
       on_tool(type == "tool_call", update, out);
     } else {
@@ -483,13 +484,13 @@ class Acp final : public RpcAdapter<Acp, State> {
     }
   }
 
-  void on_chunk(core::ItemKind kind, View chunk, Output& out) {
+  void on_chunk(core::ItemKind kind, View text, View chunk, Output& out) {
     const std::string_view id = chunk["messageId"].text();
     if (!state_.stream || state_.stream->kind != kind || state_.stream->message_id != id) {
       end_stream(out);
       state_.stream = Stream{kind, std::string(id)};
     }
-    out.report(core::ItemDelta{std::string(kStreamKey), kind, chunk["content"]["text"].string(),
+    out.report(core::ItemDelta{std::string(kStreamKey), kind, text.string(),
                                extension_of(chunk)["subagent"].string()});
   }
 

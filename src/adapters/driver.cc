@@ -5,6 +5,21 @@
 #include "adapters/translate.h"
 
 namespace berth::adapters {
+namespace {
+
+// If a frame brought some text and nothing else.
+const core::ItemDelta* lone_delta(const Output& out) {
+  if (out.reports.size() != 1 || !out.frames.empty()) return nullptr;
+  const auto* delta = std::get_if<core::ItemDelta>(out.reports.data());
+  return delta != nullptr && !delta->text.empty() ? delta : nullptr;
+}
+
+bool continues(const core::ItemDelta& earlier, const core::ItemDelta& later) {
+  return earlier.key == later.key && earlier.kind == later.kind &&
+         earlier.subagent == later.subagent;
+}
+
+}  // namespace
 
 // An exception is a bug of ours that this agent's output ran into. It costs this process alone.
 template <class Work>
@@ -61,11 +76,13 @@ void Driver::apply(const std::function<void(core::Session&)>& input, Time now) {
 void Driver::receive(std::string_view bytes, Time now,
                      const std::function<void(std::uint64_t)>& before_frame) {
   framer_.append(bytes);
+  Run run;
   while (const auto frame = framer_.next()) {
     if (!adapter_ || session_.state().process.failure) continue;
     if (before_frame) before_frame(framer_.position().offset);
-    guard(now, [&] { decode(*frame, now); });
+    guard(now, [&] { decode(*frame, run, now); });
   }
+  guard(now, [&] { end_run(run, now); });
 }
 
 void Driver::gone(core::Gone gone, std::uint64_t written, Time now) {
@@ -100,14 +117,26 @@ std::string Driver::imprint() const {
   return out;
 }
 
-void Driver::decode(const rpc::Frame& frame, Time now) {
+void Driver::decode(const rpc::Frame& frame, Run& run, Time now) {
   Output out;
   const auto json = rpc::check_size(frame).and_then([&] { return parse_json(frame.text); });
-  if (json) {
-    adapter_->decode(*json, out);
-  } else if (json.error().kind == ErrorKind::too_large) {
-    session_.frame_too_large(now);
+  if (json) adapter_->decode(*json, out);
+  const core::ItemDelta* delta = lone_delta(out);
+  if (delta != nullptr && run && continues(*run, *delta)) {
+    run->text += delta->text;
+    return;
   }
+  end_run(run, now);
+  if (delta != nullptr) run = core::ItemDelta{delta->key, delta->kind, "", delta->subagent};
+  if (!json && json.error().kind == ErrorKind::too_large) session_.frame_too_large(now);
+  pass_on(out, now);
+}
+
+void Driver::end_run(Run& run, Time now) {
+  Run ended = std::exchange(run, std::nullopt);
+  if (!ended || ended->text.empty()) return;
+  Output out;
+  out.report(std::move(*ended));
   pass_on(out, now);
 }
 

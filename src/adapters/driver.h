@@ -61,8 +61,13 @@ class Driver {
   std::vector<Write> take_writes() { return std::exchange(writes_, {}); }
 
  private:
+  // The text that follows an item's delta in the next frames. The first delta may open the item or
+  // a turn, so the session gets it at once. The rest only add text, and it gets them joined.
+  using Run = std::optional<core::ItemDelta>;
+
   Channel own_channel() const;
-  void decode(const rpc::Frame& frame, Time now);
+  void decode(const rpc::Frame& frame, Run& run, Time now);
+  void end_run(Run& run, Time now);
   void pass_on(Output& out, Time now);
   template <class Work>
   void guard(Time now, Work work);

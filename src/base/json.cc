@@ -174,8 +174,18 @@ std::size_t depth_of(const Json& value) {
 }
 
 View View::operator[](std::string_view key) const {
-  const Json* member = is_object() ? value_->get_object().if_contains(key) : nullptr;
-  return member != nullptr ? View(*member) : View();
+  // Boost searches a small object in turn too, but compares the bytes of keys of any length.
+  constexpr std::size_t kMaxScanned = 16;
+  if (!is_object()) return {};
+  const Object& members = value_->get_object();
+  if (members.size() > kMaxScanned) {
+    const Json* member = members.if_contains(key);
+    return member != nullptr ? View(*member) : View();
+  }
+  for (const auto& member : members) {
+    if (std::string_view(member.key()) == key) return member.value();
+  }
+  return {};
 }
 
 View View::at(std::size_t index) const {

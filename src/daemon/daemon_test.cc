@@ -61,14 +61,14 @@ TEST_F(InAFolder, TheLogKeepsTwoFilesOfBoundedSize) {
 
 TEST_F(InAFolder, ACrashIsBlamedOnTheFrameInHandAndAKillIsNot) {
   const std::string path = folder + "/crashes";
-  const auto die = [&](std::string_view note, int signal) {
+  const auto die = [&](std::string_view subject, int signal) {
     io::record_crashes_in(path);
-    io::set_crash_note(note);
+    io::set_crash_note(subject, 7);
     static_cast<void>(std::raise(signal));
   };
   EXPECT_EXIT(die("killed", SIGKILL), testing::KilledBySignal(SIGKILL), "");
   EXPECT_EXIT(die("", SIGABRT), testing::KilledBySignal(SIGABRT), "");
-  EXPECT_EXIT(die("keeper 7", SIGSEGV), testing::KilledBySignal(SIGSEGV), "");
+  EXPECT_EXIT(die("keeper", SIGSEGV), testing::KilledBySignal(SIGSEGV), "");
   EXPECT_EQ(io::read_file(path, kKiB), "keeper 7\n");
 }
 

@@ -91,9 +91,8 @@ void Hosted::poll() {
   }
   if (tether_ && !process_ended_) {
     const Tether::News news = tether_->poll();
-    driver_->receive(news.output, now, [this](std::uint64_t offset) {
-      io::set_crash_note(fmt::format("{} {}", tether_->name(), offset));
-    });
+    driver_->receive(news.output, now,
+                     [this](std::uint64_t offset) { io::set_crash_note(tether_->name(), offset); });
     io::set_crash_note({});
     if (news.gone) {
       context_.log(

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Millis kFirstBackoff = 5;
 constexpr Millis kMaxBackoff = 1000;
-constexpr std::size_t kMaxUnacknowledgedBytes = 16 * kKiB;
+constexpr std::size_t kMaxUnacknowledgedBytes = 4 * kKiB;
 
 }  // namespace
 

@@ -1,12 +1,14 @@
 #include "io/service.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <climits>
 #include <csignal>
 
@@ -41,6 +43,9 @@ void become_service() {
   ::setrlimit(RLIMIT_NOFILE, &files);
   for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ})
     static_cast<void>(std::signal(signal, SIG_IGN));
+  // Else each pass of a burst gives its buffers back to the kernel, and the next faults them in.
+  ::mallopt(M_MMAP_THRESHOLD, kMiB);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * kMiB);
 }
 
 void close_stderr() {
@@ -60,10 +65,14 @@ void record_crashes_in(const std::string& path) {
   }
 }
 
-void set_crash_note(std::string_view note) {
-  const std::size_t size = note.copy(crash_note.data(), crash_note.size() - 1);
-  crash_note.at(size) = '\n';
-  crash_note_size = size == 0 ? 0 : size + 1;
+void set_crash_note(std::string_view subject, std::uint64_t number) {
+  constexpr std::size_t kRoomForNumber = 22;
+  char* end = crash_note.data();
+  end += subject.copy(end, crash_note.size() - kRoomForNumber);
+  *end++ = ' ';
+  end = std::to_chars(end, &crash_note.back(), number).ptr;
+  *end++ = '\n';
+  crash_note_size = subject.empty() ? 0 : static_cast<std::size_t>(end - crash_note.data());
 }
 
 Fd watch_for_removal(const std::string& path) {

@@ -1,6 +1,7 @@
 // What a long-running process does to itself.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -18,8 +19,8 @@ void close_stderr();
 // From now on, a crash of this process appends the current crash note, if there is one, as a line
 // of the file at `path`. Being killed is no crash, and appends nothing.
 void record_crashes_in(const std::string& path);
-// Empty for none.
-void set_crash_note(std::string_view note);
+// The note is "SUBJECT NUMBER", or none if `subject` is empty. Cheap enough to call for each frame.
+void set_crash_note(std::string_view subject, std::uint64_t number = 0);
 
 // Becomes readable when the file may have been removed. Empty if the kernel cannot tell.
 Fd watch_for_removal(const std::string& path);

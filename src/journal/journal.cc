@@ -227,10 +227,15 @@ Result<> Journal::read(const EventRange& range,
 }
 
 void Journal::put_session(const SessionRow& row) {
+  // Setting a column rewrites a page of its index, even if the value is the same.
   write(
-      "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (number) DO UPDATE "
-      "SET name = ?3, conversation = ?4, closed = ?5, state = ?6",
+      "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+      "ON CONFLICT (number) DO UPDATE SET closed = ?5, state = ?6",
       {row.number, row.id, row.name, row.conversation, row.closed ? 1 : 0, row.state});
+  write(
+      "UPDATE sessions SET name = ?2, conversation = ?3 "
+      "WHERE number = ?1 AND (name IS NOT ?2 OR conversation IS NOT ?3)",
+      {row.number, row.name, row.conversation});
 }
 
 void Journal::put_progress(std::int64_t number, const Progress& progress) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <utility>
 
 namespace berth::keeper {
 
@@ -9,7 +10,7 @@ void Output::append(std::string_view bytes) {
   end_ += bytes.size();
   while (!bytes.empty()) {
     if (blocks_.empty() || blocks_.back().size() == kBlockBytes) {
-      blocks_.emplace_back().reserve(kBlockBytes);
+      blocks_.emplace_back(std::exchange(spare_, {})).reserve(kBlockBytes);
     }
     const std::string_view part = bytes.substr(0, kBlockBytes - blocks_.back().size());
     blocks_.back().append(part);
@@ -27,8 +28,11 @@ void Output::drop_before(std::uint64_t offset) {
   begin_ = std::clamp(offset, begin_, end_);
   while (!blocks_.empty() && first_block_ + blocks_.front().size() <= begin_) {
     first_block_ += blocks_.front().size();
+    spare_ = std::move(blocks_.front());
+    spare_.clear();
     blocks_.pop_front();
   }
+  if (blocks_.empty()) spare_.shrink_to_fit();
 }
 
 }  // namespace berth::keeper

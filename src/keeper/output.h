@@ -31,7 +31,8 @@ class Output {
 
  private:
   std::deque<std::string> blocks_;  // All but the last are full.
-  std::uint64_t first_block_ = 0;   // The offset at which it starts.
+  std::string spare_;  // A dropped one, kept during a burst: fresh pages cost more than the copy.
+  std::uint64_t first_block_ = 0;  // The offset at which it starts.
   std::uint64_t begin_ = 0;
   std::uint64_t end_ = 0;
 };
