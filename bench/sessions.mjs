@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import { readLines } from "../tests/support/lines.mjs";
 import { kill } from "../tests/support/processes.mjs";
-import { deferred, patiently } from "../tests/support/wait.mjs";
+import { deferred, eventually, patiently } from "../tests/support/wait.mjs";
 import { withBerth } from "./berth.mjs";
 import { stampsIn } from "./chunks.mjs";
 import * as measure from "./measure.mjs";
@@ -17,29 +17,26 @@ const { median, now, quantile, repeat, sum } = measure;
 const SESSIONS = 100;
 const CHUNKS_PER_SECOND = 50;
 const STREAM_SECONDS = 20;
-const STOPS = 100;
 const LISTINGS = 200;
 const RESTARTS = 11;
 const ENDLESS = 1e9;
 
-async function latencies(berth, client, sessions) {
-  const chunks = CHUNKS_PER_SECOND * STREAM_SECONDS;
-  const args = [berth.socket, String(chunks * sessions.length)];
-  const listener = spawn(measure.benchProgram("listener"), args);
-  await once(listener.stdout, "readable");
-  await client.prompt(sessions, `${chunks} ${CHUNKS_PER_SECOND} stamped`);
-  const lines = await patiently("every chunk", text(listener.stdout));
+/** Runs bench-client, and `meanwhile` once that has subscribed. */
+async function timesOfClient(berth, mode, count, meanwhile = () => {}) {
+  const child = spawn(measure.benchProgram("client"), [mode, berth.socket, String(count)]);
+  await once(child.stdout, "readable");
+  await meanwhile();
+  const lines = await patiently(`bench-client ${mode}`, text(child.stdout));
   return lines
     .trim()
     .split("\n")
     .map((micros) => micros / 1000);
 }
 
-async function timeOfStop(client, session) {
-  const prompt = client.prompt([session], `${ENDLESS} ${CHUNKS_PER_SECOND}`);
-  await Promise.all([client.events("item.delta"), prompt]);
-  return measure.timeOf(() =>
-    Promise.all([client.events("turn.ended"), client.call("turn/stop", { session })]),
+function latencies(berth, client, sessions) {
+  const chunks = CHUNKS_PER_SECOND * STREAM_SECONDS;
+  return timesOfClient(berth, "listen", chunks * sessions.length, () =>
+    client.prompt(sessions, `${chunks} ${CHUNKS_PER_SECOND} stamped`),
   );
 }
 
@@ -84,10 +81,12 @@ export const sessions = (report) =>
 
     const commitsBefore = measure.timesOfCommits(berth.root);
     const streamed = await latencies(berth, client, ids);
+    await eventually("the turns to end", async () =>
+      (await client.call("session/list")).sessions.every(({ turn }) => turn === null),
+    );
     const keepers = sum(berth.keepers(), measure.proportional);
     const each = (measure.resident(berth.daemon()) - alone + keepers) / SESSIONS;
-    await client.call("event/subscribe");
-    const stops = await repeat(STOPS, (n) => timeOfStop(client, ids[n % SESSIONS]));
+    const stops = await timesOfClient(berth, "stop", SESSIONS);
     const commits = [...commitsBefore, ...measure.timesOfCommits(berth.root)];
     const listings = await repeat(LISTINGS, () => ({
       ls: berth.time("ls"),
