@@ -99,6 +99,13 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+bool is_same_secret(std::string_view shown, std::string_view secret) {
+  if (shown.size() != secret.size()) return false;
+  volatile unsigned difference = 0;
+  for (std::size_t i = 0; i < secret.size(); ++i) difference = difference | (shown[i] ^ secret[i]);
+  return difference == 0;
+}
+
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, text) != choices.end();
 }

@@ -45,6 +45,9 @@ bool contains(std::string_view text, std::string_view part);
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
 
+// Its time does not depend on where they differ.
+bool is_same_secret(std::string_view shown, std::string_view secret);
+
 std::string to_lower(std::string_view text);
 
 // In lower case, beyond ASCII too, with each character where it was.

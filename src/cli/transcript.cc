@@ -105,10 +105,7 @@ std::string render_end(const Style& style, View event) {
   const View data = event["data"];
   const std::string_view outcome = data["outcome"].text();
   std::string line = fmt::format("── {} {}", event["turn"].text(), outcome);
-  const View usage = data["usage"];
-  if (const auto in = usage["inputTokens"].integer()) line += fmt::format(" · {} tokens in", *in);
-  if (const auto out = usage["outputTokens"].integer()) line += fmt::format(" · {} out", *out);
-  if (const auto cost = usage["costUsd"].number()) line += fmt::format(" · ${:.4f}", *cost);
+  line += render_spending(data["usage"]);
   if (outcome == "lost") line += ": its keeper vanished; the next message resumes the conversation";
   const bool is_bad = outcome == "failed" || outcome == "lost";
   return note(style, is_bad ? Ink::red : Ink::dim, line) + render_fault(style, data["error"]);

@@ -272,6 +272,14 @@ std::string render_how_to_answer(const Style& style, const std::string& handle, 
          "\n";
 }
 
+std::string render_spending(View usage) {
+  std::string text;
+  if (const auto in = usage["inputTokens"].integer()) text += fmt::format(" · {} tokens in", *in);
+  if (const auto out = usage["outputTokens"].integer()) text += fmt::format(" · {} out", *out);
+  if (const auto cost = usage["costUsd"].number()) text += fmt::format(" · ${:.4f}", *cost);
+  return text;
+}
+
 std::string render_fault(const Style& style, View error) {
   std::string out = style.quote(error["message"].text(), Ink::red);
   if (const auto resets = error["resetsAt"].integer()) {

@@ -48,6 +48,9 @@ std::string render_listed_ask(const Style& style, View ask, Millis now);
 // The commands that answer an ask.
 std::string render_how_to_answer(const Style& style, const std::string& handle, View ask);
 
+// A turn's `usage`, to end a line with.
+std::string render_spending(View usage);
+
 // A turn's `error`.
 std::string render_fault(const Style& style, View error);
 

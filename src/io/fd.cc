@@ -20,6 +20,14 @@ Result<Pipe> make_pipe() {
   return Pipe{Fd(ends[0]), Fd(ends[1])};
 }
 
+Result<StandardPipes> make_standard_pipes() {
+  StandardPipes pipes;
+  for (Pipe* pipe : {&pipes.input, &pipes.output, &pipes.errors}) {
+    BERTH_TRY(make_pipe().map([&](Pipe made) { *pipe = std::move(made); }));
+  }
+  return pipes;
+}
+
 void set_non_blocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }
 
 Failure errno_failure(std::string_view action) {

@@ -2,6 +2,7 @@
 
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/result.h"
 
@@ -35,6 +36,19 @@ struct Pipe {
 
 // Both ends block.
 Result<Pipe> make_pipe();
+
+// A child's standard input, output and error.
+struct StandardPipes {
+  std::vector<int> childs_ends() const {
+    return {input.read.get(), output.write.get(), errors.write.get()};
+  }
+
+  Pipe input;
+  Pipe output;
+  Pipe errors;
+};
+
+Result<StandardPipes> make_standard_pipes();
 
 void set_non_blocking(int fd);
 

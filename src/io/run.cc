@@ -19,10 +19,7 @@ constexpr std::size_t kChunkBytes = 64 * kKiB;
 
 constexpr int kTermGraceMillis = 2000;
 
-struct Pipes {
-  Pipe input;
-  Pipe output;
-  Pipe errors;
+struct Pipes : StandardPipes {
   Pipe stopped;
 };
 
@@ -74,16 +71,16 @@ Result<Ran> run(Errand errand, const std::stop_token& stop) {
   const auto program = find_program(name, errand.environment, errand.cwd);
   if (!program) return not_found("program", "cannot find " + name + " on the PATH; install it");
   errand.argv[0] = *program;
-  Pipes pipes;
-  for (Pipe* pipe : {&pipes.input, &pipes.output, &pipes.errors, &pipes.stopped}) {
-    BERTH_TRY(make_pipe().map([&](Pipe made) { *pipe = std::move(made); }));
-  }
-  const auto pid =
-      spawn({.argv = errand.argv,
-             .environment = errand.environment,
-             .cwd = errand.cwd,
-             .fds = {pipes.input.read.get(), pipes.output.write.get(), pipes.errors.write.get()},
-             .new_session = true});
+  auto standard = make_standard_pipes();
+  BERTH_TRY(standard);
+  auto stopped = make_pipe();
+  BERTH_TRY(stopped);
+  Pipes pipes{std::move(*standard), std::move(*stopped)};
+  const auto pid = spawn({.argv = errand.argv,
+                          .environment = errand.environment,
+                          .cwd = errand.cwd,
+                          .fds = pipes.childs_ends(),
+                          .new_session = true});
   BERTH_TRY(pid);
   for (Fd* theirs : {&pipes.input.read, &pipes.output.write, &pipes.errors.write}) *theirs = Fd();
   for (const Fd* ours : {&pipes.input.write, &pipes.output.read, &pipes.errors.read})

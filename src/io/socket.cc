@@ -1,7 +1,6 @@
 #include "io/socket.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -84,11 +83,6 @@ std::optional<std::size_t> send_some(int socket, std::string_view bytes) {
   const ssize_t size = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (size >= 0) return static_cast<std::size_t>(size);
   return can_retry() ? std::optional<std::size_t>(0) : std::nullopt;
-}
-
-bool is_hung_up(int socket) {
-  pollfd state{socket, 0, 0};
-  return ::poll(&state, 1, 0) > 0;
 }
 
 }  // namespace berth::io

@@ -26,7 +26,4 @@ std::optional<std::size_t> read_some(int fd, std::string& into, std::size_t max_
 // How much the socket took, possibly 0. Nothing if the peer is gone. It raises no SIGPIPE.
 std::optional<std::size_t> send_some(int socket, std::string_view bytes);
 
-// Whether the peer has closed both directions, and not just finished sending.
-bool is_hung_up(int socket);
-
 }  // namespace berth::io

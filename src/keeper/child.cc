@@ -40,24 +40,20 @@ Result<> Child::start(const Agent& agent) {
   if (!io::is_folder(agent.cwd)) {
     return fail(ErrorKind::not_found, "the folder " + agent.cwd + " does not exist");
   }
-  auto in = io::make_pipe();
-  BERTH_TRY(in);
-  auto out = io::make_pipe();
-  BERTH_TRY(out);
-  auto err = io::make_pipe();
-  BERTH_TRY(err);
+  auto pipes = io::make_standard_pipes();
+  BERTH_TRY(pipes);
   // In a Unix session of its own, an agent that signals its process group misses the keeper.
   const auto pid = io::spawn({.argv = agent.argv,
                               .environment = agent.environment,
                               .cwd = agent.cwd,
-                              .fds = {in->read.get(), out->write.get(), err->write.get()},
+                              .fds = pipes->childs_ends(),
                               .new_session = true,
                               .die_with_parent = true});
   BERTH_TRY(pid);
   pid_ = *pid;
-  stdin_ = std::move(in->write);
-  stdout_ = std::move(out->read);
-  stderr_ = std::move(err->read);
+  stdin_ = std::move(pipes->input.write);
+  stdout_ = std::move(pipes->output.read);
+  stderr_ = std::move(pipes->errors.read);
   for (const int fd : {stdin_.get(), stdout_.get(), stderr_.get()}) io::set_non_blocking(fd);
   return {};
 }

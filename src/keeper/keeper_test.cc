@@ -176,7 +176,9 @@ TEST_F(KeeperTest, TakesEachWriteOnceAndOnlyWhole) {
   second.link.write(2, "two.");
   ASSERT_TRUE(second.until([&] { return second.output.ends_with('.'); }));
   EXPECT_EQ(second.output, "ne two.");
-  EXPECT_TRUE(io::is_hung_up(first.socket.get()));
+  pollfd replaced{first.socket.get(), 0, 0};
+  ASSERT_EQ(::poll(&replaced, 1, 0), 1);
+  EXPECT_NE(replaced.revents & POLLHUP, 0);
 }
 
 TEST_F(KeeperTest, DropsOutputOnlyOnceItIsAcknowledged) {

@@ -158,23 +158,19 @@ Result<> McpClient::launch(const McpServer& server) {
         "program",
         fmt::format("there is no program \"{}\"; install it, or give its path", server.command));
   }
-  auto in = io::make_pipe();
-  BERTH_TRY(in);
-  auto out = io::make_pipe();
-  BERTH_TRY(out);
-  auto err = io::make_pipe();
-  BERTH_TRY(err);
+  auto pipes = io::make_standard_pipes();
+  BERTH_TRY(pipes);
   std::vector<std::string> argv{*program};
   argv.insert(argv.end(), server.args.begin(), server.args.end());
   auto reaper = io::Reaper::start({.argv = argv,
                                    .environment = environment,
                                    .cwd = workspace_.cwd,
-                                   .fds = {in->read.get(), out->write.get(), err->write.get()}});
+                                   .fds = pipes->childs_ends()});
   BERTH_TRY(reaper);
   reaper_ = std::move(*reaper);
-  stdin_ = std::move(in->write);
-  stdout_ = std::move(out->read);
-  stderr_ = std::move(err->read);
+  stdin_ = std::move(pipes->input.write);
+  stdout_ = std::move(pipes->output.read);
+  stderr_ = std::move(pipes->errors.read);
   io::set_non_blocking(stderr_.get());
   peer_ = std::make_unique<rpc::Peer>(stdout_.get(), stdin_.get(), rpc::Framing::lines,
                                       rpc::Noise::ignore);

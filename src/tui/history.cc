@@ -61,10 +61,7 @@ Lines render_outcome(const Style& style, View data) {
   std::string line = data["outcome"].string();
   const bool is_bad = line == "failed" || line == "lost";
   if (line == "lost") line += "; the next message resumes the conversation";
-  const View usage = data["usage"];
-  if (const auto in = usage["inputTokens"].integer()) line += fmt::format(" · {} tokens in", *in);
-  if (const auto out = usage["outputTokens"].integer()) line += fmt::format(" · {} out", *out);
-  if (const auto cost = usage["costUsd"].number()) line += fmt::format(" · ${:.4f}", *cost);
+  line += cli::render_spending(data["usage"]);
   const Ink ink = is_bad ? Ink::red : Ink::dim;
   Lines rows{clip(style, line, ink, style.paint(ink, "─ "))};
   append(rows, lines_of(cli::render_fault(style, data["error"])));

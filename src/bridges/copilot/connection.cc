@@ -12,15 +12,6 @@ constexpr int kProtocol = 3;
 constexpr int kAuthenticationRequired = -32001;
 constexpr int kAuthenticationFailed = -32002;
 
-// Its time does not tell how much of them is alike.
-bool is_same_secret(std::string_view given, std::string_view own) {
-  std::size_t difference = given.size() ^ own.size();
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    difference |= static_cast<unsigned char>(own[i] ^ (i < given.size() ? given[i] : '\0'));
-  }
-  return difference == 0;
-}
-
 // These take effect in the order that a client sent them. No answer may wait behind one.
 bool is_ordered(std::string_view method) {
   return is_one_of(method, {"session.create", "session.resume", "session.detach", "session.destroy",

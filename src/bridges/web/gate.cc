@@ -26,18 +26,10 @@ std::string stored_token(const io::Paths& paths) {
   return is_hex && token.size() == kTokenDigits ? std::string(token) : "";
 }
 
-// Its time does not depend on where they differ.
-bool is_secret(std::string_view shown, std::string_view secret) {
-  if (shown.size() != secret.size()) return false;
-  volatile unsigned difference = 0;
-  for (std::size_t i = 0; i < secret.size(); ++i) difference = difference | (shown[i] ^ secret[i]);
-  return difference == 0;
-}
-
 bool lists_secret(std::string_view list, char separator, std::string_view secret) {
   while (!list.empty()) {
     const std::size_t end = std::min(list.find(separator), list.size());
-    if (is_secret(trim(list.substr(0, end)), secret)) return true;
+    if (is_same_secret(trim(list.substr(0, end)), secret)) return true;
     list.remove_prefix(std::min(end + 1, list.size()));
   }
   return false;
@@ -46,7 +38,7 @@ bool lists_secret(std::string_view list, char separator, std::string_view secret
 bool bears(const Caller& caller, const std::string& token) {
   constexpr std::string_view kScheme = "bearer ";
   return !token.empty() && to_lower(caller.authorization.substr(0, kScheme.size())) == kScheme &&
-         is_secret(trim(caller.authorization.substr(kScheme.size())), token);
+         is_same_secret(trim(caller.authorization.substr(kScheme.size())), token);
 }
 
 // The name differs between installations, so that two on one host keep a cookie each.
