@@ -279,6 +279,7 @@ class ClaudeAgent final : public Agent {
   void show_start(const Message* message) override {
     if (message != nullptr) show_steer(*message);
     write({{"type", "system"}, {"subtype", "init"}, {"session_id", conversation_}});
+    write({{"type", "stream_event"}, {"event", Object{{"type", "message_start"}}}});
   }
 
   void show_steer(const Message& message) override {
