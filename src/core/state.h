@@ -48,6 +48,7 @@ struct Process {
   bool was_ready = false;
   bool has_background = false;
   bool has_old_tools = false;
+  bool works_unasked = false;  // In a turn whose message it has not been given yet.
   std::optional<Millis> park_after;
   bool may_have_a_mode = false;         // Other than the one that it started in.
   std::string reason;                   // Why berth is ending it, or why there is none.
@@ -55,7 +56,7 @@ struct Process {
 };
 BOOST_DESCRIBE_STRUCT(Process, (),
                       (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
-                       failure, has_old_tools))
+                       failure, has_old_tools, works_unasked))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.

@@ -58,6 +58,7 @@ void Session::turn_configured(Turn& turn, const std::string& refusal) {
   if (!was_tools) turn.mode_state = ModeState::set;
   if (refusal.empty()) return;
   if (was_tools) state_.process.has_old_tools = true;
+  if (turn.stop) return;
   const std::string reason = fmt::format("{} refused to change its {}: {}", state_.settings.agent,
                                          was_tools ? "tools" : "mode", fit_note(refusal));
   queue_.change(turn.message, MessageState::rejected, turn.id, reason);
@@ -121,8 +122,8 @@ void Session::stop_turn(std::optional<Fault> fault) {
   if (is_unsent(turn)) {
     queue_.change(turn.message, MessageState::withdrawn, turn.id,
                   "it was stopped before it reached the agent");
-    end_turn(Outcome::interrupted);
-    return;
+    if (!state_.process.works_unasked || state_.process.phase == Phase::ending)
+      return end_turn(Outcome::interrupted);
   }
   // The interrupt goes first, or the agent would take the denials as a cue to try something else.
   step_.commands.emplace_back(Interrupt{});
@@ -137,6 +138,7 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   cancel_tool_calls();
   const Turn turn = std::move(*state_.turn);
   state_.turn.reset();
+  state_.process.works_unasked = false;
   stop_deadline_.reset();
   if (turn.stop && turn.stop->fault) {
     outcome = Outcome::failed;
@@ -264,9 +266,11 @@ void Session::on(const Refused& refused) {
 void Session::on(const TurnBegan&) {
   Turn& turn = turn_for_output();
   turn.ends_in_silence = turn.finished = false;
+  state_.process.works_unasked = is_unsent(turn);
 }
 
 void Session::on(const TurnEnded& ended) {
+  state_.process.works_unasked = false;
   // The end of the agent's own work says nothing about a message that it has not been given.
   if (!state_.turn || is_unsent(*state_.turn)) return;
   // A sub-agent may outlast its parent, and ending the turn would deny what it has asked.

@@ -61,7 +61,9 @@ Tether::News Tether::poll() {
 void Tether::connect() {
   auto socket = keeper::connect(context_.paths, name_);
   if (socket) {
-    connection_.emplace(context_, std::move(*socket), received_, on_ready_);
+    // The keeper forgets all before the offset that it is asked for, so that must be stored.
+    connection_.emplace(context_, std::move(*socket), stored_, on_ready_);
+    connection_->repeated_bytes = received_ - stored_;
     was_reached_ = true;
     retry_at_.reset();
   } else if (socket.error().kind == ErrorKind::not_found) {
@@ -79,6 +81,9 @@ void Tether::receive(Connection& connection, News& news) {
     return;
   }
   const Result<> understood = connection.link.receive(*bytes, news.output);
+  const std::size_t repeated = std::min(connection.repeated_bytes, news.output.size());
+  connection.repeated_bytes -= repeated;
+  news.output.erase(0, repeated);
   received_ += news.output.size();
   if (!understood) {
     context_.log(fmt::format("keeper {}: {}", name_, understood.error().message));

@@ -65,7 +65,8 @@ class Tether {
 
     io::Stream stream;
     keeper::Link link;
-    std::size_t sent_writes = 0;  // From the front of the outbox.
+    std::size_t repeated_bytes = 0;  // Of output that an earlier connection brought.
+    std::size_t sent_writes = 0;     // From the front of the outbox.
     std::size_t sent_bytes = 0;
     std::uint64_t acknowledged = 0;
     bool told_to_end = false;

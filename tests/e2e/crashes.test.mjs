@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect } from "node:net";
 import { BERTH } from "../support/berth.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { ended, isAlive, kill, procFile } from "../support/processes.mjs";
@@ -29,6 +31,24 @@ onEachProtocol("a frame split by a crash is taken whole", async ({ berth, sessio
   fake.process.write(line.subarray(middle));
   turn.end();
   await session.completes(sent, "naïve");
+});
+
+onProtocol("acp", "a reconnection to a keeper drops nothing unstored", async (context) => {
+  const { berth, session, fake } = context;
+  const { sent, turn } = await beginTurn(session, fake);
+  const line = turn.textLine("second");
+  await fake.process.write(turn.textLine("first ") + line.slice(0, 20));
+  await session.streamed("first ");
+  // A keeper has one connection, so this one replaces the daemon's until that comes back.
+  await once(connect(berth.file(`keepers/${session.id}.1/socket`)).resume(), "close");
+  await fake.process.write(line.slice(20) + line.slice(0, 20));
+  await session.streamed("first second");
+  await once(connect(berth.file(`keepers/${session.id}.1/socket`)).resume(), "close");
+  await session.call("session/get");
+  await berth.killDaemon();
+  fake.process.write(line.slice(20));
+  turn.end();
+  await session.completes(sent, "first secondsecond");
 });
 
 onEachProtocol("keepers bring a killed daemon back unasked", async ({ berth, session, fake }) => {
