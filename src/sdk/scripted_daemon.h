@@ -161,10 +161,15 @@ class ScriptedDaemon {
     send(*request.peer, rpc::response(request.message.at("id"), std::move(result)));
   }
 
-  // No test sends more than a socket holds.
+  // A socket holds only a few hundred small writes, so this may have to wait for the reader.
   static void send(const Peer& peer, const Object& message) {
     const std::string frame = print_json(message) + "\n";
-    EXPECT_EQ(io::send_some(peer.socket.get(), frame).value_or(frame.size()), frame.size());
+    for (std::string_view rest = frame; !rest.empty();) {
+      const std::size_t sent = io::send_some(peer.socket.get(), rest).value_or(rest.size());
+      rest.remove_prefix(sent);
+      if (sent > 0) continue;
+      ASSERT_TRUE(client::wait_for(peer.socket.get(), POLLOUT, client::Until{}.within(60'000)));
+    }
   }
 
   const std::string home_ = testing::TempDir() + "berth-" + io::random_uuid();
