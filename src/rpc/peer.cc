@@ -137,7 +137,8 @@ void Peer::notify(std::string_view method, Json params) {
 }
 
 void Peer::respond(const Json& id, Result<Json> result) {
-  send(result ? response(id, std::move(*result)) : error_response(id, result.error()));
+  if (!result) return send(error_response(id, result.error()));
+  send(response(id, *std::move(result)));
 }
 
 void Peer::refuse_method(View request) {
