@@ -8,6 +8,7 @@
 namespace berth::core {
 namespace {
 
+constexpr const char* kStoppedUnstored = "it was stopped while the journal was unwritable";
 constexpr std::size_t kMaxIdBytes = 1024;
 
 std::string how_it_ended(const Gone& gone) {
@@ -80,6 +81,12 @@ void Session::process_timed_out() {
 void Session::give_up(LaunchFailed failure, Time now) {
   now_ = now;
   if (state_.process.phase != Phase::none && !state_.process.failure) on(failure);
+  settle();
+}
+
+void Session::tree_is_ending(Time now) {
+  now_ = now;
+  if (state_.process.was_ready) end_process(kStoppedUnstored);
   settle();
 }
 
@@ -242,7 +249,7 @@ void Session::agent_ended(const Process& process, const Gone& gone) {
       process.failure ? process.failure->fault : complete(exit_fault(Cause::exit, message, gone));
   if (process.reason.empty()) {
     // Only a Stop that could not be stored ends a tree and leaves no reason.
-    state_.process.reason = expected ? "it was stopped while the journal was unwritable" : message;
+    state_.process.reason = expected ? kStoppedUnstored : message;
   }
 
   if (state_.intent && state_.intent->stage == Stage::asked) {

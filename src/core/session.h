@@ -63,6 +63,8 @@ class Session {
   void frame_too_large(Time now);
   // berth cannot go on with this process.
   void give_up(LaunchFailed failure, Time now);
+  // A Stop that could not be stored has begun to end the process tree, which may take a while.
+  void tree_is_ending(Time now);
   // These two answer effects: `launch`, from the config, and `lend`, with the conversation's turns.
   void park_after(std::optional<Millis> idle) { state_.process.park_after = idle; }
   void lent(const Result<std::vector<PastTurn>>& turns, Time now);

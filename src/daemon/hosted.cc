@@ -86,8 +86,9 @@ void Hosted::worktree_changed(const Result<core::Worktree>& worktree) {
 void Hosted::poll() {
   const Time now = context_.now;
   if (paused_until_ > now.steady) return;
-  if (std::exchange(paused_until_, std::nullopt) && !stopped_turn_.empty()) {
-    call({"", core::Stop{stopped_turn_}});
+  if (std::exchange(paused_until_, std::nullopt)) {
+    if (!stopped_turn_.empty()) call({"", core::Stop{stopped_turn_}});
+    if (has_ended_tree_) apply([&](core::Session& session) { session.tree_is_ending(now); });
   }
   if (tether_ && !process_ended_) {
     const Tether::News news = tether_->poll();
@@ -199,7 +200,10 @@ void Hosted::act() {
   const core::Step step = std::exchange(driver_->session().step(), {});
   new_setup_.reset();
   view_.clear();
-  if (!paused_until_) stopped_turn_.clear();
+  if (!paused_until_) {
+    stopped_turn_.clear();
+    has_ended_tree_ = false;
+  }
   if (std::exchange(process_ended_, false)) std::exchange(tether_, nullptr)->release();
   if (const auto agent = std::exchange(launch_, std::nullopt)) {
     context_.log(fmt::format("{}: launching {} as generation {}", core::label_of(state()),
@@ -221,7 +225,9 @@ void Hosted::act() {
 void Hosted::pause_until(Millis time, const Hosted& discarded) {
   paused_until_ = time;
   stopped_turn_ = discarded.stopped_turn_;
+  has_ended_tree_ = discarded.has_ended_tree_;
   if (!tether_ || core::status_of(discarded.state()) != core::Status::stopping) return;
+  has_ended_tree_ = true;
   tether_->end_tree();
   tether_->flush();
 }

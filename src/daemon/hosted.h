@@ -76,7 +76,10 @@ class Hosted {
   std::optional<keeper::Agent> launch_;
   std::vector<adapters::Write> writes_;
   bool process_ended_ = false;
+
+  // What a Stop has done that is not stored yet.
   std::string stopped_turn_;
+  bool has_ended_tree_ = false;
 };
 
 // How long after a start the keepers may take to hand over what they held.

@@ -58,6 +58,7 @@ void Referee::follow(Story& story, const journal::EventRow& event, View data) {
   if (type == "turn.started") {
     schedule_.require(story.turn.empty() && !story.outcomes.contains(std::string(event.turn)),
                       Promise::once, "{} starts again, or inside another turn", event.turn);
+    story.is_turn_unasked = !data["message"];
     story.turn = event.turn;
   }
   schedule_.require(event.turn.empty() || event.turn == story.turn, Promise::stop_stops,
@@ -225,7 +226,9 @@ void Referee::follow_end(Story& story, View data) {
     schedule_.count("turn completed");
   } else if (outcome == "interrupted") {
     schedule_.count("turn interrupted");
-    schedule_.require(story.may_be_stopped, Promise::turn_outlives_daemon,
+    // berth's own Stop of a turn that cannot go on may cross with its end, and hit the next work.
+    const bool is_crossed = story.may_fail_in_stop && story.is_turn_unasked;
+    schedule_.require(story.may_be_stopped || is_crossed, Promise::turn_outlives_daemon,
                       "{} was interrupted, and nobody asked for that", turn);
   } else {
     schedule_.count(outcome == "lost" ? "turn lost" : "turn failed");

@@ -43,6 +43,7 @@ struct Story {
   std::string model;
   std::int64_t generation = 0;
   std::string turn;
+  bool is_turn_unasked = false;
   std::map<std::string, std::string> outcomes;  // By turn.
   std::map<std::string, Message> messages;      // By text, which is unique.
   std::map<std::string, std::string> items;     // The text of each open one.

@@ -63,6 +63,22 @@ onEachProtocol("Stop still stops while the disk is full", async ({ berth, sessio
   await session.completes(await session.send("Next"));
 });
 
+onProtocol("acp", "an agent that such a Stop is ending gets no more work", async (context) => {
+  const { berth, session, fake } = context;
+  const { sent } = await beginTurn(session, fake);
+  await fake.process.beStubborn();
+  await fake.process.sync();
+  const cure = await breakDisk(berth);
+  await assert.rejects(session.stop(), { kind: "not_stored" });
+
+  cure();
+  await session.stop();
+  assertMatches(await session.ended(sent), { outcome: "interrupted" });
+  fake.echo();
+  await session.completes(await session.send("Next"));
+  assertMatches(await session.call("session/get"), { generation: 2 });
+});
+
 onProtocol(
   "acp",
   "Stop on a full disk withdraws a message that waits for a launch",
