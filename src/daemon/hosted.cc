@@ -65,11 +65,12 @@ void Hosted::tether() {
 
 void Hosted::call(const core::Call& call) {
   const std::string turn = state().turn ? state().turn->id : "";
+  const bool was_stopping = state().turn && state().turn->stop;
   apply([&](core::Session& session) { session.call(call, context_.now); });
-  // A turn whose message has not gone out ends at once, and leaves no other sign of the Stop.
-  if (!turn.empty() && (!state().turn || state().turn->id != turn)) {
-    if (!std::holds_alternative<core::Answer>(call.action)) stopped_turn_ = turn;
-  }
+  if (turn.empty() || was_stopping || std::holds_alternative<core::Answer>(call.action)) return;
+  // A turn whose message has not gone out ends at once.
+  const auto& left = state().turn;
+  if (!left || left->id != turn || (left->stop && !left->stop->concludes)) stopped_turn_ = turn;
 }
 
 void Hosted::give_up(const std::string& message) {
