@@ -269,7 +269,7 @@ void Session::agent_ended(const Process& process, const Gone& gone) {
     if (state_.turn) items_.close(ItemStatus::interrupted, state_.turn->id);
     asks_.deny_all(By::system);
     if (!expected || process.failure) on(Notice{fault.message});
-  } else if (expected && !process.failure) {
+  } else if (expected && !process.failure && !gone.lost) {
     end_turn(Outcome::interrupted);
   } else {
     end_turn(gone.lost && !process.failure ? Outcome::lost : Outcome::failed, fault);
