@@ -34,7 +34,8 @@ if(BERTH_SANITIZE)
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${BERTH_SANITIZE})
 endif()
-include_directories(${PROJECT_SOURCE_DIR}/src)
+# Each wing adds its own folder and no other, so an include from another wing does not compile.
+include_directories(${PROJECT_SOURCE_DIR}/src/common)
 add_compile_definitions(BERTH_VERSION="${PROJECT_VERSION}" FMT_SHARED)
 
 # For code that goes into the SDK's shared library.
@@ -56,8 +57,14 @@ if(BERTH_PCH)
   berth_make_pic(berth_pic_pch)
 endif()
 
+# FOLDERS stands for their sources, apart from main.cc and the tests.
 function(berth_target target)
-  cmake_parse_arguments(ARG "NO_PCH;PIC" "" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "NO_PCH;PIC" "" "FOLDERS;SOURCES;LINK" ${ARGN})
+  foreach(folder ${ARG_FOLDERS})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    list(FILTER sources EXCLUDE REGEX "(/main|_test)\\.cc$")
+    list(APPEND ARG_SOURCES ${sources})
+  endforeach()
   target_sources(${target} PRIVATE ${ARG_SOURCES})
   target_link_libraries(${target} PUBLIC ${ARG_LINK})
   set(pch berth_pch)
@@ -70,7 +77,7 @@ function(berth_target target)
   endif()
 endfunction()
 
-# berth_library(NAME SOURCES ... LINK ... [NO_PCH] [PIC]) makes the static library berth_NAME.
+# berth_library(NAME FOLDERS ... LINK ... [NO_PCH] [PIC]) makes the static library berth_NAME.
 function(berth_library name)
   add_library(berth_${name} STATIC EXCLUDE_FROM_ALL)
   berth_target(berth_${name} ${ARGN})

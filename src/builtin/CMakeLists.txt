@@ -1,5 +1,11 @@
-berth_library(builtin
-  SOURCES acp_client.cc acp_server.cc budget.cc calls.cc context.cc history.cc loop.cc own_tools.cc
-          prompts.cc session.cc terminal.cc
-  LINK berth_display berth_homes berth_models berth_peer berth_schema berth_tools)
-berth_program(berth-agent SOURCES main.cc LINK berth_builtin)
+include_directories(.)
+
+berth_library(models FOLDERS models LINK berth_base berth_io CURL::libcurl Threads::Threads)
+berth_test(models SOURCES models/model_test.cc models/wire_test.cc LINK berth_models)
+
+berth_library(tools FOLDERS tools LINK berth_rpc berth_schema)
+berth_test(tools SOURCES tools/tools_test.cc LINK berth_tools)
+
+berth_library(builtin FOLDERS agent
+  LINK berth_models berth_protocols berth_records berth_terminal berth_tools)
+berth_program(berth-agent SOURCES agent/main.cc LINK berth_builtin)

@@ -1,24 +1,7 @@
-# There is one keeper per live agent, so it is static and links nothing but io.
-berth_library(keeper NO_PCH
-  SOURCES child.cc connection.cc folder.cc input.cc keeper.cc launch.cc link.cc output.cc
-          reviver.cc tree.cc wire.cc
-  LINK berth_io)
+# There is one keeper per live agent, so it is static and links no Boost.
+include_directories(.)
+berth_library(keeper NO_PCH FOLDERS . LINK berth_keeping)
 berth_program(berth-keeper NO_PCH SOURCES main.cc LINK berth_keeper)
 if(NOT BERTH_SANITIZE)
   target_link_options(berth-keeper PRIVATE -static)
-endif()
-
-berth_test(keeper NO_PCH SOURCES keeper_test.cc wire_test.cc LINK berth_keeper)
-if(BERTH_TESTS)
-  # The test looks for the keeper beside itself, and that keeper for a daemon. In a folder of their
-  # own, the daemon that it finds is the fake one.
-  set(folder ${PROJECT_BINARY_DIR}/test/keeper)
-  set_target_properties(keeper_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
-  add_executable(fake_daemon fake_daemon.cc)
-  target_link_libraries(fake_daemon PRIVATE berth_io)
-  set_target_properties(fake_daemon PROPERTIES OUTPUT_NAME berthd RUNTIME_OUTPUT_DIRECTORY ${folder})
-  add_custom_target(keeper_under_test
-    COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:berth-keeper> ${folder}/berth-keeper)
-  add_dependencies(keeper_under_test berth-keeper fake_daemon)
-  add_dependencies(keeper_test keeper_under_test)
 endif()

@@ -1,4 +1,4 @@
-#include "keeper/child.h"
+#include "child.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -11,11 +11,11 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "input.h"
 #include "io/fd.h"
-#include "keeper/input.h"
-#include "keeper/link.h"
-#include "keeper/output.h"
 #include "keeper/tree.h"
+#include "keepers/link.h"
+#include "output.h"
 
 namespace berth::keeper {
 

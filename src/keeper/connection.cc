@@ -1,4 +1,4 @@
-#include "keeper/connection.h"
+#include "connection.h"
 
 #include <algorithm>
 #include <utility>

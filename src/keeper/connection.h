@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "keeper/input.h"
-#include "keeper/link.h"
-#include "keeper/output.h"
+#include "input.h"
 #include "keeper/wire.h"
+#include "keepers/link.h"
+#include "output.h"
 
 namespace berth::keeper {
 

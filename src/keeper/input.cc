@@ -1,4 +1,4 @@
-#include "keeper/input.h"
+#include "input.h"
 
 namespace berth::keeper {
 

@@ -1,4 +1,4 @@
-#include "keeper/keeper.h"
+#include "keeper.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -14,12 +14,12 @@
 #include <csignal>
 #include <utility>
 
+#include "child.h"
+#include "connection.h"
 #include "io/socket.h"
 #include "io/system.h"
-#include "keeper/child.h"
-#include "keeper/connection.h"
 #include "keeper/folder.h"
-#include "keeper/reviver.h"
+#include "reviver.h"
 
 namespace berth::keeper {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "keeper/launch.h"
+#include "launch.h"
 
 namespace berth::keeper {
 

@@ -1,4 +1,4 @@
-#include "keeper/launch.h"
+#include "launch.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "io/fd.h"
 #include "io/paths.h"
-#include "keeper/link.h"
+#include "keepers/link.h"
 
 namespace berth::keeper {
 

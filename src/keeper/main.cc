@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "keeper/keeper.h"
+#include "keeper.h"
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv, argv + argc);

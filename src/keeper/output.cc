@@ -1,4 +1,4 @@
-#include "keeper/output.h"
+#include "output.h"
 
 #include <algorithm>
 #include <cassert>

@@ -1,4 +1,4 @@
-#include "keeper/reviver.h"
+#include "reviver.h"
 
 #include <algorithm>
 #include <utility>

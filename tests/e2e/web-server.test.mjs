@@ -208,7 +208,7 @@ onWeb("bad options name their remedy", async ({ berth, web }) => {
 scenario("a build without Node leaves out the page, and says so", async (berth) => {
   const output = join(berth.root, "page.inc");
   const cmake = execFileSync("sh", ["-c", "command -v cmake"], { encoding: "utf8" }).trim();
-  const script = join(REPOSITORY, "src/bridges/web/page.cmake");
+  const script = join(REPOSITORY, "src/clients/web/page.cmake");
   const options = [`-DOUTPUT=${output}`, `-DSOURCE=${join(REPOSITORY, "web")}`, "-P", script];
   const built = await berth.cli(options, { program: cmake, env: { PATH: berth.folder("empty") } });
   assertMatches(built, { status: 0, stderr: /without its page, because Node or npm is missing/ });

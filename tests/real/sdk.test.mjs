@@ -12,7 +12,7 @@ import { Feed } from "../support/wait.mjs";
 
 const DRIVER = join(REPOSITORY, "build/tsan/test/sdk_driver");
 
-/** Starts src/sdk/driver.cc on `agent`. It finds berthd on PATH, and starts it. */
+/** Starts tests/sdk/driver.cc on `agent`. It finds berthd on PATH, and starts it. */
 async function drive(berth, agent) {
   assert.ok(fs.existsSync(DRIVER), "build it: cmake --preset tsan && cmake --build --preset tsan");
   const env = { ...agent.env, PATH: `${agent.env.PATH}:${BIN}` };

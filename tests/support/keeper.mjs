@@ -1,4 +1,4 @@
-// The keeper's wire, as src/keeper/wire.h has it. A message is a string with a character per byte.
+// The keeper's wire, as src/common/keeper/wire.h has it. A message is a string with a character per byte.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";

@@ -1,0 +1,60 @@
+// Tells an ACP client what one session does. docs/builtin.md has the `_berth/` extension.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agent/client.h"
+#include "rpc/peer.h"
+
+namespace berth::builtin {
+
+// What the client said that it can do.
+struct Abilities {
+  bool extension = false;
+  bool forms = false;
+};
+
+class AcpClient final : public Client {
+ public:
+  AcpClient(rpc::Peer& peer, std::string session, Abilities abilities);
+
+  // What the client has not been told of.
+  core::Usage take_usage() { return std::exchange(usage_, {}); }
+
+  void began(const std::string& mark) override;
+  void next_message() override;
+  void say(models::BlockKind kind, std::string_view text, const std::string& subagent) override;
+  void notice(const std::string& text, const std::string& subagent) override;
+  void used(const core::Usage& usage) override;
+  void filled(std::int64_t tokens, std::int64_t of) override;
+  void background(bool busy) override;
+  void plan(View steps) override;
+  void begin_call(const Call& call) override;
+  Approval approve(const Call& call, std::stop_token stop) override;
+  void output(const Call& call, std::string_view text) override;
+  void end_call(const Call& call, const tools::Outcome& outcome) override;
+  Result<std::string> ask(const core::Question& question, std::stop_token stop) override;
+  HostResult call_host(const Call& call, std::stop_token stop) override;
+  void replay(const Record& record) override;
+
+ private:
+  void update(std::string_view type, Object fields, const std::string& subagent = {});
+  void chunk(std::string_view type, Object content, const std::string& subagent = {});
+  // To a client that has the extension.
+  void extend(std::string_view method, Object params);
+  Result<Json> call(std::string method, Object params, std::stop_token stop);
+
+  rpc::Peer& peer_;
+  std::string session_;
+  Abilities abilities_;
+  std::string message_;
+  core::Usage usage_;
+  std::size_t output_bytes_ = 0;                // Of the running call.
+  std::map<std::string, models::Block> calls_;  // That a replay has yet to show.
+};
+
+// A prompt's content blocks.
+Result<std::vector<models::Block>> blocks_from(View prompt);
+
+}  // namespace berth::builtin

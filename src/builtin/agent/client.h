@@ -1,0 +1,70 @@
+// Whom the agent works for: an ACP client, or somebody at a terminal.
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "agent/history.h"
+
+namespace berth::builtin {
+
+struct Call {
+  std::string id;
+  std::string name;
+  Json input;
+  tools::Action action;
+  std::string subagent;  // The id of the `task` call whose sub-agent makes it.
+};
+
+struct Approval {
+  bool allowed = false;
+  bool always = false;
+  std::string reason;
+};
+
+struct HostResult {
+  std::string text;
+  bool failed = false;
+  bool ends_turn = false;
+};
+BOOST_DESCRIBE_STRUCT(HostResult, (), (text, failed, ends_turn))
+
+// `notice` and `background` are called on any thread, and the others on the turn's. Those that take
+// a stop token return promptly once it is set.
+class Client {
+ public:
+  Client() = default;
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  virtual ~Client() = default;
+
+  // The turn's message is stored.
+  virtual void began(const std::string& mark) = 0;
+  // The text that follows is a new message.
+  virtual void next_message() = 0;
+  virtual void say(models::BlockKind kind, std::string_view text, const std::string& subagent) = 0;
+  virtual void notice(const std::string& text, const std::string& subagent) = 0;
+  virtual void used(const core::Usage& usage) = 0;
+  virtual void filled(std::int64_t tokens, std::int64_t of) = 0;
+  virtual void background(bool busy) = 0;
+  // `[{text, status}]`.
+  virtual void plan(View steps) = 0;
+
+  virtual void begin_call(const Call& call) = 0;
+  virtual Approval approve(const Call& call, std::stop_token stop) = 0;
+  virtual void output(const Call& call, std::string_view text) = 0;
+  virtual void end_call(const Call& call, const tools::Outcome& outcome) = 0;
+
+  // The error says why there is no answer.
+  virtual Result<std::string> ask(const core::Question& question, std::stop_token stop) = 0;
+
+  // Runs one of the client's own tools.
+  virtual HostResult call_host(const Call& call, std::stop_token stop) = 0;
+
+  // Shows a stored record again.
+  virtual void replay(const Record& record) = 0;
+};
+
+}  // namespace berth::builtin

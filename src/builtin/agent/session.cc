@@ -1,0 +1,183 @@
+#include "agent/session.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <thread>
+
+#include "base/text.h"
+#include "io/file.h"
+#include "io/system.h"
+
+namespace berth::builtin {
+namespace {
+
+constexpr std::size_t kMaxTitleBytes = 200;
+
+// Calls `ring` after `seconds`, unless it is destroyed first.
+std::jthread start_alarm(double seconds, std::function<void()> ring) {
+  return std::jthread([seconds, ring = std::move(ring)](const std::stop_token& cancel) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, cancel, std::chrono::duration<double>(seconds),
+                                           [] { return false; });
+    if (!cancel.stop_requested()) ring();
+  });
+}
+
+}  // namespace
+
+Session::Session(Setup setup, std::unique_ptr<History> history, Client& client)
+    : setup_(std::move(setup)), history_(std::move(history)), client_(client) {}
+
+Result<std::unique_ptr<Session>> Session::open(Setup setup, std::unique_ptr<History> history,
+                                               Client& client) {
+  auto session = std::make_unique<Session>(std::move(setup), std::move(history), client);
+  BERTH_TRY(session->load());
+  return session;
+}
+
+Result<> Session::load() {
+  BERTH_TRY(history_->read([this](Record record) {
+    if (record.message) context_.add(std::move(*record.message));
+    if (record.context) context_.replace(std::move(*record.context));
+    if (setup_.cwd.empty()) setup_.cwd = record.cwd;
+    if (!record.title.empty()) stored_.title = record.title;
+    if (record.model.empty()) return;
+    stored_.model = record.model;
+    stored_.effort = record.effort;
+  }));
+  if (!setup_.cwd.starts_with('/') || !io::is_folder(setup_.cwd)) {
+    return fail(ErrorKind::invalid,
+                fmt::format("\"{}\" is no folder's absolute path; give one as cwd", setup_.cwd));
+  }
+  const auto budget = read_budget(setup_.budget, setup_.environment);
+  BERTH_TRY(budget);
+  budget_ = *budget;
+  BERTH_TRY(set_model(setup_.model.empty() ? stored_.model : setup_.model));
+  BERTH_TRY(set_effort(setup_.effort.empty() ? stored_.effort : setup_.effort));
+
+  io::Environment environment = setup_.environment;
+  std::erase_if(environment,
+                [](const auto& entry) { return models::is_key_variable(entry.first); });
+  toolbox_ = std::make_unique<tools::Toolbox>(
+      tools::Workspace{.cwd = setup_.cwd,
+                       .environment = std::move(environment),
+                       .overflow_folder = history_->overflow_folder(),
+                       .mcp_servers = setup_.mcp_servers,
+                       .on_notice = [this](const std::string& text) { client_.notice(text, ""); },
+                       .on_background = [this](bool busy) { client_.background(busy); }});
+  return {};
+}
+
+Choices Session::choices() const {
+  const std::scoped_lock lock(mutex_);
+  return choices_;
+}
+
+Result<> Session::set_model(const std::string& name) {
+  auto model = models::open_model({name, setup_.provider, setup_.cwd, setup_.environment});
+  BERTH_TRY(model);
+  const std::scoped_lock lock(mutex_);
+  choices_.model = std::move(*model);
+  return {};
+}
+
+Result<> Session::set_effort(const std::string& effort) {
+  const std::vector<std::string> known = models::efforts();
+  if (!effort.empty() && std::ranges::count(known, effort) == 0) {
+    return fail(ErrorKind::invalid,
+                fmt::format("there is no effort \"{}\"; use one of {}",
+                            headline(effort, kMaxTitleBytes), fmt::join(known, ", ")));
+  }
+  const std::scoped_lock lock(mutex_);
+  choices_.effort = effort;
+  return {};
+}
+
+void Session::set_mode(Mode mode) {
+  const std::scoped_lock lock(mutex_);
+  choices_.mode = mode;
+}
+
+Result<> Session::set_host_tools(std::vector<core::Tool> tools) {
+  for (const core::Tool& tool : tools) {
+    const bool is_own = is_one_of(tool.name, {"read", "write", "edit", "search", "shell", "job",
+                                              "ask_user", "plan", "task", "task_finish"});
+    if (!is_own || tool.overrides_built_in) continue;
+    return fail(
+        ErrorKind::invalid,
+        fmt::format("{} is a built-in tool; rename yours, or set overridesBuiltIn", tool.name));
+  }
+  const std::scoped_lock lock(mutex_);
+  choices_.host_tools = std::move(tools);
+  return {};
+}
+
+Result<> Session::set_title(const std::string& title) {
+  const std::string line = headline(title, kMaxTitleBytes);
+  if (line.empty() || std::exchange(stored_.title, line) == line) return {};
+  return history_->append({.title = line});
+}
+
+Result<> Session::replay(const std::string& after) {
+  bool is_found = after.empty();
+  bool is_past = after.empty();
+  return history_->read([&](const Record& record) {
+    if (!record.turn.empty()) is_past = std::exchange(is_found, is_found || record.turn == after);
+    if (is_past && !record.own) client_.replay(record);
+  });
+}
+
+Result<> Session::store_choices(const Choices& choices) {
+  const Record record{.model = choices.model->name(), .effort = choices.effort};
+  if (record.model == stored_.model && record.effort == stored_.effort) return {};
+  BERTH_TRY(history_->append(record));
+  stored_.model = record.model;
+  stored_.effort = record.effort;
+  return {};
+}
+
+Ending Session::run(Prompt prompt, const std::stop_token& stop) {
+  std::stop_source ending;
+  std::atomic<bool> out_of_time = false;
+  const std::stop_callback pass_on(stop, [&] { ending.request_stop(); });
+  std::jthread alarm;
+  if (budget_.seconds) {
+    alarm = start_alarm(*budget_.seconds, [&] {
+      out_of_time = !stop.stop_requested();
+      ending.request_stop();
+    });
+  }
+  const Choices chosen = choices();
+  Turn turn{client_,           *chosen.model,
+            *toolbox_,         always_allowed_,
+            chosen.host_tools, {setup_.cwd, setup_.home, setup_.instructions, chosen.mode},
+            chosen.effort,     std::move(prompt.headers),
+            budget_,           ending.get_token(),
+            out_of_time};
+  Loop loop(turn, context_, *history_, steers_);
+
+  const std::string mark = io::random_uuid();
+  const Result<> begun = store_choices(chosen)
+                             .and_then([&] { return history_->append({.turn = mark}); })
+                             .and_then([&] { return loop.begin(std::move(prompt.blocks)); });
+  Ending end{core::Outcome::failed};
+  if (begun) {
+    client_.began(mark);
+    toolbox_->begin_turn();
+    end = loop.run();
+    if (ending.stop_requested()) toolbox_->end_turn_commands();
+    if (const Result<> kept = history_->append({.end = end}); !kept) {
+      client_.notice(kept.error().message, "");
+    }
+  } else {
+    end.fault = {core::Cause::internal, begun.error().message};
+  }
+  steers_.close();
+  return end;
+}
+
+}  // namespace berth::builtin

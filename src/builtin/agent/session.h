@@ -1,0 +1,82 @@
+// One open conversation, with its model and its tools.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/loop.h"
+
+namespace berth::builtin {
+
+// What a client chooses when it opens a conversation.
+struct Setup {
+  std::string home;
+  io::Environment environment;
+  std::string cwd;  // Empty for the conversation's own, as are the next two.
+  std::string model;
+  std::string effort;
+  std::string instructions;
+  Json provider;
+  Json budget;
+  std::vector<tools::McpServer> mcp_servers;
+};
+
+struct Choices {
+  std::shared_ptr<models::Model> model;
+  std::string effort;
+  Mode mode = Mode::usual;
+  std::vector<core::Tool> host_tools;
+};
+
+struct Prompt {
+  std::vector<models::Block> blocks;
+  std::map<std::string, std::string> headers;
+};
+
+// One thread at a time may `run` it, while another changes it. A change applies from the next turn.
+class Session {
+ public:
+  // The client must outlive it.
+  static Result<std::unique_ptr<Session>> open(Setup setup, std::unique_ptr<History> history,
+                                               Client& client);
+  Session(Setup setup, std::unique_ptr<History> history, Client& client);
+
+  const std::string& id() const { return history_->id(); }
+  const std::string& cwd() const { return setup_.cwd; }
+  Choices choices() const;
+  Result<> set_model(const std::string& name);
+  // Empty for the service's default.
+  Result<> set_effort(const std::string& effort);
+  void set_mode(Mode mode);
+  Result<> set_host_tools(std::vector<core::Tool> tools);
+  Result<> set_title(const std::string& title);
+
+  // Shows the client the turns after the one with the mark `after`, or all of them.
+  Result<> replay(const std::string& after);
+
+  // Open them before `run`, which closes them.
+  Steers& steers() { return steers_; }
+  Ending run(Prompt prompt, const std::stop_token& stop);
+
+ private:
+  Result<> load();
+  Result<> store_choices(const Choices& choices);
+
+  Setup setup_;
+  std::unique_ptr<History> history_;
+  Client& client_;
+  Budget budget_;
+  Context context_;
+  Steers steers_;
+  std::set<std::string> always_allowed_;
+  Record stored_;  // The latest title, model and effort in the history.
+  mutable std::mutex mutex_;
+  Choices choices_;
+  std::unique_ptr<tools::Toolbox> toolbox_;
+};
+
+}  // namespace berth::builtin

@@ -1,0 +1,516 @@
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "base/text.h"
+#include "io/file.h"
+#include "io/identity.h"
+#include "io/system.h"
+#include "schema/schema.h"
+#include "tools/mcp.h"
+#include "tools/overflow.h"
+#include "tools/toolbox.h"
+
+namespace berth::tools {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+const std::string kPng = "\x89PNG\r\n\x1a\n\0\0"s;
+
+// Prints the pid of a process that has left its parent, its Unix session and its environment, and
+// that ignores SIGTERM.
+const std::string kEscape =
+    R"(echo $(env -i setsid sh -c 'trap "" TERM; sleep 1000 >/dev/null & echo $!');)";
+
+bool is_alive(std::string_view output) {
+  return io::Process::read(std::stoi(std::string(output))).has_value();
+}
+
+std::string repeat(std::string_view text, int times) {
+  std::string out;
+  while (times-- > 0) out += text;
+  return out;
+}
+
+class Tools : public testing::Test {
+ protected:
+  Tools() {
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    fs::create_directories(workspace_.cwd);
+    workspace_.on_notice = [this](const std::string& text) { notices_ += text + "\n"; };
+    workspace_.on_background = [this](bool busy) { busy_ += busy ? '+' : '-'; };
+    box_.emplace(workspace_);
+  }
+
+  ~Tools() override {
+    box_.reset();
+    fs::remove_all(root_);
+  }
+
+  std::string at(const std::string& name) const { return workspace_.cwd + "/" + name; }
+
+  void make(const std::string& name, std::string_view bytes) const {
+    fs::create_directories(fs::path(at(name)).parent_path());
+    ASSERT_TRUE(io::write_file(at(name), bytes));
+  }
+
+  std::string content(const std::string& name) const {
+    return io::read_file(at(name), kMiB).value();
+  }
+
+  Result<Action> prepare(std::string_view name, const Object& arguments) {
+    for (const Tool& tool : box_->tools({})) {
+      if (tool.spec.name != name) continue;
+      BERTH_TRY(check_arguments(tool.spec.schema, arguments));
+      return tool.prepare(Json(arguments));
+    }
+    return fail(ErrorKind::not_found, "no such tool");
+  }
+
+  Outcome call(std::string_view name, const Object& arguments, const berth::tools::Run& run = {}) {
+    const auto action = prepare(name, arguments);
+    return action ? action->run(run) : Outcome{action.error().message, true};
+  }
+
+  // What a call that must fail says.
+  std::string refusal(std::string_view name, const Object& arguments) {
+    const Outcome outcome = call(name, arguments);
+    EXPECT_TRUE(outcome.failed);
+    return outcome.text;
+  }
+
+  std::string root_ = fs::canonical(testing::TempDir()) / ("berth-tools-" + io::random_uuid());
+  Workspace workspace_{.cwd = root_ + "/work",
+                       .environment = {{"PATH", "/usr/bin:/bin"}, {"HOME", root_}},
+                       .overflow_folder = root_ + "/overflow"};
+  std::string notices_;
+  std::string busy_;
+  std::optional<Toolbox> box_;
+};
+
+TEST_F(Tools, EverySchemaIsStrictAndOnlyLookingIsReadOnly) {
+  std::string read_only;
+  for (const Tool& tool : box_->tools({})) {
+    EXPECT_TRUE(check_schema(tool.spec.schema));
+    EXPECT_PRED2(contains, refusal(tool.spec.name, {{"stray", 1}}), "'stray'");
+    if (tool.read_only) read_only += tool.spec.name + " ";
+  }
+  EXPECT_EQ(read_only, "read search ");
+  EXPECT_FALSE(io::exists(workspace_.overflow_folder));
+}
+
+TEST_F(Tools, ReadGivesPagesOfLines) {
+  make("a", "one\r\ntwo\xff\nthree");
+  EXPECT_EQ(call("read", {{"path", "a"}}).text, "1\tone\n2\ttwo\uFFFD\n3\tthree\n");
+  EXPECT_EQ(call("read", {{"path", "a"}, {"offset", 2}, {"limit", 1}}).text,
+            "2\ttwo\uFFFD\n[There is more. Go on with offset 3.]");
+  EXPECT_PRED2(contains, refusal("read", {{"path", "a"}, {"offset", 9}}), "only 3 lines");
+  make("wide", repeat(repeat("é", 5000) + "\n", 100));
+  const std::string page = call("read", {{"path", "wide"}}).text;
+  EXPECT_PRED2(contains, page, "é [The rest of this line is cut");
+  EXPECT_TRUE(page.ends_with("offset 8.]"));
+}
+
+TEST_F(Tools, ReadTakesImagesAndFoldersAndRefusesTheRest) {
+  make("sub/picture", kPng);
+  make("binary", "a\0b"s);
+  ASSERT_EQ(::mkfifo(at("fifo").c_str(), 0600), 0);
+  const models::Block image = call("read", {{"path", "sub/picture"}}).images.at(0);
+  EXPECT_EQ(image.media_type, "image/png");
+  EXPECT_EQ(from_base64(image.text), kPng);
+  EXPECT_EQ(call("read", {{"path", "."}}).text, "binary\nfifo\nsub/\n");
+  EXPECT_PRED2(contains, refusal("read", {{"path", "binary"}}), "is binary");
+  EXPECT_PRED2(contains, refusal("read", {{"path", "fifo"}}), "pipe, socket or device");
+  EXPECT_PRED2(contains, refusal("read", {{"path", "/dev/zero"}}), "pipe, socket or device");
+  EXPECT_PRED2(contains, refusal("read", {{"path", "none"}}), "No such file");
+}
+
+TEST_F(Tools, LookingOutsideTheFolderAsks) {
+  make("../work2/secret", "x");
+  fs::create_symlink("../work2", at("out"));
+  fs::create_symlink("../absent", at("dangling"));
+  fs::create_symlink("loop", at("loop"));
+  for (const char* tool : {"read", "search"}) {
+    for (const char* path :
+         {"../work2/secret", "out/secret", "none/../out", "out/..", "dangling", "~/x"}) {
+      EXPECT_TRUE(prepare(tool, {{"path", path}}).value().asks) << path;
+    }
+    for (const char* path : {".", "a/b", "out/../work/a", "~/overflow/a"}) {
+      EXPECT_FALSE(prepare(tool, {{"path", path}}).value().asks) << path;
+    }
+  }
+  EXPECT_EQ(prepare("read", {{"path", "out/secret"}}).value().path, root_ + "/work2/secret");
+  EXPECT_PRED2(contains, refusal("read", {{"path", "loop"}}), "loop of links");
+}
+
+TEST_F(Tools, ALinkThatComesAfterTheApprovalIsNotFollowed) {
+  make("../other/secret", "x");
+  const std::vector actions{prepare("read", {{"path", "sub/secret"}}).value(),
+                            prepare("search", {{"path", "sub"}}).value(),
+                            prepare("write", {{"path", "sub/new"}, {"content", ""}}).value()};
+  fs::create_symlink("../other", at("sub"));
+  for (const Action& action : actions)
+    EXPECT_PRED2(contains, action.run({}).text, "leads elsewhere");
+}
+
+TEST_F(Tools, WriteShowsItsChangeAndMakesFolders) {
+  const mode_t mask = ::umask(022);
+  const Action action = prepare("write", {{"path", "a/b/c"}, {"content", "new\n"}}).value();
+  EXPECT_TRUE(action.asks);
+  EXPECT_EQ(action.change.value().before, std::nullopt);
+  EXPECT_EQ(action.change.value().after, "new\n");
+  EXPECT_FALSE(io::exists(at("a")));
+  EXPECT_FALSE(action.run({}).failed);
+  EXPECT_EQ(content("a/b/c"), "new\n");
+  EXPECT_EQ(fs::status(at("a/b/c")).permissions(), fs::perms(0644));
+  ::umask(mask);
+  make("dos", "a\r\n");
+  call("write", {{"path", "dos"}, {"content", "b\nc\n"}});
+  EXPECT_EQ(content("dos"), "b\r\nc\r\n");
+}
+
+TEST_F(Tools, EditKeepsEndingsModeLinkAndOtherBytes) {
+  make("real", "a\r\nb\r\n\xe9\nc\n");
+  fs::permissions(at("real"), fs::perms(0751));
+  fs::create_symlink("real", at("link"));
+  fs::create_hard_link(at("real"), at("../old"));
+  EXPECT_FALSE(call("edit", {{"path", "link"}, {"old", "a\nb"}, {"new", "x\ny\nz"}}).failed);
+  EXPECT_FALSE(call("edit", {{"path", "link"}, {"old", "c"}, {"new", "c\nd"}}).failed);
+  EXPECT_EQ(content("real"), "x\r\ny\r\nz\r\n\xe9\nc\nd\n");
+  EXPECT_EQ(fs::status(at("real")).permissions(), fs::perms(0751));
+  EXPECT_TRUE(fs::is_symlink(at("link")));
+  EXPECT_EQ(content("../old"), "a\r\nb\r\n\xe9\nc\n") << "it is replaced, never written in place";
+  EXPECT_EQ(io::list_folder(at(".")).size(), 2);
+}
+
+TEST_F(Tools, EditRefusesAnAmbiguousOrMissingMatch) {
+  make("a", "x\nyyy\nx\n");
+  EXPECT_PRED2(contains, refusal("edit", {{"path", "a"}, {"old", "x"}, {"new", ""}}),
+               "lines 1 and 3");
+  EXPECT_PRED2(contains, refusal("edit", {{"path", "a"}, {"old", "yy"}, {"new", ""}}),
+               "more than once");
+  EXPECT_PRED2(contains, refusal("edit", {{"path", "a"}, {"old", "q"}, {"new", ""}}),
+               "does not occur");
+  EXPECT_PRED2(contains, refusal("edit", {{"path", "b"}, {"old", "q"}, {"new", ""}}),
+               "does not exist");
+  call("edit", {{"path", "a"}, {"old", "x"}, {"new", "xx"}, {"all", true}});
+  EXPECT_EQ(content("a"), "xx\nyyy\nxx\n");
+}
+
+TEST_F(Tools, AFileThatChangedAfterItsDiffIsLeftAlone) {
+  make("a", "one");
+  const Action action = prepare("edit", {{"path", "a"}, {"old", "one"}, {"new", "two"}}).value();
+  make("a", "one more");
+  EXPECT_PRED2(contains, action.run({}).text, "changed after the diff");
+  EXPECT_EQ(content("a"), "one more");
+}
+
+TEST_F(Tools, SearchFindsLinesAndNamesAndSkipsTheRest) {
+  for (const char* name :
+       {"a.c", "src/b.h", "src/deep/c.c", ".git/d", "build/e.c", "f.log", "keep.log", "../out/g"}) {
+    make(name, "hay\nNeedle\n");
+  }
+  make(".gitignore", "/build/\n*.log\n!keep.log\n");
+  make("binary", "\0\nNeedle\n"s);
+  fs::create_symlink("../out", at("folder-link"));
+  fs::create_symlink("../out/g", at("file-link"));
+  EXPECT_EQ(call("search", {{"pattern", "(?i)^ne+dle$"}}).text,
+            "a.c:2:Needle\nkeep.log:2:Needle\nsrc/b.h:2:Needle\nsrc/deep/c.c:2:Needle\n");
+  EXPECT_EQ(call("search", {{"glob", "*.c"}}).text, "a.c\nsrc/deep/c.c\n");
+  EXPECT_EQ(call("search", {{"glob", "src/**/*.{c,h}"}}).text, "src/b.h\nsrc/deep/c.c\n");
+  EXPECT_EQ(call("search", {{"path", "build"}, {"pattern", "hay"}}).text, "build/e.c:1:hay\n");
+  EXPECT_PRED2(contains, refusal("search", {{"pattern", "("}}), "no regular expression");
+}
+
+TEST_F(Tools, SearchIsBoundedAndStops) {
+  make("many", repeat("x\n", 1000));
+  const std::string found = call("search", {{"pattern", "x"}}).text;
+  EXPECT_EQ(split_lines(found).size(), 501);
+  EXPECT_PRED2(contains, found, "ended at its limit");
+  make("hard", repeat("a", 100) + "!");
+  EXPECT_PRED2(contains, call("search", {{"pattern", "^(a+)+$"}}).text, "too hard");
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_EQ(call("search", {{"pattern", "x"}}, {stop.get_token()}).text, "[Stopped.]");
+}
+
+TEST_F(Tools, LongOutputIsCutAndStaysReadable) {
+  const std::string whole = "start" + repeat("€", 20000) + "middle" + repeat("€", 20000) + "end";
+  make("long", whole);
+  const std::string text = call("shell", {{"command", "cat long"}}).text;
+  EXPECT_LE(text.size(), kMaxOutcomeBytes);
+  EXPECT_TRUE(is_utf8(text) && text.starts_with("start€") && text.ends_with("€end"));
+  EXPECT_FALSE(contains(text, "€middle"));
+  const std::string path =
+      workspace_.overflow_folder + "/" + io::list_folder(workspace_.overflow_folder).at(0);
+  EXPECT_PRED2(contains, text, path);
+  EXPECT_PRED2(contains, call("read", {{"path", path}, {"offset", 14}}).text, "€middle€");
+}
+
+TEST_F(Tools, TheOverflowFolderHasALimit) {
+  const Overflow overflow(workspace_.overflow_folder, 100 * kKiB);
+  for (int i = 0; i < 4; ++i) overflow.fit(std::string(40 * kKiB, 'x'));
+  EXPECT_EQ(io::list_folder(workspace_.overflow_folder).size(), 2);
+  EXPECT_PRED2(contains, Overflow("/dev/null/x").fit(std::string(40 * kKiB, 'x')),
+               "could not be kept");
+}
+
+TEST_F(Tools, WhatIsPastALimitIsRefusedOrLeftOut) {
+  make("picture", kPng);
+  fs::resize_file(at("picture"), (3600 * kKiB) + 1);
+  EXPECT_PRED2(contains, refusal("read", {{"path", "picture"}}), "smaller copy");
+  make("lines", repeat("\n", 2001));
+  EXPECT_TRUE(call("read", {{"path", "lines"}}).text.ends_with("offset 2001.]"));
+
+  const std::string large = std::string(4 * kMiB, 'x') + "y";
+  make("large", large);
+  EXPECT_PRED2(contains, refusal("write", {{"path", "new"}, {"content", large}}), "4 MiB");
+  EXPECT_PRED2(contains, refusal("edit", {{"path", "large"}, {"old", "y"}, {"new", ""}}), "4 MiB");
+  const Object swelling{{"path", "lines"}, {"old", "\n"}, {"new", large}, {"all", true}};
+  EXPECT_PRED2(contains, refusal("edit", swelling), "4 MiB");
+  EXPECT_FALSE(contains(call("search", {{"path", "large"}, {"pattern", "y"}}).text, "large:1:"));
+
+  EXPECT_PRED2(contains, refusal("shell", {{"command", "true"}, {"timeout", 86'401}}), "86400");
+  EXPECT_PRED2(contains, Overflow(workspace_.overflow_folder).fit(large + large),
+               "the first 8388608");
+}
+
+TEST_F(Tools, JobsAreRefusedAndForgottenPastTheirLimits) {
+  const Object job{{"command", "exec sleep 1000"}, {"background", true}};
+  for (int i = 0; i < 32; ++i) ASSERT_FALSE(call("shell", job).failed);
+  EXPECT_PRED2(contains, refusal("shell", job), "32 jobs are running");
+  for (int id = 1; id <= 17; ++id) call("job", {{"action", "end"}, {"id", id}});
+  EXPECT_FALSE(call("shell", job).failed);
+  EXPECT_PRED2(contains, refusal("job", {{"action", "read"}, {"id", 1}}), "no job 1");
+  EXPECT_PRED2(contains, call("job", {{"action", "read"}, {"id", 2}}).text, "Job 2: ended");
+}
+
+TEST_F(Tools, ShellGivesOutputErrorsAndExitCode) {
+  const std::string command = "cat; pwd\nprintf '\\xff' >&2; exit 3";
+  const Action action = prepare("shell", {{"command", command}}).value();
+  EXPECT_EQ(action.title, command);
+  EXPECT_TRUE(action.asks);
+  const Outcome outcome = action.run({});
+  EXPECT_EQ(outcome.text, workspace_.cwd + "\n\uFFFD\n[Exit code 3.]");
+  EXPECT_TRUE(outcome.failed);
+  EXPECT_EQ(outcome.exit_code, 3);
+  EXPECT_EQ(call("shell", {{"command", "kill -KILL 0"}}).exit_code, 137);
+  EXPECT_EQ(busy_, "");
+}
+
+TEST_F(Tools, ShellStreamsWholeCharacters) {
+  ASSERT_EQ(::mkfifo(at("go").c_str(), 0600), 0);
+  const io::Fd go = io::Fd(::open(at("go").c_str(), O_RDWR | O_CLOEXEC));
+  std::vector<std::string> chunks;
+  const auto on_output = [&](std::string_view text) {
+    chunks.emplace_back(text);
+    EXPECT_TRUE(io::write_all(go.get(), "\n"));
+  };
+  call("shell", {{"command", R"(printf 'a\xe2\x82'; read <go; printf '\xac')"}}, {{}, on_output});
+  EXPECT_EQ(chunks, (std::vector<std::string>{"a", "€"}));
+}
+
+TEST_F(Tools, AFloodOfOutputIsBounded) {
+  std::size_t streamed = 0;
+  const Outcome outcome = call("shell", {{"command", "yes | head -c 12000000; echo last"}},
+                               {{}, [&](std::string_view text) { streamed += text.size(); }});
+  EXPECT_TRUE(outcome.text.ends_with("y\nlast\n"));
+  EXPECT_LT(streamed, 2 * kMiB);
+  EXPECT_LT(fs::directory_iterator(workspace_.overflow_folder)->file_size(), 6 * kMiB);
+}
+
+TEST_F(Tools, AStopEndsTheWholeTree) {
+  std::stop_source stop;
+  const Outcome outcome = call("shell", {{"command", kEscape + "sleep 1000"}},
+                               {stop.get_token(), [&](std::string_view) { stop.request_stop(); }});
+  EXPECT_TRUE(outcome.failed && outcome.text.ends_with("[Stopped.]")) << outcome.text;
+  EXPECT_FALSE(is_alive(outcome.text));
+}
+
+TEST_F(Tools, ATimeoutEndsACommand) {
+  EXPECT_PRED2(contains, refusal("shell", {{"command", "sleep 1000"}, {"timeout", 0.01}}),
+               "timeout of 0.01 s");
+}
+
+TEST_F(Tools, WhatACommandLeavesBecomesAJobOfItsTurn) {
+  const std::string earlier = call("shell", {{"command", kEscape}}).text;
+  EXPECT_PRED2(contains, earlier, "left running is job 1");
+  box_->begin_turn();
+  const std::string later = call("shell", {{"command", "sleep 1000 & echo $!"}}).text;
+  EXPECT_TRUE(is_alive(later));
+  box_->end_turn_commands();
+  EXPECT_FALSE(is_alive(later));
+  EXPECT_TRUE(is_alive(earlier));
+  EXPECT_EQ(busy_, "+");
+  box_.reset();
+  EXPECT_FALSE(is_alive(earlier));
+}
+
+TEST_F(Tools, JobsAreWaitedForListedAndEnded) {
+  call("shell", {{"command", "echo done; exit 2"}, {"background", true}});
+  EXPECT_EQ(call("job", {{"action", "wait"}, {"id", 1}}).text,
+            "done\n[Job 1: ended with exit code 2.]");
+  EXPECT_EQ(call("job", {{"action", "read"}, {"id", 1}}).text, "[Job 1: ended with exit code 2.]");
+  call("shell", {{"command", "sleep 1000"}, {"background", true}});
+  EXPECT_EQ(call("job", {{"action", "wait"}, {"id", 2}, {"timeout", 0.001}}).text,
+            "[Job 2: running.]");
+  EXPECT_PRED2(contains, call("job", {{"action", "list"}}).text, "2\trunning\tsleep 1000");
+  EXPECT_EQ(busy_, "+-+");
+  EXPECT_PRED2(contains, call("job", {{"action", "end"}, {"id", 2}}).text, "Job 2: ended");
+  EXPECT_EQ(busy_, "+-+-");
+  EXPECT_PRED2(contains, refusal("job", {{"action", "read"}, {"id", 9}}), "no job 9");
+}
+
+TEST_F(Tools, ATreeEndsWhenItsOwnerDies) {
+  io::Pipe output = io::make_pipe().value();
+  const pid_t owner = ::fork();
+  if (owner == 0) {
+    const auto reaper = io::Reaper::start({.argv = {"/bin/sh", "-c", "setsid sleep 1000 &"},
+                                           .environment = workspace_.environment,
+                                           .fds = {-1, output.write.get()}});
+    ::_exit(reaper && (*reaper)->next().value().left_others ? 0 : 1);
+  }
+  output.write = io::Fd();
+  int status = 1;
+  ::waitpid(owner, &status, 0);
+  EXPECT_EQ(status, 0);
+  char byte = 0;
+  EXPECT_EQ(::read(output.read.get(), &byte, 1), 0) << "nothing is left to hold the pipe";
+}
+
+// It lists its tools in two pages, and copies all that it hears to the file `heard`.
+constexpr std::string_view kServer = R"(
+  answer() { echo "{\"id\":\"$id\",\"result\":$1}"; }
+  echo 'Starting up'
+  second=b.c
+  while read -r line; do
+    echo "$line" >>heard
+    id=${line#*'"id":"'}; id=${id%%'"'*}
+    case $line in
+      *'"initialize"'*) answer '{"capabilities":{"tools":{}}}' ;;
+      *'/initialized"'*) echo '{"id":1,"method":"ping"}'; echo '{"id":2,"method":"roots/list"}' ;;
+      *'"cursor":"more"'*) answer "{\"tools\":[{\"name\":\"$second\"}]}" ;;
+      *tools/list*) answer '{"tools":[{"name":"a"}],"nextCursor":"more"}' ;;
+      *'"change"'*) second=d; echo '{"method":"notifications/tools/list_changed"}'; answer '{}' ;;
+      *'"hang"'*) echo >hanging ;;
+      *'"die"'*) echo 'out of cheese' >&2; exit 4 ;;
+      *tools/call*) answer "{\"content\":[{\"type\":\"text\",\"text\":\"$WORD $HOME\"}]}" ;;
+    esac
+  done)";
+
+class Mcp : public Tools {
+ protected:
+  void start(std::vector<McpServer> others = {}) {
+    workspace_.mcp_servers = std::move(others);
+    workspace_.mcp_servers.push_back(
+        {"s", "sh", {"-c", std::string(kServer)}, {{"WORD", "hello"}}});
+    box_.emplace(workspace_);
+  }
+
+  std::string names() {
+    std::string all;
+    for (const Tool& tool : box_->tools({})) {
+      if (tool.spec.name.starts_with("mcp__")) all += tool.spec.name + " ";
+    }
+    return all;
+  }
+};
+
+TEST_F(Mcp, ListsCallsAndFollowsChanges) {
+  start();
+  EXPECT_EQ(names(), "mcp__s__a mcp__s__b_c ");
+  EXPECT_TRUE(prepare("mcp__s__a", {}).value().asks);
+  EXPECT_EQ(call("mcp__s__b_c", {}).text, "hello " + root_);
+  const std::string heard = content("heard");
+  EXPECT_PRED2(contains, heard, R"("name":"b.c")");
+  EXPECT_PRED2(contains, heard, R"("id":1,"result":{})");
+  EXPECT_PRED2(contains, heard, R"({"roots":[{"uri":"file://)");
+  EXPECT_FALSE(contains(heard, "error")) << "its log line is not answered";
+  call("mcp__s__a", {{"do", "change"}});
+  EXPECT_EQ(names(), "mcp__s__a mcp__s__d ");
+  box_.reset();
+  EXPECT_EQ(notices_, "");
+}
+
+TEST_F(Mcp, AStopCancelsACall) {
+  start();
+  ASSERT_EQ(::mkfifo(at("hanging").c_str(), 0600), 0);
+  std::stop_source stop;
+  const std::jthread stopper([&] {
+    const io::Fd hanging(::open(at("hanging").c_str(), O_RDONLY | O_CLOEXEC));
+    char byte = 0;
+    EXPECT_EQ(::read(hanging.get(), &byte, 1), 1);
+    stop.request_stop();
+  });
+  EXPECT_TRUE(call("mcp__s__a", {{"do", "hang"}}, {stop.get_token()}).failed);
+  EXPECT_FALSE(call("mcp__s__a", {}).failed);
+  EXPECT_PRED2(contains, content("heard"), "notifications/cancelled");
+}
+
+TEST_F(Mcp, AServerThatFailsGivesANoticeAndHarmsNoOther) {
+  start({{"absent", "no-such-program"}, {"broken", "sh", {"-c", "echo bad config >&2; exit 1"}}});
+  EXPECT_EQ(names(), "mcp__s__a mcp__s__b_c ");
+  EXPECT_PRED2(contains, notices_, "absent did not start: there is no program");
+  EXPECT_PRED2(contains, notices_, "bad config");
+  EXPECT_PRED2(contains, refusal("mcp__s__a", {{"do", "die"}}), "connection ended");
+  EXPECT_PRED2(contains, notices_, "out of cheese");
+  EXPECT_EQ(names(), "");
+  EXPECT_EQ(call("shell", {{"command", "echo fine"}}).text, "fine\n");
+}
+
+TEST_F(Mcp, AServerThatNeverAnswersIsGivenUp) {
+  std::vector<Tool> tools;
+  std::stop_source stop;
+  stop.request_stop();
+  McpClient(workspace_, {"mute", "sleep", {"1000"}}).add_tools(tools, stop.get_token());
+  EXPECT_EQ(notices_, "");
+  McpClient(workspace_, {"mute", "sleep", {"1000"}}, 1).add_tools(tools, {});
+  EXPECT_PRED2(contains, notices_, "initialize was not answered in time");
+  EXPECT_TRUE(tools.empty());
+}
+
+TEST_F(Mcp, AnEndlessListOfToolsIsCut) {
+  std::string endless(kServer);
+  endless.replace(endless.find(R"("cursor":"more")"), 3, "none");
+  std::vector<Tool> tools;
+  McpClient client(workspace_, {"endless", "sh", {"-c", endless}});
+  client.add_tools(tools, {});
+  EXPECT_PRED2(contains, notices_, "Only the first 256");
+  EXPECT_LE(tools.size(), 256);
+}
+
+TEST(McpName, FitsAndIsUnique) {
+  EXPECT_EQ(mcp_tool_name("my server", "get-é", {}), "mcp__my_server__get-__");
+  EXPECT_NE(mcp_tool_name("s", "a.b", {"mcp__s__a_b"}), "mcp__s__a_b");
+  const std::string server(80, 's');
+  EXPECT_EQ(mcp_tool_name(server, "a", {}).size(), 64);
+  EXPECT_NE(mcp_tool_name(server, "a", {}), mcp_tool_name(server, "b", {}));
+}
+
+TEST(McpOutcome, TakesEveryKindOfContent) {
+  const Outcome outcome =
+      mcp_outcome(parse_json(R"({"isError":true,"structuredContent":{"n":1},"content":[
+    {"type":"image","mimeType":"image/jpeg","data":")" +
+                             to_base64(kPng) + R"("},
+    {"type":"image","mimeType":"image/png","data":"AAAA"},
+    {"type":"resource","resource":{"uri":"a:b","text":"body"}},
+    {"type":"resource_link","uri":"a:c","name":"link"}]})")
+                      .value());
+  EXPECT_TRUE(outcome.failed);
+  ASSERT_EQ(outcome.images.size(), 1);
+  EXPECT_EQ(outcome.images[0].media_type, "image/png");
+  EXPECT_EQ(outcome.text,
+            "[An image.]\n[Content that cannot be shown: image image/png]\n[Resource a:b]\nbody\n"
+            "[Resource a:c: link]\n{\"n\":1}");
+}
+
+}  // namespace
+}  // namespace berth::tools

@@ -1,0 +1,176 @@
+#include "acp/seat.h"
+
+#include <fmt/format.h>
+
+#include "adapters/translate.h"
+#include "base/text.h"
+#include "protocols/acp.h"
+
+namespace berth::bridges::acp {
+
+Seat::Seat(Link& link, rpc::Peer& peer, View session, bool has_forms)
+    : link_(link),
+      peer_(peer),
+      session_(session["id"].string()),
+      number_(session["number"].integer().value_or(0)),
+      seq_(session["seq"].integer().value_or(0)),
+      has_forms_(has_forms) {}
+
+Seat::~Seat() {
+  workers_.stop();
+  watch_ = {};
+  if (prompt_) end_prompt(prompt_response(prompt_->id, Json(Object{{"outcome", "interrupted"}})));
+}
+
+Result<Json> Seat::change(std::string_view method, Object params, const std::stop_token& stop) {
+  params["session"] = session_;
+  return link_.change(method, std::move(params), stop);
+}
+
+void Seat::show(const std::vector<Object>& updates) {
+  for (const Object& update : updates)
+    peer_.notify("session/update", Object{{"sessionId", session_}, {"update", update}});
+}
+
+Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
+  BERTH_TRY(link_.read(
+      session_, 0, seq_,
+      [&](View event) {
+        const std::vector<Object> updates = updates_.translate(event);
+        if (replays) show(updates);
+        const View data = event["data"];
+        if (event["type"].text() == "ask.opened") open_asks_[data["ask"].string()] = event.json();
+        if (event["type"].text() == "ask.resolved") open_asks_.erase(data["ask"].string());
+      },
+      stop));
+  const std::vector<Object> held = updates_.go_live();
+  if (replays) show(held);
+  return {};
+}
+
+void Seat::follow() {
+  for (const auto& [id, ask] : std::exchange(open_asks_, {})) on_ask(ask);
+  watch_ = link_.watch({.session = session_,
+                        .after = seq_,
+                        .on_event = [this](View event) { on_event(event); },
+                        .on_failure =
+                            [this](const Error& error) {
+                              const std::scoped_lock lock(mutex_);
+                              if (prompt_)
+                                end_prompt(adapters::acp::error_reply(prompt_->id, error));
+                            }});
+}
+
+Result<> Seat::prompt(const Json& id, View params, const std::stop_token& stop) {
+  auto message = message_from(params);
+  BERTH_TRY(message);
+  const std::scoped_lock lock(mutex_);
+  if (prompt_)
+    return fail(ErrorKind::busy, "this session has a prompt open; wait for it, or cancel it");
+  put(*message, "mode", mode_);
+  const auto sent = change("message/send", std::move(*message), stop);
+  BERTH_TRY(sent);
+  prompt_ = {id, View(*sent)["message"].string()};
+  return {};
+}
+
+void Seat::cancel(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  const std::string waiting = prompt_ && prompt_->turn.empty() ? prompt_->message : "";
+  lock.unlock();
+  // It may be queued behind another client's turn.
+  if (!waiting.empty()) (void)change("message/withdraw", {{"message", waiting}}, stop);
+  (void)change("turn/stop", {}, stop);
+}
+
+std::string Seat::mode() {
+  const std::scoped_lock lock(mutex_);
+  return mode_;
+}
+
+void Seat::set_mode(std::string mode) {
+  const std::scoped_lock lock(mutex_);
+  mode_ = std::move(mode);
+}
+
+void Seat::on_event(View event) {
+  const std::string_view type = event["type"].text();
+  const View data = event["data"];
+  const std::scoped_lock lock(mutex_);
+  if (prompt_) updates_.omit(prompt_->message);
+  show(updates_.translate(event));
+  if (type == "ask.opened" && !data["automatic"].is_true()) on_ask(event);
+  if (type == "ask.resolved") {
+    if (const auto ask = asks_.extract(data["ask"].string())) ask.mapped().request_stop();
+  }
+  if (prompt_) watch_prompt(event);
+}
+
+void Seat::watch_prompt(View event) {
+  Prompt& prompt = prompt_.value();
+  const std::string_view type = event["type"].text();
+  const View data = event["data"];
+  const bool is_ours = data["message"].text() == prompt.message;
+  if (type == "turn.started" && is_ours) prompt.turn = event["turn"].text();
+  if (type == "turn.ended" && event["turn"].text() == prompt.turn)
+    return end_prompt(prompt_response(prompt.id, data));
+  if (!prompt.turn.empty()) return;
+  if (type == "session.deleted" || (is_ours && data["state"].text() == "withdrawn")) {
+    end_prompt(prompt_response(prompt.id, Json(Object{{"outcome", "interrupted"}})));
+  } else if (is_ours && data["state"].text() == "held") {
+    const std::string text =
+        fmt::format("the message is held, since {}; `berth queue {} resume` runs it",
+                    data["reason"].text(), number_);
+    end_prompt(adapters::acp::error_reply(prompt.id, {ErrorKind::conflict, text}));
+  }
+}
+
+void Seat::end_prompt(const Object& response) {
+  peer_.send(response);
+  prompt_.reset();
+}
+
+void Seat::on_ask(View event) {
+  const View ask = event["data"];
+  const std::string id = ask["ask"].string();
+  if (ask["kind"].text() == "approval" || has_forms_) {
+    const Result<> begun = workers_.run(
+        [this, kept = event.json(), resolved = asks_[id]](const std::stop_token& stop) mutable {
+          const std::stop_callback on_close(stop, [&] { resolved.request_stop(); });
+          put_ask(kept, resolved.get_token());
+        });
+    if (begun) return;
+  }
+  const std::string text = fmt::format(
+      "\n\n{}\n\nThis editor cannot answer that. `berth asks` shows it, and how to: it is {} of "
+      "session {}.\n\n",
+      ask["title"].text(), id, number_);
+  show({{{"sessionUpdate", "agent_message_chunk"},
+         {"messageId", id},
+         {"content", adapters::text_block(text)}}});
+}
+
+void Seat::put_ask(View event, const std::stop_token& stop) {
+  const View ask = event["data"];
+  const bool is_approval = ask["kind"].text() == "approval";
+  const auto questions =
+      decode<std::vector<core::Question>>(ask["questions"]).value_or(std::vector<core::Question>{});
+  Object params = is_approval ? permission_request(ask) : adapters::acp::form_for(questions);
+  params["sessionId"] = session_;
+  const auto reply =
+      peer_.call(is_approval ? "session/request_permission" : "elicitation/create",
+                 std::move(params), {.stop = stop, .cancel_method = "$/cancel_request"});
+  // With the editor gone, it stays open.
+  if (!reply && is_one_of(reply.error().what, {"stop", "peer"})) return;
+  const Json given = reply.value_or(Json());
+  // It means that the turn is cancelled, and a denial ahead of the Stop would let the agent go on.
+  if (View(given)["outcome"]["outcome"].text() == "cancelled") {
+    (void)change("turn/stop", {{"turn", event["turn"].text()}}, stop);
+    return;
+  }
+  Object answer = is_approval ? decision_from(given) : answers_from(given, questions.size());
+  answer["ask"] = ask["ask"].text();
+  (void)change("ask/answer", std::move(answer), stop);
+}
+
+}  // namespace berth::bridges::acp

@@ -1,0 +1,70 @@
+// An editor on one session.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "acp/updates.h"
+#include "bridges/link.h"
+#include "rpc/peer.h"
+
+namespace berth::bridges::acp {
+
+class Seat {
+ public:
+  // The link and the peer must outlive it. `has_forms` says whether the editor shows elicitations.
+  Seat(Link& link, rpc::Peer& peer, View session, bool has_forms);
+  Seat(const Seat&) = delete;
+  Seat& operator=(const Seat&) = delete;
+  ~Seat();
+
+  // Takes in the history, and with `replays` shows it.
+  Result<> catch_up(bool replays, const std::stop_token& stop);
+  // Shows the open asks, and all that happens from then on.
+  void follow();
+
+  // The response follows when the message's turn ends.
+  Result<> prompt(const Json& id, View params, const std::stop_token& stop);
+  void cancel(const std::stop_token& stop);
+
+  std::string mode();
+  void set_mode(std::string mode);
+
+  Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
+
+ private:
+  struct Prompt {
+    Json id;
+    std::string message;
+    std::string turn;
+  };
+
+  void show(const std::vector<Object>& updates);
+  void on_event(View event);
+  void watch_prompt(View event);
+  void end_prompt(const Object& response);
+  void on_ask(View event);
+  void put_ask(View event, const std::stop_token& stop);
+
+  Link& link_;
+  rpc::Peer& peer_;
+  std::string session_;
+  std::int64_t number_;
+  std::int64_t seq_;
+  bool has_forms_;
+  Updates updates_;
+  std::map<std::string, Json> open_asks_;  // Until `follow`.
+  std::map<std::string, std::stop_source> asks_;
+
+  std::mutex mutex_;  // Held across a send, so that its events wait for its id.
+  std::optional<Prompt> prompt_;
+  std::string mode_;
+
+  Workers workers_;
+  std::jthread watch_;
+};
+
+}  // namespace berth::bridges::acp

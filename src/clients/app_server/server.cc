@@ -1,0 +1,198 @@
+#include "app_server/server.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "app_server/methods.h"
+#include "base/text.h"
+#include "io/socket.h"
+#include "rpc/message.h"
+
+namespace berth::bridges::app_server {
+namespace {
+
+// Clients read the first version as Codex's, so it is that of the protocol.
+constexpr std::string_view kUserAgent = "berth/0.177.3 (berth " BERTH_VERSION ")";
+// For the calls of a client that has left, and again for deleting its ephemeral threads.
+constexpr auto kGrace = std::chrono::seconds(10);
+
+class Connection {
+ public:
+  Connection(const Settings& settings, Link& link, int input, int output, int stop)
+      : channel_(input, output, stop), client_{settings, link, channel_}, methods_(client_) {}
+
+  void serve();
+
+ private:
+  void take(const rpc::Frame& frame);
+  void take_request(Json request);
+  void initialize(View request);
+  void refuse(const Json& id, const Error& error, int code);
+  Result<> run(const std::string& lane, std::function<void(const std::stop_token&)> work);
+  void finish_work();
+
+  Channel channel_;
+  Client client_;
+  Methods methods_;
+  bool is_initialized_ = false;
+  // The end of the last work in each lane. Only the serving thread uses it.
+  std::map<std::string, std::shared_future<void>> lanes_;
+  std::uint64_t calls_ = 0;
+  Workers workers_;
+};
+
+void Connection::serve() {
+  channel_.serve(std::bind_front(&Connection::take, this));
+  finish_work();
+  workers_.stop();
+  std::stop_source patience;
+  const auto closed = std::async(std::launch::async, [&] { methods_.close(patience.get_token()); });
+  if (closed.wait_for(kGrace) == std::future_status::timeout) patience.request_stop();
+}
+
+void Connection::finish_work() {
+  const auto deadline = std::chrono::steady_clock::now() + kGrace;
+  for (const auto& lane : lanes_) lane.second.wait_until(deadline);
+}
+
+// Work in one lane runs in order. With no lane, it waits for nothing.
+Result<> Connection::run(const std::string& lane,
+                         std::function<void(const std::stop_token&)> work) {
+  std::erase_if(lanes_, [](const auto& entry) { return is_ready(entry.second); });
+  const std::string key = lane.empty() ? std::to_string(++calls_) : lane;
+  const auto last = lanes_.find(key);
+  const auto before = last == lanes_.end() ? std::shared_future<void>() : last->second;
+  const auto done = std::make_shared<std::promise<void>>();
+  std::shared_future<void> end = done->get_future();
+  BERTH_TRY(workers_.run([before, done, work = std::move(work)](const std::stop_token& stop) {
+    if (before.valid()) before.wait();
+    work(stop);
+    done->set_value();
+  }));
+  lanes_[key] = std::move(end);
+  return {};
+}
+
+void Connection::refuse(const Json& id, const Error& error, int code) {
+  channel_.send(rpc::error_response(id, error, code));
+}
+
+void Connection::take(const rpc::Frame& frame) {
+  if (frame.oversized) {
+    const std::string text = fmt::format("a frame is at most {} MiB", kMaxFrameBytes / kMiB);
+    return refuse(nullptr, {ErrorKind::too_large, text}, rpc::kRefused);
+  }
+  auto message = parse_json(frame.text);
+  if (!message) return refuse(nullptr, message.error(), rpc::kParseError);
+  const View view = *message;
+  switch (rpc::shape_of(view)) {
+    case rpc::Shape::request: return take_request(std::move(*message));
+    case rpc::Shape::notification: return;
+    case rpc::Shape::response: {
+      const Result<> begun = run("ask " + view["id"].string(),
+                                 [this, response = *message](const std::stop_token& stop) {
+                                   methods_.settle(response, stop);
+                                 });
+      if (!begun) client_.notify("warning", {{"message", begun.error().message}});
+      return;
+    }
+    case rpc::Shape::malformed:
+      // Answering an error could go back and forth for ever.
+      if (view.has("error")) return;
+      return refuse(view["id"].json().is_structured() ? Json() : view["id"].json(),
+                    {ErrorKind::invalid, "this is no JSON-RPC request; give it a method"},
+                    rpc::kInvalidRequest);
+  }
+}
+
+void Connection::take_request(Json request) {
+  const Json id = View(request)["id"].json();
+  const std::string method = View(request)["method"].string();
+  const View params = View(request)["params"];
+  if (method == "initialize") return initialize(request);
+  if (!is_initialized_) {
+    return refuse(id, {ErrorKind::invalid, "Not initialized: call initialize first"},
+                  rpc::kInvalidRequest);
+  }
+  if (!methods_.has(method)) {
+    const std::string text =
+        fmt::format("berth does not serve \"{}\"", headline(method, kMaxQuotedBytes));
+    return refuse(id, {ErrorKind::unsupported, text}, rpc::kMethodNotFound);
+  }
+  if (params && !params.is_object()) {
+    return refuse(id, {ErrorKind::invalid, "params must be an object"}, rpc::kInvalidParams);
+  }
+  std::string lane;
+  if (method.starts_with("turn/") || is_one_of(method, {"thread/resume", "thread/unsubscribe"})) {
+    lane = "thread " + params["threadId"].string();
+  }
+  if (method == "approval/resolve") lane = "ask " + params["requestId"].string();
+  const Result<> begun =
+      run(lane, [this, id, method, request = std::move(request)](const std::stop_token& stop) {
+        methods_.serve(method, {id, View(request)["params"], stop});
+      });
+  if (!begun) client_.respond(id, fail(begun.error()));
+}
+
+void Connection::initialize(View request) {
+  if (std::exchange(is_initialized_, true)) {
+    return refuse(request["id"].json(), {ErrorKind::invalid, "Already initialized"},
+                  rpc::kInvalidRequest);
+  }
+  const View params = request["params"];
+  client_.is_codex_ui = params["clientInfo"]["name"].text() == "codex-tui";
+  for (const View method : params["capabilities"]["optOutNotificationMethods"].items()) {
+    client_.opted_out.insert(method.string());
+  }
+  client_.respond(request["id"].json(), Object{{"userAgent", kUserAgent},
+                                               {"codexHome", client_.settings.paths.state},
+                                               {"platformFamily", "unix"},
+                                               {"platformOs", "linux"}});
+}
+
+}  // namespace
+
+void serve_stdio(const Settings& settings, int stop) {
+  Link link(settings.paths);
+  Connection(settings, link, STDIN_FILENO, STDOUT_FILENO, stop).serve();
+}
+
+Result<> serve_socket(const Settings& settings, int listener, int stop) {
+  // The clients have a stop of their own, since a failure to accept ends them too.
+  auto closing = io::make_pipe();
+  BERTH_TRY(closing);
+  Link link(settings.paths);
+  Workers clients;
+  const io::Fd close_first = std::move(closing->write);
+  std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {stop, POLLIN, 0}}};
+  while (watched[1].revents == 0) {
+    if (::poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) {
+      return io::errno_failure("wait for clients");
+    }
+    auto accepted = io::accept_from(listener);
+    BERTH_TRY(accepted);
+    if (!*accepted) continue;
+    const auto socket = std::make_shared<io::Fd>(std::move(*accepted));
+    // One client too many is hung up on.
+    std::ignore = clients.run([&, socket](const std::stop_token&) {
+      Connection(settings, link, socket->get(), socket->get(), closing->read.get()).serve();
+      *socket = io::Fd();
+    });
+  }
+  return {};
+}
+
+Result<io::Fd> listen(const std::string& path) {
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) == 0 && (!S_ISSOCK(status.st_mode) || io::connect_to(path))) {
+    return fail(ErrorKind::conflict, path + " is in use; choose another path");
+  }
+  return io::listen_at(path);
+}
+
+}  // namespace berth::bridges::app_server

@@ -1,0 +1,93 @@
+// One client's following of one thread: its notifications, its asks and its turn calls.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <set>
+
+#include "app_server/channel.h"
+#include "app_server/server.h"
+#include "app_server/transcript.h"
+#include "bridges/link.h"
+
+namespace berth::bridges::app_server {
+
+// What the parts of one connection share.
+struct Client {
+  void send(Json message) const;
+  void notify(std::string_view method, Object params) const;
+  void respond(const Json& id, Result<Json> result) const;
+
+  const Settings& settings;
+  Link& link;
+  Channel& channel;
+  std::set<std::string, std::less<>> opted_out;  // Fixed by `initialize`, as is `is_codex_ui`.
+  bool is_codex_ui = false;
+};
+
+// A request that is being served. It is answered exactly once.
+struct Call {
+  Json id;
+  View params;
+  std::stop_token stop;
+};
+
+// Any thread may use it. Events wait while a method runs, so a reply that it sends precedes the
+// notifications that the call causes. A method that fails has not replied.
+class Subscription {
+ public:
+  Subscription(Client& client, Json session);
+  Subscription(const Subscription&) = delete;
+  Subscription& operator=(const Subscription&) = delete;
+  ~Subscription();
+
+  // Reads the history, replies with what `result` makes of it, shows what is open, and follows.
+  Result<> begin(const Call& call, const std::function<Object(const History&)>& result);
+
+  // The reply waits for the message's turn, unless `result` is given.
+  Result<> send(const Call& call, Object message, std::optional<Object> result);
+  Result<> interrupt(const Call& call);
+  Result<> rename(const Call& call);
+
+  bool owns(std::string_view request) const;
+  // `approval/resolve`.
+  Result<> resolve(const Call& call);
+  // The client's response to a request. One that is no answer denies the ask.
+  void settle(View response, const std::stop_token& stop);
+
+ private:
+  struct Ask {
+    Json event;
+    bool is_settled = false;  // Its request is, and its `ask.resolved` is on the way.
+    bool has_timed_out = false;
+  };
+
+  Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
+  Result<> answer(Ask& ask, Object answer, const std::stop_token& stop);
+  void warn(std::string_view text);
+  void take(View event);
+  void reply_to_send(View event);
+  void refuse_senders(const Error& error);
+  void track_ask(View event);
+  void show_ask(const std::string& request);
+  void show_resolution(View event);
+  void time_out(const std::string& request, double seconds, const std::stop_token& stop);
+
+  Client& client_;
+  const Json session_;
+  const Notify notify_;
+
+  std::mutex mutex_;
+  std::condition_variable_any progressed_;  // An ask has resolved, or a sender has its reply.
+  Transcript transcript_;
+  std::map<std::string, Ask> asks_;      // The open ones, by the id of their request.
+  std::map<std::string, Json> senders_;  // By message, the id of the call that awaits its turn.
+  std::string interrupted_;              // The last turn that this client stopped.
+
+  Workers timers_;
+  std::jthread watch_;
+};
+
+Result<History> read_history(Link& link, View session, const std::stop_token& stop);
+
+}  // namespace berth::bridges::app_server

@@ -1,0 +1,143 @@
+#include "cli/context.h"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <utility>
+
+#include "views/hosts.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr int kPageEvents = 2000;
+constexpr Millis kOtherHostMillis = 3000;
+
+Result<Json> mark_host(Result<Json> result, const std::string& host) {
+  Object* const fields = result && !host.empty() ? result->if_object() : nullptr;
+  if (fields == nullptr) return result;
+  if (fields->contains("number")) (*fields)["host"] = host;
+  for (const char* key : {"sessions", "asks", "hits", "rows"}) {
+    Json* const listed = fields->if_contains(key);
+    if (listed == nullptr || !listed->is_array()) continue;
+    for (Json& entry : listed->get_array()) {
+      if (entry.is_object()) entry.get_object()["host"] = host;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Context::Context(Arguments arguments, Console& console)
+    : arguments_(std::move(arguments)),
+      console_(console),
+      paths_(io::Paths::from_environment()),
+      host_(arguments_.text("--host")),
+      label_(one_line(arguments_.text("SESSION"))),
+      client_(paths_.value_or(io::Paths{})) {
+  if (paths_ && arguments_.has("SESSION") && !arguments_.has("--host"))
+    host_ = take_host(*paths_, arguments_.values["SESSION"].at(0));
+  if (!paths_ || (host_.empty() && !arguments_.has("--host"))) return;
+  auto remote = find_remote(*paths_, host_);
+  if (!remote) {
+    paths_ = fail(remote.error());
+    return;
+  }
+  remote->is_patient = true;
+  client_ = client::Client(*paths_, std::move(*remote));
+}
+
+Result<Array> Context::gather(std::string_view method, const Object& params, std::string_view key) {
+  BERTH_TRY(paths_);
+  auto hosts =
+      host_.empty() && !arguments_.has("SESSION") ? find_hosts(*paths_, "") : std::vector<Host>{};
+  if (!hosts) console_.hint("No other host is listed: " + one_line(hosts.error().message));
+  const client::Until until = client::Until{}.within(kOtherHostMillis);
+  std::vector<std::pair<std::string, std::future<Result<Json>>>> others;
+  for (Host& other : hosts ? std::span(*hosts) : std::span<Host>()) {
+    if (other.name.empty()) continue;
+    others.emplace_back(other.name, std::async(std::launch::async, [&] {
+                          return mark_host(other.client.call(method, params, until), other.name);
+                        }));
+  }
+  auto own = call(method, params);
+  BERTH_TRY(own);
+  Array all = std::move(own->at(key).as_array());
+  for (auto& [name, future] : others) {
+    const Result<Json> listed = future.get();
+    const std::span<const Json> entries =
+        listed ? View(*listed)[key].items() : std::span<const Json>();
+    all.insert(all.end(), entries.begin(), entries.end());
+    if (listed) continue;
+    const std::string why =
+        client::is_cut_short(listed.error()) ? "it did not answer in time" : listed.error().message;
+    console_.tell(console_.err_style().paint(
+                      Ink::yellow,
+                      fmt::format("berth: {} is unreachable: {}", one_line(name), one_line(why))) +
+                  "\n");
+  }
+  return all;
+}
+
+Result<Json> Context::call(std::string_view method, const Object& params,
+                           const client::Until& until) {
+  BERTH_TRY(paths_);
+  return mark_host(client_.call(method, params, until), host_);
+}
+
+Result<Json> Context::change(std::string_view method, Object params) {
+  BERTH_TRY(paths_);
+  return mark_host(client_.change(method, std::move(params)), host_);
+}
+
+Result<std::int64_t> Context::read_events(View session, std::int64_t after,
+                                          const std::function<void(View)>& on_event) {
+  for (bool more = true; more;) {
+    const auto page =
+        call("event/read",
+             {{"session", session["id"].text()}, {"after", after}, {"limit", kPageEvents}});
+    BERTH_TRY(page);
+    for (const View event : View(*page)["events"].items()) {
+      on_event(event);
+      after = event["seq"].integer().value_or(after);
+    }
+    BERTH_TRY(console_.flush());
+    more = View(*page)["more"].is_true();
+  }
+  return after;
+}
+
+client::Follower Context::follow(View session, std::int64_t after) const {
+  return client_.follow(session["id"].string(), after);
+}
+
+Result<Json> Context::session(const client::Until& until) {
+  return call("session/get", {{"session", arguments_.text("SESSION")}}, until);
+}
+
+std::string Context::session_label() const { return label_; }
+
+Object Context::change_params(Object params) const {
+  if (arguments_.has("SESSION")) params.emplace("session", arguments_.text("SESSION"));
+  if (arguments_.has("--id")) params["opId"] = arguments_.text("--id");
+  if (arguments_.has("--if-generation")) {
+    params["ifGeneration"] = arguments_.count("--if-generation");
+  }
+  return params;
+}
+
+Exit Context::report(View json, std::string_view text) {
+  if (this->json()) {
+    console_.print_line_of(json);
+  } else {
+    console_.print(text);
+  }
+  return Exit::done;
+}
+
+void Context::hint(std::string_view text) {
+  if (!json()) console_.hint(text);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,188 @@
+#include "cli/doctor.h"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "base/codec.h"
+#include "base/text.h"
+#include "cli/session_commands.h"
+#include "config/config.h"
+#include "io/file.h"
+#include "io/identity.h"
+#include "io/run.h"
+
+namespace berth::cli {
+
+BOOST_DESCRIBE_STRUCT(Finding, (), (check, status, detail, remedy))
+
+namespace {
+
+constexpr std::uintmax_t kLowDiskBytes = 500 * kMiB;
+constexpr std::uintmax_t kFullDiskBytes = 10 * kMiB;
+constexpr Millis kLogindTimeout = 5000;
+
+// berth's errors put their remedy after the last semicolon.
+Finding finding_from(std::string check, std::string status, std::string_view message,
+                     std::string_view remedy) {
+  const std::size_t at = message.rfind("; ");
+  if (at != std::string_view::npos) remedy = message.substr(at + 2);
+  return {std::move(check), std::move(status), std::string(message.substr(0, at)),
+          std::string(remedy)};
+}
+
+Finding check_config(const io::Paths& paths) {
+  const auto config = daemon::read_config(paths);
+  if (!config)
+    return {"config", "problem", config.error().message,
+            "correct that line; no agent can launch until then"};
+  return {"config", "ok", io::exists(paths.config) ? paths.config : "none, which is fine"};
+}
+
+Finding check_permissions(const io::Paths& paths) {
+  struct Rule {
+    std::string path;
+    mode_t forbidden;
+    const char* risk;
+    const char* mode;
+  };
+  for (const Rule& rule : {Rule{paths.state, S_IRWXG | S_IRWXO, "open", "700"},
+                           Rule{paths.journal(), S_IRWXG | S_IRWXO, "open", "600"},
+                           Rule{paths.config, S_IWGRP | S_IWOTH, "change", "600"}}) {
+    struct stat facts{};
+    if (::stat(rule.path.c_str(), &facts) != 0) continue;
+    if (facts.st_uid != ::geteuid() && rule.path != paths.config) {
+      return {"permissions", "problem", rule.path + " belongs to another user",
+              "run: sudo chown -R $USER " + paths.state};
+    }
+    if ((facts.st_mode & rule.forbidden) != 0) {
+      return {"permissions", "problem", fmt::format("other users can {} {}", rule.risk, rule.path),
+              fmt::format("run: chmod {} {}", rule.mode, rule.path)};
+    }
+  }
+  return {"permissions", "ok", "only you can open " + paths.state};
+}
+
+Finding check_disk(const io::Paths& paths) {
+  std::error_code error;
+  const std::uintmax_t free = std::filesystem::space(paths.state, error).available;
+  if (error)
+    return {"disk", "problem", fmt::format("{}: {}", paths.state, error.message()),
+            "set BERTH_HOME to a folder that you can write"};
+  const std::string detail = fmt::format("{} MiB free", free / kMiB);
+  if (free >= kLowDiskBytes) return {"disk", "ok", detail};
+  return {"disk", free < kFullDiskBytes ? "problem" : "warning", detail,
+          "make room, as with `berth prune --older-than 30d`"};
+}
+
+Login look_at_login(int daemon) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const auto asked = io::run(
+      {.argv = {"busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
+                "org.freedesktop.login1.Manager", "KillUserProcesses"},
+       .environment = io::current_environment(),
+       .timeout = kLogindTimeout},
+      {});
+  const passwd* user = ::getpwuid(::geteuid());
+  return {.has_logind = asked && asked->code == 0,
+          .kills_processes = asked && contains(asked->output, "true"),
+          .lingers = user != nullptr &&
+                     io::exists(std::string("/var/lib/systemd/linger/") + user->pw_name),
+          .cgroup = io::cgroup_of(daemon)};
+}
+
+void check_agents(Context& context, std::vector<Finding>& findings) {
+  const auto agents = describe_agents(context);
+  if (!agents)
+    return findings.push_back(
+        finding_from("agents", "problem", agents.error().message, "correct the config"));
+  bool has_one = false;
+  for (const View agent : *agents) {
+    const std::string name = "agent " + agent["agent"].string();
+    has_one = has_one || !agent["problem"];
+    findings.push_back(agent["problem"]
+                           ? finding_from(name, "warning", agent["problem"].text(),
+                                          "run it by itself, to see what it lacks")
+                           : Finding{name, "ok", "ready " + agent["version"].string()});
+  }
+  if (!has_one)
+    findings.push_back({"agents", "warning", "none is ready", "follow one of the remedies above"});
+}
+
+std::vector<Finding> examine(Context& context, const io::Paths& paths) {
+  // Starting the daemon makes its folder.
+  const auto hello = context.call("hello");
+  std::vector<Finding> findings{check_config(paths), check_permissions(paths), check_disk(paths)};
+  const auto sound = hello.and_then([&](const Json&) { return context.call("journal/check"); });
+  findings.push_back(
+      sound ? Finding{"journal", "ok", paths.journal()}
+            : finding_from("journal", "problem", sound.error().message, "see " + paths.log()));
+  if (!hello) return findings;
+  const std::string version = View(*hello)["version"].string();
+  findings.push_back(version == BERTH_VERSION
+                         ? Finding{"daemon", "ok", "version " + version}
+                         : Finding{"daemon", "warning",
+                                   "it is version " + version + ", and berth is " BERTH_VERSION,
+                                   "run: berth daemon restart"});
+  findings.push_back(
+      check_logout(look_at_login(static_cast<int>(View(*hello)["pid"].integer().value_or(0)))));
+  check_agents(context, findings);
+  return findings;
+}
+
+Result<Exit> run_doctor(Context& context) {
+  BERTH_TRY(context.paths());
+  const std::vector<Finding> findings = examine(context, *context.paths());
+  const Style& style = context.style();
+  std::string text;
+  for (const Finding& one : findings) {
+    const Ink ink = one.status == "ok"        ? Ink::green
+                    : one.status == "warning" ? Ink::yellow
+                                              : Ink::red;
+    text += fmt::format("{} {}: {}\n", style.paint(ink, fmt::format("{:7}", one.status)),
+                        style.paint(Ink::bold, one_line(one.check)), one_line(trim(one.detail)));
+    if (!one.remedy.empty()) text += fmt::format("{:7} Remedy: {}\n", "", one_line(one.remedy));
+  }
+  context.report(encode(findings), text);
+  return std::ranges::count(findings, "problem", &Finding::status) > 0 ? Exit::failed : Exit::done;
+}
+
+}  // namespace
+
+Finding check_logout(const Login& login) {
+  const std::string move =
+      "run: loginctl enable-linger; berth daemon stop; systemctl --user enable --now berth; berth "
+      "relaunch --all";
+  if (!login.has_logind) return {"logout", "ok", "there is no systemd-logind to end the keepers"};
+  const bool is_managed = contains(login.cgroup, "/user@");
+  if (is_managed && !contains(login.cgroup, "/berth.service")) {
+    return {"logout", "warning",
+            "the daemon runs in another program's systemd unit, and the keepers end with that",
+            move};
+  }
+  if (is_managed && !login.lingers) {
+    return {"logout", "warning", "your last logout would end the keepers",
+            "run: loginctl enable-linger"};
+  }
+  if (!is_managed && login.kills_processes && contains(login.cgroup, "/session-")) {
+    return {"logout", "warning", "logging out would end the keepers, since KillUserProcesses is on",
+            move};
+  }
+  return {"logout", "ok", "the keepers outlast it"};
+}
+
+Command doctor_command() {
+  return {.name = "doctor",
+          .summary = "Check the installation, and say how to mend it",
+          .details =
+              "It exits with 1 if it finds a problem. A warning, such as a missing agent, is none.",
+          .examples = {{"berth doctor", "Starts each agent for a moment"}},
+          .run = run_doctor};
+}
+
+}  // namespace berth::cli

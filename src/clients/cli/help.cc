@@ -1,0 +1,87 @@
+#include "cli/help.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/text.h"
+#include "views/table.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::size_t kCommandColumns = 8;
+
+std::string section(const Style& style, std::string_view title, std::vector<Row> rows) {
+  if (rows.empty()) return "";
+  std::string out = "\n" + style.paint(Ink::bold, title) + "\n";
+  const std::string table = render_table(style, {}, std::move(rows));
+  for (const std::string_view line : split_lines(table)) out.append("  ").append(line);
+  return out;
+}
+
+std::string render_examples(const Style& style, const std::vector<Example>& examples) {
+  std::vector<Row> rows;
+  rows.reserve(examples.size());
+  for (const auto& [command, effect] : examples) {
+    rows.push_back({{std::string(command)}, {fmt::format("# {}", effect), Ink::dim}});
+  }
+  return section(style, "Examples", std::move(rows));
+}
+
+std::string synopsis_of(const Operand& operand) {
+  std::string text(operand.name);
+  if (!operand.choices.empty()) text = fmt::to_string(fmt::join(operand.choices, "|"));
+  if (operand.arity == Arity::some || operand.arity == Arity::any) text += "...";
+  return operand.arity == Arity::optional || operand.arity == Arity::any ? "[" + text + "]" : text;
+}
+
+std::string synopsis_of(const Option& option) {
+  if (option.choices.empty()) return fmt::format("{} {}", option.name, option.value);
+  return fmt::format("{} {}", option.name, fmt::join(option.choices, "|"));
+}
+
+}  // namespace
+
+std::string render_overview(const Style& style) {
+  std::string out =
+      "berth hosts coding-agent sessions that outlive your terminal.\n\n"
+      "Usage: berth COMMAND [ARGUMENTS] [--json]\n"
+      "       berth COMMAND --help\n"
+      "       berth --version\n";
+  for (const Group& group : command_table()) {
+    std::vector<Row> rows;
+    rows.reserve(group.commands.size());
+    for (const Command& command : group.commands) {
+      rows.push_back({{fmt::format("{:{}}", command.name, kCommandColumns), Ink::cyan},
+                      {std::string(command.summary)}});
+    }
+    out += section(style, group.title, std::move(rows));
+  }
+  out += render_examples(style, {{"berth run codex 'Fix the failing test'", "Start, and watch"},
+                                 {"berth ls", "Which session needs me?"},
+                                 {"berth approve 3", "See what it asks, and allow it"}});
+  return out + "\n" + style.paint(Ink::bold, "Exit codes") +
+         "\n  0 done, 1 failed or refused, 2 usage, 3 timed out, 4 interrupted,\n"
+         "  5 needs an answer, 6 lost, 7 no such session\n";
+}
+
+std::string render_help(const Style& style, const Command& command) {
+  std::string out = fmt::format("{}.\n\nUsage: berth {}", command.summary, command.name);
+  std::vector<Row> operands;
+  for (const Operand& operand : command.operands) {
+    out += " " + synopsis_of(operand);
+    if (!operand.choices.empty()) continue;
+    operands.push_back({{std::string(operand.name), Ink::cyan}, {std::string(operand.help)}});
+  }
+  out += " [OPTIONS]\n";
+  if (!command.details.empty()) out += fmt::format("\n{}\n", command.details);
+  std::vector<Row> options;
+  for (const Option& option : command.options + common_options()) {
+    options.push_back({{synopsis_of(option), Ink::cyan}, {std::string(option.help)}});
+  }
+  return out + section(style, "Arguments", std::move(operands)) +
+         section(style, "Options", std::move(options)) + render_examples(style, command.examples);
+}
+
+}  // namespace berth::cli

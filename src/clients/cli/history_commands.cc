@@ -1,0 +1,253 @@
+// search, diff, usage, export, backup and prune.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "api/types.h"
+#include "base/text.h"
+#include "cli/context.h"
+#include "cli/markdown_export.h"
+#include "cli/session_commands.h"
+#include "io/system.h"
+#include "views/table.h"
+#include "views/views.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::size_t kHitTitleColumns = 50;
+
+// The wall time that long ago.
+Result<Millis> time_ago(const Arguments& arguments, std::string_view option) {
+  constexpr std::int64_t kMaxCount = 1'000'000'000;
+  static const std::map<std::string_view, Millis> kUnits{{"s", 1000},      {"m", 60'000},
+                                                         {"h", 3'600'000}, {"d", 86'400'000},
+                                                         {"", 86'400'000}, {"w", 604'800'000}};
+  const std::string text = arguments.text(option);
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = to_integer(text.substr(0, digits));
+  const auto unit = kUnits.find(std::string_view(text).substr(digits));
+  if (count && *count <= kMaxCount && unit != kUnits.end())
+    return io::now().wall - *count * unit->second;
+  return usage_error(fmt::format("{} takes a time such as 30d, 2w, 12h, 10m or 30s", option));
+}
+
+Result<Exit> run_search(Context& context) {
+  const Arguments& arguments = context.arguments();
+  Object params{{"text", arguments.text("TEXT")}};
+  put(params, "session", arguments.text("--session"));
+  if (arguments.has("--limit")) params["limit"] = arguments.count("--limit");
+  const auto found = context.call("history/search", params);
+  BERTH_TRY(found);
+  const View hits = View(*found)["hits"];
+  const Style& style = context.style();
+  std::string text = hits.items().empty() ? "Nothing matches.\n" : "";
+  for (const View hit : hits.items()) {
+    text += fmt::format(
+        "{} {} {}\n{}", style.paint(Ink::bold, handle_of(hit)),
+        fit(one_line(hit["title"].text()), kHitTitleColumns),
+        style.paint(Ink::dim, fmt::format("({}, {})", one_line(hit["kind"].text()),
+                                          local_time(hit["time"].integer().value_or(0)))),
+        style.quote(hit["snippet"].text()));
+  }
+  context.report(hits, text);
+  if (View(*found)["more"].is_true())
+    context.hint("There are older matches: add a word, or raise --limit.");
+  return Exit::done;
+}
+
+Result<Exit> run_diff(Context& context) {
+  const auto changed =
+      context.call("session/diff", {{"session", context.arguments().text("SESSION")}});
+  BERTH_TRY(changed);
+  const std::string_view diff = View(*changed)["diff"].text();
+  // Into a file or a pipe it goes as it is, so that git can apply it.
+  const bool is_screen = ::isatty(STDOUT_FILENO) == 1;
+  context.report(*changed, is_screen ? context.style().quote_diff(diff) : std::string(diff));
+  if (diff.empty()) context.hint("Nothing has changed.");
+  return Exit::done;
+}
+
+// The rows of usage/list, summed over all but `keys`.
+Array sum_by(View rows, const std::vector<const char*>& keys) {
+  std::map<std::string, std::size_t> places;
+  Array sums;
+  for (const View row : rows.items()) {
+    Object key;
+    for (const char* name : keys) key[name] = row[name].json();
+    const auto [place, is_new] = places.emplace(print_json(key), sums.size());
+    if (is_new) sums.emplace_back(std::move(key));
+    Json& sum = sums[place->second];
+    auto used = decode<core::Usage>(sum).value_or(core::Usage{});
+    used.add(decode<core::Usage>(row).value_or(core::Usage{}));
+    const std::int64_t turns =
+        View(sum)["turns"].integer().value_or(0) + row["turns"].integer().value_or(0);
+    sum.as_object()["turns"] = turns;
+    merge(sum.as_object(), encode_object(used));
+  }
+  return sums;
+}
+
+std::string render_usage(const Style& style, std::string_view by, const Array& sums) {
+  std::vector<Row> rows;
+  for (const View sum : sums) {
+    const std::string account = fmt::format("{} {}", sum["agent"].text(),
+                                            sum["account"] ? sum["account"].text() : "default");
+    Row& row = rows.emplace_back(Row{{by == "session" ? handle_of(sum)
+                                      : by == "day"   ? sum["day"].string()
+                                                      : account,
+                                      Ink::bold}});
+    for (const char* figure : {"turns", "inputTokens", "cachedInputTokens", "outputTokens"}) {
+      row.push_back({sum[figure] ? print_json(sum[figure].json()) : "-"});
+    }
+    row.push_back(
+        {sum["costUsd"] ? fmt::format("${:.2f}", sum["costUsd"].number().value_or(0)) : "-"});
+    row.push_back({sum["title"].string()});
+  }
+  return render_table(style,
+                      {by == "session" ? "SESSION"
+                       : by == "day"   ? "DAY"
+                                       : "ACCOUNT",
+                       "TURNS", "INPUT", "CACHED", "OUTPUT", "COST", "TITLE"},
+                      std::move(rows));
+}
+
+Result<Exit> run_usage(Context& context) {
+  const Arguments& arguments = context.arguments();
+  const auto since = arguments.has("--since") ? time_ago(arguments, "--since") : Millis{0};
+  BERTH_TRY(since);
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  const auto listed =
+      context.call("usage/list", {{"since", *since}, {"utcOffset", local.tm_gmtoff / 60}});
+  BERTH_TRY(listed);
+  const View rows = View(*listed)["rows"];
+  const std::vector<std::pair<std::string, std::vector<const char*>>> groupings{
+      {"session", {"session", "number", "name", "title", "agent"}},
+      {"account", {"agent", "account"}},
+      {"day", {"day"}}};
+  Json all = Object{};
+  std::string text;
+  for (const auto& [by, keys] : groupings) {
+    if (arguments.has("--by") && arguments.text("--by") != by) continue;
+    const Array sums = sum_by(rows, keys);
+    text += (text.empty() ? "" : "\n") + render_usage(context.style(), by, sums);
+    (arguments.has("--by") ? all : all.as_object()[by + "s"]) = sums;
+  }
+  return context.report(all, rows.items().empty() ? "No turn has ended in that time.\n" : text);
+}
+
+Result<Exit> run_export(Context& context) {
+  const auto session = context.session();
+  BERTH_TRY(session);
+  const bool as_lines = context.json() || context.arguments().text("--format") == "jsonl";
+  Console& console = context.console();
+  MarkdownExport markdown;
+  if (!as_lines) console.print(MarkdownExport::heading(*session));
+  BERTH_TRY(context.read_events(*session, 0, [&](View event) {
+    if (!as_lines) return console.print(markdown.render(event));
+    if (event["type"].text() != "item.delta") console.print_line_of(event);
+  }));
+  if (!as_lines) console.print(markdown.finish());
+  return Exit::done;
+}
+
+Result<Exit> run_backup(Context& context) {
+  const auto made = context.call("journal/backup",
+                                 {{"path", io::absolute_path(context.arguments().text("FILE"))}});
+  BERTH_TRY(made);
+  return context.report(
+      *made, fmt::format("Wrote {}. It holds the sessions' environments, so keep it private.\n",
+                         one_line(View(*made)["path"].text())));
+}
+
+Result<Exit> run_prune(Context& context) {
+  const auto before = time_ago(context.arguments(), "--older-than");
+  BERTH_TRY(before);
+  const auto listed = context.call("session/list", {{"all", true}});
+  BERTH_TRY(listed);
+  const bool is_dry = context.arguments().has("--dry-run");
+  Array pruned;
+  std::string text;
+  for (const View session : View(*listed)["sessions"].items()) {
+    if (session["status"].text() != "closed" || session["changed"].integer() > *before) continue;
+    // The session is the way back to that work.
+    if (session["worktree"]["kept"]) {
+      text += fmt::format("Left session {}, whose worktree is kept.\n", handle_of(session));
+      continue;
+    }
+    if (!is_dry) {
+      const auto removed = context.change(
+          "session/delete",
+          {{"session", session["id"].text()}, {"ifGeneration", session["generation"].json()}});
+      // It was restored, or removed, meanwhile.
+      if (!removed && (removed.error().kind == ErrorKind::stale ||
+                       removed.error().kind == ErrorKind::not_found))
+        continue;
+      BERTH_TRY(removed);
+    }
+    pruned.push_back(session.json());
+    text +=
+        fmt::format("{} session {}: {}\n", is_dry ? "Would remove" : "Removed", handle_of(session),
+                    one_line(session[session["title"] ? "title" : "cwd"].text()));
+  }
+  return context.report(Json(std::move(pruned)),
+                        text.empty() ? "No session has been closed for that long.\n" : text);
+}
+
+}  // namespace
+
+Group history_commands() {
+  return {
+      "History",
+      {{.name = "search",
+        .summary = "Find text in all sessions, closed ones too",
+        .details =
+            "A match has every word, in any case. No character is special. The newest come first.",
+        .operands = {{"TEXT", "What to look for", Arity::some}},
+        .options = {{"--session", "SESSION", "Only in this one"},
+                    {"--limit", "N", "How many matches (default: 50)", ValueKind::count}},
+        .examples = {{"berth search 'parse_config('", "Which session touched that?"}},
+        .run = run_search,
+        .takes_any_text = true},
+       {.name = "diff",
+        .summary = "Show what a session changed",
+        .details = "In a git repository that is all since the commit that it began on, untracked "
+                   "files\nincluded. Elsewhere it is the edits that its agent reported.",
+        .operands = {session_operand()},
+        .examples = {{"berth diff 3 > fix.patch", "For git apply"}},
+        .run = run_diff},
+       {.name = "usage",
+        .summary = "Sum tokens and cost by session, account and day",
+        .options =
+            {{"--by", "WHAT", "Only this table", ValueKind::text, {"session", "account", "day"}},
+             {"--since", "AGE", "Only the last 7d, 12h and so on"}},
+        .examples = {{"berth usage --by account --since 7d", "The last week"}},
+        .run = run_usage},
+       {.name = "export",
+        .summary = "Print a session as Markdown or JSON lines",
+        .operands = {session_operand()},
+        .options = {{"--format",
+                     "FORMAT",
+                     "The default is markdown",
+                     ValueKind::text,
+                     {"markdown", "jsonl"}}},
+        .examples = {{"berth export 3 > fix.md", "To share"}},
+        .run = run_export},
+       {.name = "backup",
+        .summary = "Copy the journal, while all goes on",
+        .operands = {{"FILE", "A new file"}},
+        .examples = {{"berth backup ~/berth.db", "One consistent SQLite file"}},
+        .run = run_backup},
+       {.name = "prune",
+        .summary = "Remove sessions that were closed long ago",
+        .options = {{"--older-than", "AGE", "Such as 30d, 2w or 12h"},
+                    {"--dry-run", "", "Only list them"}},
+        .examples = {{"berth prune --older-than 30d --dry-run", "See what would go"}},
+        .run = run_prune}}};
+}
+
+}  // namespace berth::cli

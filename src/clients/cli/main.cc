@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "cli/context.h"
+#include "cli/help.h"
+#include "cli/parse.h"
+#include "cli/screen_commands.h"
+#include "cli/shell_support.h"
+#include "rpc/message.h"
+#include "views/hosts.h"
+
+namespace berth::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// Also for a command line that cannot be parsed.
+bool has_flag(const Words& words, std::string_view flag) {
+  const auto end = std::ranges::find(words, "--");
+  return std::find(words.begin(), end, flag) != end;
+}
+
+// Removes the first word that is no option.
+std::string take_command_name(Words& words) {
+  auto found = words.begin();
+  while (found != words.end() && found->starts_with('-')) {
+    if (*found++ == "--host" && found != words.end()) ++found;
+  }
+  if (found == words.end()) return "";
+  std::string name = std::move(*found);
+  words.erase(found);
+  return name;
+}
+
+Result<Exit> run_without_command(const Words& words, Console& console) {
+  if (words.empty() && can_pick()) return run_picker(console, "");
+  if (!words.empty() && words[0] == "--host") {
+    if (words.size() == 2 && can_pick()) return run_picker(console, words[1]);
+    return usage_error("the picker takes only --host HOST, and needs a terminal; try `berth ls`");
+  }
+  for (const std::string& word : words) {
+    if (word == "--help" || word == "-h" || word == "--version" || word == "--json") continue;
+    return usage_error(fmt::format("there is no option {}; see `berth --help`", word));
+  }
+  if (!has_flag(words, "--version")) {
+    console.print(render_overview(console.out_style()));
+  } else if (has_flag(words, "--json")) {
+    console.print_line_of(Json(Object{{"version", BERTH_VERSION}}));
+  } else {
+    console.print("berth " BERTH_VERSION "\n");
+  }
+  return Exit::done;
+}
+
+// These use the machine, and not only its daemon, so on another host they run there.
+bool runs_in_place(std::string_view command) {
+  return is_one_of(command, {"account", "acp", "agents", "app-server", "backup", "daemon", "doctor",
+                             "import", "mcp", "models", "open", "proxy", "relaunch", "web"});
+}
+
+// Returns only if it cannot.
+Result<Exit> run_over_ssh(Context& context, const Command& command) {
+  BERTH_TRY(context.paths());
+  const auto remote = find_remote(*context.paths(), context.host());
+  BERTH_TRY(remote);
+  Words words{std::string(command.name)};
+  for (const Option& option : command.options + common_options()) {
+    if (option.name == "--host") continue;
+    for (const std::string& value : context.arguments().all(option.name)) {
+      words.emplace_back(option.name);
+      if (!option.value.empty()) words.push_back(value);
+    }
+  }
+  if (!command.operands.empty()) words.emplace_back("--");
+  for (const Operand& operand : command.operands)
+    std::ranges::copy(context.arguments().all(operand.name), std::back_inserter(words));
+  Words argv = remote->command(words, context.is_interactive() && ::isatty(STDOUT_FILENO) == 1);
+  std::vector<char*> pointers;
+  for (std::string& word : argv) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  ::execvp(pointers[0], pointers.data());
+  return io::errno_failure("run " + argv[0]);
+}
+
+Result<Exit> dispatch(Words words, Console& console) {
+  // For the shells' completions, and for the build.
+  if (!words.empty() && (words[0] == "--complete" || words[0] == "--manual")) {
+    console.print(words[0] == "--manual" ? render_manual()
+                                         : complete({words.begin() + 1, words.end()}));
+    return Exit::done;
+  }
+  std::string name = take_command_name(words);
+  if (name == "help") {
+    name = take_command_name(words);
+    words = {"--help"};
+  }
+  if (name.empty()) return run_without_command(words, console);
+  const Command* command = find_command(name);
+  if (command == nullptr) {
+    return usage_error(fmt::format("there is no command \"{}\"; see `berth --help`", name));
+  }
+  auto outcome =
+      parse(*command, std::move(words)).and_then([&](Arguments arguments) -> Result<Exit> {
+        if (arguments.has("--help")) {
+          console.print(render_help(console.out_style(), *command));
+          return Exit::done;
+        }
+        Context context(std::move(arguments), console);
+        if (!context.host().empty() && runs_in_place(name)) return run_over_ssh(context, *command);
+        return command->run(context);
+      });
+  if (!outcome && exit_for_error(outcome.error()) == Exit::usage) {
+    outcome.error().message += fmt::format("; see `berth {} --help`", name);
+  }
+  return outcome;
+}
+
+std::string render_error(const Style& style, const Error& error) {
+  // It can hold an agent's words, so its further lines are quoted.
+  const std::string_view message = error.message;
+  const std::size_t end = std::min(message.find('\n'), message.size());
+  return style.paint(Ink::red, "berth: ") + one_line(message.substr(0, end)) + "\n" +
+         style.quote(message.substr(std::min(end + 1, message.size())));
+}
+
+Exit run(const Words& words) {
+  Console console;
+  Result<Exit> outcome;
+  try {
+    outcome = dispatch(words, console);
+  } catch (const std::exception& exception) {
+    outcome = fail(ErrorKind::internal, fmt::format("internal error: {}", exception.what()));
+  }
+  if (const auto flushed = console.flush(); outcome && !flushed) outcome = fail(flushed.error());
+  if (outcome) return *outcome;
+  if (has_flag(words, "--json")) {
+    const Object response = rpc::error_response(nullptr, outcome.error());
+    console.tell(print_json(Object{{"error", response.at("error")}}) + "\n");
+  } else {
+    console.tell(render_error(console.err_style(), outcome.error()));
+  }
+  return exit_for_error(outcome.error());
+}
+
+}  // namespace
+}  // namespace berth::cli
+
+int main(int argc, char** argv) {
+  return static_cast<int>(berth::cli::run({argv + std::min(argc, 1), argv + argc}));
+}

@@ -1,0 +1,242 @@
+// send, run, stop and queue.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/session_commands.h"
+#include "cli/turn_watch.h"
+#include "io/file.h"
+#include "io/system.h"
+#include "views/views.h"
+
+namespace berth::cli {
+namespace {
+
+Result<std::string> text_from(const Arguments& arguments) {
+  Result<std::string> text = arguments.text("TEXT");
+  if (*text == "-") text = Console::read_all_input();
+  if (text && trim(*text).empty()) return usage_error("the text is empty");
+  return text;
+}
+
+// The parameters of message/send, short of the session.
+Result<Object> message_from(Context& context) {
+  const Arguments& arguments = context.arguments();
+  if (arguments.has("--steer") && arguments.has("--interrupt")) {
+    return usage_error("give --steer or --interrupt, not both");
+  }
+  if (arguments.has("--at-reset") && (arguments.has("--steer") || arguments.has("--interrupt"))) {
+    return usage_error("--at-reset goes with neither --steer nor --interrupt");
+  }
+  const auto text = text_from(arguments);
+  BERTH_TRY(text);
+  Object message = given_options(arguments, {"mode"});
+  message["text"] = *text;
+  Array attachments;
+  for (const std::string& file : arguments.all("--attach")) {
+    if (context.host().empty() && !io::exists(file))
+      return not_found("file", fmt::format("the attachment {} does not exist", file));
+    BERTH_TRY(context.paths());
+    const auto place = context.client().place();
+    BERTH_TRY(place);
+    attachments.push_back(
+        Object{{"type", "file"}, {"path", path_from(View(place->at("cwd")).string(), file)}});
+  }
+  if (!attachments.empty()) message["attachments"] = std::move(attachments);
+  if (arguments.has("--steer")) message["delivery"] = "steer";
+  if (arguments.has("--interrupt")) message["delivery"] = "interrupt";
+  if (arguments.has("--at-reset")) message["atReset"] = true;
+  return message;
+}
+
+// Empty if it runs when one would expect.
+std::string when_it_runs(const Context& context, View sent) {
+  if (const auto until = sent["until"].integer()) {
+    return fmt::format("; it runs when the quota resets, at {}", local_time(*until));
+  }
+  const bool fell_back = context.arguments().has("--steer") && sent["delivery"].text() == "queue";
+  return fell_back ? "; it cannot join a turn, so it goes first in the queue" : "";
+}
+
+Result<Exit> send_and_watch(Context& context, View session, Object params) {
+  const auto interrupt = catch_interrupt();
+  BERTH_TRY(interrupt);
+  const auto reply = context.change("message/send", std::move(params));
+  BERTH_TRY(reply);
+  const View sent = *reply;
+  context.report(sent, "");
+  if (sent["until"] && !context.json()) {
+    context.console().tell(
+        fmt::format("Message {} waits{}.\n", sent["message"].text(), when_it_runs(context, sent)));
+  } else if (session["turn"] && sent["delivery"].text() == "queue" && !sent["replayed"].is_true()) {
+    context.hint(fmt::format("Message {} waits behind turn {} ({}). Ctrl-C withdraws it.",
+                             sent["message"].text(), session["turn"].text(),
+                             session["status"].text()));
+  }
+  return watch_turn(context, session, sent, *interrupt);
+}
+
+Result<Exit> run_send(Context& context) {
+  auto message = message_from(context);
+  BERTH_TRY(message);
+  Object params = context.change_params(std::move(*message));
+  if (context.arguments().has("--wait")) {
+    const auto session = context.session();
+    BERTH_TRY(session);
+    return send_and_watch(context, *session, std::move(params));
+  }
+  const auto reply = context.change("message/send", std::move(params));
+  BERTH_TRY(reply);
+  const View sent = *reply;
+  context.report(sent, fmt::format("Session {} {} message {}{}.\n", context.session_label(),
+                                   sent["replayed"].is_true() ? "already has" : "accepted",
+                                   sent["message"].text(), when_it_runs(context, sent)));
+  context.hint(fmt::format("Watch it: berth log {} --follow", context.session_label()));
+  return Exit::done;
+}
+
+Result<Exit> run_run(Context& context) {
+  // Before the session is made, so that a mistake in the message leaves none behind.
+  auto message = message_from(context);
+  BERTH_TRY(message);
+  const auto created = create_session(context);
+  BERTH_TRY(created);
+  const View session = *created;
+  context.report(session, "");
+  BERTH_TRY(context.console().flush());
+  context.hint(fmt::format("Session {0}. To go on afterwards: berth send {0} 'TEXT' --wait",
+                           handle_of(session)));
+  Object params = context.change_params(std::move(*message));
+  params["session"] = session["id"].text();
+  if (context.arguments().has("--id")) params["opId"] = context.arguments().text("--id") + ":send";
+  return send_and_watch(context, session, std::move(params));
+}
+
+Result<Exit> run_stop(Context& context) {
+  Object params = context.change_params();
+  if (context.arguments().has("--turn")) params["turn"] = context.arguments().text("--turn");
+  const auto reply = context.change("turn/stop", std::move(params));
+  BERTH_TRY(reply);
+  const View stopped = *reply;
+  if (!stopped["turn"]) return context.report(stopped, "No turn is running.\n");
+  return context.report(stopped, fmt::format("Turn {} ended: {}.\n", stopped["turn"].text(),
+                                             stopped["outcome"].text()));
+}
+
+Result<Exit> list_queue(Context& context) {
+  const auto listing =
+      context.call("queue/list", {{"session", context.arguments().text("SESSION")}});
+  BERTH_TRY(listing);
+  const View messages = View(*listing)["messages"];
+  if (messages.items().empty()) return context.report(messages, "No messages are waiting.\n");
+  context.report(messages, render_queue(context.style(), messages));
+  if (std::ranges::any_of(messages.items(), [](View m) { return m["state"].text() == "held"; })) {
+    context.hint(fmt::format("Run the held ones: berth queue {} resume", context.session_label()));
+  }
+  return Exit::done;
+}
+
+Result<Exit> resume_queue(Context& context) {
+  const auto reply = context.change("queue/resume", context.change_params());
+  BERTH_TRY(reply);
+  std::vector<std::string_view> ids;
+  for (const View id : View(*reply)["messages"].items()) ids.push_back(id.text());
+  if (ids.empty()) return context.report(*reply, "No messages are held.\n");
+  return context.report(*reply, fmt::format("Resumed {}.\n", fmt::join(ids, ", ")));
+}
+
+Result<Exit> run_queue(Context& context) {
+  const Arguments& arguments = context.arguments();
+  const std::string action = arguments.text("ACTION");
+  const bool edits = action == "edit";
+  if (arguments.has("MESSAGE") != (edits || action == "rm") || arguments.has("TEXT") != edits) {
+    return usage_error(
+        "after the session, give `rm MESSAGE`, `edit MESSAGE TEXT`, `resume` or nothing");
+  }
+  if (action.empty()) return list_queue(context);
+  if (action == "resume") return resume_queue(context);
+
+  Object params = context.change_params({{"message", arguments.text("MESSAGE")}});
+  if (edits) {
+    const auto text = text_from(arguments);
+    BERTH_TRY(text);
+    params["text"] = *text;
+  }
+  const auto reply = context.change(edits ? "message/edit" : "message/withdraw", std::move(params));
+  BERTH_TRY(reply);
+  return context.report(*reply, fmt::format("{} message {}.\n", edits ? "Edited" : "Withdrew",
+                                            View(*reply)["message"].text()));
+}
+
+Operand text_operand() { return {"TEXT", "The message, or - to read it from stdin", Arity::some}; }
+
+Options sending_options() {
+  return {{"--steer", "", "Join the running turn, or else go first in the queue"},
+          {"--interrupt", "", "Stop the running turn first"},
+          {.name = "--attach",
+           .value = "FILE",
+           .help = "An image or another file; may be repeated",
+           .repeats = true},
+          {"--mode", "MODE", "An agent mode for this message, such as plan"},
+          {"--wait", "", "Stream the message's turn, and exit by its outcome"}};
+}
+
+Command queue_command() {
+  return {
+      .name = "queue",
+      .summary = "List or change the messages that are waiting",
+      .details = "After a stopped, failed or lost turn, waiting messages are held until resumed.",
+      .operands = {session_operand(),
+                   {"ACTION", "What to change", Arity::optional, {"rm", "edit", "resume"}},
+                   {"MESSAGE", "For rm and edit: the message's id", Arity::optional},
+                   {"TEXT", "For edit: the new text, or - to read it from stdin", Arity::any}},
+      .options = change_options(),
+      .examples = {{"berth queue api", "List them"},
+                   {"berth queue api edit m4 'Only the parser'", "Change one"},
+                   {"berth queue api rm m5", "Withdraw one"},
+                   {"berth queue api resume", "Run the held ones"}},
+      .run = run_queue};
+}
+
+}  // namespace
+
+Group message_commands() {
+  return {
+      "Messages",
+      {{.name = "send",
+        .summary = "Send a message, which runs after the current turn",
+        .details =
+            "With --wait the agent's text goes to stdout and its progress to stderr. A terminal\n"
+            "is prompted for asks; without one the command exits with 5. Ctrl-C stops the\n"
+            "turn. Closing the terminal does not.",
+        .operands = {session_operand(), text_operand()},
+        .options = sending_options() +
+                   Options{{"--at-reset", "",
+                            "Hold it until the quota that failed the last turn resets"}} +
+                   change_options(),
+        .examples = {{"berth send api 'Add tests' --wait", "Watch the turn"},
+                     {"berth send api --steer 'Skip the docs'", "Correct it as it works"},
+                     {"berth send api 'Go on' --at-reset", "After running out of quota"},
+                     {"git diff | berth send api - --id review-1", "Safe to retry"}},
+        .run = run_send},
+       {.name = "run",
+        .summary = "Create a session, send it a message, and stream the turn",
+        .details = "This is `berth new`, then `berth send --wait`. The session stays open.",
+        .operands = {agent_operand(), text_operand()},
+        .options = creation_options() + sending_options() + change_options(),
+        .examples = {{"berth run codex 'Fix the failing test'", "Start, and watch"},
+                     {"berth run codex - < task.md > answer.md", "Keep only the agent's text"}},
+        .run = run_run},
+       {.name = "stop",
+        .summary = "Stop the running turn",
+        .details = "It returns once the turn has ended. With none running it does nothing.",
+        .operands = {session_operand()},
+        .options = Options{{"--turn", "TURN", "Stop only this turn"}} + change_options(),
+        .examples = {{"berth stop api", "Whatever it is doing"},
+                     {"berth stop api --turn t4", "But never a later turn"}},
+        .run = run_stop},
+       queue_command()}};
+}
+
+}  // namespace berth::cli

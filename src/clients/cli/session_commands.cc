@@ -1,0 +1,263 @@
+// new, ls, show, set, close, restore and rm.
+#include "cli/session_commands.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/codec.h"
+#include "base/text.h"
+#include "io/process.h"
+#include "io/system.h"
+#include "views/views.h"
+
+namespace berth::cli {
+namespace {
+
+// NAME=COMMAND, where the command is a line for the shell.
+Result<Object> mcp_server_from(const std::string& given) {
+  const std::size_t equals = given.find('=');
+  if (equals == std::string::npos || trim(given.substr(equals + 1)).empty()) {
+    return usage_error("--mcp takes NAME=COMMAND, as in --mcp 'files=npx some-server /data'");
+  }
+  return Object{{"name", given.substr(0, equals)},
+                {"command", "/bin/sh"},
+                {"args", Array{"-c", given.substr(equals + 1)}}};
+}
+
+Result<Exit> run_new(Context& context) {
+  const auto session = create_session(context);
+  BERTH_TRY(session);
+  report_session(context, *session);
+  context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", handle_of(*session)));
+  return Exit::done;
+}
+
+Result<Exit> run_ls(Context& context) {
+  const Result<Json> listing =
+      context.gather("session/list", {{"all", context.arguments().has("--all")}}, "sessions");
+  BERTH_TRY(listing);
+  const View sessions = *listing;
+  if (sessions.items().empty()) {
+    context.report(sessions, "No sessions.\n");
+    context.hint("Start one: berth new codex");
+    return Exit::done;
+  }
+  context.report(sessions, render_sessions(context.style(), sessions, io::now().wall));
+  if (std::ranges::any_of(sessions.items(),
+                          [](View s) { return s["status"].text() == "asking"; })) {
+    context.hint("See what they ask: berth asks");
+  }
+  return Exit::done;
+}
+
+Result<Exit> run_show(Context& context) {
+  const auto session = context.session();
+  BERTH_TRY(session);
+  return report_session(context, *session);
+}
+
+Result<Exit> run_set(Context& context) {
+  Object params = given_options(context.arguments(), {"title", "model", "account"});
+  if (params.empty()) return usage_error("name what to change: --title, --model or --account");
+  if (context.arguments().has("--when-idle")) params["whenIdle"] = true;
+  const auto session = context.change("session/update", context.change_params(std::move(params)));
+  BERTH_TRY(session);
+  return report_session(context, *session);
+}
+
+std::string fate_of_worktree(View session) {
+  const View worktree = session["worktree"];
+  if (!worktree) return "";
+  if (!worktree["kept"])
+    return fmt::format("Its worktree is removed, and its branch {} stays.\n",
+                       one_line(worktree["branch"].text()));
+  return fmt::format("Its worktree {} is kept: {}.\n", one_line(session["cwd"].text()),
+                     one_line(worktree["kept"].text()));
+}
+
+Result<Exit> run_close(Context& context) {
+  const auto session = context.change("session/close", context.change_params());
+  BERTH_TRY(session);
+  context.report(*session, fmt::format("Closed session {}.\n{}", handle_of(*session),
+                                       fate_of_worktree(*session)));
+  context.hint(fmt::format("Its history is kept. To go on: berth restore {}", handle_of(*session)));
+  return Exit::done;
+}
+
+Result<Exit> run_restore(Context& context) {
+  const auto session = context.change("session/restore", context.change_params());
+  BERTH_TRY(session);
+  return context.report(*session, render_status(context.style(), *session));
+}
+
+Result<Exit> run_rm(Context& context) {
+  const auto reply = context.change("session/delete", context.change_params());
+  BERTH_TRY(reply);
+  return context.report(*reply, fmt::format("Removed session {}.\n{}", context.session_label(),
+                                            fate_of_worktree(*reply)));
+}
+
+}  // namespace
+
+Operand agent_operand() { return {"AGENT", "Such as codex or claude; `berth agents` lists them"}; }
+
+std::string folder_for(const std::string& given) {
+  std::string folder = io::absolute_path(given);
+  if (!contains(folder, "/..")) return folder;
+  // Only the file system knows where ".." leads after a symbolic link.
+  std::error_code missing;
+  const std::filesystem::path resolved = std::filesystem::canonical(folder, missing);
+  return missing ? folder : resolved.string();
+}
+
+std::string path_from(const std::string& home, const std::string& given) {
+  return io::absolute_path(given.starts_with('/') ? given : home + "/" + given);
+}
+
+Exit report_session(Context& context, View session) {
+  std::string parent = session["parent"].string();
+  if (!parent.empty() && !context.json()) {
+    // One that has been removed is known only by its id.
+    if (const auto found = context.call("session/get", {{"session", parent}}))
+      parent = handle_of(*found);
+  }
+  return context.report(session, render_session(context.style(), session, parent, io::now().wall));
+}
+
+Option when_idle_option() {
+  return {"--when-idle", "", "During a turn, wait for its end and do not refuse"};
+}
+
+Options creation_options() {
+  return {
+      {"--name", "NAME", "A unique name to use in place of the number"},
+      {"--title", "TITLE", "What listings show for it"},
+      {"--cwd", "FOLDER", "Where the agent works (default: here)"},
+      {"--worktree", "BRANCH", "Work in a git worktree of that folder's repository"},
+      {"--model", "MODEL", "The agent's model"},
+      {"--effort", "EFFORT", "How hard the model reasons, such as low or high"},
+      {"--instructions", "TEXT", "Added to the agent's own instructions"},
+      {.name = "--mcp",
+       .value = "NAME=COMMAND",
+       .help = "An MCP server; may be repeated",
+       .repeats = true},
+      {"--account", "ACCOUNT", "One of the agent's; `berth account ls` lists them"},
+      {"--resume", "CONVERSATION", "Adopt one that `berth import` lists, in its own folder"},
+      {"--approvals",
+       "POLICY",
+       "Who answers them (default: ask)",
+       ValueKind::text,
+       {"ask", "allow", "deny"}},
+      {"--ask-timeout", "SECONDS", "Deny an ask that waits this long", ValueKind::seconds},
+  };
+}
+
+Object given_options(const Arguments& arguments, std::initializer_list<std::string> names) {
+  Object params;
+  for (const std::string& name : names) {
+    if (arguments.has("--" + name)) params[name] = arguments.text("--" + name);
+  }
+  return params;
+}
+
+Object whereabouts(const Arguments& arguments) {
+  Object params = client::own_place();
+  params["cwd"] = folder_for(arguments.text("--cwd"));
+  put(params, "agent", arguments.text("AGENT"));
+  merge(params, given_options(arguments, {"account"}));
+  return params;
+}
+
+Result<Json> create_session(Context& context) {
+  const Arguments& arguments = context.arguments();
+  Object params = whereabouts(arguments);
+  if (!context.host().empty()) {
+    BERTH_TRY(context.paths());
+    const auto place = context.client().place();
+    BERTH_TRY(place);
+    params["env"] = place->at("env");
+    params["cwd"] = path_from(View(place->at("cwd")).string(), arguments.text("--cwd"));
+  }
+  merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
+                                          "resume", "approvals", "worktree"}));
+  if (arguments.has("--resume") && !arguments.has("--cwd")) {
+    // The daemon takes the conversation's own folder, and this one only if it cannot tell that.
+    const Json here = params["cwd"];
+    params["env"].as_object()["PWD"] = here;
+    params.erase("cwd");
+  }
+  Array servers;
+  for (const std::string& given : arguments.all("--mcp")) {
+    auto server = mcp_server_from(given);
+    BERTH_TRY(server);
+    servers.push_back(std::move(*server));
+  }
+  if (!servers.empty()) params["mcpServers"] = std::move(servers);
+  if (arguments.has("--ask-timeout")) params["askTimeout"] = arguments.seconds("--ask-timeout");
+  if (arguments.has("--id")) params["opId"] = arguments.text("--id");
+  return context.change("session/create", std::move(params));
+}
+
+Group session_commands() {
+  const Option launch_key{"--id", "KEY", "Its launch key: a repeat gives the same session"};
+  return {
+      "Sessions",
+      {{.name = "new",
+        .summary = "Create a session, and wait until its agent is ready",
+        .details = "The agent gets this command's environment.",
+        .operands = {agent_operand()},
+        .options = creation_options() + Options{launch_key},
+        .examples = {{"berth new codex --name api", "Work here, under a name"},
+                     {"berth new opencode --cwd ~/app --approvals allow",
+                      "Never wait for approval"}},
+        .run = run_new},
+       {.name = "ls",
+        .summary = "List sessions, first those that need an answer",
+        .options = {{"--all", "", "Include closed sessions"}},
+        .examples = {{"berth ls", "Which session needs me?"},
+                     {"berth ls --all --json", "Every session, as an array"}},
+        .run = run_ls},
+       {.name = "show",
+        .summary = "Describe one session",
+        .operands = {session_operand()},
+        .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
+        .run = run_show},
+       {.name = "set",
+        .summary = "Change a session's title, model or account",
+        .details =
+            "It returns once the change is made. A model or account changes between turns.\n"
+            "The conversation moves to the new account; if that fails, it stays on the old one.",
+        .operands = {session_operand()},
+        .options =
+            Options{{"--title", "TITLE", "What listings and the agent show for it"},
+                    {"--model", "MODEL", "The model for the next turns"},
+                    {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
+                    when_idle_option()} +
+            change_options(),
+        .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"},
+                     {"berth set api --account work --when-idle", "After its running turn"},
+                     {"berth set api --title 'Fix the parser'", "At any time"}},
+        .run = run_set},
+       {.name = "close",
+        .summary = "End a session's processes, and keep its history",
+        .operands = {session_operand()},
+        .options = change_options(),
+        .examples = {{"berth close api", "Stops a running turn first"}},
+        .run = run_close},
+       {.name = "restore",
+        .summary = "Reopen a closed session, with its conversation",
+        .operands = {session_operand()},
+        .options = change_options(),
+        .examples = {{"berth restore api", "`berth ls --all` lists closed sessions"}},
+        .run = run_restore},
+       {.name = "rm",
+        .summary = "Close a session, and erase its history",
+        .operands = {session_operand()},
+        .options = change_options(),
+        .examples = {{"berth rm 3", "The agent's own files stay"}},
+        .run = run_rm}}};
+}
+
+}  // namespace berth::cli

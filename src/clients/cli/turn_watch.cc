@@ -1,0 +1,292 @@
+#include "cli/turn_watch.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "cli/transcript.h"
+#include "views/ask_dialog.h"
+#include "views/views.h"
+
+namespace berth::cli {
+namespace {
+
+// Events wait while an ask is on screen, so that nothing comes between it and its prompt. Past this
+// many, further ones wait in the journal.
+constexpr std::size_t kMaxDeferredEvents = 10'000;
+
+// A signal handler can reach nothing else.
+volatile std::sig_atomic_t interrupt_pipe = -1;
+
+void on_interrupt(int) {
+  const int saved = errno;
+  [[maybe_unused]] const ssize_t written = ::write(interrupt_pipe, "!", 1);
+  errno = saved;
+}
+
+bool is_readable(int fd) { return client::Until{.readable = {fd}}.has_come(); }
+
+// Whether a call was refused because the turn, message or ask had moved on.
+bool came_too_late(const Result<Json>& reply) {
+  return !reply &&
+         (reply.error().kind == ErrorKind::conflict || reply.error().kind == ErrorKind::stale);
+}
+
+class TurnWatch {
+ public:
+  TurnWatch(Context& context, View session, View sent, int interrupt)
+      : context_(context),
+        console_(context.console()),
+        session_(session["id"].string()),
+        handle_(handle_of(session)),
+        message_(sent["message"].string()),
+        interrupt_(interrupt),
+        follower_(context.follow(session, sent["seq"].integer().value_or(0))),
+        transcript_({.style = console_.err_style(), .shares_a_screen = console_.shares_a_screen()},
+                    [this](Transcript::Stream stream, std::string_view text) {
+                      stream == Transcript::Stream::reply ? console_.print(text)
+                                                          : console_.tell(text);
+                    }) {}
+
+  Result<Exit> run() {
+    Result<> stepped;
+    while (stepped && !exit_) stepped = step();
+    transcript_.finish();
+    BERTH_TRY(stepped);
+    return interrupted_ ? Exit::interrupted : exit_.value_or(Exit::failed);
+  }
+
+ private:
+  Result<> step();
+  Result<> take(View event);
+  Result<> track_message(View event);
+  Result<> on_interrupt_key();
+  Result<> call_off();
+
+  Result<> queue_open_asks(std::string_view only);
+  void offer_ask();
+  void defer(Json event);
+  Result<> read_answer(AskDialog& dialog);
+  void leave_unanswered(View ask);
+  void tell(std::string_view line);
+
+  Context& context_;
+  Console& console_;
+  std::string session_;
+  std::string handle_;
+  std::string message_;
+  int interrupt_;
+  client::Follower follower_;
+  Transcript transcript_;
+
+  std::string turn_;  // Empty until the message has opened or joined one.
+  bool interrupted_ = false;
+  std::optional<Exit> exit_;
+
+  std::deque<Json> asks_;  // Open, and not offered yet.
+  std::string shown_ask_;  // The one that the transcript showed last.
+  std::optional<AskDialog> dialog_;
+  std::deque<Json> deferred_;
+};
+
+Result<> TurnWatch::step() {
+  BERTH_TRY(console_.flush());
+  if (!interrupted_ && is_readable(interrupt_)) return on_interrupt_key();
+  if (dialog_ && is_readable(STDIN_FILENO)) return read_answer(*dialog_);
+  if (!dialog_ && !asks_.empty()) {
+    offer_ask();
+    return {};
+  }
+  if (!dialog_ && !deferred_.empty()) {
+    const Json event = std::move(deferred_.front());
+    deferred_.pop_front();
+    return take(event);
+  }
+
+  client::Until until;
+  if (!interrupted_) until.readable.push_back(interrupt_);
+  if (dialog_) until.readable.push_back(STDIN_FILENO);
+  if (deferred_.size() >= kMaxDeferredEvents) {
+    static_cast<void>(client::wait_for(-1, 0, until));
+    return {};
+  }
+  auto event = follower_.next(until);
+  if (!event && client::is_cut_short(event.error())) return {};
+  BERTH_TRY(event);
+  if (!dialog_) return take(*event);
+  defer(std::move(*event));
+  return {};
+}
+
+Result<> TurnWatch::take(View event) {
+  const std::string_view type = event["type"].text();
+  const View data = event["data"];
+  if (type == "session.deleted") {
+    return not_found("session", fmt::format("session {} was removed", handle_));
+  }
+  if (turn_.empty() && data["message"].text() == message_) BERTH_TRY(track_message(event));
+  if (turn_.empty() || event["turn"].text() != turn_) return {};
+
+  if (context_.json()) {
+    console_.print_line_of(event);
+  } else {
+    transcript_.render(event);
+  }
+  if (type == "message.changed" && data["message"].text() == message_ &&
+      data["state"].text() == "rejected") {
+    return fail(ErrorKind::agent,
+                fmt::format("the agent rejected message {}: {}", message_, data["reason"].text()));
+  }
+  if (type == "turn.ended") exit_ = exit_for_outcome(data["outcome"].text());
+  if (type != "ask.opened" || data["automatic"].is_true()) return {};
+  shown_ask_ = data["ask"].string();
+  return queue_open_asks(shown_ask_);
+}
+
+// Follows the message until it has a turn.
+Result<> TurnWatch::track_message(View event) {
+  const View data = event["data"];
+  const std::string_view state = data["state"].text();
+  const bool joined = state == "delivered";
+  if (joined || event["type"].text() == "turn.started") {
+    turn_ = event["turn"].string();
+    if (interrupted_) return call_off();
+    return joined ? queue_open_asks("") : Result<>();
+  }
+  if (state == "queued" || state == "sent") {
+    // A steer that the agent did not take is back where it can be withdrawn.
+    return interrupted_ && state == "queued" ? call_off() : Result<>();
+  }
+  if (state == "held" && data["until"]) return {};
+  if (interrupted_) {
+    exit_ = Exit::interrupted;
+    return {};
+  }
+  std::string problem = fmt::format("message {} is {}", message_, state);
+  if (data["reason"]) problem += fmt::format(": {}", data["reason"].text());
+  if (state == "held") problem += fmt::format("; `berth queue {} resume` runs it", handle_);
+  return fail(ErrorKind::conflict, problem);
+}
+
+Result<> TurnWatch::on_interrupt_key() {
+  interrupted_ = true;
+  dialog_.reset();
+  asks_.clear();
+  transcript_.finish();
+  tell(turn_.empty() ? "Withdrawing the message. Ctrl-C again leaves at once."
+                     : "Stopping the turn. Ctrl-C again leaves at once.");
+  return call_off();
+}
+
+// Both calls name their target, so neither can hit somebody else's turn. If one comes too late, the
+// events that follow say what became of the message.
+Result<> TurnWatch::call_off() {
+  const auto reply =
+      turn_.empty()
+          ? context_.change("message/withdraw", {{"session", session_}, {"message", message_}})
+          : context_.change("turn/stop", {{"session", session_}, {"turn", turn_}});
+  if (!came_too_late(reply)) BERTH_TRY(reply);
+  return {};
+}
+
+// The daemon says which are still open, since the events may be old, as after a replayed send.
+Result<> TurnWatch::queue_open_asks(std::string_view only) {
+  if (interrupted_) return {};
+  const auto listing = context_.call("ask/list", {{"session", session_}});
+  BERTH_TRY(listing);
+  for (const View ask : View(*listing)["asks"].items()) {
+    if (ask["turn"].text() == turn_ && (only.empty() || ask["ask"].text() == only)) {
+      asks_.push_back(ask.json());
+    }
+  }
+  return {};
+}
+
+void TurnWatch::offer_ask() {
+  Json ask = std::move(asks_.front());
+  asks_.pop_front();
+  if (!context_.json() && View(ask)["ask"].text() != shown_ask_) {
+    transcript_.finish();
+    console_.tell(render_ask(console_.err_style(), ask));
+  }
+  if (!context_.is_interactive()) {
+    leave_unanswered(ask);
+    return;
+  }
+  Console::discard_typed_input();
+  console_.tell(dialog_.emplace(std::move(ask)).prompt());
+}
+
+void TurnWatch::defer(Json event) {
+  const View view = event;
+  const std::string_view type = view["type"].text();
+  const bool resolves_it = dialog_ && type == "ask.resolved" &&
+                           view["data"]["ask"].text() == dialog_->ask()["ask"].text();
+  if (resolves_it || type == "session.deleted") {
+    dialog_.reset();
+    Console::discard_typed_input();
+    console_.tell("\n");
+    if (view["data"]["by"].text() == "client") tell("Another client answered first.");
+  }
+  deferred_.push_back(std::move(event));
+}
+
+Result<> TurnWatch::read_answer(AskDialog& dialog) {
+  const auto line = Console::read_line();
+  if (!line) {
+    console_.tell("\n");
+    leave_unanswered(dialog.ask());
+    return {};
+  }
+  auto params = dialog.take(*line);
+  if (!params) {
+    console_.tell(dialog.prompt());
+    return {};
+  }
+  merge(*params, {{"session", session_}, {"ask", dialog.ask()["ask"].text()}});
+  dialog_.reset();
+  const auto reply = context_.change("ask/answer", std::move(*params));
+  if (came_too_late(reply)) {
+    tell("Your answer came too late, and was not used.");
+    return {};
+  }
+  BERTH_TRY(reply);
+  return {};
+}
+
+void TurnWatch::leave_unanswered(View ask) {
+  exit_ = Exit::needs_answer;
+  if (context_.json()) return;
+  console_.tell(fmt::format("The turn waits for an answer. Give it, then `berth wait {}`:\n{}",
+                            handle_, render_how_to_answer(console_.err_style(), handle_, ask)));
+}
+
+void TurnWatch::tell(std::string_view line) {
+  if (!context_.json()) console_.tell(console_.err_style().paint(Ink::yellow, line) + "\n");
+}
+
+}  // namespace
+
+Result<int> catch_interrupt() {
+  // Never closed, since the handler outlives every scope.
+  static const Result<io::Pipe> kPipe = io::make_pipe();
+  BERTH_TRY(kPipe);
+  interrupt_pipe = kPipe->write.get();
+  struct sigaction action{};
+  action.sa_handler = on_interrupt;
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  ::sigaction(SIGINT, &action, nullptr);
+  return kPipe->read.get();
+}
+
+Result<Exit> watch_turn(Context& context, View session, View sent, int interrupt) {
+  return TurnWatch(context, session, sent, interrupt).run();
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,107 @@
+// One client on one session. Each follows the journal by itself, so a slow client holds up no
+// other.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/codec.h"
+#include "bridges/link.h"
+#include "copilot/events.h"
+#include "copilot/shapes.h"
+#include "rpc/peer.h"
+
+namespace berth::bridges::copilot {
+
+class Attachment;
+
+// What the clients of one session have in common. The bridge is the one owner of all their tools.
+struct Company {
+  std::mutex changing_tools;  // Held across the call, so that sets arrive in order.
+  std::mutex mutex;
+  std::vector<Attachment*> members;  // Oldest first.
+  std::map<const Attachment*, Array> tools;
+  std::string mode = "interactive";
+  Object options;  // Copilot's own, as its clients last set them.
+};
+
+// What all connections share.
+struct Bridge {
+  std::shared_ptr<Company> company_of(const std::string& session);
+
+  Link link;
+  Agent agent;
+  io::Environment environment;
+  std::string token;
+  std::string client;  // Its id as the owner of tools.
+  std::mutex mutex;
+  std::map<std::string, std::weak_ptr<Company>> companies;
+};
+
+class Attachment {
+ public:
+  // `session` is as berth lists it. The bridge and the peer must outlive this.
+  Attachment(Bridge& bridge, rpc::Peer& peer, View session, Wishes wishes);
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment();
+
+  // Tells the client of the asks that are open at `seq`, and of all that comes after. Returns how
+  // many events its history has.
+  Result<std::int64_t> follow(std::int64_t seq, const std::stop_token& stop);
+  // Returns once the client has been told all that the journal now has.
+  Result<> catch_up(const std::stop_token& stop);
+  // Tells the client of something that is in no journal.
+  void tell(std::string_view type, Object data);
+
+  // Replaces this client's part of the session's tools.
+  Result<> set_tools(Array tools, const std::stop_token& stop);
+  // It becomes this client's, and so do the asks of its turn.
+  Result<Json> send(Object message, const std::stop_token& stop);
+
+  Result<Json> call(std::string_view method, Object params, const std::stop_token& stop);
+  Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
+
+  // Returns once the change to the session is stored. A later failure is a notice.
+  Result<> change_when_idle(Object change, const std::stop_token& stop);
+
+  Link& link() { return bridge_.link; }
+  Company& company() { return *company_; }
+  bool is_native() const { return is_native_; }
+
+ private:
+  void on_event(View event);
+  void pass_on(const Object& event);
+  void on_ask(View ask);
+  void put_questions(const Json& ask, const std::stop_token& stop);
+  void on_request(View request);
+  bool nobody_wants(bool Wishes::* wish);
+
+  Bridge& bridge_;
+  rpc::Peer& peer_;
+  std::string session_;  // berth's id.
+  std::string id_;       // The client's.
+  bool is_native_;
+  Wishes wishes_;
+  std::shared_ptr<Company> company_;
+
+  std::mutex mutex_;
+  std::condition_variable_any moved_;
+  Events events_;
+  std::int64_t cursor_ = 0;
+  std::map<std::string, std::stop_source> questions_;
+  std::mutex sending_;  // So that a turn is never seen before the reply that names its message.
+  std::set<std::string> own_messages_;
+  bool is_own_turn_ = false;
+
+  Workers workers_;
+  std::jthread watch_;
+};
+
+}  // namespace berth::bridges::copilot

@@ -1,0 +1,22 @@
+// Runs the picker and the chat on the terminal. The screen's thread never waits for a daemon: each
+// host is followed on a thread of its own, and so is each call.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "views/hosts.h"
+
+namespace berth::tui {
+
+struct Start {
+  std::vector<cli::Host> hosts;
+  Json session;  // Of the first host, for a chat with no picker behind it; or null.
+  bool colour = true;
+};
+
+// Returns once the person has left. `unsent` gets what they typed that may have reached no session.
+Result<> run(Start start, std::vector<std::string>& unsent);
+
+}  // namespace berth::tui

@@ -1,0 +1,163 @@
+#include "tui/ask_panel.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "views/views.h"
+
+namespace berth::tui {
+namespace {
+
+constexpr std::size_t kMaxAnswerRows = 3;
+constexpr std::size_t kMaxSubjectDiffBytes = 64 * kKiB;
+
+}  // namespace
+
+std::string subject_of(View ask) {
+  if (const View question = ask["questions"].at(0)["text"]) return headline(question.text(), kKiB);
+  const std::string_view detail = ask["detail"].text();
+  if (!detail.starts_with("--- ")) {
+    return headline(detail.empty() ? ask["title"].text() : detail, kKiB);
+  }
+  std::vector<std::string_view> paths;
+  std::string_view previous;
+  for (const std::string_view line : split_lines(prefix_within(detail, kMaxSubjectDiffBytes))) {
+    if (line.starts_with("+++ ") && previous.starts_with("--- ")) {
+      paths.push_back(trim((line.starts_with("+++ /dev/null") ? previous : line).substr(4)));
+    }
+    previous = line;
+  }
+  return headline(fmt::format("Change {}", fmt::join(paths, ", ")), kKiB);
+}
+
+AskPanel::AskPanel(const Snapshot& session)
+    : dialog_(session.asks.front()),
+      call_(session.bind("ask/answer", {{"ask", dialog_.ask()["ask"].text()}})) {
+  // The ask may have been listed a moment after its session.
+  put(call_.params, "ifGeneration", dialog_.ask()["generation"]);
+}
+
+bool AskPanel::is_open_in(const Snapshot& session) const {
+  return std::ranges::any_of(
+      session.asks, [&](View ask) { return ask["ask"].text() == dialog_.ask()["ask"].text(); });
+}
+
+void AskPanel::unsettle() {
+  quiet_since_.reset();
+  has_settled_ = false;
+}
+
+bool AskPanel::press(const Key& key, Millis now) {
+  if (has_settled_ && (is_question() || takes_reason_) && edit(key)) return true;
+  if (scroll(key.name)) return true;
+  if (!has_settled_) {
+    if (quiet_since_) quiet_since_ = now;
+    return false;
+  }
+  if (takes_reason_) return false;
+  if (key.name == "y" || key.name == "!") {
+    if (has_shown_end_) answer({{"decision", key.name == "y" ? "allow" : "allow_always"}});
+  } else if (is_one_of(key.name, {"n", "ctrl-n"})) {
+    answer({{"decision", "deny"}});
+  } else if (key.name == "r") {
+    takes_reason_ = true;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool AskPanel::edit(const Key& key) {
+  if (takes_reason_ && key.name == "escape") {
+    takes_reason_ = false;
+  } else if (key.name != "enter") {
+    return editor_.press(key);
+  } else if (takes_reason_) {
+    Object denial{{"decision", "deny"}};
+    put(denial, "reason", trim(editor_.text()));
+    answer(denial, editor_.take());
+  } else if (const std::string line = editor_.take(); const auto params = dialog_.take(line)) {
+    answer(*params, line);
+    dialog_ = cli::AskDialog(dialog_.ask().json());  // In case the answer is refused.
+  }
+  return true;
+}
+
+bool AskPanel::scroll(const std::string& key) {
+  if (page_rows_ == body_.size()) return false;
+  if (is_one_of(key, {"up", "page-up", "home"})) {
+    top_ -= std::min(top_, key == "up" ? 1 : key == "home" ? top_ : page_rows_);
+  } else if (is_one_of(key, {"down", "page-down", "end"})) {
+    top_ += key == "down" ? 1 : key == "end" ? body_.size() : page_rows_;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void AskPanel::answer(const Object& params, std::string typed) {
+  answer_ = call_;
+  merge(answer_->params, params);
+  answer_->typed = std::move(typed);
+}
+
+void AskPanel::lay_out(const Style& style) {
+  if (std::exchange(body_columns_, style.columns) == style.columns) return;
+  body_ = lines_of(cli::render_ask(style, dialog_.ask()));
+}
+
+Hints AskPanel::own_hints() const {
+  if (!has_settled_) return {};
+  if (takes_reason_) return {{"Enter", "deny"}, {"Esc", "back"}};
+  if (is_question()) return {{"Enter", "answer"}, {"^N", "decline"}};
+  Hints hints{{"y", "allow"}, {"!", "always"}};
+  if (!has_shown_end_) hints = {{"PgDn", "read on to allow"}};
+  hints.insert(hints.end(), {{"n", "deny"}, {"r", "deny and say why"}});
+  return hints;
+}
+
+Frame AskPanel::draw(const Style& style, std::size_t rows, const Hints& hints, Millis now) {
+  lay_out(style);
+  if (!quiet_since_) quiet_since_ = now;
+  has_settled_ = has_settled_ || now - *quiet_since_ >= kSettleMillis;
+  Frame foot;
+  if (!has_settled_) foot.stale_in = *quiet_since_ + kSettleMillis - now;
+  if (is_question() || takes_reason_) {
+    foot.lines.push_back(clip(style, takes_reason_ ? "Why not?" : dialog_.prompt(), Ink::bold));
+    editor_.draw(style, kMaxAnswerRows, foot);
+  }
+  // The hints depend on whether the end shows, so their room is fixed beforehand.
+  const std::size_t hint_rows = style.columns < 100 ? 2 : 1;
+  const std::size_t taken = foot.lines.size() + 1 + hint_rows;
+  page_rows_ = std::min(body_.size(), std::max(rows, taken + 1) - taken);
+  top_ = std::min(top_, body_.size() - page_rows_);
+  const std::size_t end = top_ + page_rows_;
+  has_shown_end_ = has_shown_end_ || end == body_.size();
+
+  foot.lines.push_back(
+      page_rows_ == body_.size()
+          ? rule(style)
+          : rule(style, fmt::format("rows {}-{} of {}", top_ + 1, end, body_.size()), Ink::yellow));
+  Hints all = own_hints();
+  if (!takes_reason_) all.insert(all.end(), hints.begin(), hints.end());
+  Lines keys = render_hints(style, all, hint_rows);
+  keys.resize(hint_rows);
+  append(foot.lines, keys);
+  Frame frame;
+  for (std::size_t row = top_; row < end; ++row) frame.lines.push_back(body_[row]);
+  set_foot(frame, foot, page_rows_ + taken);
+  return frame;
+}
+
+Lines AskPanel::preview(const Style& style, std::size_t rows) {
+  lay_out(style);
+  if (body_.size() <= rows) return body_;
+  Lines start(body_.begin(), body_.begin() + static_cast<std::ptrdiff_t>(rows - 1));
+  start.push_back(
+      clip(style, fmt::format("… and {} more rows", body_.size() - start.size()), Ink::yellow));
+  return start;
+}
+
+}  // namespace berth::tui

@@ -1,0 +1,61 @@
+// Shows one ask, all of it, and takes the answer. No I/O.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tui/screen.h"
+#include "views/ask_dialog.h"
+
+namespace berth::tui {
+
+// An ask takes no answer until it has been on screen for this long with nothing typed. So keys that
+// were meant for something else cannot answer it.
+inline constexpr Millis kSettleMillis = 400;
+
+// Its question, its command or the files that it changes, in one line.
+std::string subject_of(View ask);
+
+class AskPanel {
+ public:
+  // For the session's oldest ask, to which the answer is bound whatever happens later.
+  explicit AskPanel(const Snapshot& session);
+
+  // False for a key that it has no use for. `now` is on the steady clock.
+  bool press(const Key& key, Millis now);
+  // The call that answers it, once a key has completed the answer.
+  std::optional<Call> take_answer() { return std::exchange(answer_, std::nullopt); }
+
+  bool is_open_in(const Snapshot& session) const;
+  const std::string& typed() const { return editor_.text(); }
+  // It has lost the keyboard, and must settle again.
+  void unsettle();
+
+  // At most `rows` rows. `hints` follow its own.
+  Frame draw(const Style& style, std::size_t rows, const Hints& hints, Millis now);
+  // Its start, for when the keys go elsewhere.
+  Lines preview(const Style& style, std::size_t rows);
+
+ private:
+  bool is_question() const { return dialog_.ask()["kind"].text() == "question"; }
+  bool scroll(const std::string& key);
+  bool edit(const Key& key);
+  void answer(const Object& params, std::string typed = {});
+  void lay_out(const Style& style);
+  Hints own_hints() const;
+
+  cli::AskDialog dialog_;
+  Call call_;
+  std::optional<Call> answer_;
+  Editor editor_;
+  bool takes_reason_ = false;
+  Lines body_;
+  std::size_t body_columns_ = 0;
+  std::size_t top_ = 0;
+  std::size_t page_rows_ = 1;
+  bool has_shown_end_ = false;
+  std::optional<Millis> quiet_since_;  // Unset until it is drawn.
+  bool has_settled_ = false;
+};
+
+}  // namespace berth::tui

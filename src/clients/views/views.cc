@@ -1,0 +1,293 @@
+#include "views/views.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "views/table.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::size_t kMaxHeadlineBytes = 200;
+// A longer detail may have scrolled away, so its length is stated below it.
+constexpr std::ptrdiff_t kMaxRowsAtAGlance = 15;
+
+std::int64_t count_of(View number) { return number.integer().value_or(0); }
+
+Cell status_cell(View session) {
+  const std::string status = session["status"].string();
+  if (status == "asking") return {status, Ink::yellow};
+  if (status == "parked" || status == "closed") return {status, Ink::dim};
+  return {status, status == "idle" ? Ink::plain : Ink::cyan};
+}
+
+Cell outcome_cell(View session) {
+  const std::string outcome = session["lastOutcome"].string();
+  if (outcome == "completed") return {outcome, Ink::green};
+  return {outcome, outcome == "failed" || outcome == "lost" ? Ink::red : Ink::plain};
+}
+
+std::string waiting_in(View session) {
+  std::vector<std::string> parts;
+  for (const char* state : {"queued", "held"}) {
+    if (const std::int64_t count = count_of(session[state]); count > 0) {
+      parts.push_back(fmt::format("{} {}", count, state));
+    }
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+int rank_of(View session) {
+  if (session["status"].text() == "asking") return 0;
+  return session["status"].text() == "closed" ? 2 : 1;
+}
+
+std::string pending_in(View session) {
+  const View pending = session["pending"];
+  std::vector<std::string> parts;
+  for (const char* setting : {"model", "account"}) {
+    if (!pending.has(setting)) continue;
+    const std::string_view value = pending[setting].text();
+    parts.push_back(fmt::format("{} {}", setting, value.empty() ? "default" : value));
+  }
+  if (parts.empty() && pending["relaunch"]) return "relaunch";
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string parent_among(View sessions, View fork) {
+  if (!fork["parent"]) return "";
+  for (const View session : sessions.items()) {
+    if (session["id"].text() == fork["parent"].text()) return handle_of(session);
+  }
+  return "not listed";
+}
+
+std::string render_questions(const Style& style, View questions) {
+  std::string out;
+  int number = 0;
+  for (const View question : questions.items()) {
+    if (questions.items().size() > 1) {
+      out += style.paint(Ink::dim, fmt::format("  Question {}", ++number)) + "\n";
+    }
+    out += style.quote(question["text"].text(), Ink::bold);
+    int choice_number = 0;
+    for (const View choice : question["choices"].items()) {
+      std::string line = fmt::format("  {}. {}", ++choice_number, one_line(choice["label"].text()));
+      if (choice["description"]) line += ": " + one_line(choice["description"].text());
+      out += style.quote(line);
+    }
+  }
+  return out;
+}
+
+std::string render_detail(const Style& style, std::string_view detail) {
+  std::string out = detail.starts_with("--- ") ? style.quote_diff(detail) : style.quote(detail);
+  if (const auto rows = std::ranges::count(out, '\n'); rows > kMaxRowsAtAGlance) {
+    out += style.paint(Ink::yellow, fmt::format("  That is {} lines in all.", rows)) + "\n";
+  }
+  return out;
+}
+
+std::string host_prefix(View session) {
+  return session["host"] ? one_line(session["host"].text()) + ":" : "";
+}
+
+std::string number_of(View session) {
+  return host_prefix(session) + std::to_string(count_of(session["number"]));
+}
+
+}  // namespace
+
+std::string handle_of(View session) {
+  const std::string_view name = session["name"].text();
+  const bool needs_no_quotes =
+      !name.empty() && !name.starts_with('-') &&
+      to_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == name.npos;
+  return needs_no_quotes ? host_prefix(session) + std::string(name) : number_of(session);
+}
+
+std::string list_of(View words) {
+  std::string list;
+  for (const View word : words.items()) list.append(list.empty() ? "" : ", ").append(word.text());
+  return list;
+}
+
+std::string abilities_of(View holder) {
+  Array names;
+  for (const auto& capability : holder["capabilities"].object()) {
+    if (View(capability.value()).is_true()) names.emplace_back(capability.key());
+  }
+  return list_of(Json(names));
+}
+
+std::string span_of(Millis millis) {
+  const Millis seconds = std::max<Millis>(millis, 0) / 1000;
+  if (seconds < 60) return fmt::format("{}s", seconds);
+  if (seconds < 3600) return fmt::format("{}m", seconds / 60);
+  return seconds < 86'400 ? fmt::format("{}h", seconds / 3600)
+                          : fmt::format("{}d", seconds / 86'400);
+}
+
+std::string local_time(Millis wall) {
+  const std::time_t seconds = wall / 1000;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (::localtime_r(&seconds, &parts) == nullptr) return "an unknown time";
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
+}
+
+std::string describe_limit(View limit) {
+  std::string text = limit["name"].string();
+  if (const auto used = limit["usedPercent"].number()) text += fmt::format(", {:.0f}% used", *used);
+  if (const auto resets = limit["resetsAt"].integer()) text += ", resets " + local_time(*resets);
+  return text;
+}
+
+std::string until_in(View message) {
+  const auto until = message["until"].integer();
+  return until ? " until " + local_time(*until) : "";
+}
+
+std::string render_sessions(const Style& style, View sessions, Millis now) {
+  std::vector<View> sorted(sessions.items().begin(), sessions.items().end());
+  std::ranges::sort(sorted, {}, [](View s) {
+    return std::tuple(rank_of(s), s["host"].text(), count_of(s["number"]));
+  });
+  std::vector<Row> rows;
+  rows.reserve(sorted.size());
+  for (const View session : sorted) {
+    rows.push_back({{number_of(session), Ink::bold},
+                    {session["name"].string()},
+                    {session["agent"].string()},
+                    {session["account"].string()},
+                    status_cell(session),
+                    {span_of(now - count_of(session["changed"]))},
+                    outcome_cell(session),
+                    {waiting_in(session)},
+                    {pending_in(session), Ink::yellow},
+                    {parent_among(sessions, session)},
+                    {session[session["title"] ? "title" : "cwd"].string()}});
+  }
+  return render_table(style,
+                      {"#", "NAME", "AGENT", "ACCOUNT", "STATUS", "FOR", "LAST TURN", "WAITING",
+                       "PENDING", "FORK OF", "ABOUT"},
+                      std::move(rows));
+}
+
+std::string render_session(const Style& style, View session, const std::string& parent,
+                           Millis now) {
+  std::vector<Row> rows;
+  const auto add = [&](std::string label, Cell cell) {
+    if (!cell.text.empty()) rows.push_back({{std::move(label), Ink::dim}, std::move(cell)});
+  };
+  add("session", {number_of(session), Ink::bold});
+  for (const char* field : {"name", "title", "id", "agent", "model", "effort", "account", "cwd"}) {
+    add(field, {session[field].string()});
+  }
+  add("fork of", {parent});
+  Cell status = status_cell(session);
+  status.text += " for " + span_of(now - count_of(session["changed"]));
+  if (session["status"].text() == "external") status.text += ", in the agent's own terminal UI";
+  add("status", status);
+  add("pending", {pending_in(session), Ink::yellow});
+  add("reason", {session["reason"].string()});
+  add("turn", {session["turn"].string()});
+  add("waiting", {waiting_in(session)});
+  add("last turn", outcome_cell(session));
+  add("error", {session["lastError"]["message"].string(), Ink::red});
+  add("approvals", {session["approvals"].string()});
+  if (const auto seconds = session["askTimeout"].number()) {
+    add("ask timeout", {fmt::format("{} s", *seconds)});
+  }
+  add("conversation", {session["conversation"].string()});
+  add("generation", {std::to_string(count_of(session["generation"]))});
+  add("worktree", {session["worktree"]["branch"].string()});
+  add("kept, since", {session["worktree"]["kept"].string()});
+  add("capabilities", {abilities_of(session)});
+  add("modes", {list_of(session["modes"])});
+  for (const View limit : session["limits"].items()) add("limit", {describe_limit(limit)});
+  add("created", {local_time(count_of(session["created"]))});
+  return render_table(style, {}, std::move(rows));
+}
+
+std::string render_status(const Style& style, View session) {
+  const auto painted = [&](const Cell& cell) { return style.paint(cell.ink, one_line(cell.text)); };
+  std::string line =
+      fmt::format("Session {} is {}", handle_of(session), painted(status_cell(session)));
+  if (session["lastOutcome"] && !session["turn"]) {
+    line += "; last turn: " + painted(outcome_cell(session));
+  }
+  if (const std::string waiting = waiting_in(session); !waiting.empty()) line += "; " + waiting;
+  return line + ".\n";
+}
+
+std::string render_queue(const Style& style, View messages) {
+  std::vector<Row> rows;
+  for (const View message : messages.items()) {
+    const View text = message[message["displayText"] ? "displayText" : "text"];
+    const std::string state = message["state"].string();
+    rows.push_back({{message["message"].string(), Ink::bold},
+                    {state + until_in(message), state == "held" ? Ink::yellow : Ink::plain},
+                    {headline(text.text(), kMaxHeadlineBytes)}});
+  }
+  return render_table(style, {"MESSAGE", "STATE", "TEXT"}, std::move(rows));
+}
+
+std::string render_ask(const Style& style, View ask) {
+  const bool is_question = ask["kind"].text() == "question";
+  const std::string label =
+      fmt::format("? {} {}", is_question ? "Question" : "Approval", one_line(ask["ask"].text()));
+  const std::string out = style.paint(Ink::yellow, label);
+  if (is_question) return out + "\n" + render_questions(style, ask["questions"]);
+  // The title is the agent's too, so it must not wrap to the margin.
+  std::string title = one_line(ask["title"].text());
+  if (style.columns > label.size() + 2) title = fit(title, style.columns - label.size() - 2);
+  return out + ": " + style.paint(Ink::bold, title) + "\n" +
+         render_detail(style, ask["detail"].text());
+}
+
+std::string render_listed_ask(const Style& style, View ask, Millis now) {
+  std::string waited = ", waiting for " + span_of(now - count_of(ask["time"]));
+  if (const auto expires = ask["expires"].integer()) {
+    waited += ", denied in " + span_of(*expires - now);
+  }
+  return style.paint(Ink::bold, "Session " + handle_of(ask)) + style.paint(Ink::dim, waited) +
+         "\n" + render_ask(style, ask);
+}
+
+std::string render_how_to_answer(const Style& style, const std::string& handle, View ask) {
+  const std::string target = handle + " " + one_line(ask["ask"].text());
+  std::string yes = fmt::format("berth approve {} [--always]", target);
+  if (ask["kind"].text() == "question") {
+    yes = "berth answer " + target;
+    for (std::size_t i = 0; i < ask["questions"].items().size(); ++i) yes += " TEXT";
+  }
+  return style.paint(Ink::dim, fmt::format("  {}  or  berth deny {} [--reason R]", yes, target)) +
+         "\n";
+}
+
+std::string render_spending(View usage) {
+  std::string text;
+  if (const auto in = usage["inputTokens"].integer()) text += fmt::format(" · {} tokens in", *in);
+  if (const auto out = usage["outputTokens"].integer()) text += fmt::format(" · {} out", *out);
+  if (const auto cost = usage["costUsd"].number()) text += fmt::format(" · ${:.4f}", *cost);
+  return text;
+}
+
+std::string render_fault(const Style& style, View error) {
+  std::string out = style.quote(error["message"].text(), Ink::red);
+  if (const auto resets = error["resetsAt"].integer()) {
+    out += fmt::format("  The limit resets at {}.\n", local_time(*resets));
+  }
+  const std::string_view tail = trim(error["stderr"].text());
+  if (!contains(error["message"].text(), tail)) out += style.quote(tail, Ink::dim);
+  return out;
+}
+
+}  // namespace berth::cli

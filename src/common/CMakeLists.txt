@@ -1,0 +1,25 @@
+# The static keeper links io and keeping, so they need nothing but libc and the standard library.
+berth_library(io NO_PCH PIC FOLDERS io LINK tl::expected)
+berth_library(keeping NO_PCH PIC FOLDERS keeper LINK berth_io)
+
+berth_library(base PIC FOLDERS base LINK Boost::json fmt::fmt tl::expected)
+berth_test(base SOURCES base/base_test.cc LINK berth_base)
+berth_library(rpc PIC FOLDERS rpc LINK berth_base berth_io Threads::Threads)
+berth_test(rpc SOURCES rpc/peer_test.cc rpc/rpc_test.cc LINK berth_rpc)
+if(NOT BERTH_PROGRAMS)
+  return()
+endif()
+
+berth_library(protocols FOLDERS protocols LINK berth_rpc)
+berth_library(records FOLDERS records LINK berth_base berth_io)
+berth_library(terminal FOLDERS terminal LINK berth_base)
+
+# toml++ brings compile definitions that the precompiled header was not built with.
+berth_library(config NO_PCH FOLDERS config LINK berth_base berth_io)
+target_link_libraries(berth_config PRIVATE tomlplusplus::tomlplusplus)
+
+berth_library(schema FOLDERS schema LINK berth_base)
+target_include_directories(berth_schema SYSTEM PRIVATE ${VALIJSON_INCLUDE_DIR})
+set_source_files_properties(schema/schema.cc PROPERTIES
+  COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1 SKIP_PRECOMPILE_HEADERS ON)
+berth_test(schema SOURCES schema/schema_test.cc LINK berth_schema)

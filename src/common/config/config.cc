@@ -1,0 +1,205 @@
+#include "config/config.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <toml++/toml.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "io/file.h"
+
+namespace berth::daemon {
+namespace {
+
+constexpr std::size_t kMaxConfigBytes = kMiB;
+
+// A node with its dotted name, for errors. They never quote a value, which may be a secret.
+class Entry {
+ public:
+  Entry(const toml::node& node, std::string name, std::string key)
+      : node_(&node), name_(std::move(name)), key_(std::move(key)) {}
+
+  const std::string& key() const { return key_; }
+  bool is_table() const { return node_->is_table(); }
+
+  Failure must(std::string_view be) const {
+    return fail(ErrorKind::invalid,
+                fmt::format("line {}: {} must {}", node_->source().begin.line, name_, be));
+  }
+
+  Failure unknown(std::string_view known) const {
+    return fail(ErrorKind::invalid, fmt::format("line {}: {} is not a setting; use {}",
+                                                node_->source().begin.line, name_, known));
+  }
+
+  template <class Read>
+  Result<> each(Read read) const {
+    const toml::table* table = node_->as_table();
+    if (table == nullptr) return must("be a table");
+    for (const auto& [key, value] : *table) {
+      const std::string text(key.str());
+      BERTH_TRY(read(Entry(value, name_.empty() ? text : name_ + "." + text, text)));
+    }
+    return {};
+  }
+
+  Result<> read(std::string& into) const {
+    const auto text = node_->value_exact<std::string>();
+    if (!text) return must("be a string in quotes");
+    if (text->find('\0') != std::string::npos) return must("hold no NUL character");
+    into = *text;
+    return {};
+  }
+
+  // Seconds, where 0 stands for never.
+  Result<> read(std::optional<Millis>& into) const {
+    constexpr double kMaxSeconds = 1e9;
+    const double seconds = node_->is_number() ? node_->value_or(-1.0) : -1;
+    if (!(seconds >= 0 && seconds <= kMaxSeconds)) {
+      return must("be a number of seconds with no quotes, or 0 for never");
+    }
+    into = seconds > 0 ? std::optional(static_cast<Millis>(seconds * 1000)) : std::nullopt;
+    return {};
+  }
+
+  Result<> read(std::vector<std::string>& into) const {
+    const toml::array* words = node_->as_array();
+    if (words == nullptr || words->empty()) {
+      return must(R"(be a list of words, such as ["node", "agent.js"])");
+    }
+    for (const toml::node& word : *words) {
+      BERTH_TRY(Entry(word, "each word of " + name_, "").read(into.emplace_back()));
+    }
+    return {};
+  }
+
+  Result<> read(io::Environment& into) const {
+    return each([&](const Entry& variable) -> Result<> {
+      if (!io::is_variable_name(variable.key())) return variable.must("have a name with no '='");
+      return variable.read(into[variable.key()]);
+    });
+  }
+
+ private:
+  const toml::node* node_;
+  std::string name_;
+  std::string key_;
+};
+
+Result<> read_agent(const Entry& table, AgentEntry& agent) {
+  return table.each([&](const Entry& entry) -> Result<> {
+    if (entry.key() == "command") return entry.read(agent.command);
+    if (entry.key() == "env") return entry.read(agent.env);
+    if (entry.key() != "protocol") return entry.unknown("protocol, command or env");
+    std::string name;
+    BERTH_TRY(entry.read(name));
+    agent.protocol = enum_named<adapters::Protocol>(name);
+    if (agent.protocol) return {};
+    return entry.must(fmt::format("be one of {}", fmt::join(names_of<adapters::Protocol>(), ", ")));
+  });
+}
+
+Result<> read_account(const Entry& table, AccountEntry& account) {
+  return table.each([&](const Entry& entry) -> Result<> {
+    if (entry.key() == "env") return entry.read(account.env);
+    if (entry.key() != "home") return entry.unknown("home or env");
+    BERTH_TRY(entry.read(account.home));
+    if (account.home.starts_with('/') || account.home.starts_with("~/")) return {};
+    return entry.must("start with / or ~/");
+  });
+}
+
+Result<> read_host(const Entry& table, HostEntry& host) {
+  if (table.key().empty() || table.key().find_first_of(": ") != std::string::npos) {
+    return table.must("have a name with no colon and no space");
+  }
+  if (table.is_table()) {
+    BERTH_TRY(table.each([&](const Entry& entry) -> Result<> {
+      if (entry.key() == "berth") return entry.read(host.berth);
+      return entry.key() == "ssh" ? entry.read(host.ssh) : entry.unknown("ssh or berth");
+    }));
+    if (host.ssh.empty()) host.ssh = {"ssh", table.key()};
+  } else {
+    host.ssh = {"ssh", ""};
+    BERTH_TRY(table.read(host.ssh.back()));
+  }
+  const std::string& destination = host.ssh.back();
+  if (host.ssh.size() > 1 && !destination.empty() && !destination.starts_with('-')) return {};
+  return table.must(
+      R"(end with a destination, as in "user@box" or ssh = ["ssh", "-p", "2222", "box"])");
+}
+
+Result<> read_section(const Entry& section, Config& config) {
+  if (section.key() == "hosts") {
+    return section.each(
+        [&](const Entry& host) { return read_host(host, config.hosts[host.key()]); });
+  }
+  if (section.key() == "notify") {
+    return section.each([&](const Entry& entry) -> Result<> {
+      return entry.key() == "command" ? entry.read(config.notify) : entry.unknown("command");
+    });
+  }
+  if (section.key() == "agents") {
+    return section.each(
+        [&](const Entry& agent) { return read_agent(agent, config.agents[agent.key()]); });
+  }
+  if (section.key() == "accounts") {
+    return section.each([&](const Entry& agent) {
+      return agent.each([&](const Entry& account) {
+        if (account.key() == "default") {
+          return Result<>(
+              account.must("have another name, since default is the agent's usual sign-in"));
+        }
+        return read_account(account, config.accounts[agent.key()][account.key()]);
+      });
+    });
+  }
+  if (section.key() == "sessions") {
+    return section.each([&](const Entry& entry) -> Result<> {
+      return entry.key() == "park_after" ? entry.read(config.park_after)
+                                         : entry.unknown("park_after");
+    });
+  }
+  return section.unknown("[agents.NAME], [accounts.AGENT.NAME], [sessions], [notify] or [hosts]");
+}
+
+}  // namespace
+
+Result<Config> parse_config(std::string_view text, const std::string& path) {
+  const auto located = [&](std::string_view problem) {
+    return fail(ErrorKind::invalid, fmt::format("{}, {}", path, problem));
+  };
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return located("line 1: the file is UTF-16; save it as UTF-8");
+  }
+  try {
+    const toml::table root = toml::parse(text);
+    Config config{.path = path};
+    const Result<> read =
+        Entry(root, "", "").each([&](const Entry& entry) { return read_section(entry, config); });
+    if (!read) return located(read.error().message);
+    return config;
+  } catch (const toml::parse_error& error) {
+    return located(fmt::format("line {}: {}", error.source().begin.line, error.description()));
+  }
+}
+
+Result<Config> read_config(const io::Paths& paths) {
+  const auto text = io::read_file(paths.config, kMaxConfigBytes);
+  if (!text && text.error().kind != ErrorKind::not_found) {
+    return fail(ErrorKind::invalid, text.error().message);
+  }
+  auto config = parse_config(text.value_or(""), paths.config);
+  BERTH_TRY(config);
+  for (const std::string& agent : io::list_folder(paths.accounts())) {
+    const std::string folder = fmt::format("{}/{}/", paths.accounts(), agent);
+    for (const std::string& name : io::list_folder(folder)) {
+      const auto home = io::read_file(folder + name, kMaxConfigBytes);
+      if (home)
+        config->accounts[agent].emplace(name, AccountEntry{.home = *home, .is_added = true});
+    }
+  }
+  return config;
+}
+
+}  // namespace berth::daemon

@@ -1,0 +1,40 @@
+#include "protocols/mcp.h"
+
+#include "adapters/translate.h"
+#include "rpc/message.h"
+
+namespace berth::adapters::mcp {
+
+Array describe(const std::vector<core::Tool>& tools) {
+  Array described;
+  for (const core::Tool& tool : tools) {
+    Object entry{
+        {"name", tool.name}, {"description", tool.description}, {"inputSchema", tool.schema}};
+    // Or Claude Code hides it behind its search for tools.
+    if (tool.defer != "auto") entry["_meta"] = Object{{"anthropic/alwaysLoad", true}};
+    described.push_back(std::move(entry));
+  }
+  return described;
+}
+
+Object respond(View request, const std::vector<core::Tool>& tools) {
+  const Json& id = request["id"].json();
+  const std::string_view method = request["method"].text();
+  if (method == "tools/list") return rpc::response(id, Object{{"tools", describe(tools)}});
+  if (method == "ping" || !request.has("id")) return rpc::response(id, Object{});
+  if (method != "initialize") {
+    return rpc::error_response(id, {ErrorKind::unsupported, "this server has only tools"},
+                               rpc::kMethodNotFound);
+  }
+  // What it serves is the same in every version.
+  return rpc::response(
+      id, Object{{"protocolVersion", request["params"]["protocolVersion"].text()},
+                 {"capabilities", Object{{"tools", Object{}}}},
+                 {"serverInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}}});
+}
+
+Object result(std::string_view text, bool failed) {
+  return {{"content", Array{text_block(text)}}, {"isError", failed}};
+}
+
+}  // namespace berth::adapters::mcp

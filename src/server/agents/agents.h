@@ -1,0 +1,42 @@
+// From a session's agent and account to the program, arguments and environment that run it.
+#pragma once
+
+#include <string>
+
+#include "adapters/adapter.h"
+#include "config/config.h"
+#include "core/state.h"
+#include "keepers/link.h"
+
+namespace berth::daemon {
+
+struct Program {
+  adapters::Protocol protocol = adapters::Protocol::acp;
+  keeper::Agent agent;
+  std::string home;     // The account's, if it has one.
+  std::string sign_in;  // What a person types to sign it in, if berth knows.
+  std::vector<std::string> sign_in_argv;
+  std::optional<Millis> park_after;
+};
+
+// Those that berth knows and those in the config, each as agent/list describes it.
+Result<Array> list_agents(const io::Paths& paths, const std::string& cwd,
+                          const io::Environment& inherited);
+
+// An error unless the agent is known or configured, whether or not it is installed.
+Result<> check_agent(const Config& config, const std::string& name);
+
+// `inherited` is the environment that the creating client passed. An error names what is missing.
+Result<Program> find_agent(const io::Paths& paths, const core::Settings& settings,
+                           io::Environment inherited);
+
+// Replaces a leading "~/".
+Result<std::string> expand_home(const std::string& path, const io::Environment& environment);
+
+// The home that the program will use, be it an account's or its usual one.
+Result<std::string> home_of(const Program& program);
+
+// `{argv, env, cwd}`, for a client to run.
+Object describe(const keeper::Agent& command);
+
+}  // namespace berth::daemon

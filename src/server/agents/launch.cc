@@ -1,0 +1,132 @@
+#include "agents/launch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/view.h"
+#include "homes/homes.h"
+#include "io/file.h"
+#include "io/system.h"
+#include "protocols/mcp.h"
+
+namespace berth::daemon {
+namespace {
+
+using core::History;
+
+Result<> carry(const core::State& state, const Program& from, const Program& to) {
+  const auto source = home_of(from);
+  BERTH_TRY(source);
+  const auto target = home_of(to);
+  BERTH_TRY(target);
+  if (*source == *target) return {};
+  if (state.origin)
+    BERTH_TRY(homes::carry(to.protocol, state.origin->conversation, *source, *target));
+  if (state.history == History::none) return {};
+  if (homes::is_in_use(to.protocol, *target, state.conversation)) {
+    return fail(ErrorKind::conflict,
+                fmt::format("another program has the conversation open in {}; quit it", *target));
+  }
+  Result<> carried = homes::carry(to.protocol, state.conversation, *source, *target);
+  const bool may_be_missing = state.history == History::unknown;
+  return !carried && carried.error().kind == ErrorKind::not_found && may_be_missing ? Result<>()
+                                                                                    : carried;
+}
+
+io::Environment home_variables(io::Environment environment) {
+  std::erase_if(environment, [](const auto& entry) { return !entry.first.ends_with("HOME"); });
+  return environment;
+}
+
+}  // namespace
+
+Result<> check_free(const Program& program, const std::string& conversation) {
+  const auto home = home_of(program);
+  if (conversation.empty() || !home || !homes::is_in_use(program.protocol, *home, conversation))
+    return {};
+  return fail(ErrorKind::conflict,
+              fmt::format("another program has conversation {} open; quit it first", conversation));
+}
+
+Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup) {
+  const core::Settings settings = core::settings_to_launch(state);
+  auto program = find_agent(paths, settings, setup.env);
+  BERTH_TRY(program);
+  if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
+  adapters::Launch launch{.cwd = settings.cwd,
+                          .adopts = state.is_behind || (state.life == core::Life::creating &&
+                                                        state.history == History::some),
+                          .model = settings.model,
+                          .effort = settings.effort,
+                          .nonce = io::random_uuid(),
+                          .relay = settings.relay,
+                          .tools = state.host.tools,
+                          .tool_server = {std::string(adapters::mcp::kServer),
+                                          io::sibling_program("berth"),
+                                          {"mcp", state.id},
+                                          paths.variables()}};
+  if (settings.account != state.settings.account) {
+    const auto old = find_agent(paths, state.settings, setup.env);
+    BERTH_TRY(old);
+    if (program->protocol == adapters::Protocol::acp) {
+      launch.old_home = home_variables(old->agent.environment);
+    } else {
+      BERTH_TRY(carry(state, *old, *program));
+    }
+  }
+
+  if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,
+                                                  &adapters::McpServer::name) > 0) {
+    return fail(ErrorKind::invalid,
+                "host tools use the MCP server name \"host\"; rename that server");
+  }
+  setup.env = program->agent.environment;
+  launch.setup = std::move(setup);
+  if (state.history != History::none) {
+    launch.conversation = state.conversation;
+    if (state.is_behind) launch.mark = state.last_mark;
+  } else if (state.origin) {
+    launch.origin = state.origin->conversation;
+    if (!state.origin->whole) launch.mark = state.origin->mark;
+    // A fork that has to be made again keeps its id, where the agent lets us choose it.
+    if (!state.conversation.empty()) launch.nonce = state.conversation;
+  }
+  BERTH_TRY(check_free(*program, launch.conversation));
+  return Plan{std::move(*program), std::move(launch)};
+}
+
+Result<std::vector<core::PastTurn>> read_turns(const io::Paths& paths, const core::State& state,
+                                               const adapters::Setup& setup) {
+  const auto program = find_agent(paths, state.settings, setup.env);
+  BERTH_TRY(program);
+  const auto home = home_of(*program);
+  BERTH_TRY(home);
+  auto conversation = homes::read(program->protocol, *home, state.conversation);
+  BERTH_TRY(conversation);
+  return std::move(conversation->turns);
+}
+
+Result<keeper::Agent> open_command(const io::Paths& paths, const core::State& state,
+                                   const adapters::Setup& setup, const std::string& remote) {
+  auto program = find_agent(paths, state.settings, setup.env);
+  BERTH_TRY(program);
+  std::vector<std::string>& argv = program->agent.argv;
+  if (!remote.empty()) {
+    if (program->protocol != adapters::Protocol::codex) {
+      return fail(ErrorKind::unsupported,
+                  "only Codex's UI can be remote; lend the session instead");
+    }
+    argv.insert(argv.end(), {"resume", "--remote=" + remote, state.id});
+    return std::move(program->agent);
+  }
+  const core::Summary summary = core::summary_of(state);
+  const auto arguments = homes::open_arguments(
+      program->protocol, {state.conversation, state.settings.cwd, summary.model,
+                          state.settings.effort, summary.title});
+  BERTH_TRY(arguments);
+  argv.insert(argv.end(), arguments->begin(), arguments->end());
+  return std::move(program->agent);
+}
+
+}  // namespace berth::daemon

@@ -1,0 +1,265 @@
+#include "calls/params.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "calls/accounts.h"
+#include "io/file.h"
+#include "io/identity.h"
+#include "io/process.h"
+#include "schema/schema.h"
+
+namespace berth::daemon {
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 128;
+constexpr std::size_t kMaxLabelBytes = 4 * kKiB;  // A title, a path, a model and the like.
+constexpr std::size_t kMaxMetadataBytes = 64 * kKiB;
+constexpr std::size_t kMaxSetupBytes = 4 * kMiB;
+constexpr std::size_t kMaxTools = 256;
+constexpr std::size_t kMaxToolsBytes = kMiB;
+constexpr std::size_t kMaxToolNameBytes = 64;
+constexpr std::size_t kMaxResultBytes = 16 * kMiB;
+constexpr std::size_t kMaxImageBytes = 32 * kMiB;
+// Stored state wraps these in a few more levels, and has to parse again.
+constexpr std::size_t kMaxOptionDepth = 64;
+constexpr double kMaxAskTimeoutSeconds = 366.0 * 24 * 3600;
+
+Result<> require(bool holds, std::string_view problem) {
+  if (holds) return {};
+  return fail(ErrorKind::invalid, std::string(problem));
+}
+
+Result<> check_size(std::string_view what, std::size_t bytes, std::size_t max_bytes) {
+  if (bytes <= max_bytes) return {};
+  return fail(ErrorKind::too_large,
+              fmt::format("{} is over {} bytes; shorten it", what, max_bytes));
+}
+
+Result<> check_label(std::string_view what, std::string_view text) {
+  BERTH_TRY(require(text.find('\0') == std::string_view::npos,
+                    fmt::format("{} must hold no NUL character", what)));
+  return check_size(what, text.size(), kMaxLabelBytes);
+}
+
+Result<> check_id(std::string& id) {
+  id = to_lower(id);
+  return require(id.empty() || is_uuid(id), "id must be a UUID");
+}
+
+bool is_word(std::string_view text) {
+  return !text.empty() && text.size() <= kMaxNameBytes &&
+         std::ranges::all_of(
+             text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
+}
+
+Result<> check_name(std::string_view name) {
+  if (name.empty()) return {};
+  BERTH_TRY(check_size("name", name.size(), kMaxNameBytes));
+  const bool is_number = name.find_first_not_of("0123456789") == std::string_view::npos;
+  BERTH_TRY(require(!is_number && !is_uuid(name),
+                    "a name cannot look like a session's number or id; add a letter or a word"));
+  const bool has_control =
+      std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c) != 0; });
+  return require(!has_control && !name.starts_with('-') && trim(name) == name,
+                 "a name cannot start with '-', start or end with a space, or hold a control "
+                 "character");
+}
+
+Result<> check_environment(const io::Environment& environment) {
+  for (const auto& [name, value] : environment) {
+    BERTH_TRY(require(io::is_variable_name(name) && value.find('\0') == std::string::npos,
+                      "env must hold no NUL character, and no name that is empty or has '='"));
+  }
+  return {};
+}
+
+Result<> check_tool(core::Tool& tool, const std::vector<core::Tool>& all) {
+  BERTH_TRY(require(is_word(tool.name) && tool.name.size() <= kMaxToolNameBytes,
+                    "a name is 1 to 64 letters, digits, - and _"));
+  BERTH_TRY(require(std::ranges::count(all, tool.name, &core::Tool::name) == 1,
+                    "two have this name; rename one"));
+  BERTH_TRY(require(is_one_of(tool.defer, {"", "auto", "never"}), "defer is auto or never"));
+  // Model services refuse a schema that lacks these.
+  tool.schema.emplace("type", "object");
+  tool.schema.emplace("properties", Object{});
+  BERTH_TRY(
+      require(View(tool.schema.at("type")).text() == "object", "its schema's type must be object"));
+  return check_schema(tool.schema);
+}
+
+std::string image_type_of(std::string_view path) {
+  const std::string ending = to_lower(path.substr(path.rfind('.') + 1));
+  if (ending == "jpg") return "image/jpeg";
+  const bool is_image = ending == "png" || ending == "jpeg" || ending == "gif" || ending == "webp";
+  return is_image ? "image/" + ending : "";
+}
+
+Result<> prepare(core::Attachment& attachment) {
+  if (attachment.type == core::AttachmentType::blob) {
+    return require(
+        !attachment.media_type.empty() && !attachment.data.empty() && from_base64(attachment.data),
+        "a blob needs a mediaType, and its data in base64");
+  }
+  BERTH_TRY(check_label("an attachment's path", attachment.path));
+  BERTH_TRY(require(attachment.path.starts_with('/') && attachment.data.empty(),
+                    "an attached file needs an absolute path, and no data"));
+  if (!io::exists(attachment.path)) {
+    return not_found("file", fmt::format("the attachment {} does not exist", attachment.path));
+  }
+  if (attachment.media_type.empty()) attachment.media_type = image_type_of(attachment.path);
+  if (!attachment.is_image()) return {};
+  const auto bytes = io::read_file(attachment.path, kMaxImageBytes);
+  BERTH_TRY(bytes);
+  attachment.data = to_base64(*bytes);
+  return {};
+}
+
+}  // namespace
+
+Result<> check_setup(const adapters::Setup& setup) {
+  BERTH_TRY(check_environment(setup.env));
+  for (const adapters::McpServer& server : setup.mcp_servers) {
+    BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
+                      "an MCP server needs a command, and a name of letters, digits, - and _"));
+    BERTH_TRY(check_environment(server.env));
+  }
+  return check_size("env, instructions, mcpServers and options together",
+                    print_json(encode(setup)).size(), kMaxSetupBytes);
+}
+
+Result<> check_client(std::string_view client) {
+  return check_size("client", client.size(), kMaxNameBytes);
+}
+
+Result<> check(core::ReplaceTools& replace) {
+  BERTH_TRY(check_client(replace.client));
+  const Json all = encode(replace.tools);
+  BERTH_TRY(check_size("tools", print_json(all).size(), kMaxToolsBytes));
+  if (replace.tools.size() > kMaxTools || depth_of(all) > kMaxOptionDepth) {
+    return fail(ErrorKind::too_large, fmt::format("a session has at most {} tools, {} levels deep",
+                                                  kMaxTools, kMaxOptionDepth));
+  }
+  for (core::Tool& tool : replace.tools) {
+    if (const Result<> fits = check_tool(tool, replace.tools); !fits) {
+      return fail(
+          ErrorKind::invalid,
+          fmt::format("tool \"{}\": {}", headline(tool.name, kMaxNameBytes), fits.error().message));
+    }
+  }
+  return {};
+}
+
+Result<> check(const core::AnswerTool& answer) {
+  return check_size("text", answer.text.size(), kMaxResultBytes);
+}
+
+Result<> check(const core::Relay& relay) {
+  BERTH_TRY(require(!relay.method.empty(), "method is missing; name one of the agent's own"));
+  BERTH_TRY(check_label("method", relay.method));
+  BERTH_TRY(require(depth_of(Json(relay.params)) <= kMaxOptionDepth, "params are nested too deep"));
+  return check_size("params", print_json(relay.params).size(), kMaxResultBytes);
+}
+
+Result<> check(const core::AnswerRequest& answer) {
+  return check_size("result", print_json(answer.result).size() + answer.error.size(),
+                    kMaxResultBytes);
+}
+
+Result<> check(Create& create) {
+  BERTH_TRY(require(!create.agent.empty(), "agent is missing; name one, such as codex"));
+  BERTH_TRY(require(create.cwd.starts_with('/') || (create.cwd.empty() && !create.resume.empty()),
+                    "cwd must be the absolute path of a folder"));
+  BERTH_TRY(check_id(create.id));
+  BERTH_TRY(require(!create.worktree || (!create.worktree->empty() && create.resume.empty()),
+                    "worktree is a branch's name, and does not go with resume"));
+  BERTH_TRY(check_label("worktree", create.worktree.value_or("")));
+  if (create.account == kDefaultAccount) create.account.clear();
+  BERTH_TRY(check_name(create.name));
+  for (const auto& [what, text] :
+       {std::pair("agent", &create.agent), std::pair("cwd", &create.cwd),
+        std::pair("title", &create.title), std::pair("model", &create.model),
+        std::pair("effort", &create.effort), std::pair("account", &create.account),
+        std::pair("resume", &create.resume)}) {
+    BERTH_TRY(check_label(what, *text));
+  }
+  const double timeout = create.ask_timeout.value_or(1);
+  BERTH_TRY(require(timeout > 0 && timeout <= kMaxAskTimeoutSeconds,
+                    "askTimeout must be a number of seconds, above 0 and at most a year"));
+  const Json metadata = encode(create.metadata);
+  BERTH_TRY(check_size("metadata", print_json(metadata).size(), kMaxMetadataBytes));
+  if (std::max(depth_of(metadata), depth_of(Json(create.options))) > kMaxOptionDepth) {
+    return fail(ErrorKind::too_large,
+                fmt::format("metadata and options are at most {} levels deep", kMaxOptionDepth));
+  }
+  BERTH_TRY(check(static_cast<core::ReplaceTools&>(create)));
+  return check_setup(create);
+}
+
+Result<> check(core::Send& send) {
+  const std::string source = send.source.value_or("user");
+  BERTH_TRY(require(source == "user" || source == "system" || source.starts_with("agent-"),
+                    "source must be user, system, or agent- followed by an agent's id"));
+  BERTH_TRY(require(!send.trace || !send.trace->traceparent.empty(), "trace needs a traceparent"));
+  std::size_t bytes = 0;
+  for (core::Attachment& attachment : send.attachments) {
+    BERTH_TRY(prepare(attachment));
+    bytes += attachment.data.size();
+    BERTH_TRY(check_size("the attachments' data", bytes, core::kMaxMessageBytes));
+  }
+  return {};
+}
+
+Result<> check(Fork& fork) {
+  BERTH_TRY(check_id(fork.id));
+  BERTH_TRY(check_name(fork.name));
+  BERTH_TRY(check_label("at", fork.at));
+  return check_label("title", fork.title);
+}
+
+Result<> check(const Account& account) {
+  BERTH_TRY(require(is_word(account.agent) && is_word(account.account),
+                    "an account needs an agent and a name, each of letters, digits, - and _"));
+  BERTH_TRY(require(account.account != kDefaultAccount,
+                    "default stands for the agent's usual sign-in; choose another name"));
+  BERTH_TRY(check_label("home", account.home));
+  return require(account.home.empty() || account.home.starts_with('/'),
+                 "home must be an absolute path");
+}
+
+Result<> check(core::Lend& lend) {
+  lend.identity = lend.pid > 0 ? io::identity_of(lend.pid) : "";
+  return require(!lend.identity.empty(),
+                 "pid must be that of a live process on the daemon's machine");
+}
+
+Result<> check(Whereabouts& whereabouts) {
+  if (whereabouts.account == kDefaultAccount) whereabouts.account.clear();
+  BERTH_TRY(require(whereabouts.cwd.starts_with('/'), "cwd must be the absolute path of a folder"));
+  return check_environment(whereabouts.env);
+}
+
+Result<> check(core::Update& update) {
+  if (update.account == kDefaultAccount) update.account = "";
+  BERTH_TRY(check_label("title", update.title.value_or("")));
+  BERTH_TRY(check_label("account", update.account.value_or("")));
+  BERTH_TRY(require(update.model != "", "model is empty; name one"));
+  return check_label("model", update.model.value_or(""));
+}
+
+Result<> check(const core::Edit& edit) { return check(core::Withdraw{edit.message}); }
+
+Result<> check(const core::Withdraw& withdraw) {
+  return require(!withdraw.message.empty(), "message is missing; queue/list gives the ids");
+}
+
+Result<> check(const core::Answer& answer) {
+  BERTH_TRY(require(!answer.ask.empty(), "ask is missing; ask/list gives the ids"));
+  return require(answer.decision || !answer.answers.empty(), "give a decision, or answers");
+}
+
+}  // namespace berth::daemon

@@ -1,0 +1,279 @@
+#include "codex/shapes.h"
+
+#include <fmt/format.h>
+
+#include "adapters/translate.h"
+#include "base/text.h"
+
+namespace berth::adapters::codex {
+namespace {
+
+using core::Cause;
+using core::Decision;
+using core::ItemKind;
+using core::ItemStatus;
+
+constexpr std::string_view kCommandApproval = "item/commandExecution/requestApproval";
+constexpr std::string_view kChangeApproval = "item/fileChange/requestApproval";
+constexpr std::string_view kPermissionsApproval = "item/permissions/requestApproval";
+constexpr std::string_view kUserInput = "item/tool/requestUserInput";
+constexpr std::string_view kElicitation = "mcpServer/elicitation/request";
+
+// For a new or deleted file, Codex's `diff` is the file's content.
+Array changes_from(View changes) {
+  Array all;
+  for (const View change : changes.items()) {
+    const std::string_view path = change["path"].text();
+    const std::string_view diff = change["diff"].text();
+    const std::string_view type = change["kind"]["type"].text();
+    if (type == "add") {
+      all.push_back(change_between(path, "", diff));
+    } else if (type == "delete") {
+      all.push_back(change_between(path, diff, ""));
+    } else {
+      all.push_back(Object{{"path", path}, {"diff", diff}});
+    }
+  }
+  return all;
+}
+
+// The command as the model wrote it, without the shell that Codex wraps around it.
+std::string_view plain_command(View item) {
+  const View actions = item["commandActions"];
+  return (actions.items().size() == 1 && actions.at(0)["command"] ? actions.at(0) : item)["command"]
+      .text();
+}
+
+std::string joined(View parts) {
+  std::string text;
+  for (const View part : parts.items()) text.append(text.empty() ? "" : "\n\n").append(part.text());
+  return text;
+}
+
+ItemStatus status_from(std::string_view status) {
+  if (status == "failed") return ItemStatus::failed;
+  return status == "declined" ? ItemStatus::declined : ItemStatus::completed;
+}
+
+void describe_tool(View item, core::ItemChanged& change) {
+  const std::string_view type = item["type"].text();
+  Object& fields = change.fields;
+  if (type == "commandExecution") {
+    fields = {
+        {"name", "shell"}, {"title", plain_command(item)}, {"command", item["command"].text()}};
+    if (const auto code = item["exitCode"].integer()) fields["exitCode"] = *code;
+    if (item["aggregatedOutput"]) change.text = item["aggregatedOutput"].string();
+  } else if (type == "mcpToolCall" || type == "dynamicToolCall") {
+    const std::string name = item["server"]
+                                 ? fmt::format("{}.{}", item["server"].text(), item["tool"].text())
+                                 : item["tool"].string();
+    fields = {{"name", name}, {"title", name}};
+    put(fields, "input", item["arguments"]);
+    change.text = item["error"] ? item["error"]["message"].string()
+                                : content_text(item["result"] ? item["result"]["content"]
+                                                              : item["contentItems"]);
+  } else if (type == "collabAgentToolCall") {
+    fields = {{"name", item["tool"].text()}, {"title", item["tool"].text()}};
+    put(fields, "input", item["prompt"]);
+  } else if (type == "webSearch") {
+    fields = {{"name", "web_search"}, {"title", item["query"].text()}};
+  } else {
+    change.kind = ItemKind::other;
+    fields = other_item(type, item).fields;
+  }
+}
+
+std::string title_with_reason(std::string_view title, View params) {
+  const std::string_view reason = params["reason"].text();
+  return reason.empty() ? std::string(title) : fmt::format("{}: {}", title, reason);
+}
+
+core::Fault fault_of(View error) {
+  std::string message = error["message"].string();
+  if (const auto more = error["additionalDetails"].text(); !contains(message, more)) {
+    message += fmt::format(" ({})", more);
+  }
+  const View info = error["codexErrorInfo"];
+  if (info.is_object() && !info.object().empty()) {
+    const auto status = View(info.object().begin()->value())["httpStatusCode"].integer();
+    core::Fault fault = fault_from(std::move(message), status);
+    if (!status && fault.cause == Cause::model) fault.cause = Cause::network;
+    return fault;
+  }
+  const std::string_view code = info.text();
+  if (code == "usageLimitExceeded" || code.ends_with("SpendLimitExceeded")) {
+    return {Cause::quota, std::move(message)};
+  }
+  if (code == "rateLimitExceeded") return {Cause::rate_limit, std::move(message)};
+  if (code == "unauthorized") return {Cause::sign_in, std::move(message)};
+  return fault_from(std::move(message));
+}
+
+}  // namespace
+
+Object thread_params(const Launch& launch) {
+  Object params{{"cwd", launch.cwd}};
+  put(params, "model", launch.model);
+  put(params, "developerInstructions", launch.setup.instructions);
+  Object config;
+  put(config, "model_reasoning_effort", launch.effort);
+  for (const auto& server : servers_by_name(launch.setup.mcp_servers)) {
+    config["mcp_servers." + std::string(server.key())] = server.value();
+  }
+  if (!config.empty()) params["config"] = std::move(config);
+  // The conversation keeps them, and so do its forks.
+  if (launch.conversation.empty() && launch.origin.empty() && !launch.tools.empty()) {
+    Array& tools = params["dynamicTools"].emplace_array();
+    for (const core::Tool& tool : launch.tools) {
+      tools.push_back(Object{{"type", "function"},
+                             {"name", tool.name},
+                             {"description", tool.description},
+                             {"inputSchema", tool.schema}});
+    }
+  }
+  merge(params, launch.setup.options);
+  if (!launch.conversation.empty() || !launch.origin.empty()) {
+    params["threadId"] = launch.origin.empty() ? launch.conversation : launch.origin;
+    put(params, "lastTurnId", launch.mark);
+    params["excludeTurns"] = true;
+  }
+  return params;
+}
+
+Array input_of(const core::Content& content) {
+  Array input;
+  if (!content.text.empty()) input.push_back(text_block(content.text));
+  for (const core::Attachment& attachment : content.attachments) {
+    if (attachment.is_image()) {
+      const auto url = fmt::format("data:{};base64,{}", attachment.media_type, attachment.data);
+      input.push_back(Object{{"type", "image"}, {"url", url}});
+    } else {
+      input.push_back(text_block(attachment_text(attachment)));
+    }
+  }
+  return input;
+}
+
+core::ItemChanged item_from(View item, bool completed) {
+  core::ItemChanged change{.key = item["id"].string()};
+  if (completed) change.status = status_from(item["status"].text());
+  const std::string_view type = item["type"].text();
+  if (type == "agentMessage" || type == "plan") {
+    change.kind = type == "plan" ? ItemKind::plan : ItemKind::text;
+    change.text = item["text"].string();
+  } else if (type == "reasoning") {
+    change.kind = ItemKind::reasoning;
+    change.text = joined(item["summary"].items().empty() ? item["content"] : item["summary"]);
+  } else if (type == "fileChange") {
+    change.kind = ItemKind::file_change;
+    const std::size_t count = item["changes"].items().size();
+    change.fields = {{"title", count == 1 ? item["changes"].at(0)["path"].string()
+                                          : fmt::format("{} files", count)},
+                     {"changes", changes_from(item["changes"])}};
+  } else {
+    describe_tool(item, change);
+  }
+  return change;
+}
+
+std::optional<ItemKind> delta_kind(std::string_view method) {
+  if (method == "item/agentMessage/delta") return ItemKind::text;
+  if (method == "item/commandExecution/outputDelta") return ItemKind::tool;
+  if (method == "item/plan/delta") return ItemKind::plan;
+  if (method == "item/reasoning/summaryTextDelta" || method == "item/reasoning/textDelta") {
+    return ItemKind::reasoning;
+  }
+  return std::nullopt;
+}
+
+core::TurnEnded end_from(View turn) {
+  const std::string_view status = turn["status"].text();
+  if (status == "interrupted") return {core::Outcome::interrupted};
+  if (status != "failed" && !turn["error"]) return {core::Outcome::completed};
+  if (!turn["error"]) return {core::Outcome::failed};
+  return {core::Outcome::failed, fault_of(turn["error"])};
+}
+
+core::Usage usage_from(View tokens) {
+  return {.input_tokens = tokens["inputTokens"].integer(),
+          .cached_input_tokens = tokens["cachedInputTokens"].integer(),
+          .output_tokens = tokens["outputTokens"].integer(),
+          .reasoning_tokens = tokens["reasoningOutputTokens"].integer()};
+}
+
+std::vector<core::Limit> limits_from(View snapshot) {
+  std::vector<core::Limit> limits;
+  for (const char* name : {"primary", "secondary"}) {
+    const View window = snapshot[name];
+    if (!window) continue;
+    limits.push_back({.name = name,
+                      .used_percent = window["usedPercent"].number(),
+                      .window_minutes = window["windowDurationMins"].integer(),
+                      .resets_at = millis_from_seconds(window["resetsAt"])});
+  }
+  return limits;
+}
+
+bool is_bookkeeping(std::string_view method) {
+  const std::string_view family = method.substr(0, method.find('/'));
+  return is_one_of(family, {"thread", "hook", "model", "error", "rawResponse", "rawResponseItem",
+                            "autoApprovalReview", "serverRequest", "account", "warning"}) ||
+         method.starts_with("item/autoApprovalReview/") || method.starts_with("item/fileChange/") ||
+         is_one_of(method, {"item/started", "item/completed", "item/reasoning/summaryPartAdded",
+                            "item/commandExecution/terminalInteraction",
+                            "item/mcpToolCall/progress", "turn/started", "turn/completed",
+                            "turn/diff/updated", "turn/plan/updated", "turn/moderationMetadata"});
+}
+
+std::optional<core::AskRaised> ask_from(Asked& asked, View params) {
+  core::AskRaised ask{.key = print_json(asked.id), .item = params["itemId"].string()};
+  if (asked.method == kCommandApproval) {
+    const View host = params["networkApprovalContext"]["host"];
+    ask.title = title_with_reason(host ? "Reach " + host.string() : "Run a command", params);
+    put(ask.fields, "command", params["command"]);
+    ask.scope = print_json(
+        Array{params["cwd"].json(), params["additionalPermissions"].json(), host.json()});
+  } else if (asked.method == kChangeApproval) {
+    ask.scope = params["grantRoot"].string();
+    ask.title = title_with_reason(
+        ask.scope.empty() ? "Change files" : "Change files under " + ask.scope, params);
+  } else if (asked.method == kPermissionsApproval) {
+    asked.subject = params["permissions"].json();
+    ask.title = title_with_reason("Grant permissions", params);
+    ask.fields["input"] = asked.subject;
+  } else if (asked.method == kUserInput) {
+    asked.subject = params["questions"].json();
+    ask.kind = core::AskKind::question;
+    ask.questions = questions_from(asked.subject);
+  } else if (asked.method == kElicitation && params["requestedSchema"]) {
+    asked.subject = params["requestedSchema"].json();
+    ask = form_ask(ask.key, params["message"].text(), asked.subject);
+    put(ask.fields, "input", params["_meta"]["tool_params"]);
+    ask.scope = params["message"].string();
+  } else {
+    return std::nullopt;
+  }
+  return ask;
+}
+
+Object reply_to(const Asked& asked, const core::Resolve& resolve) {
+  const bool denied = resolve.decision == Decision::deny;
+  const bool always = resolve.decision == Decision::allow_always;
+  if (asked.method == kElicitation) return form_reply(resolve, asked.subject);
+  if (asked.method == kPermissionsApproval) {
+    return {{"permissions", denied ? Json(Object{}) : asked.subject},
+            {"scope", always ? "session" : "turn"}};
+  }
+  if (asked.method == kUserInput) {
+    Object answers;
+    for (std::size_t i = 0; i < resolve.answers.size(); ++i) {
+      answers[View(asked.subject).at(i)["id"].text()] =
+          Object{{"answers", encode(std::vector{resolve.answers[i]})}};
+    }
+    return {{"answers", std::move(answers)}};
+  }
+  if (denied) return {{"decision", resolve.cancelled ? "cancel" : "decline"}};
+  return {{"decision", always ? "acceptForSession" : "accept"}};
+}
+
+}  // namespace berth::adapters::codex

@@ -1,0 +1,446 @@
+#include "copilot/adapter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "adapters/rpc_adapter.h"
+#include "adapters/translate.h"
+#include "base/text.h"
+#include "copilot/shapes.h"
+
+namespace berth::adapters::copilot {
+namespace {
+
+constexpr std::int64_t kVersion = 3;
+constexpr const char* kFirstMode = "interactive";
+// Starts the note of a request that is relayed, whatever its method.
+constexpr std::string_view kRelayed = "relayed ";
+
+// A permission is an event that a call answers, and has no method. The others are requests.
+struct Asked {
+  std::string method;
+  Json id;
+  Json params;
+};
+BOOST_DESCRIBE_STRUCT(Asked, (), (method, id, params))
+
+// An abort that comes before Copilot has begun with a message either misses it or drops it, and
+// nothing tells which. So it waits until every send is answered and the turn is running.
+BOOST_DEFINE_ENUM_CLASS(Stop, none, wanted, sent)
+
+// From a message, or work of Copilot's own, until `session.idle`. That spans the steers, and all of
+// autopilot's continuations.
+struct Turn {
+  std::map<std::string, std::string> unseen;  // Messages, with Copilot's id once it has told it.
+  Recent seen;                                // An id may show up before the reply that tells it.
+  bool running = false;
+  bool resting = false;  // The model is done, though the session may not be idle.
+  bool aborted = false;
+  std::optional<core::Fault> fault;
+  Stop stop = Stop::none;
+};
+BOOST_DESCRIBE_STRUCT(Turn, (), (unseen, seen, running, resting, aborted, fault, stop))
+
+struct State {
+  rpc::Pending pending;
+  Object session_params;  // Until they are sent.
+  Object fork_params;
+  std::string session;
+  bool resumes = false;
+  bool lists_models = false;
+  bool relay = false;
+  bool ready = false;
+  std::optional<Turn> turn;
+  bool draining = false;
+  bool on_autopilot = false;  // Until it says that its task is complete.
+  bool has_shells = false;
+  bool tasks_changed = false;  // Since they were last listed.
+  std::map<std::string, Asked> asked;
+};
+BOOST_DESCRIBE_STRUCT(State, (),
+                      (pending, session_params, fork_params, session, resumes, lists_models, ready,
+                       turn, draining, on_autopilot, has_shells, tasks_changed, asked, relay))
+
+constexpr core::Capabilities kCapabilities{.steer = true,
+                                           .questions = true,
+                                           .resume = true,
+                                           .deny_reason = true,
+                                           .images = true,
+                                           .files = true,
+                                           .modes = true,
+                                           .instructions = true,
+                                           .mcp_servers = true,
+                                           .headers = true,
+                                           .effort = true,
+                                           .set_model = true,
+                                           .fork = true,
+                                           .fork_at = true,
+                                           .switch_account = true,
+                                           .open = true,
+                                           .tools = true,
+                                           .set_tools = true,
+                                           .relay = true};
+
+class Copilot final : public RpcAdapter<Copilot, State> {
+ public:
+  std::vector<std::string> start(const Launch& launch, Output& out) override {
+    state_.session_params = session_params(launch);
+    state_.resumes = !launch.conversation.empty();
+    state_.session = state_.resumes ? launch.conversation : launch.nonce;
+    put(state_.fork_params, "sessionId", launch.origin);
+    put(state_.fork_params, "toEventId", launch.mark);
+    state_.lists_models = launch.lists_models;
+    state_.relay = launch.relay;
+    request(out, "connect", {});
+    return {"--headless", "--no-auto-update", "--stdio"};
+  }
+
+  void on(const core::SetMode& set, Output& out) {
+    call(out, "session.mode.set", {{"mode", set.mode.empty() ? kFirstMode : set.mode}});
+  }
+
+  void on(const core::SetModel& set, Output& out) {
+    call(out, "session.model.switchTo", {{"modelId", set.model}});
+  }
+
+  void on(const core::SetTools& set, Output& out) {
+    call(out, "session.tools.set", {{"tools", describe(set.tools)}});
+  }
+
+  void on(const core::ToolResult& result, Output& out) {
+    call(out, "session.tools.handlePendingToolCall",
+         {{"requestId", result.key},
+          {"result", Object{{"textResultForLlm", result.text},
+                            {"resultType", result.failed ? "failure" : "success"}}}});
+  }
+
+  void on(const core::Request& relayed, Output& out) {
+    call(out, relayed.method, relayed.params, std::string(kRelayed) + relayed.op);
+  }
+
+  static void on(const core::Respond& respond, Output& out) {
+    const Json id = parse_json(respond.key).value_or(Json());
+    out.send(respond.error.empty() ? rpc::response(id, respond.result)
+                                   : rpc::error_response(id, {ErrorKind::internal, respond.error}));
+  }
+
+  void on(const core::SetTitle& set, Output& out) {
+    call(out, "session.name.set", {{"name", set.title}});
+  }
+
+  void on(const core::Prompt& prompt, Output& out) {
+    state_.on_autopilot = prompt.content.mode == "autopilot";
+    send(prompt.message, send_params(prompt.content), out);
+  }
+
+  void on(const core::Steer& steer, Output& out) {
+    Object params = send_params(steer.content);
+    params["mode"] = "immediate";
+    send(steer.message, std::move(params), out);
+  }
+
+  void on(const core::Interrupt&, Output& out) {
+    Turn& turn = open_turn();
+    turn.stop = Stop::wanted;
+    advance(turn, out);
+  }
+
+  void on(const core::Resolve& resolve, Output& out) {
+    const auto node = state_.asked.extract(resolve.key);
+    if (!node.empty()) answer(node.mapped(), resolve, out);
+  }
+
+  void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
+    if (!state_.ready) {
+      on_handshake(sent.method, result, error, out);
+    } else if (sent.about.starts_with(kRelayed)) {
+      out.report(core::Responded{sent.about.substr(kRelayed.size()),
+                                 {{error ? "error" : "result", (error ? error : result).json()}}});
+    } else if (is_one_of(sent.method,
+                         {"session.mode.set", "session.model.switchTo", "session.tools.set"})) {
+      out.report(core::Configured{error ? "error: " + error["message"].string() : ""});
+    } else if (sent.method == "session.tasks.list") {
+      on_tasks(result["tasks"], out);
+    } else if (state_.turn && sent.method == "session.send") {
+      on_sent(*state_.turn, sent.about, result, error, out);
+    } else if (state_.turn && sent.method == "session.abort" && !error) {
+      on_aborted(*state_.turn, out);
+    }
+  }
+
+  bool on_request(const Json& id, std::string_view method, View params, Output& out) {
+    auto ask = ask_from(print_json(id), method, params);
+    // A client that speaks the protocol has more answers to this than yes and no.
+    if (state_.relay && method == kExitPlanMode) ask.reset();
+    if (!ask && state_.relay)
+      out.report(core::Requested{print_json(id), std::string(method), params.json()});
+    if (!ask) return state_.relay;
+    raise(std::move(*ask), {std::string(method), id, Object{{"choices", params["choices"].json()}}},
+          out);
+    return true;
+  }
+
+  void on_notification(std::string_view method, View params, Output& out) {
+    if (state_.relay && is_relayed(params["event"]["type"].text())) {
+      out.report(core::Notified{std::string(method), params.json()});
+    }
+    if (method != "session.event" || !state_.ready) return;
+    const View event = params["event"];
+    const std::string_view type = event["type"].text();
+    const View data = event["data"];
+    const std::string subagent = event["agentId"].string();
+    if (type == "permission.requested") {
+      on_permission(data, subagent, out);
+    } else if (type == "permission.completed") {
+      const std::string key = data["requestId"].string();
+      if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
+    } else if (type == "external_tool.completed") {
+      out.report(core::CallWithdrawn{data["requestId"].string()});
+    } else if (state_.draining) {
+      state_.draining = type != "session.idle" || !subagent.empty();
+      if (!state_.draining) out.report(core::Drained{});
+    } else {
+      if (subagent.empty()) on_course(type, data, out);
+      on_output(type, event, subagent, out);
+    }
+    // Every command changes the tasks, so they are looked at only while the model is not at work.
+    if (type == "session.background_tasks_changed") state_.tasks_changed = true;
+    if ((!state_.turn || state_.turn->resting) && std::exchange(state_.tasks_changed, false))
+      call(out, "session.tasks.list", {});
+  }
+
+ private:
+  void call(Output& out, std::string method, Object params, std::string about = {}) {
+    params["sessionId"] = state_.session;
+    request(out, std::move(method), std::move(params), std::move(about));
+  }
+
+  Turn& open_turn() { return state_.turn ? *state_.turn : state_.turn.emplace(); }
+
+  void send(const std::string& message, Object params, Output& out) {
+    open_turn().unseen[message] = "";
+    call(out, "session.send", std::move(params), message);
+  }
+
+  void on_handshake(const std::string& method, View result, View error, Output& out) {
+    const std::string_view message = error["message"].text();
+    if (method == "connect" && !error) {
+      on_connected(result, out);
+    } else if (method == "auth.getStatus") {
+      if (error || result["isAuthenticated"].is_true()) return open_session(out);
+      out.report(signed_out("Copilot"));
+    } else if (method == "models.list") {
+      out.report(core::ModelsListed{models_from(result["models"], "id", "name")});
+      open_session(out);
+    } else if (error) {
+      out.report(method == "session.resume"
+                     ? resume_failure(state_.session, message)
+                     : launch_failure(fmt::format("Copilot refused {}: {}", method, message)));
+    } else if (method == "sessions.fork") {
+      state_.session = result["sessionId"].text();
+      state_.resumes = true;
+      open_session(out);
+    } else if (method == "session.resume" && result["mode"] &&
+               result["mode"].text() != kFirstMode) {
+      // It is still in the mode of its last turn.
+      on(core::SetMode{}, out);
+    } else if (method != "session.model.getCurrent") {
+      call(out, "session.model.getCurrent", {});
+    } else {
+      state_.ready = true;
+      out.report(core::Ready{.conversation = state_.session,
+                             .model = result["modelId"].string(),
+                             .capabilities = kCapabilities,
+                             .modes = {kFirstMode, "plan", "autopilot"},
+                             .tools = {core::ToolsTaken::any_time, true}});
+    }
+  }
+
+  void on_connected(View result, Output& out) {
+    out.report(core::Introduced{result["version"].string(), kCapabilities});
+    if (result["protocolVersion"].integer() < kVersion) {
+      out.report(launch_failure(
+          fmt::format("this Copilot speaks a protocol older than version {}; update it", kVersion),
+          ErrorKind::unsupported));
+    } else if (state_.session_params.contains("provider")) {
+      state_.lists_models = false;  // They would be GitHub's, not the provider's.
+      open_session(out);
+    } else {
+      request(out, "auth.getStatus", {});
+    }
+  }
+
+  void open_session(Output& out) {
+    if (std::exchange(state_.lists_models, false)) {
+      request(out, "models.list", {});
+    } else if (!state_.fork_params.empty()) {
+      request(out, "sessions.fork", std::exchange(state_.fork_params, {}));
+    } else {
+      call(out, state_.resumes ? "session.resume" : "session.create",
+           std::exchange(state_.session_params, {}));
+    }
+  }
+
+  void on_sent(Turn& turn, const std::string& message, View result, View error, Output& out) {
+    if (!turn.unseen.contains(message)) return;
+    if (error) {
+      turn.unseen.erase(message);
+      out.report(core::Refused{message, error["message"].string()});
+      if (!turn.running && turn.seen.ids.empty()) turn.fault = fault_of(error);
+    } else {
+      turn.unseen[message] = result["messageId"] ? result["messageId"].text() : "unknown";
+    }
+    advance(turn, out);
+  }
+
+  void on_aborted(Turn& turn, Output& out) {
+    if (turn.stop != Stop::sent) return;
+    state_.draining = turn.running;
+    state_.turn.reset();
+    out.report(core::StopConfirmed{state_.draining});
+  }
+
+  void on_tasks(View tasks, Output& out) {
+    bool has_agents = false;
+    state_.has_shells = false;
+    for (const View task : tasks.items()) {
+      if (task["status"].text() != "running") continue;
+      (task["type"].text() == "shell" ? state_.has_shells : has_agents) = true;
+    }
+    out.report(core::Background{state_.has_shells || has_agents});
+    // Copilot holds `session.idle` back while a shell runs, and a server may run for ever.
+    if (state_.has_shells && !has_agents && state_.turn && state_.turn->resting &&
+        state_.turn->stop == Stop::none) {
+      end_run(*state_.turn);
+      advance(*state_.turn, out);
+    }
+  }
+
+  // The events that say where the turn stands.
+  void on_course(std::string_view type, View data, Output& out) {
+    const bool is_start = type == "user.message" || type == "assistant.turn_start";
+    if (is_start && !state_.turn) out.report(core::TurnBegan{});
+    if (!is_start && !state_.turn) return;
+    Turn& turn = open_turn();
+    if (is_start) {
+      turn.running = true;
+      turn.resting = false;
+      turn.seen.add(data["messageId"].text());
+      // Autopilot carries on after an error.
+      if (turn.fault) out.report(core::Notice{std::exchange(turn.fault, {})->message});
+    } else if (type == "session.task_complete") {
+      state_.on_autopilot = false;
+    } else if (type == "assistant.idle") {
+      turn.resting = !state_.on_autopilot || turn.fault;
+      if (state_.has_shells) state_.tasks_changed = true;
+    } else if (type == "abort") {
+      turn.running = turn.aborted = true;
+    } else if (type == "session.error") {
+      turn.running = true;
+      turn.fault = fault_of(data);
+    } else if (type == "session.idle") {
+      turn.aborted = turn.aborted || data["aborted"].is_true();
+      end_run(turn);
+    } else {
+      return;
+    }
+    advance(turn, out);
+  }
+
+  // An error or an abort drops what Copilot had queued. A send that it answers later still runs.
+  static void end_run(Turn& turn) {
+    turn.running = false;
+    if (turn.fault || turn.aborted)
+      std::erase_if(turn.unseen, [](const auto& entry) { return !entry.second.empty(); });
+  }
+
+  void advance(Turn& turn, Output& out) {
+    std::erase_if(turn.unseen, [&](const auto& entry) {
+      if (turn.seen.has(entry.second)) out.report(core::Delivered{entry.first});
+      return turn.seen.has(entry.second);
+    });
+    if (std::ranges::any_of(turn.unseen, [](const auto& entry) { return entry.second.empty(); })) {
+      return;
+    }
+    if (turn.stop == Stop::wanted && (turn.running || turn.unseen.empty())) {
+      turn.stop = Stop::sent;
+      call(out, "session.abort", {});
+    }
+    // An abort in flight has to land first, or it could hit the next turn.
+    if (turn.running || !turn.unseen.empty() || turn.stop == Stop::sent) return;
+    core::TurnEnded ended{core::Outcome::completed, turn.fault};
+    if (turn.fault) ended.outcome = core::Outcome::failed;
+    if (turn.aborted) ended.outcome = core::Outcome::interrupted;
+    state_.turn.reset();
+    out.report(std::move(ended));
+  }
+
+  static void on_output(std::string_view type, View event, const std::string& subagent,
+                        Output& out) {
+    const View data = event["data"];
+    if (type == "assistant.message_delta" || type == "assistant.reasoning_delta") {
+      const bool is_text = type == "assistant.message_delta";
+      out.report(core::ItemDelta{data[is_text ? "messageId" : "reasoningId"].string(),
+                                 is_text ? core::ItemKind::text : core::ItemKind::reasoning,
+                                 data["deltaContent"].string(), subagent});
+    } else if (type == "external_tool.requested") {
+      out.report(core::ToolCalled{data["requestId"].string(), data["toolName"].string(),
+                                  data["arguments"].json(), data["toolCallId"].string(), subagent});
+    } else if (auto item = item_from(type, data)) {
+      item->subagent = subagent;
+      out.report(std::move(*item));
+    } else if (type == "assistant.turn_end" && subagent.empty()) {
+      out.report(core::Marked{event["id"].string()});
+    } else if (type == "session.title_changed" && subagent.empty()) {
+      out.report(core::Titled{data["title"].string()});
+    } else if (type == "assistant.usage") {
+      out.report(core::Used{usage_from(data)});
+      out.report(core::LimitsChanged{limits_from(data)});
+    } else if (type == "session.compaction_complete") {
+      out.report(core::Notice{"The conversation was compacted.", subagent});
+    } else if (is_one_of(type, {"session.info", "session.warning", "subagent.failed"}) ||
+               (type == "session.error" && !subagent.empty())) {
+      out.report(core::Notice{data[data["message"] ? "message" : "error"].string(), subagent});
+    } else if (type != "session.error" && !is_bookkeeping(event)) {
+      core::ItemChanged other = other_item(type, data);
+      other.subagent = subagent;
+      out.report(std::move(other));
+    }
+  }
+
+  void on_permission(View data, const std::string& subagent, Output& out) {
+    if (data["resolvedByHook"].is_true()) return;
+    core::ItemChanged item;
+    core::AskRaised ask = ask_from(data, item);
+    ask.subagent = subagent;
+    out.report(std::move(item));
+    raise(std::move(ask), {.id = data["requestId"].json()}, out);
+  }
+
+  void raise(core::AskRaised ask, Asked asked, Output& out) {
+    if (state_.draining || !state_.ready) {
+      answer(asked, {.cancelled = true}, out);
+    } else if (state_.asked.emplace(ask.key, std::move(asked)).second) {
+      out.report(std::move(ask));
+    }
+  }
+
+  void answer(const Asked& asked, const core::Resolve& resolve, Output& out) {
+    if (asked.method.empty()) {
+      call(out, "session.permissions.handlePendingPermissionRequest",
+           {{"requestId", asked.id}, {"result", permission_result(resolve)}});
+    } else {
+      out.send(rpc::response(asked.id, reply_to(asked.method, asked.params, resolve)));
+    }
+  }
+};
+
+}  // namespace
+}  // namespace berth::adapters::copilot
+
+namespace berth::adapters {
+
+Result<std::unique_ptr<Adapter>> make_copilot(View saved) { return copilot::Copilot::load(saved); }
+
+}  // namespace berth::adapters

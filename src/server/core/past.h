@@ -1,0 +1,31 @@
+// Turns that took place outside a session: before it adopted or forked their conversation, or in
+// the agent's own terminal UI.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/types.h"
+
+namespace berth::core {
+
+// A message of the user's, or a completed item with the fields that item.completed has.
+struct PastEntry {
+  std::optional<ItemKind> kind;  // None for a message.
+  std::string text;
+  Object fields;
+  ItemStatus status = ItemStatus::completed;
+  std::string subagent;
+};
+BOOST_DESCRIBE_STRUCT(PastEntry, (), (kind, text, fields, status, subagent))
+
+struct PastTurn {
+  std::vector<PastEntry> entries;  // A message comes first, unless the agent began the turn.
+  Outcome outcome = Outcome::completed;
+  std::optional<Fault> fault;
+  std::string mark;  // The agent's own name for the turn's end, by which it can fork there.
+};
+BOOST_DESCRIBE_STRUCT(PastTurn, (), (entries, outcome, fault, mark))
+
+}  // namespace berth::core

@@ -1,0 +1,202 @@
+// Everything about a session that a later daemon needs in order to carry on, its messages apart.
+// It is stored as JSON under these names, so it only ever gains members.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/types.h"
+#include "core/asks.h"
+#include "core/calls.h"
+#include "core/items.h"
+#include "core/queue.h"
+
+namespace berth::core {
+
+// What the creating client chose, and any client may see.
+struct Settings {
+  std::string agent;
+  std::string cwd;
+  std::string name;
+  std::string title;
+  std::string model;
+  std::string effort;
+  std::string account;
+  Approvals approvals = Approvals::ask;
+  std::optional<double> ask_timeout;
+  std::optional<Object> metadata;
+  bool relay = false;  // Clients may speak the agent's own protocol through berth.
+};
+BOOST_DESCRIBE_STRUCT(Settings, (),
+                      (agent, cwd, name, title, model, effort, account, approvals, ask_timeout,
+                       metadata, relay))
+
+// Whether the agent has a turn of the conversation on record. Most cannot resume one without.
+BOOST_DEFINE_ENUM_CLASS(History, none, unknown, some)
+
+BOOST_DEFINE_ENUM_CLASS(Phase, none, launching, ready,
+                        configuring,  // Waits for Configured.
+                        draining,     // Waits for Drained.
+                        external,     // It is the agent's own terminal UI, which a client runs.
+                        ending)       // Waits for its keeper to end the tree.
+
+// The agent's process of the current generation.
+struct Process {
+  Phase phase = Phase::none;
+  bool was_ready = false;
+  bool has_background = false;
+  bool has_old_tools = false;
+  bool works_unasked = false;  // In a turn whose message it has not been given yet.
+  std::optional<Millis> park_after;
+  bool may_have_a_mode = false;         // Other than the one that it started in.
+  std::string reason;                   // Why berth is ending it, or why there is none.
+  std::optional<LaunchFailed> failure;  // Why berth gave up on it. Its output no longer counts.
+};
+BOOST_DESCRIBE_STRUCT(Process, (),
+                      (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
+                       failure, has_old_tools, works_unasked))
+
+struct Stopping {
+  std::int64_t mark = 0;       // The queue's, when Stop was accepted.
+  std::optional<Fault> fault;  // Set when berth itself stops a turn that cannot go on.
+  bool concludes = false;      // A terminal tool ends it, so it completes.
+};
+BOOST_DESCRIBE_STRUCT(Stopping, (), (mark, fault, concludes))
+
+BOOST_DEFINE_ENUM_CLASS(ModeState, unset, asked, set)
+
+struct Turn {
+  std::string id;
+  std::string message;  // Empty if the agent began it.
+  std::string mark;
+  std::string mode;
+  ModeState mode_state = ModeState::unset;
+  bool ends_in_silence = false;  // The agent will not mark its end.
+  bool finished = false;         // It stays open only for a sub-agent's ask.
+  bool is_concluding = false;    // A terminal tool's result is on its way to the agent.
+  bool sets_tools = false;       // It waits for the answer to SetTools.
+  std::optional<Stopping> stop;
+  std::optional<Usage> usage;
+};
+BOOST_DESCRIBE_STRUCT(Turn, (),
+                      (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage,
+                       is_concluding, sets_tools))
+
+BOOST_DEFINE_ENUM_CLASS(Stage,
+                        waiting,       // For the turn's end.
+                        asked,         // The live process was asked to make the change.
+                        ending,        // The old process is being ended.
+                        launching,     // A new one is starting, with the change.
+                        rolling_back)  // That failed, and one is starting without it.
+
+// A change that the agent has to go along with. It is stored before anything is done about it, and
+// the session's settings change only once it has worked.
+struct Intent {
+  std::int64_t generation = 0;  // Of the process that it is about.
+  std::optional<std::string> model;
+  std::optional<std::string> account;
+  std::optional<Lend> lend;
+  bool relaunch = false;  // Even where the live process could make the change.
+  Stage stage = Stage::waiting;
+  bool had_process = false;
+  std::optional<Error> error;  // While rolling back.
+};
+BOOST_DESCRIBE_STRUCT(Intent, (),
+                      (generation, model, account, lend, relaunch, stage, had_process, error))
+
+// While the conversation is lent.
+struct Loan : Lend {
+  std::size_t turns = 0;  // That the conversation had then.
+  std::string mark;       // Of the last of them.
+};
+BOOST_DESCRIBE_STRUCT(Loan, (Lend), (turns, mark))
+
+// What a fork was made from. It is kept until the fork has a turn, since some agents store none
+// before that, and must then fork again.
+struct Origin {
+  std::string conversation;
+  std::string mark;
+  bool whole = false;  // All of it, and not only up to the mark.
+};
+BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
+
+// While it is `making` or `returning`, the daemon owes Session::worktree_changed.
+BOOST_DEFINE_ENUM_CLASS(Tenure, none, making, held, returning)
+
+// A git worktree of the session's own, which is its `cwd`.
+struct Worktree {
+  std::string branch;
+  std::string repository;
+  std::string base;  // The commit that it began on.
+  std::string head;  // The one that it was on when it was last removed.
+  std::string kept;  // Why it was not removed.
+  Tenure tenure = Tenure::none;
+  std::optional<Error> failure;  // Of the launch that it was made for, while it goes back.
+};
+BOOST_DESCRIBE_STRUCT(Worktree, (), (branch, repository, base, head, kept, tenure, failure))
+
+BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed)
+
+// A call that is not answered yet.
+struct Waiter {
+  std::string op;
+  Until until = Until::ready;
+  std::optional<Relay> unsent;
+};
+BOOST_DESCRIBE_STRUCT(Waiter, (), (op, until, unsent))
+
+BOOST_DEFINE_ENUM_CLASS(Life, creating, open, closing, closed, restoring, deleting, deleted)
+
+struct State {
+  std::string id;
+  std::int64_t number = 0;
+  std::string launch_key;
+  Settings settings;
+  std::string parent;
+  std::string own_title;      // Given once, and shown where the settings have none.
+  std::string first_message;  // Its start, until a title is made from it.
+  Millis created = 0;
+  Millis changed = 0;
+  Life life = Life::creating;
+  std::optional<Worktree> worktree;
+  std::string latest;   // The last line of the latest item.
+  bool unread = false;  // A turn has ended since anybody looked.
+
+  std::string conversation;
+  History history = History::none;
+  std::optional<Origin> origin;
+  std::string last_mark;   // Of the latest turn that has one.
+  bool is_behind = false;  // The agent has to recount the turns that were taken on loan.
+  std::string model;       // As the agent last reported it.
+  Capabilities capabilities;
+  std::vector<std::string> modes;
+  std::string first_mode;  // For messages that name none.
+  std::vector<Limit> limits;
+
+  std::int64_t generation = 0;
+  Process process;
+  std::optional<Intent> intent;
+  std::optional<Loan> loan;
+  std::optional<Millis> last_crash;
+
+  std::int64_t turns = 0;
+  std::optional<Turn> turn;
+  std::optional<Outcome> last_outcome;
+  std::optional<Fault> last_error;
+
+  Queue::Counters queue;
+  Items::State items;
+  Asks::State asks;
+  Host host;
+  std::vector<Waiter> waiters;
+};
+BOOST_DESCRIBE_STRUCT(State, (),
+                      (id, number, launch_key, settings, parent, own_title, first_message, created,
+                       changed, life, conversation, history, origin, model, capabilities, modes,
+                       first_mode, limits, generation, process, intent, loan, last_crash, turns,
+                       turn, last_outcome, last_error, queue, items, asks, waiters, last_mark,
+                       is_behind, host, worktree, latest, unread))
+
+}  // namespace berth::core

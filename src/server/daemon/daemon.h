@@ -1,0 +1,49 @@
+// The daemon: one thread around one loop, and chores for what is slow. Each pass goes
+//
+//   reads -> changes, agent frames, deadlines -> ONE commit -> act, reply, publish
+//
+// so nothing leaves the process before it is on disk, and recovery is a pass like any other.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "calls/api.h"
+#include "jobs/notifier.h"
+#include "sessions/pruner.h"
+
+namespace berth::daemon {
+
+inline constexpr std::size_t kMaxClients = 2048;
+
+class Daemon {
+ public:
+  Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal);
+
+  Result<> recover();
+  // Returns when it is told to stop, or with an error if it cannot go on.
+  Result<> serve(io::Fd listener);
+
+ private:
+  Result<> pass();
+  void accept_clients(int listener, io::Watch& watch);
+  void take_requests();
+  Result<> commit();
+  bool has_ready_client() const;
+
+  Context context_;
+  Sessions sessions_;
+  Probes probes_;
+  Receipts receipts_;
+  Notifier notifier_;
+  Pruner pruner_;
+  Api api_;
+  std::map<std::int64_t, std::unique_ptr<Client>> clients_;
+  std::int64_t last_client_ = 0;
+  std::optional<Millis> accept_at_;  // When to look at the listener without being woken by it.
+  bool is_failing_ = false;          // The last commit that wrote something failed.
+};
+
+}  // namespace berth::daemon

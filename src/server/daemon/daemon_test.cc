@@ -1,0 +1,76 @@
+// The parts of the daemon that tests/e2e cannot reach from outside.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "config/config.h"
+#include "io/file.h"
+#include "io/log.h"
+#include "io/service.h"
+#include "io/system.h"
+
+namespace berth::daemon {
+namespace {
+
+using testing::HasSubstr;
+
+std::string problem_in(std::string_view text) {
+  const auto config = parse_config(text, "config.toml");
+  return config ? "none" : config.error().message;
+}
+
+TEST(Config, ReadsAgentsAndAccountsAsEditorsSaveThem) {
+  const auto config = parse_config(
+      "\xEF\xBB\xBF[agents.mine]\r\nprotocol = 'acp'\r\ncommand = ['node', 'a.js']\r\n"
+      "[accounts.codex.work]\r\nhome = '~/w'\r\nenv = { A = '1' }",
+      "config.toml");
+  ASSERT_TRUE(config) << config.error().message;
+  EXPECT_EQ(config->agents.at("mine").command, (std::vector<std::string>{"node", "a.js"}));
+  EXPECT_EQ(config->accounts.at("codex").at("work").env.at("A"), "1");
+}
+
+TEST(Config, AnErrorNamesTheLineAndTheRemedy) {
+  EXPECT_EQ(problem_in("[agents.a]\ncommand = 'node a.js'"),
+            R"(config.toml, line 2: agents.a.command must be a list of words, such as )"
+            R"(["node", "agent.js"])");
+  EXPECT_THAT(problem_in("[agents.a]\n\ncomand = []"), HasSubstr("line 3: agents.a.comand is not"));
+  EXPECT_THAT(problem_in("[agents.a]\nprotocol = 'x'"), HasSubstr("must be one of acp, codex"));
+  EXPECT_THAT(problem_in("[agents.a]\nenv = { A = 1 }"), HasSubstr("env.A must be a string"));
+  EXPECT_THAT(problem_in("[accounts.a.b]\nhome = 'rel'"), HasSubstr("must start with / or ~/"));
+  EXPECT_THAT(problem_in("\n[agents"), HasSubstr("config.toml, line 2: "));
+}
+
+class InAFolder : public testing::Test {
+ protected:
+  InAFolder() { std::filesystem::create_directory(folder); }
+  ~InAFolder() override { std::filesystem::remove_all(folder); }
+
+  std::string folder = testing::TempDir() + io::random_uuid();
+};
+
+TEST_F(InAFolder, TheLogKeepsTwoFilesOfBoundedSize) {
+  const std::string path = folder + "/log";
+  for (int i = 0; i < 2000; ++i) io::append_to_log(path, std::string(5000, 'x'));
+  io::append_to_log(path, "last\nline");
+  EXPECT_EQ(io::list_folder(folder), (std::vector<std::string>{"log", "log.1"}));
+  EXPECT_TRUE(io::read_file(path + ".1", io::kMaxLogBytes));
+  EXPECT_THAT(io::read_file(path, io::kMaxLogBytes).value(), testing::EndsWith(" last line\n"));
+}
+
+TEST_F(InAFolder, ACrashIsBlamedOnTheFrameInHandAndAKillIsNot) {
+  const std::string path = folder + "/crashes";
+  const auto die = [&](std::string_view subject, int signal) {
+    io::record_crashes_in(path);
+    io::set_crash_note(subject, 7);
+    static_cast<void>(std::raise(signal));
+  };
+  EXPECT_EXIT(die("killed", SIGKILL), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EXIT(die("", SIGABRT), testing::KilledBySignal(SIGABRT), "");
+  EXPECT_EXIT(die("keeper", SIGSEGV), testing::KilledBySignal(SIGSEGV), "");
+  EXPECT_EQ(io::read_file(path, kKiB), "keeper 7\n");
+}
+
+}  // namespace
+}  // namespace berth::daemon

@@ -1,0 +1,33 @@
+// Runs the `[notify]` command. What is owed is stored with the event that it is about, and stays
+// until the command has ended, so a crash may repeat a notification and cannot lose one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/session.h"
+#include "jobs/chores.h"
+#include "reactor/context.h"
+
+namespace berth::daemon {
+
+// Call it for each event as it is appended.
+void owe_notification(Context& context, const core::Session& session, const core::Event& event,
+                      const journal::EventRow& row);
+
+class Notifier {
+ public:
+  explicit Notifier(Context& context);
+
+  // Before the commit, and after one that worked.
+  void store();
+  void act();
+
+ private:
+  void start(const std::string& key, const std::string& payload);
+
+  Context& context_;
+  Chores chores_;
+};
+
+}  // namespace berth::daemon

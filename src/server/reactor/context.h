@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "io/log.h"
+#include "io/paths.h"
+#include "journal/journal.h"
+#include "reactor/loop.h"
+#include "reactor/presence.h"
+
+namespace berth::daemon {
+
+class Client;
+
+// What the daemon holds for all its clients together.
+struct Held {
+  std::size_t unsent_bytes = 0;
+  std::size_t unfinished_bytes = 0;
+  std::vector<Client*> unfinished;  // Those in mid-frame, the longest silent first.
+};
+
+// What every part of the daemon works with. It outlives them all.
+struct Context {
+  // Never pass it a secret, or what a user or an agent wrote.
+  void log(std::string_view text) const { io::append_to_log(paths.log(), text); }
+
+  io::Paths paths;
+  io::Loop& loop;
+  journal::Journal& journal;
+  Time now;  // Stands still for a whole pass.
+  Presence presence;
+  bool may_owe_notifications = true;
+  Held held;
+};
+
+}  // namespace berth::daemon

@@ -1,0 +1,236 @@
+#include "sessions/hosted.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "agents/launch.h"
+#include "calls/accounts.h"
+#include "io/identity.h"
+#include "io/service.h"
+#include "jobs/notifier.h"
+
+namespace berth::daemon {
+
+using core::Effect;
+using core::Phase;
+
+Hosted::Hosted(Context& context, std::int64_t number, io::Callback on_ready)
+    : context_(context),
+      on_ready_(std::move(on_ready)),
+      record_(context.journal, number),
+      catch_up_by_(context.now.steady + kCatchUpTime) {}
+
+Result<std::unique_ptr<Hosted>> Hosted::load(Context& context, std::int64_t number,
+                                             io::Callback on_ready) {
+  auto hosted = std::make_unique<Hosted>(context, number, std::move(on_ready));
+  auto loaded = hosted->record_.load(context.now);
+  BERTH_TRY(loaded);
+  hosted->driver_ = std::move(loaded->driver);
+  if (hosted->state().process.phase != Phase::none) {
+    hosted->tether();
+    for (adapters::Write& write : loaded->outbox) hosted->tether_->write(std::move(write));
+  }
+  return hosted;
+}
+
+std::unique_ptr<Hosted> Hosted::create(Context& context, core::State state, adapters::Setup setup,
+                                       io::Callback on_ready) {
+  auto hosted = std::make_unique<Hosted>(context, state.number, std::move(on_ready));
+  hosted->driver_ = std::make_unique<adapters::Driver>(std::move(state),
+                                                       std::vector<core::Message>{}, context.now);
+  hosted->new_setup_ = std::move(setup);
+  return hosted;
+}
+
+std::string Hosted::keeper_name() const {
+  return fmt::format("{}.{}", state().id, state().generation);
+}
+
+const std::string& Hosted::printed_view() {
+  if (view_.empty()) view_ = print_json(session().view());
+  return view_;
+}
+
+Result<adapters::Setup> Hosted::setup() const {
+  if (new_setup_) return *new_setup_;
+  return context_.journal.setup(state().number).and_then(parse_as<adapters::Setup>);
+}
+
+void Hosted::tether() {
+  tether_ = std::make_unique<Tether>(context_, keeper_name(), record_.offset(), on_ready_);
+  if (const auto& loan = state().loan)
+    tether_->follow(io::watch_process(loan->pid, loan->identity));
+}
+
+void Hosted::call(const core::Call& call) {
+  const std::string turn = state().turn ? state().turn->id : "";
+  const bool was_stopping = state().turn && state().turn->stop;
+  apply([&](core::Session& session) { session.call(call, context_.now); });
+  if (turn.empty() || was_stopping || std::holds_alternative<core::Answer>(call.action)) return;
+  // A turn whose message has not gone out ends at once.
+  const auto& left = state().turn;
+  if (!left || left->id != turn || (left->stop && !left->stop->concludes)) stopped_turn_ = turn;
+}
+
+void Hosted::give_up(const std::string& message) {
+  context_.log(fmt::format("{}: {}", core::label_of(state()), message));
+  apply([&](core::Session& session) {
+    session.give_up({{core::Cause::internal, message}, ErrorKind::internal}, context_.now);
+  });
+}
+
+void Hosted::worktree_changed(const Result<core::Worktree>& worktree) {
+  apply([&](core::Session& session) { session.worktree_changed(worktree, context_.now); });
+}
+
+void Hosted::poll() {
+  const Time now = context_.now;
+  if (paused_until_ > now.steady) return;
+  if (std::exchange(paused_until_, std::nullopt)) {
+    if (!stopped_turn_.empty()) call({"", core::Stop{stopped_turn_}});
+    if (has_ended_tree_) apply([&](core::Session& session) { session.tree_is_ending(now); });
+  }
+  if (tether_ && !process_ended_) {
+    const Tether::News news = tether_->poll();
+    driver_->receive(news.output, now,
+                     [this](std::uint64_t offset) { io::set_crash_note(tether_->name(), offset); });
+    io::set_crash_note({});
+    if (news.gone) {
+      context_.log(
+          fmt::format("{}: generation {} ended", core::label_of(state()), state().generation));
+      if (state().loan) driver_->session().returned(turns_on_record(), now);
+      driver_->gone(*news.gone, tether_->written(), now);
+      process_ended_ = true;
+    } else if (tether_->is_outbox_full() && !state().process.failure) {
+      give_up("the agent stopped reading its input, and was ended");
+    }
+  }
+  // What the keeper holds may settle the very thing that a deadline is about.
+  const bool may_tick = caught_up() || now.steady >= catch_up_by_;
+  apply([&](core::Session& session) {
+    if (may_tick) session.tick(now);
+  });
+}
+
+std::optional<Millis> Hosted::steady_deadline() const {
+  if (paused_until_) return paused_until_;
+  const auto deadline =
+      earliest(session().steady_deadline(), tether_ ? tether_->deadline() : std::nullopt);
+  if (caught_up() || context_.now.steady >= catch_up_by_) return deadline;
+  return earliest(deadline, catch_up_by_);
+}
+
+std::optional<Millis> Hosted::wall_deadline() const {
+  const bool is_waiting = paused_until_ || (!caught_up() && context_.now.steady < catch_up_by_);
+  return is_waiting ? std::nullopt : session().wall_deadline();
+}
+
+void Hosted::apply(const std::function<void(core::Session&)>& input) {
+  const auto attend = [this] {
+    driver_->session().attend(
+        [this](const std::string& client) { return context_.presence.has(state().number, client); },
+        context_.now);
+  };
+  attend();
+  driver_->apply(input, context_.now);
+  attend();
+  prepare_processes();
+}
+
+// The adapter's first frames belong in the same commit as the generation, so this cannot wait.
+void Hosted::prepare_processes() {
+  core::Session& session = driver_->session();
+  std::vector<Effect>& effects = session.step().effects;
+  while (true) {
+    const bool lends = std::ranges::count(effects, Effect::lend) > 0;
+    if (!lends && std::ranges::count(effects, Effect::launch) == 0) return;
+    effects.clear();  // The others were for the last process.
+    if (lends) {
+      session.lent(turns_on_record(), context_.now);
+    } else {
+      prepare_launch();
+    }
+  }
+}
+
+void Hosted::prepare_launch() {
+  auto plan = setup().and_then([this](adapters::Setup stored) {
+    return plan_launch(context_.paths, state(), std::move(stored));
+  });
+  if (plan) {
+    Program& program = plan->program;
+    driver_->session().park_after(program.park_after);
+    for (std::string& argument :
+         driver_->start(program.protocol, plan->launch, program.sign_in, context_.now)) {
+      program.agent.argv.push_back(std::move(argument));
+    }
+  } else {
+    driver_->session().give_up({{core::Cause::launch, plan.error().message}, plan.error().kind},
+                               context_.now);
+  }
+  if (state().process.failure) {
+    driver_->gone({}, 0, context_.now);
+  } else {
+    launch_ = std::move(plan->program.agent);
+  }
+}
+
+Result<std::vector<core::PastTurn>> Hosted::turns_on_record() const {
+  return setup().and_then([this](const adapters::Setup& stored) {
+    return read_turns(context_.paths, state(), stored);
+  });
+}
+
+std::vector<core::Reply> Hosted::store() {
+  if (new_setup_) context_.journal.put_setup(state().number, print_json(encode(*new_setup_)));
+  const auto& events = driver_->session().step().events;
+  if (!state().limits.empty() &&
+      std::ranges::count(events, "limits.changed", &core::Event::type) > 0) {
+    note_limits(context_, state().settings, state().limits);
+  }
+  writes_ = driver_->take_writes();
+  record_.store(*driver_, writes_, tether_ ? tether_->written() : 0, context_.now,
+                [this](const auto& event, const auto& row) {
+                  owe_notification(context_, session(), event, row);
+                });
+  return std::move(driver_->session().step().replies);
+}
+
+void Hosted::act() {
+  const core::Step step = std::exchange(driver_->session().step(), {});
+  new_setup_.reset();
+  view_.clear();
+  if (!paused_until_) {
+    stopped_turn_.clear();
+    has_ended_tree_ = false;
+  }
+  if (std::exchange(process_ended_, false)) std::exchange(tether_, nullptr)->release();
+  if (const auto agent = std::exchange(launch_, std::nullopt)) {
+    context_.log(fmt::format("{}: launching {} as generation {}", core::label_of(state()),
+                             state().settings.agent, state().generation));
+    tether();
+    tether_->launch(*agent);
+  } else if (!tether_ && state().loan) {
+    tether();
+  }
+  if (!tether_) return;
+  for (adapters::Write& write : std::exchange(writes_, {})) tether_->write(std::move(write));
+  tether_->acknowledge(record_.offset(), state().turn.has_value());
+  // By the state and not the effect, so that it holds after a restart too.
+  if (state().process.phase == Phase::ending) tether_->end_tree();
+  if (std::ranges::count(step.effects, Effect::sweep) > 0) tether_->sweep();
+  tether_->flush();
+}
+
+void Hosted::pause_until(Millis time, const Hosted& discarded) {
+  paused_until_ = time;
+  stopped_turn_ = discarded.stopped_turn_;
+  has_ended_tree_ = discarded.has_ended_tree_;
+  if (!tether_ || core::status_of(discarded.state()) != core::Status::stopping) return;
+  has_ended_tree_ = true;
+  tether_->end_tree();
+  tether_->flush();
+}
+
+}  // namespace berth::daemon

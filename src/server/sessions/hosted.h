@@ -1,0 +1,88 @@
+// A session in the daemon: the pure driver, its record in the journal, and its keeper.
+//
+// A pass gives it input (`call`, `poll`), then has it `store`. If the commit succeeds, `act` lets
+// the world see the result. If it fails, this object is discarded and loaded again.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "keepers/tether.h"
+#include "reactor/context.h"
+#include "sessions/record.h"
+
+namespace berth::daemon {
+
+class Hosted {
+ public:
+  // `on_ready` asks for a `poll`.
+  static Result<std::unique_ptr<Hosted>> load(Context& context, std::int64_t number,
+                                              io::Callback on_ready);
+  static std::unique_ptr<Hosted> create(Context& context, core::State state, adapters::Setup setup,
+                                        io::Callback on_ready);
+
+  Hosted(Context& context, std::int64_t number, io::Callback on_ready);
+
+  const core::Session& session() const { return driver_->session(); }
+  const core::State& state() const { return session().state(); }
+  // Of the keeper of the current generation.
+  std::string keeper_name() const;
+  // The session as the API shows it. Only for reads, which come before a pass's changes.
+  const std::string& printed_view();
+
+  Result<adapters::Setup> setup() const;
+  void worktree_changed(const Result<core::Worktree>& worktree);
+  bool is_paused() const { return paused_until_.has_value(); }
+  // For the next launch.
+  void set_setup(adapters::Setup setup) { new_setup_ = std::move(setup); }
+
+  void call(const core::Call& call);
+  void poll();
+  void give_up(const std::string& message);
+
+  std::optional<Millis> steady_deadline() const;
+  std::optional<Millis> wall_deadline() const;
+  // Whether all that the keeper held when this was loaded has been taken in.
+  bool caught_up() const { return !tether_ || tether_->caught_up(); }
+
+  // Returns the calls' replies, to be stored with the rest.
+  std::vector<core::Reply> store();
+  void act();
+
+  // After a failed commit, on the session as loaded again. It takes no input until `time`, so that
+  // output waits in the keeper, but what `discarded` was told to stop still stops.
+  void pause_until(Millis time, const Hosted& discarded);
+
+ private:
+  void apply(const std::function<void(core::Session&)>& input);
+  void prepare_processes();
+  void prepare_launch();
+  Result<std::vector<core::PastTurn>> turns_on_record() const;
+  void tether();
+
+  Context& context_;
+  io::Callback on_ready_;
+  Record record_;
+  std::unique_ptr<adapters::Driver> driver_;
+  std::unique_ptr<Tether> tether_;
+  std::optional<Millis> paused_until_;
+  Millis catch_up_by_;
+  std::string view_;  // Empty until it is wanted.
+
+  // Decided in this pass.
+  std::optional<adapters::Setup> new_setup_;
+  std::optional<keeper::Agent> launch_;
+  std::vector<adapters::Write> writes_;
+  bool process_ended_ = false;
+
+  // What a Stop has done that is not stored yet.
+  std::string stopped_turn_;
+  bool has_ended_tree_ = false;
+};
+
+// How long after a start the keepers may take to hand over what they held.
+inline constexpr Millis kCatchUpTime = 1000;
+
+}  // namespace berth::daemon

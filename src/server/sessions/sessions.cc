@@ -1,0 +1,270 @@
+#include "sessions/sessions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "jobs/git.h"
+
+namespace berth::daemon {
+namespace {
+
+using journal::Key;
+
+constexpr Millis kRetryAfterFailedCommit = 500;
+constexpr std::size_t kMaxCrashesBytes = kMiB;
+// git does not always take well to two at once in one repository.
+constexpr std::size_t kMaxWorktreeChores = 1;
+
+bool awaits_git(const core::State& state) {
+  return state.worktree && (state.worktree->tenure == core::Tenure::making ||
+                            state.worktree->tenure == core::Tenure::returning);
+}
+
+bool is_over(const core::State& state) {
+  return state.life == core::Life::closed || state.life == core::Life::deleted;
+}
+
+bool has_key(const core::State& state, Key key, const std::string& value) {
+  switch (key) {
+    case Key::number: return std::to_string(state.number) == value;
+    case Key::id: return state.id == value;
+    case Key::name: return state.settings.name == value;
+    case Key::conversation: break;
+  }
+  return state.conversation == value;
+}
+
+}  // namespace
+
+Sessions::Sessions(Context& context) : context_(context), git_(context.loop, kMaxWorktreeChores) {}
+
+Result<> Sessions::recover() {
+  const auto last = context_.journal.last_number();
+  BERTH_TRY(last);
+  last_number_ = *last;
+  const auto numbers = context_.journal.numbers(false);
+  BERTH_TRY(numbers);
+  std::set<std::string> keepers;
+  for (const std::int64_t number : *numbers) {
+    const auto hosted = get(number);
+    BERTH_TRY(hosted);
+    if ((*hosted)->state().process.phase != core::Phase::none) {
+      keepers.insert((*hosted)->keeper_name());
+    }
+  }
+  for (const std::string& name : keeper::list(context_.paths)) {
+    if (!keepers.contains(name)) keeper::sweep(context_.paths, name);
+  }
+  blame_crashes();
+  return {};
+}
+
+// A frame on which the daemon has died twice would take it down for ever.
+void Sessions::blame_crashes() {
+  const std::string crashes =
+      io::read_file(context_.paths.crashes(), kMaxCrashesBytes).value_or("");
+  const std::vector<std::string_view> lines = split_lines(crashes);
+  bool is_current = false;
+  for (const auto& [number, hosted] : loaded_) {
+    if (hosted->state().process.phase == core::Phase::none) continue;
+    for (const std::string_view line : lines) {
+      if (!line.starts_with(hosted->keeper_name() + " ")) continue;
+      is_current = true;
+      if (std::ranges::count(lines, line) < 2) continue;
+      hosted->give_up(
+          "the daemon crashed twice on one frame of this agent's output, so the agent was ended; "
+          "the next message resumes the conversation");
+      touched_.insert(number);
+      break;
+    }
+  }
+  if (!is_current) io::remove_file(context_.paths.crashes());
+}
+
+bool Sessions::caught_up() const {
+  return std::ranges::all_of(loaded_, [](const auto& entry) { return entry.second->caught_up(); });
+}
+
+Result<Hosted*> Sessions::find(View reference) {
+  const auto given = reference.integer();
+  std::string text = given ? std::to_string(*given) : reference.string();
+  if (text.empty()) {
+    return fail(ErrorKind::invalid, "session must be a session's number, name or id");
+  }
+  Key key = to_integer(text) ? Key::number : Key::name;
+  if (is_uuid(text)) {
+    key = Key::id;
+    text = to_lower(text);
+  }
+  const auto number = holder_of(key, text);
+  BERTH_TRY(number);
+  if (*number != 0) {
+    auto hosted = get(*number);
+    if (!hosted || (*hosted)->state().life != core::Life::deleted) return hosted;
+  }
+  return not_found("session", fmt::format("there is no session {}; `berth ls --all` lists them",
+                                          headline(text, kKiB)));
+}
+
+Result<std::int64_t> Sessions::holder_of(Key key, const std::string& value) {
+  // The journal does not have this pass's changes yet.
+  for (const std::int64_t number : touched_) {
+    if (has_key(loaded_.at(number)->state(), key, value)) return number;
+  }
+  return context_.journal.find(key, value);
+}
+
+Result<std::vector<Hosted*>> Sessions::list(bool with_closed) {
+  if (with_closed) {
+    const auto closed = context_.journal.numbers(true);
+    BERTH_TRY(closed);
+    for (const std::int64_t number : *closed) BERTH_TRY(get(number));
+  }
+  std::vector<Hosted*> all;
+  for (const auto& entry : loaded_) {
+    if (with_closed || !is_over(entry.second->state())) all.push_back(entry.second.get());
+  }
+  return all;
+}
+
+Hosted& Sessions::create(core::State state, adapters::Setup setup) {
+  const std::int64_t number = state.number = ++last_number_;
+  if (state.worktree) {
+    const std::string& from = state.worktree->repository;
+    state.settings.cwd =
+        fmt::format("{}/{}-{}-{}", context_.paths.worktrees(),
+                    prefix_within(from.substr(from.rfind('/') + 1), kMaxQuotedBytes), number,
+                    state.id.substr(0, state.id.find('-')));
+  }
+  auto& hosted = loaded_[number];
+  hosted = Hosted::create(context_, std::move(state), std::move(setup), waker(number));
+  return *hosted;
+}
+
+void Sessions::call(Hosted& hosted, const core::Call& call) {
+  touched_.insert(hosted.state().number);
+  hosted.call(call);
+}
+
+void Sessions::poll() {
+  for (const auto& [key, result] : git_.take_ended()) {
+    const auto hosted = loaded_.find(to_integer(key).value_or(0));
+    if (hosted == loaded_.end() || !awaits_git(hosted->second->state())) continue;
+    touched_.insert(hosted->first);
+    hosted->second->worktree_changed(
+        result.and_then([](const Object& made) { return decode<core::Worktree>(Json(made)); }));
+  }
+  steady_.add_due(context_.now.steady, ready_);
+  wall_.add_due(context_.now.wall, ready_);
+  if (context_.presence.take_change()) {
+    for (const auto& [number, hosted] : loaded_) {
+      if (!hosted->state().host.calls.empty()) ready_.insert(number);
+    }
+  }
+  for (const std::int64_t number : std::exchange(ready_, {})) {
+    const auto hosted = loaded_.find(number);
+    if (hosted == loaded_.end()) continue;
+    touched_.insert(number);
+    hosted->second->poll();
+  }
+}
+
+std::vector<core::Reply> Sessions::store() {
+  std::vector<core::Reply> replies;
+  for (const std::int64_t number : touched_) {
+    std::ranges::move(loaded_.at(number)->store(), std::back_inserter(replies));
+  }
+  return replies;
+}
+
+std::set<std::int64_t> Sessions::act() {
+  for (const std::int64_t number : touched_) {
+    loaded_.at(number)->act();
+    schedule(number);
+  }
+  tend_worktrees();
+  for (const std::int64_t number : std::exchange(over_, {})) {
+    const auto hosted = loaded_.find(number);
+    if (hosted == loaded_.end() || !is_over(hosted->second->state())) continue;
+    loaded_.erase(hosted);
+    schedule(number);
+  }
+  return std::exchange(touched_, {});
+}
+
+// After each change to a session, and after it was loaded or unloaded.
+void Sessions::schedule(std::int64_t number) {
+  const auto found = loaded_.find(number);
+  const Hosted* hosted = found != loaded_.end() ? found->second.get() : nullptr;
+  steady_.set(number, hosted != nullptr ? hosted->steady_deadline() : std::nullopt);
+  wall_.set(number, hosted != nullptr ? hosted->wall_deadline() : std::nullopt);
+  if (hosted == nullptr) return;
+  if (awaits_git(hosted->state())) awaiting_git_.insert(number);
+  if (is_over(hosted->state())) over_.insert(number);
+}
+
+// By the stored state, so that it goes on after a restart too.
+void Sessions::tend_worktrees() {
+  std::erase_if(awaiting_git_, [this](std::int64_t number) {
+    const auto hosted = loaded_.find(number);
+    if (hosted == loaded_.end() || !awaits_git(hosted->second->state())) return true;
+    if (git_.is_full() || git_.has(std::to_string(number)) || hosted->second->is_paused())
+      return false;
+    const core::State& state = hosted->second->state();
+    git_.start(std::to_string(number),
+               [worktree = state.worktree.value(), cwd = state.settings.cwd,
+                setup = hosted->second->setup(), is_shared = is_used_by_another(state)](
+                   const std::stop_token& stop) mutable -> Result<Object> {
+                 BERTH_TRY(setup);
+                 const git::Place place{cwd, setup->env, stop};
+                 if (worktree.tenure == core::Tenure::making)
+                   return git::make(place, worktree).map([](const auto& made) {
+                     return encode_object(made);
+                   });
+                 if (is_shared) worktree.kept = "another open session works in it";
+                 return encode_object(is_shared ? worktree : git::hand_back(place, worktree));
+               });
+    return false;
+  });
+}
+
+bool Sessions::is_used_by_another(const core::State& state) const {
+  return std::ranges::any_of(loaded_, [&](const auto& entry) {
+    const core::State& other = entry.second->state();
+    return other.number != state.number && !is_over(other) &&
+           (other.settings.cwd + "/").starts_with(state.settings.cwd + "/");
+  });
+}
+
+Result<> Sessions::roll_back() {
+  for (const std::int64_t number : std::exchange(touched_, {})) {
+    const auto discarded = loaded_.extract(number);
+    const auto hosted = get(number);
+    if (hosted) {
+      (*hosted)->pause_until(context_.now.steady + kRetryAfterFailedCommit, *discarded.mapped());
+    } else if (hosted.error().kind != ErrorKind::not_found) {
+      return fail(hosted.error());
+    }
+    schedule(number);
+  }
+  return {};
+}
+
+Result<Hosted*> Sessions::get(std::int64_t number) {
+  if (const auto found = loaded_.find(number); found != loaded_.end()) return found->second.get();
+  auto hosted = Hosted::load(context_, number, waker(number));
+  BERTH_TRY(hosted);
+  Hosted* const loaded = (loaded_[number] = std::move(*hosted)).get();
+  schedule(number);
+  return loaded;
+}
+
+io::Callback Sessions::waker(std::int64_t number) {
+  return [this, number] { ready_.insert(number); };
+}
+
+}  // namespace berth::daemon

@@ -1,0 +1,68 @@
+// All sessions. The open ones are in memory; a closed one is loaded for the pass that needs it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "jobs/chores.h"
+#include "sessions/agenda.h"
+#include "sessions/hosted.h"
+
+namespace berth::daemon {
+
+class Sessions {
+ public:
+  explicit Sessions(Context& context);
+
+  // Loads the open sessions, and ends the keepers that belong to none.
+  Result<> recover();
+  bool caught_up() const;
+
+  // `reference` is a number, a name or an id.
+  Result<Hosted*> find(View reference);
+  // The number of the session that has this key, or 0.
+  Result<std::int64_t> holder_of(journal::Key key, const std::string& value);
+  Result<std::vector<Hosted*>> list(bool with_closed);
+
+  // Gives the session its number.
+  Hosted& create(core::State state, adapters::Setup setup);
+  // Use this, not Hosted::call, so that the result is stored.
+  void call(Hosted& hosted, const core::Call& call);
+
+  // The steps of a pass.
+  void poll();
+  std::vector<core::Reply> store();
+  // Returns the sessions that may have new events.
+  std::set<std::int64_t> act();
+  // After a failed commit. An error means that the journal cannot even be read.
+  Result<> roll_back();
+
+  std::optional<Millis> steady_deadline() const { return steady_.next(); }
+  std::optional<Millis> wall_deadline() const { return wall_.next(); }
+
+ private:
+  Result<Hosted*> get(std::int64_t number);
+  io::Callback waker(std::int64_t number);
+  void schedule(std::int64_t number);
+  void blame_crashes();
+  void tend_worktrees();
+  bool is_used_by_another(const core::State& state) const;
+
+  Context& context_;
+  std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
+  Chores git_;  // By session number.
+  std::set<std::int64_t> awaiting_git_;
+  std::int64_t last_number_ = 0;
+  std::set<std::int64_t> ready_;    // To be polled.
+  std::set<std::int64_t> touched_;  // To be stored.
+  std::set<std::int64_t> over_;     // To be unloaded, unless they open again in this pass.
+  Agenda steady_;
+  Agenda wall_;
+};
+
+}  // namespace berth::daemon

@@ -1,0 +1,183 @@
+// What is written is what is read, for generated values and any split of their bytes. The fuzz
+// targets start from bytes, and so have no original to compare with.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <rapidcheck/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cmath>
+
+#include "app_server/channel.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "io/fd.h"
+#include "keepers/link.h"
+#include "models/sse.h"
+#include "rpc/framer.h"
+
+namespace berth {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+// These draw inside a property, so RapidCheck shrinks what they drew.
+std::size_t below(std::size_t bound) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, bound));
+}
+
+std::string any_bytes() { return *rc::gen::arbitrary<std::string>(); }
+
+Texts any_texts() {
+  Texts texts(below(6));
+  for (std::string& text : texts) text = any_bytes();
+  return texts;
+}
+
+void in_pieces(std::string_view bytes, const std::function<void(std::string_view)>& take) {
+  const std::size_t size = 1 + below(40);
+  for (std::size_t at = 0; at < bytes.size(); at += size) take(bytes.substr(at, size));
+}
+
+std::uint64_t any_bits() {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>());
+}
+
+Json any_json(std::size_t depth) {
+  const std::size_t kind = below(depth == 0 ? 4 : 6);
+  if (kind == 0) return nullptr;
+  if (kind == 1) return below(2) == 1;
+  if (kind == 2) return static_cast<std::int64_t>(any_bits());
+  if (kind == 3) return Json(repair_utf8(any_bytes()));
+  Json all = kind == 4 ? Json(Array{}) : Json(Object{});
+  for (std::size_t left = below(4); left > 0; --left) {
+    (kind == 4 ? all.get_array().emplace_back(nullptr)
+               : all.get_object()[repair_utf8(any_bytes())]) = any_json(depth - 1);
+  }
+  return all;
+}
+
+std::string masked_frame(unsigned first, std::string payload) {
+  const std::size_t size = payload.size();
+  std::string frame{static_cast<char>(first), static_cast<char>(0x80 | std::min(size, 126UL))};
+  if (size >= 126) frame += {static_cast<char>(size >> 8), static_cast<char>(size)};
+  const auto mask = std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(any_bits()));
+  for (std::size_t at = 0; at < size; ++at) payload[at] ^= mask.at(at % 4);
+  return frame.append(mask.data(), mask.size()) + payload;
+}
+
+RC_GTEST_PROP(Properties, JsonReadsBack, ()) {
+  const Json value = any_json(3);
+  for (const auto& text :
+       {print_json(value), print_pretty_json(value), print_canonical_json(value)}) {
+    RC_LOG(text);
+    RC_ASSERT(static_cast<bool>(parse_json(text).value() == value));
+  }
+}
+
+RC_GTEST_PROP(Properties, ADoubleKeepsEveryBit, ()) {
+  const auto number = std::bit_cast<double>(any_bits());
+  RC_PRE(std::isfinite(number));
+  RC_ASSERT(View(parse_json(print_json(Json(number))).value()).number().value() == number);
+}
+
+RC_GTEST_PROP(Properties, OnlyHalfASurrogatePairIsReplaced, ()) {
+  std::string escaped;
+  std::u32string expected;
+  for (std::size_t left = below(8); left > 0; --left) {
+    const auto unit = static_cast<char32_t>(0xD600 + below(0xC00));
+    escaped += fmt::format("\\u{:04x}", static_cast<unsigned>(unit));
+    if (!expected.empty() && expected.back() >> 10 == 0x36 && unit >> 10 == 0x37) {
+      expected.back() = 0x10000 + ((expected.back() & 0x3FF) << 10) + (unit & 0x3FF);
+    } else {
+      expected += unit;
+    }
+  }
+  const Json parsed = parse_json('"' + escaped + '"').value();
+  std::string_view text = View(parsed).text();
+  for (const char32_t code : expected) {
+    RC_ASSERT(!text.empty() && first_character(text).code == (code >> 11 == 0x1B ? 0xFFFD : code));
+    text.remove_prefix(first_character(text).size);
+  }
+  RC_ASSERT(text.empty());
+}
+
+RC_GTEST_PROP(Properties, AFramerSkipsOnlyWhatIsTooLarge, ()) {
+  const auto framing = below(2) == 0 ? rpc::Framing::lines : rpc::Framing::headers;
+  const std::size_t limit = below(200);
+  std::string bytes;
+  Texts expected;
+  for (const std::string& text : any_texts()) {
+    const std::string body = print_json(Json(text));
+    bytes += rpc::frame(framing, body);
+    expected.push_back(body.size() > limit ? "oversized" : body);
+  }
+  rpc::Framer framer(framing, {}, limit);
+  Texts found;
+  in_pieces(bytes, [&](std::string_view piece) {
+    framer.append(piece);
+    while (const auto frame = framer.next())
+      found.emplace_back(frame->oversized ? "oversized" : frame->text);
+  });
+  RC_ASSERT(found == expected);
+  RC_ASSERT(framer.position().offset == bytes.size());
+}
+
+RC_GTEST_PROP(Properties, ALinkTakesAllOutputAndSkipsUnknownMessages, ()) {
+  using keeper::wire::Type;
+  const std::uint64_t start = any_bits() / 2;
+  std::string bytes;
+  std::string expected;
+  keeper::wire::append(bytes, Type::welcome, {1 + below(9), start});
+  for (const std::string& text : any_texts()) {
+    keeper::wire::append(bytes, static_cast<Type>(100 + below(100)), {}, text);
+    keeper::wire::append(bytes, Type::output, {start + expected.size()}, text);
+    expected += text;
+  }
+  keeper::Link link(start);
+  std::string output;
+  in_pieces(bytes,
+            [&](std::string_view piece) { RC_ASSERT(link.receive(piece, output).has_value()); });
+  RC_ASSERT(output == expected);
+}
+
+RC_GTEST_PROP(Properties, EventsReadBackWithAnyEndOfLine, ()) {
+  const std::string end = Texts{"\n", "\r", "\r\n"}.at(below(3));
+  std::string bytes;
+  Texts expected;
+  for (const std::string& text : any_texts()) {
+    const std::string line = print_json(Json(text));
+    bytes += fmt::format(": comment{0}event: type{0}data: {1}{0}data:{1}{0}{0}", end, line);
+    expected.push_back(fmt::format("type {0}\n{0}", line));
+  }
+  Texts found;
+  models::SseParser parser(
+      [&](auto type, auto data) { found.push_back(fmt::format("{} {}", type, data)); });
+  in_pieces(bytes, [&](std::string_view piece) { RC_ASSERT(parser.feed(piece)); });
+  RC_ASSERT(found == expected);
+}
+
+RC_GTEST_PROP(Properties, WebSocketFragmentsJoinAroundPings, ()) {
+  Texts expected = any_texts();
+  std::string bytes = "GET / HTTP/1.1\r\nSec-WebSocket-Key: a2V5\r\n\r\n";
+  for (std::string& text : expected) {
+    text.append(below(300), 'x');
+    const std::size_t middle = below(text.size() + 1);
+    bytes += masked_frame(0x01, text.substr(0, middle)) + masked_frame(0x89, "ping");
+    bytes += masked_frame(0x80, text.substr(middle));
+  }
+  const io::Fd input(::memfd_create("input", 0));
+  const io::Fd output(::memfd_create("output", 0));
+  RC_ASSERT(io::write_all(input.get(), bytes).has_value());
+  ::lseek(input.get(), 0, SEEK_SET);
+  Texts found;
+  bridges::app_server::Channel(input.get(), output.get(), -1).serve([&](const rpc::Frame& frame) {
+    found.emplace_back(frame.text);
+  });
+  RC_ASSERT(found == expected);
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,132 @@
+// The functions through which the daemon touches the world, defined again for a simulated one. The
+// linker takes these in place of the real ones, so the daemon's code has no hook for tests.
+#include <unistd.h>
+
+#include "config/config.h"
+#include "homes/homes.h"
+#include "io/file.h"
+#include "io/log.h"
+#include "io/service.h"
+#include "io/socket.h"
+#include "io/system.h"
+#include "keepers/link.h"
+#include "reactor/loop.h"
+#include "sim/world.h"
+
+namespace berth {
+namespace {
+
+sim::World& world() { return sim::World::current(); }
+
+}  // namespace
+
+// ---- Time and chance
+
+Time io::now() { return world().schedule().now; }
+
+std::string io::random_uuid() {
+  const std::uint64_t bits = world().schedule().dice.next();
+  return fmt::format("{:08x}-0000-4000-8000-0000{:08x}", bits >> 32, bits & 0xFFFFFFFF);
+}
+
+// ---- The loop
+
+struct io::Loop::Impl {
+  Callback on_termination;
+};
+
+io::Loop::Loop() : impl_(std::make_unique<Impl>()) {}
+io::Loop::~Loop() = default;
+
+void io::Loop::run_due(bool block) {
+  if (!world().move(block)) impl_->on_termination();
+}
+
+void io::Loop::on_termination(Callback callback) { impl_->on_termination = std::move(callback); }
+
+struct io::Watch::Impl : sim::Interest {};
+
+io::Watch::Watch(Loop&, int fd, Callback on_ready)
+    : impl_(std::make_shared<Impl>(Impl{{fd, std::move(on_ready)}})) {
+  world().machine().watch(*impl_);
+}
+
+io::Watch::~Watch() { world().machine().unwatch(*impl_); }
+void io::Watch::await_readable() { impl_->readable = true; }
+void io::Watch::await_writable() { impl_->writable = true; }
+
+io::Alarm::Alarm(Loop& loop, Clock clock)
+    : timer_(world().machine().open()), watch_(loop, timer_.get(), [] {}) {
+  world().machine().set_clock(timer_.get(), clock);
+}
+
+void io::Alarm::set(std::optional<Millis> time) {
+  world().machine().set_timer(timer_.get(), time);
+  watch_.await_readable();
+}
+
+// ---- Descriptors
+
+io::Fd::~Fd() {
+  if (fd_ >= sim::kFirstDescriptor) {
+    world().machine().close(fd_);
+  } else if (fd_ >= 0) {
+    ::close(fd_);
+  }
+}
+
+Result<io::Pipe> io::make_pipe() {
+  return Pipe{world().machine().open(), world().machine().open()};
+}
+
+void io::set_non_blocking(int) {}
+
+Result<io::Fd> io::accept_from(int) { return world().machine().accept(); }
+
+std::optional<std::size_t> io::read_some(int fd, std::string& into, std::size_t max_bytes) {
+  return world().machine().read(fd, into, max_bytes);
+}
+
+std::optional<std::size_t> io::send_some(int socket, std::string_view bytes) {
+  return world().machine().send(socket, bytes);
+}
+
+// ---- Keepers
+
+Result<> keeper::launch(const io::Paths&, const std::string& name, const Agent& agent) {
+  return world().launch(name, agent);
+}
+
+Result<io::Fd> keeper::connect(const io::Paths&, const std::string& name) {
+  return world().connect(name);
+}
+
+bool keeper::sweep(const io::Paths&, const std::string& name) { return world().sweep(name); }
+
+std::vector<std::string> keeper::list(const io::Paths&) { return world().keeper_names(); }
+
+// ---- Files. Every folder and program exists, and no other file but the journal.
+
+Result<daemon::Config> daemon::read_config(const io::Paths&) { return world().config(); }
+
+void io::append_to_log(const std::string&, std::string_view text) {
+  world().schedule().trace("log {}", text);
+}
+
+Result<std::string> io::read_file(const std::string& path, std::size_t) {
+  return not_found("file", path + " does not exist");
+}
+
+void io::remove_file(const std::string&) {}
+io::Fd io::watch_for_removal(const std::string&) { return {}; }
+bool io::is_folder(const std::string&) { return true; }
+std::string io::sibling_program(const std::string& name) { return name; }
+
+std::optional<std::string> io::find_program(const std::string& name, const Environment&,
+                                            const std::string&) {
+  return name;
+}
+
+bool homes::is_in_use(Protocol, const std::string&, const std::string&) { return false; }
+
+}  // namespace berth
