@@ -13,8 +13,8 @@
 #include "base/time.h"
 #include "input.h"
 #include "io/fd.h"
+#include "keeper/orders.h"
 #include "keeper/tree.h"
-#include "keepers/link.h"
 #include "output.h"
 
 namespace berth::keeper {

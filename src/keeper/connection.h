@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "input.h"
+#include "keeper/orders.h"
 #include "keeper/wire.h"
-#include "keepers/link.h"
 #include "output.h"
 
 namespace berth::keeper {

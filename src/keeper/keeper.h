@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "launch.h"
+#include "keeper/orders.h"
 
 namespace berth::keeper {
 

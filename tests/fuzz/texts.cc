@@ -48,14 +48,14 @@ std::string patched(std::string_view before, std::string_view diff) {
   return after;
 }
 
-void check_rows(const tui::Lines& rows, const cli::Style& style) {
+void check_rows(const tui::Lines& rows, const Style& style) {
   for (const std::string& row : rows) {
-    require_equal(row, cli::one_line(row), "a row is valid UTF-8, and has no control character");
-    require(cli::width_of(row) <= style.columns, fmt::format("this row fits: {:?}", row));
+    require_equal(row, one_line(row), "a row is valid UTF-8, and has no control character");
+    require(width_of(row) <= style.columns, fmt::format("this row fits: {:?}", row));
   }
 }
 
-cli::Style style_for(std::string_view bytes) {
+Style style_for(std::string_view bytes) {
   return {.columns = tui::kMinColumns + (bytes.size() % 40)};
 }
 
@@ -92,7 +92,7 @@ void check_text(std::string_view bytes) {
   }
   const std::string folded = fold_case(text);
   require(is_utf8(folded) && folded.size() == text.size(), "folding moves no character");
-  const std::string shown = cli::visible(bytes);
+  const std::string shown = visible(bytes);
   require(is_utf8(shown) && !contains(shown, "\x1b") && !contains(shown, "\r"),
           "it is safe to show");
   require(from_base64(to_base64(bytes)) == bytes, "base64 reads back");
@@ -127,7 +127,7 @@ void check_keys(std::string_view bytes) {
     if (editor.text().size() <= bytes.size()) editor.press(key);
   }
   require(is_utf8(editor.text()), "a draft is valid UTF-8");
-  const cli::Style style = style_for(bytes);
+  const Style style = style_for(bytes);
   tui::Frame frame;
   editor.draw(style, tui::kMinRows, frame);
   check_rows(frame.lines, style);
@@ -136,9 +136,9 @@ void check_keys(std::string_view bytes) {
 }
 
 void check_markdown(std::string_view bytes) {
-  const cli::Style style = style_for(bytes);
+  const Style style = style_for(bytes);
   check_rows(tui::render_markdown(style, bytes), style);
-  check_rows(tui::wrap(style, bytes, cli::Ink::plain), style);
+  check_rows(tui::wrap(style, bytes, Ink::plain), style);
 }
 
 }  // namespace berth::fuzz

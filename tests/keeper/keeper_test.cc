@@ -12,6 +12,7 @@
 #include "io/file.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "keepers/keepers.h"
 #include "keepers/link.h"
 #include "output.h"
 

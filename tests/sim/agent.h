@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "adapters/adapter.h"
-#include "api/types.h"
+#include "core/types.h"
 #include "sim/referee.h"
 
 namespace berth::sim {

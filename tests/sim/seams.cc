@@ -9,6 +9,7 @@
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "keepers/keepers.h"
 #include "keepers/link.h"
 #include "reactor/loop.h"
 #include "sim/world.h"
@@ -107,7 +108,7 @@ std::vector<std::string> keeper::list(const io::Paths&) { return world().keeper_
 
 // ---- Files. Every folder and program exists, and no other file but the journal.
 
-Result<daemon::Config> daemon::read_config(const io::Paths&) { return world().config(); }
+Result<Config> read_config(const io::Paths&) { return world().config(); }
 
 void io::append_to_log(const std::string&, std::string_view text) {
   world().schedule().trace("log {}", text);

@@ -39,7 +39,7 @@ class World {
   static World& current();
   Schedule& schedule() { return schedule_; }
   Machine& machine() { return machine_; }
-  const daemon::Config& config() const { return config_; }
+  const Config& config() const { return config_; }
   // Returns when the daemon is to have a pass; false if it is to end instead.
   bool move(bool daemon_waits);
   Result<> launch(const std::string& name, const keeper::Agent& command);
@@ -69,7 +69,7 @@ class World {
 
   Schedule& schedule_;
   io::Paths paths_{"/simulated", "/simulated/config.toml"};
-  daemon::Config config_;
+  Config config_;
   Machine machine_;
   Disk disk_;
   std::optional<journal::Journal> journal_;

@@ -2,21 +2,20 @@
 
 #include <fmt/format.h>
 
-#include "acp/extension.h"
-#include "adapters/translate.h"
 #include "agent/context.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "io/system.h"
 #include "protocols/acp.h"
+#include "protocols/mcp.h"
 
 namespace berth::builtin {
 namespace {
 
-namespace acp = adapters::acp;
-using adapters::text_block;
+namespace acp = protocols::acp;
 using models::BlockKind;
 using models::Role;
+using protocols::mcp::text_block;
 
 // Past this, the client gets what the model gets, when the command ends.
 constexpr std::size_t kMaxStreamedOutputBytes = 256 * kKiB;
@@ -124,7 +123,7 @@ void AcpClient::notice(const std::string& text, const std::string& subagent) {
   update("agent_thought_chunk", {{"content", text_block(text + '\n')}});
 }
 
-void AcpClient::used(const core::Usage& usage) {
+void AcpClient::used(const api::Usage& usage) {
   if (abilities_.extension) return extend("_berth/used", {{"usage", encode(usage)}});
   usage_.add(usage);
 }
@@ -176,7 +175,7 @@ void AcpClient::end_call(const Call& call, const tools::Outcome& outcome) {
   update("tool_call_update", std::move(fields), call.subagent);
 }
 
-Result<std::string> AcpClient::ask(const core::Question& question, std::stop_token stop) {
+Result<std::string> AcpClient::ask(const api::Question& question, std::stop_token stop) {
   if (!abilities_.extension && !abilities_.forms) {
     return fail(ErrorKind::unsupported, "This client cannot show a question. Ask in your reply.");
   }

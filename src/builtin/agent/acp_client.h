@@ -20,13 +20,13 @@ class AcpClient final : public Client {
   AcpClient(rpc::Peer& peer, std::string session, Abilities abilities);
 
   // What the client has not been told of.
-  core::Usage take_usage() { return std::exchange(usage_, {}); }
+  api::Usage take_usage() { return std::exchange(usage_, {}); }
 
   void began(const std::string& mark) override;
   void next_message() override;
   void say(models::BlockKind kind, std::string_view text, const std::string& subagent) override;
   void notice(const std::string& text, const std::string& subagent) override;
-  void used(const core::Usage& usage) override;
+  void used(const api::Usage& usage) override;
   void filled(std::int64_t tokens, std::int64_t of) override;
   void background(bool busy) override;
   void plan(View steps) override;
@@ -34,7 +34,7 @@ class AcpClient final : public Client {
   Approval approve(const Call& call, std::stop_token stop) override;
   void output(const Call& call, std::string_view text) override;
   void end_call(const Call& call, const tools::Outcome& outcome) override;
-  Result<std::string> ask(const core::Question& question, std::stop_token stop) override;
+  Result<std::string> ask(const api::Question& question, std::stop_token stop) override;
   HostResult call_host(const Call& call, std::stop_token stop) override;
   void replay(const Record& record) override;
 
@@ -49,7 +49,7 @@ class AcpClient final : public Client {
   std::string session_;
   Abilities abilities_;
   std::string message_;
-  core::Usage usage_;
+  api::Usage usage_;
   std::size_t output_bytes_ = 0;                // Of the running call.
   std::map<std::string, models::Block> calls_;  // That a replay has yet to show.
 };

@@ -6,7 +6,6 @@
 #include <array>
 #include <thread>
 
-#include "acp/extension.h"
 #include "agent/acp_client.h"
 #include "base/date.h"
 #include "base/text.h"
@@ -15,7 +14,7 @@
 namespace berth::builtin {
 namespace {
 
-namespace acp = adapters::acp;
+namespace acp = protocols::acp;
 
 constexpr std::size_t kMaxSessions = 256;
 constexpr std::string_view kDefaultEffort = "default";
@@ -36,21 +35,21 @@ constexpr std::array<ModeName, 3> kModes{{
 struct Open {
   std::unique_ptr<AcpClient> client;
   std::unique_ptr<Session> session;
-  std::vector<core::Model> models;
+  std::vector<api::Model> models;
   std::atomic<bool> is_running = false;
   std::jthread turn;
 };
 
 Object describe_agent() {
-  const core::Capabilities extended{.steer = true,
-                                    .questions = true,
-                                    .deny_reason = true,
-                                    .instructions = true,
-                                    .headers = true,
-                                    .fork_at = true,
-                                    .switch_account = true,
-                                    .open = true,
-                                    .tools = true};
+  const api::Capabilities extended{.steer = true,
+                                   .questions = true,
+                                   .deny_reason = true,
+                                   .instructions = true,
+                                   .headers = true,
+                                   .fork_at = true,
+                                   .switch_account = true,
+                                   .open = true,
+                                   .tools = true};
   Object agent = acp::describe_agent("berth-agent", {"list", "resume", "fork", "close"});
   acp::extend(agent["agentCapabilities"].as_object(), encode_object(extended));
   return agent;
@@ -59,12 +58,12 @@ Object describe_agent() {
 Object settings_of(const Open& open) {
   const Choices choices = open.session->choices();
   const std::string_view mode = std::ranges::find(kModes, choices.mode, &ModeName::mode)->id;
-  std::vector<core::Model> modes;
+  std::vector<api::Model> modes;
   modes.reserve(kModes.size());
   for (const ModeName& one : kModes) {
     modes.push_back({std::string(one.id), std::string(one.name), std::string(one.description)});
   }
-  std::vector<core::Model> efforts{{std::string(kDefaultEffort)}};
+  std::vector<api::Model> efforts{{std::string(kDefaultEffort)}};
   for (std::string& effort : models::efforts()) efforts.push_back({std::move(effort)});
   Object settings = acp::settings_reply(mode, modes, choices.model->name(), open.models);
   settings["configOptions"].as_array().emplace_back(
@@ -131,7 +130,7 @@ class Server {
  private:
   Object list(std::string_view cwd) const {
     Array sessions;
-    for (const core::Adoptable& one : list_conversations(defaults_.home)) {
+    for (const api::Adoptable& one : list_conversations(defaults_.home)) {
       if (!cwd.empty() && one.cwd != cwd) continue;
       sessions.push_back(Object{{"sessionId", one.conversation},
                                 {"cwd", one.cwd},
@@ -204,7 +203,7 @@ class Server {
     if (method == "session/set_model") BERTH_TRY(session.set_model(params["modelId"].string()));
     if (method == "_berth/title") BERTH_TRY(session.set_title(params["title"].string()));
     if (method == "_berth/tools") {
-      auto tools = decode<std::vector<core::Tool>>(params["tools"]);
+      auto tools = decode<std::vector<api::Tool>>(params["tools"]);
       BERTH_TRY(tools);
       BERTH_TRY(session.set_host_tools(std::move(*tools)));
     }
@@ -239,7 +238,7 @@ class Server {
           const Ending ending = open.session->run(std::move(prompt), stop);
           const auto& fault = ending.fault;
           // A stop reason alone would not tell an editor's user what to do.
-          if (!abilities_.extension && fault && fault->cause == core::Cause::budget) {
+          if (!abilities_.extension && fault && fault->cause == api::Cause::budget) {
             open.client->notice(fault->message, "");
           }
           const Object reply =

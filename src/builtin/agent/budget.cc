@@ -23,8 +23,8 @@ Result<> complete(std::optional<Number>& figure, std::string_view key, const cha
 }
 
 template <class Number>
-core::Fault spent(Number figure, std::string_view unit, std::string_view key) {
-  return {core::Cause::budget,
+api::Fault spent(Number figure, std::string_view unit, std::string_view key) {
+  return {api::Cause::budget,
           fmt::format("the turn used up its budget of {} {}; send a message to continue, or raise "
                       "budget.{}",
                       figure, unit, key)};
@@ -42,11 +42,11 @@ Result<Budget> read_budget(View option, const io::Environment& environment) {
   return budget;
 }
 
-void Spending::add(const core::Usage& usage) {
+void Spending::add(const api::Usage& usage) {
   tokens += usage.input_tokens.value_or(0) + usage.output_tokens.value_or(0);
 }
 
-std::optional<core::Fault> overrun(const Budget& budget, const Spending& spending) {
+std::optional<api::Fault> overrun(const Budget& budget, const Spending& spending) {
   if (budget.seconds && spending.out_of_time) return spent(*budget.seconds, "s of time", "seconds");
   if (budget.tokens && spending.tokens >= *budget.tokens) {
     return spent(*budget.tokens, "tokens", "tokens");

@@ -21,7 +21,7 @@ BOOST_DESCRIBE_STRUCT(Budget, (), (steps, tokens, seconds))
 Result<Budget> read_budget(View option, const io::Environment& environment);
 
 struct Spending {
-  void add(const core::Usage& usage);
+  void add(const api::Usage& usage);
 
   std::int64_t steps = 0;
   std::int64_t tokens = 0;
@@ -29,6 +29,6 @@ struct Spending {
 };
 
 // Why the turn may not go on, if so.
-std::optional<core::Fault> overrun(const Budget& budget, const Spending& spending);
+std::optional<api::Fault> overrun(const Budget& budget, const Spending& spending);
 
 }  // namespace berth::builtin

@@ -81,7 +81,7 @@ tools::Outcome Loop::outcome_of(const Call& call) {
 }
 
 // The host asks for approval itself.
-tools::Tool Loop::host_tool(const core::Tool& tool) {
+tools::Tool Loop::host_tool(const api::Tool& tool) {
   const auto run = [this](const tools::Run& running) {
     const HostResult result = turn_.client.call_host(*running_call_, running.stop);
     if (result.ends_turn) is_finished_ = true;
@@ -101,7 +101,7 @@ tools::Outcome Loop::delegate(const std::string& prompt) {
   }
   const Ending ending = child.run();
   if (ending.fault) return refusal("The sub-agent failed: " + ending.fault->message);
-  if (ending.outcome != core::Outcome::completed) return refusal("The sub-agent was stopped.");
+  if (ending.outcome != api::Outcome::completed) return refusal("The sub-agent was stopped.");
   return {.text = turn_.toolbox.fit(child.last_text_)};
 }
 

@@ -46,7 +46,7 @@ class Client {
   virtual void next_message() = 0;
   virtual void say(models::BlockKind kind, std::string_view text, const std::string& subagent) = 0;
   virtual void notice(const std::string& text, const std::string& subagent) = 0;
-  virtual void used(const core::Usage& usage) = 0;
+  virtual void used(const api::Usage& usage) = 0;
   virtual void filled(std::int64_t tokens, std::int64_t of) = 0;
   virtual void background(bool busy) = 0;
   // `[{text, status}]`.
@@ -58,7 +58,7 @@ class Client {
   virtual void end_call(const Call& call, const tools::Outcome& outcome) = 0;
 
   // The error says why there is no answer.
-  virtual Result<std::string> ask(const core::Question& question, std::stop_token stop) = 0;
+  virtual Result<std::string> ask(const api::Question& question, std::stop_token stop) = 0;
 
   // Runs one of the client's own tools.
   virtual HostResult call_host(const Call& call, std::stop_token stop) = 0;

@@ -36,7 +36,7 @@ Result<> check_exists(const std::string& home, const std::string& id) {
 // Gives each record with its line, and returns how many bytes of the file they are.
 Result<std::size_t> read_records(const std::string& path,
                                  const std::function<void(Record, std::string_view)>& on_record) {
-  const auto text = io::read_file(path, homes::kMaxConversationBytes);
+  const auto text = io::read_file(path, records::kMaxConversationBytes);
   BERTH_TRY(text);
   const std::vector<std::string_view> lines = split_lines(*text);
   std::size_t whole = 0;
@@ -70,28 +70,28 @@ Result<std::string> agent_home(const io::Environment& environment) {
   return fail(ErrorKind::invalid, "there is no folder for history; set BERTH_AGENT_HOME or HOME");
 }
 
-std::vector<core::Adoptable> list_conversations(const std::string& home) {
-  std::vector<core::Adoptable> all;
+std::vector<api::Adoptable> list_conversations(const std::string& home) {
+  std::vector<api::Adoptable> all;
   for (const std::string& name : io::list_folder(folder_in(home))) {
     if (!name.ends_with(kSuffix)) continue;
-    core::Adoptable one{.conversation = name.substr(0, name.size() - kSuffix.size())};
+    api::Adoptable one{.conversation = name.substr(0, name.size() - kSuffix.size())};
     const std::string path = path_of(home, one.conversation);
-    const auto facts = homes::facts_of(path);
+    const auto facts = records::facts_of(path);
     if (!facts || !is_uuid(one.conversation)) continue;
     one.changed = facts->changed;
-    homes::peek_at_start(path, [&](View line) {
+    records::peek_at_start(path, [&](View line) {
       const Record record = decode<Record>(line).value_or(Record{});
       if (!record.cwd.empty()) one.cwd = record.cwd;
       if (record.message) one.title = headline(text_of(*record.message), kMaxListedBytes);
       return !record.message;
     });
-    homes::peek_at_end(path, homes::kMaxPeekBytes, [&](View line) {
+    records::peek_at_end(path, records::kMaxPeekBytes, [&](View line) {
       if (line["title"]) one.title = line["title"].text();
       return true;
     });
     all.push_back(std::move(one));
   }
-  std::ranges::sort(all, std::greater(), &core::Adoptable::changed);
+  std::ranges::sort(all, std::greater(), &api::Adoptable::changed);
   return all;
 }
 
@@ -110,7 +110,7 @@ Result<std::unique_ptr<History>> History::open(const std::string& home, const st
   BERTH_TRY(history->lock());
   const std::string path = path_of(home, id);
   if (!from.empty() && !io::is_same_file(path_of(from, id), path)) {
-    BERTH_TRY(homes::copy_records(path_of(from, id), path));
+    BERTH_TRY(records::copy_records(path_of(from, id), path));
   }
   const auto whole = read_records(path, [](const Record&, std::string_view) {});
   BERTH_TRY(whole);

@@ -19,8 +19,8 @@ namespace berth::builtin {
 inline constexpr std::int64_t kHistoryFormat = 1;
 
 struct Ending {
-  core::Outcome outcome = core::Outcome::completed;
-  std::optional<core::Fault> fault;
+  api::Outcome outcome = api::Outcome::completed;
+  std::optional<api::Fault> fault;
 };
 BOOST_DESCRIBE_STRUCT(Ending, (), (outcome, fault))
 
@@ -53,7 +53,7 @@ BOOST_DESCRIBE_STRUCT(Record, (),
 Result<std::string> agent_home(const io::Environment& environment);
 
 // Newest first.
-std::vector<core::Adoptable> list_conversations(const std::string& home);
+std::vector<api::Adoptable> list_conversations(const std::string& home);
 
 // It holds the conversation's lock, so that no conversation has two writers. Any thread may append.
 class History {

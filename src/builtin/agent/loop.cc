@@ -9,8 +9,8 @@
 namespace berth::builtin {
 namespace {
 
-using core::Cause;
-using core::Outcome;
+using api::Cause;
+using api::Outcome;
 using models::BlockKind;
 using models::Finish;
 using models::Role;
@@ -20,7 +20,7 @@ constexpr std::int64_t kCompactAtPercent = 80;
 constexpr std::size_t kTranscriptBytesPerToken = 2;
 constexpr int kMaxCompactionTries = 4;
 
-Ending failure(core::Fault fault) { return {Outcome::failed, std::move(fault)}; }
+Ending failure(api::Fault fault) { return {Outcome::failed, std::move(fault)}; }
 
 }  // namespace
 
@@ -122,7 +122,7 @@ std::vector<tools::Tool> Loop::offered_tools() {
                              [this] { is_finished_ = true; }};
     for (tools::Tool& tool : own_tools(turn_.client, actions)) tools.push_back(std::move(tool));
   }
-  for (const core::Tool& tool : turn_.host_tools) {
+  for (const api::Tool& tool : turn_.host_tools) {
     const auto own = std::ranges::find(tools, tool.name, [](auto& one) { return one.spec.name; });
     if (own != tools.end()) tools.erase(own);
     tools.push_back(host_tool(tool));

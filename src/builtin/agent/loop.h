@@ -13,7 +13,7 @@
 #include "agent/context.h"
 #include "agent/prompts.h"
 #include "agent/steers.h"
-#include "core/host.h"
+#include "api/types.h"
 #include "models/model.h"
 #include "tools/toolbox.h"
 
@@ -25,7 +25,7 @@ struct Turn {
   models::Model& model;
   tools::Toolbox& toolbox;
   std::set<std::string>& always_allowed;
-  std::vector<core::Tool> host_tools;
+  std::vector<api::Tool> host_tools;
   Briefing briefing;
   std::string effort;
   std::map<std::string, std::string> headers;
@@ -65,7 +65,7 @@ class Loop {
 
   Result<> run_call(const models::Block& block, const std::vector<tools::Tool>& tools);
   tools::Outcome outcome_of(const Call& call);
-  tools::Tool host_tool(const core::Tool& tool);
+  tools::Tool host_tool(const api::Tool& tool);
   tools::Outcome delegate(const std::string& prompt);
 
   Turn& turn_;

@@ -123,7 +123,7 @@ int main(int argc, char** argv) try {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   const auto complain = [](const berth::Error& error, std::string_view remedy) {
-    fmt::print(stderr, "berth-agent: {}{}\n", berth::cli::visible(error.message), remedy);
+    fmt::print(stderr, "berth-agent: {}{}\n", berth::visible(error.message), remedy);
   };
   auto options = parse(std::span(argv, argc).subspan(1));
   if (!options) {

@@ -45,7 +45,7 @@ tools::Tool tool_from(const Own& own) {
 }
 
 tools::Outcome ask_user(Client& client, View arguments, const tools::Run& run) {
-  core::Question question{.text = arguments["question"].string()};
+  api::Question question{.text = arguments["question"].string()};
   for (const View choice : arguments["choices"].items())
     question.choices.push_back({choice.string()});
   const auto answer = client.ask(question, run.stop);

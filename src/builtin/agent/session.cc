@@ -102,8 +102,8 @@ void Session::set_mode(Mode mode) {
   choices_.mode = mode;
 }
 
-Result<> Session::set_host_tools(std::vector<core::Tool> tools) {
-  for (const core::Tool& tool : tools) {
+Result<> Session::set_host_tools(std::vector<api::Tool> tools) {
+  for (const api::Tool& tool : tools) {
     const bool is_own = is_one_of(tool.name, {"read", "write", "edit", "search", "shell", "job",
                                               "ask_user", "plan", "task", "task_finish"});
     if (!is_own || tool.overrides_built_in) continue;
@@ -164,7 +164,7 @@ Ending Session::run(Prompt prompt, const std::stop_token& stop) {
   const Result<> begun = store_choices(chosen)
                              .and_then([&] { return history_->append({.turn = mark}); })
                              .and_then([&] { return loop.begin(std::move(prompt.blocks)); });
-  Ending end{core::Outcome::failed};
+  Ending end{api::Outcome::failed};
   if (begun) {
     client_.began(mark);
     toolbox_->begin_turn();
@@ -174,7 +174,7 @@ Ending Session::run(Prompt prompt, const std::stop_token& stop) {
       client_.notice(kept.error().message, "");
     }
   } else {
-    end.fault = {core::Cause::internal, begun.error().message};
+    end.fault = {api::Cause::internal, begun.error().message};
   }
   steers_.close();
   return end;

@@ -29,7 +29,7 @@ struct Choices {
   std::shared_ptr<models::Model> model;
   std::string effort;
   Mode mode = Mode::usual;
-  std::vector<core::Tool> host_tools;
+  std::vector<api::Tool> host_tools;
 };
 
 struct Prompt {
@@ -52,7 +52,7 @@ class Session {
   // Empty for the service's default.
   Result<> set_effort(const std::string& effort);
   void set_mode(Mode mode);
-  Result<> set_host_tools(std::vector<core::Tool> tools);
+  Result<> set_host_tools(std::vector<api::Tool> tools);
   Result<> set_title(const std::string& title);
 
   // Shows the client the turns after the one with the mark `after`, or all of them.

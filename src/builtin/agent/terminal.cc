@@ -17,8 +17,6 @@
 namespace berth::builtin {
 namespace {
 
-using cli::Ink;
-
 constexpr std::size_t kMaxLineBytes = kMiB;
 constexpr std::size_t kMaxShownResultBytes = 600;
 constexpr int kFailed = 1;
@@ -65,7 +63,7 @@ int Terminal::run(Session& session, const std::string& text) {
   const Ending ending = session.run({{{.text = repair_utf8(text)}}}, stop.get_token());
   set_turn(std::nullopt);
   replay({.end = ending});
-  if (ending.outcome == core::Outcome::completed) return 0;
+  if (ending.outcome == api::Outcome::completed) return 0;
   return ending.fault ? kFailed : kInterrupted;
 }
 
@@ -86,7 +84,7 @@ void Terminal::print(std::string_view text) {
 void Terminal::print_line(Ink ink, std::string_view text) {
   const std::scoped_lock lock(mutex_);
   next_message();
-  print(style_.paint(ink, cli::one_line(text)) + '\n');
+  print(style_.paint(ink, one_line(text)) + '\n');
 }
 
 std::optional<std::string> Terminal::read_line(std::string_view prompt,
@@ -113,7 +111,7 @@ void Terminal::next_message() {
 }
 
 void Terminal::say(models::BlockKind kind, std::string_view text, const std::string& subagent) {
-  if (kind == models::BlockKind::text && subagent.empty()) print(cli::visible(text));
+  if (kind == models::BlockKind::text && subagent.empty()) print(visible(text));
 }
 
 void Terminal::notice(const std::string& text, const std::string&) {
@@ -152,9 +150,9 @@ void Terminal::end_call(const Call& call, const tools::Outcome& outcome) {
   }
 }
 
-Result<std::string> Terminal::ask(const core::Question& question, std::stop_token stop) {
+Result<std::string> Terminal::ask(const api::Question& question, std::stop_token stop) {
   print(style_.quote(question.text));
-  for (const core::Choice& choice : question.choices) print_line(Ink::plain, "  - " + choice.label);
+  for (const api::Choice& choice : question.choices) print_line(Ink::plain, "  - " + choice.label);
   if (auto answer = can_ask_ ? read_line("Answer: ", stop) : std::nullopt)
     return repair_utf8(*answer);
   return fail(ErrorKind::agent, "The user did not answer.");
@@ -163,12 +161,12 @@ Result<std::string> Terminal::ask(const core::Question& question, std::stop_toke
 void Terminal::replay(const Record& record) {
   if (record.end && record.end->fault)
     print_line(Ink::red, "Failed: " + record.end->fault->message);
-  if (record.end && record.end->outcome == core::Outcome::interrupted)
+  if (record.end && record.end->outcome == api::Outcome::interrupted)
     print_line(Ink::yellow, "Stopped.");
   if (record.message) {
     switch (record.message->role) {
-      case models::Role::user: print("\n> " + cli::visible(text_of(*record.message))); break;
-      case models::Role::assistant: print(cli::visible(text_of(*record.message))); break;
+      case models::Role::user: print("\n> " + visible(text_of(*record.message))); break;
+      case models::Role::assistant: print(visible(text_of(*record.message))); break;
       case models::Role::tool: print_line(Ink::cyan, "• " + record.action); break;
     }
   }

@@ -28,7 +28,7 @@ class Terminal final : public Client {
   void next_message() override;
   void say(models::BlockKind kind, std::string_view text, const std::string& subagent) override;
   void notice(const std::string& text, const std::string& subagent) override;
-  void used(const core::Usage&) override {}
+  void used(const api::Usage&) override {}
   void filled(std::int64_t, std::int64_t) override {}
   void background(bool) override {}
   void plan(View steps) override;
@@ -36,7 +36,7 @@ class Terminal final : public Client {
   Approval approve(const Call& call, std::stop_token stop) override;
   void output(const Call&, std::string_view) override {}
   void end_call(const Call& call, const tools::Outcome& outcome) override;
-  Result<std::string> ask(const core::Question& question, std::stop_token stop) override;
+  Result<std::string> ask(const api::Question& question, std::stop_token stop) override;
   HostResult call_host(const Call&, std::stop_token) override {
     return {"There is no host.", true};
   }
@@ -45,10 +45,10 @@ class Terminal final : public Client {
  private:
   void print(std::string_view text);
   // On a line of its own.
-  void print_line(cli::Ink ink, std::string_view text);
+  void print_line(Ink ink, std::string_view text);
   std::optional<std::string> read_line(std::string_view prompt, const std::stop_token& stop);
 
-  cli::Style style_;
+  Style style_;
   bool can_ask_;
   std::stop_source quit_;
   std::recursive_mutex mutex_;

@@ -195,7 +195,7 @@ class AnthropicDecoder final : public Decoder {
     const auto raise = [&](std::optional<std::int64_t>& figure, std::string_view key) {
       figure = std::max(figure, tokens(usage[key]));
     };
-    core::Usage& total = draft_.usage;
+    api::Usage& total = draft_.usage;
     raise(uncached_, "input_tokens");
     raise(written_, "cache_creation_input_tokens");
     raise(total.cached_input_tokens, "cache_read_input_tokens");

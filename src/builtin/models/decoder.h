@@ -32,7 +32,7 @@ struct Draft {
   End end = End::cut;
   std::string detail;
   std::vector<Block> blocks;
-  core::Usage usage;
+  api::Usage usage;
 };
 
 class Decoder {

@@ -45,9 +45,9 @@ struct Reply {
   Finish finish = Finish::done;
   // Unless it is `done`, it has only the text that arrived, and no call.
   Message message;
-  core::Usage usage;                           // Of all tries together.
+  api::Usage usage;                            // Of all tries together.
   std::optional<std::int64_t> context_tokens;  // The last try's input and output, if reported.
-  core::Fault fault;                           // Names the cause and the remedy, and never the key.
+  api::Fault fault;                            // Names the cause and the remedy, and never the key.
 };
 
 // One thread at a time may use it.
@@ -63,7 +63,7 @@ class Model {
   virtual std::int64_t context_tokens() const = 0;
 
   // What the service offers, this model included. It waits a few seconds at most.
-  virtual std::vector<core::Model> list() = 0;
+  virtual std::vector<api::Model> list() = 0;
 
   // Retries what may pass. A stop cuts any wait short.
   virtual Reply call(const Request& request, const Listener& listener, std::stop_token stop) = 0;

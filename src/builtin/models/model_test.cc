@@ -12,7 +12,7 @@
 namespace berth::models {
 namespace {
 
-using core::Cause;
+using api::Cause;
 
 #define EXPECT_HAS(text, part) EXPECT_PRED2(contains, text, part)
 

@@ -12,7 +12,7 @@
 namespace berth::models {
 namespace {
 
-using core::Cause;
+using api::Cause;
 
 constexpr Millis kFirstBackoffMs = 500;
 constexpr Millis kMaxBackoffMs = 30'000;
@@ -88,9 +88,9 @@ class Remote final : public Model {
     return usual_context_tokens(provider_.wire_model);
   }
 
-  std::vector<core::Model> list() override {
+  std::vector<api::Model> list() override {
     if (listed_.empty() && !provider_.list_url.empty()) fetch_list();
-    std::vector<core::Model> models{{.id = name(), .name = name()}};
+    std::vector<api::Model> models{{.id = name(), .name = name()}};
     for (const Listed& entry : listed_) {
       if (entry.id == provider_.wire_model) continue;
       models.push_back({.id = provider_.prefix + entry.id, .name = entry.name});

@@ -106,7 +106,7 @@ class Scripted final : public Model {
 
   std::string name() const override { return name_; }
   std::int64_t context_tokens() const override { return context_tokens_; }
-  std::vector<core::Model> list() override { return {{.id = name_, .name = name_}}; }
+  std::vector<api::Model> list() override { return {{.id = name_, .name = name_}}; }
 
   Reply call(const Request& request, const Listener& listener, std::stop_token stop) override {
     const ScriptedReply next = reply_to(request);
@@ -118,7 +118,7 @@ class Scripted final : public Model {
       reply.finish = Finish::stopped;
     } else if (!next.error.empty()) {
       reply.finish = Finish::failed;
-      reply.fault = {.cause = core::Cause::model, .message = next.error};
+      reply.fault = {.cause = api::Cause::model, .message = next.error};
     }
     if (reply.finish != Finish::done) {
       std::erase_if(message.blocks,

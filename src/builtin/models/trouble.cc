@@ -9,7 +9,7 @@
 namespace berth::models {
 namespace {
 
-using core::Cause;
+using api::Cause;
 
 constexpr std::size_t kMaxQuoteBytes = 600;
 // A shorter one is a local server's dummy, and hiding it would garble words.

@@ -14,7 +14,7 @@ namespace berth::models {
 inline constexpr Millis kMaxRetryAfterMs = 60'000;
 
 struct Trouble {
-  core::Cause cause = core::Cause::model;
+  api::Cause cause = api::Cause::model;
   std::string what;
   std::string remedy;
   bool passing = false;  // Another try may work.

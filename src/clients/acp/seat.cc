@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "adapters/translate.h"
 #include "base/text.h"
 #include "protocols/acp.h"
+#include "protocols/mcp.h"
 
 namespace berth::bridges::acp {
 
@@ -57,7 +57,7 @@ void Seat::follow() {
                             [this](const Error& error) {
                               const std::scoped_lock lock(mutex_);
                               if (prompt_)
-                                end_prompt(adapters::acp::error_reply(prompt_->id, error));
+                                end_prompt(protocols::acp::error_reply(prompt_->id, error));
                             }});
 }
 
@@ -121,7 +121,7 @@ void Seat::watch_prompt(View event) {
     const std::string text =
         fmt::format("the message is held, since {}; `berth queue {} resume` runs it",
                     data["reason"].text(), number_);
-    end_prompt(adapters::acp::error_reply(prompt.id, {ErrorKind::conflict, text}));
+    end_prompt(protocols::acp::error_reply(prompt.id, {ErrorKind::conflict, text}));
   }
 }
 
@@ -147,15 +147,15 @@ void Seat::on_ask(View event) {
       ask["title"].text(), id, number_);
   show({{{"sessionUpdate", "agent_message_chunk"},
          {"messageId", id},
-         {"content", adapters::text_block(text)}}});
+         {"content", protocols::mcp::text_block(text)}}});
 }
 
 void Seat::put_ask(View event, const std::stop_token& stop) {
   const View ask = event["data"];
   const bool is_approval = ask["kind"].text() == "approval";
   const auto questions =
-      decode<std::vector<core::Question>>(ask["questions"]).value_or(std::vector<core::Question>{});
-  Object params = is_approval ? permission_request(ask) : adapters::acp::form_for(questions);
+      decode<std::vector<api::Question>>(ask["questions"]).value_or(std::vector<api::Question>{});
+  Object params = is_approval ? permission_request(ask) : protocols::acp::form_for(questions);
   params["sessionId"] = session_;
   const auto reply =
       peer_.call(is_approval ? "session/request_permission" : "elicitation/create",

@@ -15,7 +15,7 @@
 namespace berth::bridges::acp {
 namespace {
 
-namespace replies = adapters::acp;
+namespace replies = protocols::acp;
 using Stop = const std::stop_token&;
 
 class Server {
@@ -184,19 +184,19 @@ class Server {
       for (const char* key : {"agent", "env", "account"})
         put(where, key, View(Json(settings_))[key]);
       const Json agent = link_.call("agent/describe", where, stop).value_or(Json());
-      models_ = decode<std::vector<core::Model>>(View(agent)["models"]).value_or(models_);
+      models_ = decode<std::vector<api::Model>>(View(agent)["models"]).value_or(models_);
     });
   }
 
   Object settings_of(Seat& seat, View session) {
-    std::vector<core::Model> modes;
+    std::vector<api::Model> modes;
     for (const View mode : session["modes"].items())
       modes.push_back({mode.string(), mode.string()});
     std::string mode = seat.mode();
     if (mode.empty() && !modes.empty()) mode = modes.front().id;
     const bool is_own = session["agent"].json() == settings_.at("agent");
     return replies::settings_reply(mode, modes, session["model"].text(),
-                                   is_own ? models_ : std::vector<core::Model>{});
+                                   is_own ? models_ : std::vector<api::Model>{});
   }
 
   Result<Object> configure(Seat& seat, const std::string& id, std::string_view option,
@@ -222,7 +222,7 @@ class Server {
   rpc::Peer peer_{STDIN_FILENO, STDOUT_FILENO};
   std::atomic<bool> has_forms_ = false;
   std::once_flag has_models_;
-  std::vector<core::Model> models_;
+  std::vector<api::Model> models_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Seat>> seats_;
   Workers workers_;

@@ -4,14 +4,14 @@
 
 #include <charconv>
 
-#include "adapters/translate.h"
 #include "base/text.h"
 #include "protocols/acp.h"
+#include "protocols/mcp.h"
 
 namespace berth::bridges::acp {
 namespace {
 
-using adapters::text_block;
+using protocols::mcp::text_block;
 
 Object content_of(std::string_view text) {
   return {{"type", "content"}, {"content", text_block(text)}};
@@ -77,7 +77,7 @@ std::vector<Object> Updates::translate(View event) {
   } else if (!data["steps"]) {
     on_prose(type, event);
   } else if (type == "item.completed") {
-    out_.push_back(adapters::acp::plan_update(data["steps"]));
+    out_.push_back(protocols::acp::plan_update(data["steps"]));
   }
   return std::exchange(out_, {});
 }
@@ -181,13 +181,13 @@ Result<Object> message_from(View params) {
 
 Object prompt_response(const Json& id, View ended) {
   const auto outcome =
-      enum_named<core::Outcome>(ended["outcome"].text()).value_or(core::Outcome::failed);
-  auto fault = decode<std::optional<core::Fault>>(ended["error"]).value_or(std::nullopt);
-  if (!fault && (outcome == core::Outcome::lost || outcome == core::Outcome::failed)) {
-    fault = core::Fault{core::Cause::exit, "the agent was lost; send the message again"};
+      enum_named<api::Outcome>(ended["outcome"].text()).value_or(api::Outcome::failed);
+  auto fault = decode<std::optional<api::Fault>>(ended["error"]).value_or(std::nullopt);
+  if (!fault && (outcome == api::Outcome::lost || outcome == api::Outcome::failed)) {
+    fault = api::Fault{api::Cause::exit, "the agent was lost; send the message again"};
   }
-  return adapters::acp::prompt_reply(id, outcome, fault,
-                                     decode<core::Usage>(ended["usage"]).value_or(core::Usage{}));
+  return protocols::acp::prompt_reply(id, outcome, fault,
+                                      decode<api::Usage>(ended["usage"]).value_or(api::Usage{}));
 }
 
 Object permission_request(View ask) {
@@ -195,11 +195,11 @@ Object permission_request(View ask) {
   const Object call{{"toolCallId", ask[ask["item"] ? "item" : "ask"].text()},
                     {"title", ask["title"].text()},
                     {"content", Array{content_of(fenced(ask["detail"].text()))}}};
-  return {{"toolCall", call}, {"options", adapters::acp::permission_options()}};
+  return {{"toolCall", call}, {"options", protocols::acp::permission_options()}};
 }
 
 Object decision_from(View reply) {
-  const std::string_view chosen = adapters::acp::chosen_option(reply);
+  const std::string_view chosen = protocols::acp::chosen_option(reply);
   return {{"decision", chosen == "allow_once"     ? "allow"
                        : chosen == "allow_always" ? chosen
                                                   : "deny"}};
@@ -209,7 +209,7 @@ Object answers_from(View reply, std::size_t count) {
   if (reply["action"].text() != "accept") return {{"decision", "deny"}};
   Array answers;
   for (std::size_t index = 0; index < count; ++index)
-    answers.emplace_back(adapters::acp::form_answer(reply, index).text());
+    answers.emplace_back(protocols::acp::form_answer(reply, index).text());
   return {{"answers", std::move(answers)}};
 }
 

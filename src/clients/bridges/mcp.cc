@@ -11,7 +11,7 @@
 namespace berth::bridges {
 namespace {
 
-namespace mcp = adapters::mcp;
+namespace mcp = protocols::mcp;
 
 // Agents give up on a call that shows no progress, and an approval may take long.
 constexpr auto kProgressEvery = std::chrono::seconds(10);
@@ -43,7 +43,7 @@ Result<> serve_mcp(const io::Paths& paths, const std::string& session) {
   Link link(paths);
   const auto listed = link.call("tool/list", {{"session", session}}, {});
   BERTH_TRY(listed);
-  const auto tools = decode<std::vector<core::Tool>>(View(*listed)["tools"]);
+  const auto tools = decode<std::vector<api::Tool>>(View(*listed)["tools"]);
   BERTH_TRY(tools);
 
   rpc::Peer peer(STDIN_FILENO, STDOUT_FILENO);

@@ -37,7 +37,7 @@ Finding finding_from(std::string check, std::string status, std::string_view mes
 }
 
 Finding check_config(const io::Paths& paths) {
-  const auto config = daemon::read_config(paths);
+  const auto config = read_config(paths);
   if (!config)
     return {"config", "problem", config.error().message,
             "correct that line; no agent can launch until then"};

@@ -80,8 +80,8 @@ Array sum_by(View rows, const std::vector<const char*>& keys) {
     const auto [place, is_new] = places.emplace(print_json(key), sums.size());
     if (is_new) sums.emplace_back(std::move(key));
     Json& sum = sums[place->second];
-    auto used = decode<core::Usage>(sum).value_or(core::Usage{});
-    used.add(decode<core::Usage>(row).value_or(core::Usage{}));
+    auto used = decode<api::Usage>(sum).value_or(api::Usage{});
+    used.add(decode<api::Usage>(row).value_or(api::Usage{}));
     const std::int64_t turns =
         View(sum)["turns"].integer().value_or(0) + row["turns"].integer().value_or(0);
     sum.as_object()["turns"] = turns;

@@ -43,7 +43,7 @@ Candidates values_of(std::string_view kind, const std::vector<std::string_view>&
   const auto paths = io::Paths::from_environment();
   if (!paths || !values.empty()) return values;
   if (kind == "SESSION") return sessions_for(*paths, command);
-  const daemon::Config config = daemon::read_config(*paths).value_or(daemon::Config{});
+  const Config config = read_config(*paths).value_or(Config{});
   if (kind == "AGENT") {
     values = {"builtin", "claude", "codex", "copilot", "gemini", "opencode"};
     for (const auto& agent : config.agents) values.push_back(agent.first);

@@ -11,7 +11,7 @@
 #include "io/process.h"
 #include "io/socket.h"
 #include "io/system.h"
-#include "keepers/link.h"
+#include "keeper/orders.h"
 
 namespace berth::client {
 namespace {

@@ -126,7 +126,7 @@ Object user_message(View accepted) {
 
 Object tool_start(View item) {
   std::string_view name = item[item["name"] ? "name" : "kind"].text();
-  const std::string prefix = fmt::format("mcp__{}__", adapters::mcp::kServer);
+  const std::string prefix = fmt::format("mcp__{}__", protocols::mcp::kServer);
   if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   Object arguments;
   for (const char* key : {"command", "changes", "steps"}) put(arguments, key, item[key]);

@@ -110,9 +110,9 @@ std::string Chat::render_header(const Style& style) const {
     if (session_[field]) about += " · " + session_[field].string();
   }
   const std::string title = clip(style, session_.number() + " " + session_.title(), Ink::plain);
-  const std::size_t room = style.columns - cli::width_of(title);
+  const std::size_t room = style.columns - width_of(title);
   return style.paint(Ink::bold, title) +
-         (room < 8 ? "" : style.paint(Ink::dim, cli::fit(flatten(about), room)));
+         (room < 8 ? "" : style.paint(Ink::dim, fit(flatten(about), room)));
 }
 
 Hints Chat::hints() const {

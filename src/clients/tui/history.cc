@@ -161,10 +161,10 @@ Lines History::render_work(const Style& style, const Block& block) const {
   if (note.empty() && count > 0 && is_folded_ && block.kind == "tool") {
     note = fmt::format("{} line{}", count, count == 1 ? "" : "s");
   }
-  note = cli::fit(flatten(note), style.columns / 2);
+  note = fit(flatten(note), style.columns / 2);
   const Ink ink = has_failed ? Ink::red : status == "completed" ? Ink::green : Ink::dim;
   const std::string mark = status.empty() ? style.paint(Ink::cyan, "○ ") : style.paint(ink, "● ");
-  const Style beside{style.colour, style.columns - cli::width_of(note) - 2};
+  const Style beside{style.colour, style.columns - width_of(note) - 2};
   Lines rows = is_folded_ ? Lines{clip(beside, headline(title, kKiB), Ink::plain, mark)}
                           : wrap(beside, cut(title, kMaxBlockBytes), Ink::plain, mark);
   rows[0] += "  " + style.paint(has_failed ? Ink::red : Ink::dim, note);

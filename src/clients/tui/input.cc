@@ -169,14 +169,14 @@ void Editor::draw(const Style& style, std::size_t max_rows, Frame& frame) const 
   for (std::size_t at = first == 0 ? 0 : after(first); at <= last; at = after(at)) {
     const bool ends_line = at == text_.size() || text_[at] == '\n';
     const std::string shown = ends_line ? "" : flatten(text_.substr(at, after(at) - at));
-    if (width + std::max<std::size_t>(cli::width_of(shown), 1) > room) {
+    if (width + std::max<std::size_t>(width_of(shown), 1) > room) {
       rows.emplace_back();
       width = 0;
     }
     if (at <= cursor_) cursor = {rows.size() - 1, width + kMarginColumns};
     if (at == text_.size()) break;
     rows.back() += shown;
-    width = ends_line ? 0 : width + cli::width_of(shown);
+    width = ends_line ? 0 : width + width_of(shown);
     if (ends_line) rows.emplace_back();
   }
   const std::size_t top = cursor.row < max_rows ? 0 : cursor.row + 1 - max_rows;

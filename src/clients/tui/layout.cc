@@ -46,16 +46,16 @@ Lines flow(const Style& style, const Spans& spans, std::size_t indent, std::stri
     for (std::string_view rest = span.text; !rest.empty();) {
       std::string_view word = rest.substr(0, std::max<std::size_t>(rest.find(' '), 1));
       rest.remove_prefix(word.size());
-      const std::size_t needed = cli::width_of(word);
+      const std::size_t needed = width_of(word);
       if (width + needed > room && needed <= room) {
         if (word == " ") continue;
         break_row();
       }
       while (!word.empty()) {
         const std::string_view character = word.substr(0, first_character(word).size);
-        if (width + cli::width_of(character) > room) break_row();
+        if (width + width_of(character) > room) break_row();
         run += character;
-        width += cli::width_of(character);
+        width += width_of(character);
         word.remove_prefix(character.size());
       }
     }
@@ -129,7 +129,7 @@ Lines render_paragraph(const Style& style, std::string_view line) {
                            (word.back() == '.' || word.back() == ')');
   const bool is_listed = is_numbered || is_one_of(word, {"-", "*", "+"});
   if (is_listed) lead += is_numbered ? std::string(word) + " " : "• ";
-  const std::size_t indent = cli::width_of(lead);
+  const std::size_t indent = width_of(lead);
   return flow(style, inline_spans(is_listed ? rest : text, Ink::plain), indent, lead,
               std::string(indent, ' '));
 }
@@ -151,7 +151,7 @@ Lines render_grid(const Style& style, const Lines& source) {
       Cell& cell = cells.emplace_back();
       for (const Span& span : inline_spans(trim(text), grid.size() == 1 ? Ink::bold : Ink::plain)) {
         cell.painted += style.paint(span.ink, span.text);
-        cell.width += cli::width_of(span.text);
+        cell.width += width_of(span.text);
       }
       widths.resize(std::max(widths.size(), cells.size()));
       widths[cells.size() - 1] = std::max(widths[cells.size() - 1], cell.width);
@@ -199,17 +199,16 @@ Lines lines_of(std::string_view painted) {
 std::string flatten(std::string_view text) {
   std::string spaced;
   for (const char c : text) spaced.append(c == '\t' ? 4 : 1, c == '\t' ? ' ' : c);
-  return cli::one_line(spaced);
+  return one_line(spaced);
 }
 
 std::string pad(std::string_view line, std::size_t columns) {
-  std::string fitted = cli::fit(line, columns);
-  return fitted.append(columns - std::min(columns, cli::width_of(fitted)), ' ');
+  std::string fitted = fit(line, columns);
+  return fitted.append(columns - std::min(columns, width_of(fitted)), ' ');
 }
 
 std::string clip(const Style& style, std::string_view text, Ink ink, std::string_view mark) {
-  return std::string(mark) +
-         style.paint(ink, cli::fit(flatten(text), style.columns - kMarginColumns));
+  return std::string(mark) + style.paint(ink, fit(flatten(text), style.columns - kMarginColumns));
 }
 
 Lines wrap(const Style& style, std::string_view text, Ink ink, std::string_view mark) {
@@ -223,14 +222,14 @@ Lines wrap(const Style& style, std::string_view text, Ink ink, std::string_view 
 
 std::string rule(const Style& style, std::string_view text, Ink ink) {
   if (text.empty()) return style.paint(Ink::dim, repeat("─", style.columns));
-  const std::string label = cli::fit(flatten(text), style.columns - 4);
+  const std::string label = fit(flatten(text), style.columns - 4);
   return style.paint(Ink::dim, "─ ") + style.paint(ink, label) +
-         style.paint(Ink::dim, " " + repeat("─", style.columns - 3 - cli::width_of(label)));
+         style.paint(Ink::dim, " " + repeat("─", style.columns - 3 - width_of(label)));
 }
 
 Lines render_hints(const Style& style, const Hints& hints, std::size_t max_rows) {
   const auto columns_of = [](const Hint& hint) {
-    return cli::width_of(hint.key) + cli::width_of(hint.effect) + 3;
+    return width_of(hint.key) + width_of(hint.effect) + 3;
   };
   Lines rows(1);
   std::size_t width = 0;

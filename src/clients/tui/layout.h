@@ -12,9 +12,6 @@
 
 namespace berth::tui {
 
-using cli::Ink;
-using cli::Style;
-
 // A smaller terminal is drawn as one of this size, and cuts off the rest.
 inline constexpr std::size_t kMinColumns = 24;
 inline constexpr std::size_t kMinRows = 8;

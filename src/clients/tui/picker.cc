@@ -58,8 +58,7 @@ Lines render_help(const Style& style) {
                    {"q", "Quit. The sessions go on."}};
   Lines rows{""};
   for (const auto& [key, effect] : keys) {
-    rows.push_back("  " + style.paint(Ink::bold, pad(key, 11)) +
-                   cli::fit(effect, style.columns - 13));
+    rows.push_back("  " + style.paint(Ink::bold, pad(key, 11)) + fit(effect, style.columns - 13));
   }
   return rows;
 }
@@ -83,7 +82,7 @@ void Picker::update(Snapshot session) {
                latest_of(session)};
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     row.cells[i] = flatten(row.cells[i]);
-    row.widths[i] = cli::width_of(row.cells[i]);
+    row.widths[i] = width_of(row.cells[i]);
   }
   row.words = to_lower(fmt::format("{} {} {}", fmt::join(row.cells, " "), session["name"].text(),
                                    session["cwd"].text()));
@@ -586,7 +585,7 @@ Frame Picker::draw_foot(const Style& style, std::size_t rows, Millis steady) {
   // A notice stands in the rule, or else on the preview's last rows, so the list keeps its height.
   const bool is_in_rule = !form_ && !is_filtering_ && !notice_.text.empty() &&
                           !contains(notice_.text, "\n") &&
-                          cli::width_of(flatten(notice_.text)) + 4 <= style.columns;
+                          width_of(flatten(notice_.text)) + 4 <= style.columns;
   Lines notice = wrap(style, is_in_rule ? "" : notice_.text, notice_.ink);
   notice.resize(std::min(notice.size(), rows / 3));
   foot.lines.resize(foot.lines.size() - std::min(foot.lines.size(), notice.size()));

@@ -143,7 +143,7 @@ void Terminal::refresh() {
 Result<> Terminal::show(const Frame& frame) {
   std::string out;
   if (frame.title != shown_.title) {
-    out += fmt::format("\x1b]2;{}\a", cli::fit(cli::one_line(frame.title), kMaxTitleColumns));
+    out += fmt::format("\x1b]2;{}\a", fit(one_line(frame.title), kMaxTitleColumns));
   }
   for (std::size_t row = 0; row < std::min(rows_, frame.lines.size()); ++row) {
     if (row < shown_.lines.size() && shown_.lines[row] == frame.lines[row]) continue;

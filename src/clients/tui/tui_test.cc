@@ -134,7 +134,7 @@ TEST(Markdown, FitsWhereverTheStreamHasGotTo) {
       "> [a](b) *c* ``\n12. 日本語日本語日本語日本語日本語\n|\n| a |\n~~~diff\n+x";
   for (std::size_t size = 0; size <= text.size(); ++size) {
     for (const std::string& row : render_markdown({.columns = kMinColumns}, text.substr(0, size))) {
-      EXPECT_LE(cli::width_of(row), kMinColumns) << row;
+      EXPECT_LE(width_of(row), kMinColumns) << row;
     }
   }
 }
@@ -155,7 +155,7 @@ TEST_F(PickerTest, FitsAThousandSessionsAtAnySizeWithThoseThatNeedYouFirst) {
       const Frame frame = screen->draw({.columns = columns}, rows, {});
       EXPECT_EQ(frame.lines.size(), rows);
       EXPECT_FALSE(contains(joined(frame.lines), "\x1b"));
-      for (const std::string& row : frame.lines) EXPECT_LE(cli::width_of(row), columns) << row;
+      for (const std::string& row : frame.lines) EXPECT_LE(width_of(row), columns) << row;
     }
   }
 }

@@ -7,7 +7,7 @@
 namespace berth::cli {
 namespace {
 
-client::Remote remote_from(const std::string& name, const daemon::HostEntry& entry) {
+client::Remote remote_from(const std::string& name, const HostEntry& entry) {
   client::Remote remote{name, entry.ssh};
   if (!entry.berth.empty()) remote.berth = entry.berth;
   return remote;
@@ -23,7 +23,7 @@ Result<std::vector<Host>> find_hosts(const io::Paths& paths, const std::string& 
     }));
     return hosts;
   }
-  const auto config = daemon::read_config(paths);
+  const auto config = read_config(paths);
   BERTH_TRY(config);
   hosts.push_back({"", client::Client(paths)});
   for (const auto& [name, entry] : config->hosts)
@@ -32,7 +32,7 @@ Result<std::vector<Host>> find_hosts(const io::Paths& paths, const std::string& 
 }
 
 Result<client::Remote> find_remote(const io::Paths& paths, const std::string& name) {
-  const auto config = daemon::read_config(paths);
+  const auto config = read_config(paths);
   BERTH_TRY(config);
   if (const auto entry = config->hosts.find(name); entry != config->hosts.end())
     return remote_from(name, entry->second);
@@ -47,7 +47,7 @@ std::string take_host(const io::Paths& paths, std::string& session) {
   if (colon == std::string::npos) return "";
   // A session's own name may have a colon.
   std::string name = session.substr(0, colon);
-  const auto config = daemon::read_config(paths);
+  const auto config = read_config(paths);
   if (!config || !config->hosts.contains(name)) return "";
   session.erase(0, colon + 1);
   return name;

@@ -11,7 +11,7 @@
 #include "base/codec.h"
 #include "base/time.h"
 
-namespace berth::core {
+namespace berth::api {
 
 BOOST_DEFINE_ENUM_CLASS(Outcome, completed, interrupted, failed, lost)
 BOOST_DEFINE_ENUM_CLASS(Delivery, queue, steer, interrupt)
@@ -157,4 +157,30 @@ struct Question {
 };
 BOOST_DESCRIBE_STRUCT(Question, (), (text, header, choices, multiple))
 
-}  // namespace berth::core
+struct Tool {
+  std::string name;
+  std::string description;
+  Object schema;
+  bool overrides_built_in = false;
+  bool skip_permission = false;
+  std::string defer;
+  std::optional<Object> metadata;
+  bool terminal = false;
+
+  bool operator==(const Tool&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Tool, (),
+                      (name, description, schema, overrides_built_in, skip_permission, defer,
+                       metadata, terminal))
+
+struct McpServer {
+  std::string name;
+  std::string command;
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;
+};
+BOOST_DESCRIBE_STRUCT(McpServer, (), (name, command, args, env))
+
+BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex, claude, copilot)
+
+}  // namespace berth::api

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "io/file.h"
 
-namespace berth::daemon {
+namespace berth {
 namespace {
 
 constexpr std::size_t kMaxConfigBytes = kMiB;
@@ -93,9 +93,9 @@ Result<> read_agent(const Entry& table, AgentEntry& agent) {
     if (entry.key() != "protocol") return entry.unknown("protocol, command or env");
     std::string name;
     BERTH_TRY(entry.read(name));
-    agent.protocol = enum_named<adapters::Protocol>(name);
+    agent.protocol = enum_named<api::Protocol>(name);
     if (agent.protocol) return {};
-    return entry.must(fmt::format("be one of {}", fmt::join(names_of<adapters::Protocol>(), ", ")));
+    return entry.must(fmt::format("be one of {}", fmt::join(names_of<api::Protocol>(), ", ")));
   });
 }
 
@@ -202,4 +202,4 @@ Result<Config> read_config(const io::Paths& paths) {
   return config;
 }
 
-}  // namespace berth::daemon
+}  // namespace berth

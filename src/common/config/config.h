@@ -7,15 +7,15 @@
 #include <string_view>
 #include <vector>
 
-#include "adapters/adapter.h"
+#include "api/types.h"
 #include "io/paths.h"
 #include "io/process.h"
 
-namespace berth::daemon {
+namespace berth {
 
 // What it leaves unset comes from the known agent of the same name.
 struct AgentEntry {
-  std::optional<adapters::Protocol> protocol;
+  std::optional<api::Protocol> protocol;
   std::vector<std::string> command;
   io::Environment env;
 };
@@ -46,4 +46,4 @@ Result<Config> parse_config(std::string_view text, const std::string& path);
 // A missing file is an empty config. The added accounts are included, unless the file has the name.
 Result<Config> read_config(const io::Paths& paths);
 
-}  // namespace berth::daemon
+}  // namespace berth

@@ -16,7 +16,7 @@
 #include "base/limits.h"
 #include "io/file.h"
 #include "io/system.h"
-#include "keepers/link.h"
+#include "keeper/orders.h"
 
 namespace berth::keeper {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "rpc/message.h"
 
-namespace berth::adapters::acp {
+namespace berth::protocols::acp {
 namespace {
 
 constexpr int kNoSuchResource = -32002;
@@ -16,7 +16,7 @@ std::string field_of(std::size_t index) {
   return index == 0 ? "answer" : fmt::format("answer{}", index + 1);
 }
 
-Object usage_of(const core::Usage& usage) {
+Object usage_of(const api::Usage& usage) {
   const std::int64_t input = usage.input_tokens.value_or(0);
   const std::int64_t output = usage.output_tokens.value_or(0);
   Object told{{"inputTokens", input}, {"outputTokens", output}, {"totalTokens", input + output}};
@@ -26,6 +26,12 @@ Object usage_of(const core::Usage& usage) {
 }
 
 }  // namespace
+
+View extension_of(View holder) { return holder["_meta"]["berth"]; }
+
+void extend(Object& holder, Object fields) {
+  merge(holder, {{"_meta", Object{{"berth", std::move(fields)}}}});
+}
 
 Object describe_agent(std::string_view name, std::initializer_list<std::string_view> methods) {
   Object offered;
@@ -39,15 +45,15 @@ Object describe_agent(std::string_view name, std::initializer_list<std::string_v
                   {"sessionCapabilities", std::move(offered)}}}};
 }
 
-Result<std::vector<McpServer>> servers_from(View list) {
-  std::vector<McpServer> servers;
+Result<std::vector<api::McpServer>> servers_from(View list) {
+  std::vector<api::McpServer> servers;
   for (const View entry : list.items()) {
     if (entry["command"].text().empty()) {
       return fail(ErrorKind::invalid,
                   fmt::format("the MCP server \"{}\" has no command; only stdio servers are served",
                               headline(entry["name"].text(), kMaxQuotedBytes)));
     }
-    McpServer server{entry["name"].string(), entry["command"].string()};
+    api::McpServer server{entry["name"].string(), entry["command"].string()};
     // Editors let a name be anything.
     std::ranges::replace_if(
         server.name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
@@ -60,21 +66,21 @@ Result<std::vector<McpServer>> servers_from(View list) {
 }
 
 Object select_option(std::string_view id, std::string_view category, std::string_view name,
-                     std::string_view current, const std::vector<core::Model>& values) {
+                     std::string_view current, const std::vector<api::Model>& values) {
   Array options;
-  for (const core::Model& value : values) {
+  for (const api::Model& value : values) {
     options.push_back(
         Object{{"value", value.id}, {"name", value.name.empty() ? value.id : value.name}});
     put(options.back().as_object(), "description", value.description);
   }
-  if (std::ranges::count(values, current, &core::Model::id) == 0)
+  if (std::ranges::count(values, current, &api::Model::id) == 0)
     options.push_back(Object{{"value", current}, {"name", current}});
   return {{"id", id},         {"category", category},    {"name", name},
           {"type", "select"}, {"currentValue", current}, {"options", std::move(options)}};
 }
 
-Object settings_reply(std::string_view mode, const std::vector<core::Model>& modes,
-                      std::string_view model, const std::vector<core::Model>& models) {
+Object settings_reply(std::string_view mode, const std::vector<api::Model>& modes,
+                      std::string_view model, const std::vector<api::Model>& models) {
   Object settings;
   Array options;
   if (!mode.empty()) {
@@ -109,13 +115,13 @@ std::string_view chosen_option(View reply) {
                                                           : "";
 }
 
-Object form_for(std::span<const core::Question> questions) {
+Object form_for(std::span<const api::Question> questions) {
   Object fields;
   Array required;
-  for (const core::Question& question : questions) {
+  for (const api::Question& question : questions) {
     // As a hint and not an enum, since any text is an answer.
     std::string choices;
-    for (const core::Choice& choice : question.choices)
+    for (const api::Choice& choice : question.choices)
       choices += (choices.empty() ? "Such as: " : ", ") + choice.label;
     Object field{{"type", "string"}, {"title", questions.size() == 1 ? "Answer" : question.text}};
     put(field, "description", choices);
@@ -140,21 +146,21 @@ Object error_reply(const Json& id, const Error& error) {
   return rpc::error_response(id, error, code);
 }
 
-Object prompt_reply(const Json& id, core::Outcome outcome, const std::optional<core::Fault>& fault,
-                    const core::Usage& usage) {
-  Object result{{"stopReason", outcome == core::Outcome::completed ? "end_turn" : "cancelled"}};
+Object prompt_reply(const Json& id, api::Outcome outcome, const std::optional<api::Fault>& fault,
+                    const api::Usage& usage) {
+  Object result{{"stopReason", outcome == api::Outcome::completed ? "end_turn" : "cancelled"}};
   if (usage.input_tokens || usage.output_tokens) result["usage"] = usage_of(usage);
   if (!fault) return rpc::response(id, std::move(result));
   const Object extension{{"berth", Object{{"fault", encode(fault)}}}};
-  if (fault->cause != core::Cause::budget && fault->cause != core::Cause::refusal) {
+  if (fault->cause != api::Cause::budget && fault->cause != api::Cause::refusal) {
     Object reply = rpc::error_response(
         id, {ErrorKind::agent, fault->message},
-        fault->cause == core::Cause::sign_in ? kAuthRequired : rpc::kInternalError);
+        fault->cause == api::Cause::sign_in ? kAuthRequired : rpc::kInternalError);
     merge(reply["error"].as_object(), {{"data", extension}});
     return reply;
   }
   result["stopReason"] =
-      fault->cause == core::Cause::refusal ? "refusal"
+      fault->cause == api::Cause::refusal ? "refusal"
       : contains(fault->message, " tokens;") || contains(fault->message, "max_tokens")
           ? "max_tokens"
           : "max_turn_requests";
@@ -162,4 +168,4 @@ Object prompt_reply(const Json& id, core::Outcome outcome, const std::optional<c
   return rpc::response(id, std::move(result));
 }
 
-}  // namespace berth::adapters::acp
+}  // namespace berth::protocols::acp

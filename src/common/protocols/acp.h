@@ -1,4 +1,4 @@
-// ACP from the agent's side, for the two programs that are one: berth-agent and `berth acp`.
+// ACP's shapes, mostly from the agent's side: berth-agent and `berth acp` are both ACP agents.
 #pragma once
 
 #include <optional>
@@ -6,22 +6,26 @@
 #include <string_view>
 #include <vector>
 
-#include "adapters/adapter.h"
+#include "api/types.h"
 
-namespace berth::adapters::acp {
+namespace berth::protocols::acp {
 
 inline constexpr int kAuthRequired = -32000;
+
+// `_meta.berth`.
+View extension_of(View holder);
+void extend(Object& holder, Object fields);
 
 // The result of initialize. `methods` are its optional ones on sessions.
 Object describe_agent(std::string_view name, std::initializer_list<std::string_view> methods);
 
-Result<std::vector<McpServer>> servers_from(View list);
+Result<std::vector<api::McpServer>> servers_from(View list);
 
 Object select_option(std::string_view id, std::string_view category, std::string_view name,
-                     std::string_view current, const std::vector<core::Model>& values);
+                     std::string_view current, const std::vector<api::Model>& values);
 // `configOptions`, and the modes in their older form too. What has no current value is left out.
-Object settings_reply(std::string_view mode, const std::vector<core::Model>& modes,
-                      std::string_view model, const std::vector<core::Model>& models);
+Object settings_reply(std::string_view mode, const std::vector<api::Model>& modes,
+                      std::string_view model, const std::vector<api::Model>& models);
 
 // From `[{text, status}]`.
 Object plan_update(View steps);
@@ -32,12 +36,12 @@ Array permission_options();
 std::string_view chosen_option(View reply);
 
 // The parameters of elicitation/create, without the session.
-Object form_for(std::span<const core::Question> questions);
+Object form_for(std::span<const api::Question> questions);
 View form_answer(View reply, std::size_t index);
 
 // These two are whole responses.
 Object error_reply(const Json& id, const Error& error);
-Object prompt_reply(const Json& id, core::Outcome outcome, const std::optional<core::Fault>& fault,
-                    const core::Usage& usage);
+Object prompt_reply(const Json& id, api::Outcome outcome, const std::optional<api::Fault>& fault,
+                    const api::Usage& usage);
 
-}  // namespace berth::adapters::acp
+}  // namespace berth::protocols::acp

@@ -1,13 +1,14 @@
 #include "protocols/mcp.h"
 
-#include "adapters/translate.h"
 #include "rpc/message.h"
 
-namespace berth::adapters::mcp {
+namespace berth::protocols::mcp {
 
-Array describe(const std::vector<core::Tool>& tools) {
+Object text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
+
+Array describe(const std::vector<api::Tool>& tools) {
   Array described;
-  for (const core::Tool& tool : tools) {
+  for (const api::Tool& tool : tools) {
     Object entry{
         {"name", tool.name}, {"description", tool.description}, {"inputSchema", tool.schema}};
     // Or Claude Code hides it behind its search for tools.
@@ -17,7 +18,7 @@ Array describe(const std::vector<core::Tool>& tools) {
   return described;
 }
 
-Object respond(View request, const std::vector<core::Tool>& tools) {
+Object respond(View request, const std::vector<api::Tool>& tools) {
   const Json& id = request["id"].json();
   const std::string_view method = request["method"].text();
   if (method == "tools/list") return rpc::response(id, Object{{"tools", describe(tools)}});
@@ -37,4 +38,4 @@ Object result(std::string_view text, bool failed) {
   return {{"content", Array{text_block(text)}}, {"isError", failed}};
 }
 
-}  // namespace berth::adapters::mcp
+}  // namespace berth::protocols::mcp

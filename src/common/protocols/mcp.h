@@ -4,19 +4,22 @@
 #include <string_view>
 #include <vector>
 
-#include "core/host.h"
+#include "api/types.h"
 
-namespace berth::adapters::mcp {
+namespace berth::protocols::mcp {
 
 inline constexpr std::string_view kServer = "host";
 
+// A content block, which ACP shapes alike.
+Object text_block(std::string_view text);
+
 // As tools/list has them.
-Array describe(const std::vector<core::Tool>& tools);
+Array describe(const std::vector<api::Tool>& tools);
 
 // The response to any request but tools/call.
-Object respond(View request, const std::vector<core::Tool>& tools);
+Object respond(View request, const std::vector<api::Tool>& tools);
 
 // The result of tools/call.
 Object result(std::string_view text, bool failed);
 
-}  // namespace berth::adapters::mcp
+}  // namespace berth::protocols::mcp

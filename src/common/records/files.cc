@@ -13,7 +13,7 @@
 #include "io/file.h"
 #include "io/identity.h"
 
-namespace berth::homes {
+namespace berth::records {
 namespace {
 
 constexpr std::size_t kBlockBytes = 64 * kKiB;
@@ -184,4 +184,4 @@ bool is_writer_alive(const std::string& path, std::optional<std::int64_t> pid,
                      : process->start_time() <= facts->changed + kClockSlackMillis;
 }
 
-}  // namespace berth::homes
+}  // namespace berth::records

@@ -11,7 +11,7 @@
 #include "base/limits.h"
 #include "base/time.h"
 
-namespace berth::homes {
+namespace berth::records {
 
 inline constexpr std::size_t kWholeFile = std::numeric_limits<std::size_t>::max();
 // Reading a larger conversation is refused as too_large. It can still be listed and carried.
@@ -58,4 +58,4 @@ Result<> move_file(const std::string& from, const std::string& to);
 bool is_writer_alive(const std::string& path, std::optional<std::int64_t> pid,
                      std::optional<std::int64_t> start_ticks = {});
 
-}  // namespace berth::homes
+}  // namespace berth::records

@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 
-namespace berth::cli {
+namespace berth {
 namespace {
 
 constexpr std::string_view kBar = "  │ ";
@@ -149,4 +149,4 @@ std::string Style::quote_diff(std::string_view diff) const {
   return quoted;
 }
 
-}  // namespace berth::cli
+}  // namespace berth

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace berth::cli {
+namespace berth {
 
 // Spells out control, bidirectional and invisible characters, as in \x1b, \r and \u202e. Newlines
 // and tabs stay.
@@ -38,4 +38,4 @@ struct Style {
   std::string quote_diff(std::string_view diff) const;
 };
 
-}  // namespace berth::cli
+}  // namespace berth

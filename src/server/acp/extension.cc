@@ -2,12 +2,6 @@
 
 namespace berth::adapters::acp {
 
-View extension_of(View holder) { return holder["_meta"]["berth"]; }
-
-void extend(Object& holder, Object fields) {
-  merge(holder, {{"_meta", Object{{"berth", std::move(fields)}}}});
-}
-
 Object launch_extension(const Launch& launch) {
   Object fields;
   put(fields, "model", launch.model);

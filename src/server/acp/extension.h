@@ -5,12 +5,12 @@
 #include <optional>
 
 #include "adapters/adapter.h"
+#include "protocols/acp.h"
 
 namespace berth::adapters::acp {
 
-// `_meta.berth`.
-View extension_of(View holder);
-void extend(Object& holder, Object fields);
+using protocols::acp::extend;
+using protocols::acp::extension_of;
 
 // What the request that opens a session carries in `_meta.berth`.
 Object launch_extension(const Launch& launch);

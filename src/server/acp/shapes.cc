@@ -215,7 +215,7 @@ core::Fault fault_of(View error) {
   const View details = data.is_string() ? data : data[data["details"] ? "details" : "message"];
   if (!contains(message, details.text())) message += ": " + cut(details.text(), kMaxErrorDataBytes);
   const std::int64_t code = error["code"].integer().value_or(0);
-  if (code == kAuthRequired && contains(to_lower(message), "auth")) {
+  if (code == protocols::acp::kAuthRequired && contains(to_lower(message), "auth")) {
     return {Cause::sign_in, std::move(message)};
   }
   // Some agents pass the model's HTTP status on as the code.

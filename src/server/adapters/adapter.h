@@ -13,13 +13,8 @@
 
 namespace berth::adapters {
 
-struct McpServer {
-  std::string name;
-  std::string command;
-  std::vector<std::string> args;
-  std::map<std::string, std::string> env;
-};
-BOOST_DESCRIBE_STRUCT(McpServer, (), (name, command, args, env))
+using api::McpServer;
+using api::Protocol;
 
 // The part of a session's creation that no client sees again, since it may hold secrets.
 struct Setup {
@@ -77,8 +72,6 @@ class Adapter {
   // Of what `save` would give.
   virtual void append_imprint(std::string& out) const = 0;
 };
-
-BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex, claude, copilot)
 
 rpc::Framing framing_of(Protocol protocol);
 

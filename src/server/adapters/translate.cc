@@ -116,8 +116,6 @@ Object servers_by_name(const std::vector<McpServer>& servers) {
   return all;
 }
 
-Object text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
-
 std::vector<core::Model> models_from(View entries, std::string_view id_key,
                                      std::string_view name_key) {
   std::vector<core::Model> models;

@@ -7,8 +7,12 @@
 #include <vector>
 
 #include "adapters/adapter.h"
+#include "protocols/mcp.h"
 
 namespace berth::adapters {
+
+namespace mcp = protocols::mcp;
+using mcp::text_block;
 
 // Tells the cause from the HTTP status where there is one, and otherwise from the wording.
 core::Fault fault_from(std::string message, std::optional<std::int64_t> http_status = {});
@@ -25,7 +29,6 @@ std::string denial_text(const core::Resolve& resolve);
 
 // `{name: {command, args, env}}`.
 Object servers_by_name(const std::vector<McpServer>& servers);
-Object text_block(std::string_view text);
 std::vector<core::Model> models_from(View entries, std::string_view id_key,
                                      std::string_view name_key);
 // `[{question, header, multiSelect, options: [{label, description}]}]`.

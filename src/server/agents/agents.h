@@ -6,7 +6,7 @@
 #include "adapters/adapter.h"
 #include "config/config.h"
 #include "core/state.h"
-#include "keepers/link.h"
+#include "keeper/orders.h"
 
 namespace berth::daemon {
 

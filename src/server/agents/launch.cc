@@ -62,7 +62,7 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
                           .nonce = io::random_uuid(),
                           .relay = settings.relay,
                           .tools = state.host.tools,
-                          .tool_server = {std::string(adapters::mcp::kServer),
+                          .tool_server = {std::string(protocols::mcp::kServer),
                                           io::sibling_program("berth"),
                                           {"mcp", state.id},
                                           paths.variables()}};

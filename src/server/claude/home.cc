@@ -50,7 +50,7 @@ std::multimap<Millis, std::string> copies_of(const std::string& home,
   std::multimap<Millis, std::string> copies;
   for (const std::string& project : io::list_folder(home + "/projects")) {
     std::string path = fmt::format("{}/projects/{}/{}{}", home, project, conversation, kEnding);
-    if (const auto facts = facts_of(path)) copies.emplace(facts->changed, std::move(path));
+    if (const auto facts = records::facts_of(path)) copies.emplace(facts->changed, std::move(path));
   }
   return copies;
 }
@@ -106,7 +106,7 @@ Said said_in(View record) {
 Listed peek(const Stored& stored) {
   Listed listed;
   std::string command;
-  peek_at_start(stored.path, [&](View record) {
+  records::peek_at_start(stored.path, [&](View record) {
     if (listed.cwd.empty()) listed.cwd = record["cwd"].text();
     Said said = said_in(record);
     if (said.kind == Said::command) command = said.text;
@@ -125,8 +125,8 @@ std::string title_of(const Stored& stored) {
     if (record["aiTitle"]) made = record["aiTitle"].text();
     return true;
   };
-  peek_at_end(without_ending(stored.path) + "/custom-title.json", kMaxNoteBytes, look);
-  peek_at_end(stored.path, kMaxTailBytes, look);
+  records::peek_at_end(without_ending(stored.path) + "/custom-title.json", kMaxNoteBytes, look);
+  records::peek_at_end(stored.path, kMaxTailBytes, look);
   return given.empty() ? made : given;
 }
 
@@ -146,7 +146,7 @@ Result<std::set<std::string>> live_ids(const std::string& path, std::size_t byte
   };
   std::map<std::string, Node> nodes;
   std::string last;
-  BERTH_TRY(each_record(path, 0, bytes, [&](View record) {
+  BERTH_TRY(records::each_record(path, 0, bytes, [&](View record) {
     if (!record["uuid"] || !record.has("parentUuid") || record["isSidechain"].is_true())
       return true;
     // Compaction starts a new root. A parent that is missing was torn, and was the record before.
@@ -233,14 +233,14 @@ class Reader {
 };
 
 Result<Conversation> read(const std::string& /*home*/, const Stored& stored) {
-  const std::size_t bytes = facts_of(stored.path).value_or(FileFacts{}).size;
-  BERTH_TRY(check_size(stored.path, bytes));
+  const std::size_t bytes = records::facts_of(stored.path).value_or(records::FileFacts{}).size;
+  BERTH_TRY(records::check_size(stored.path, bytes));
   const auto live = live_ids(stored.path, bytes);
   BERTH_TRY(live);
   Conversation conversation;
   Reader reader;
   std::set<std::string> seen;
-  BERTH_TRY(each_record(stored.path, 0, bytes, [&](View record) {
+  BERTH_TRY(records::each_record(stored.path, 0, bytes, [&](View record) {
     const std::string uuid = record["uuid"].string();
     if (record["isSidechain"].is_true() || !seen.insert(uuid).second) return true;
     // Later records follow the shell from folder to folder.
@@ -262,7 +262,8 @@ bool is_in_use(const std::string& home, const std::string& conversation) {
     const Json note = io::read_file(path, kMaxNoteBytes).and_then(parse_json).value_or(Json());
     const View process = note;
     if (process["sessionId"].text() == conversation &&
-        is_writer_alive(path, process["pid"].integer(), to_integer(process["procStart"].text()))) {
+        records::is_writer_alive(path, process["pid"].integer(),
+                                 to_integer(process["procStart"].text()))) {
       return true;
     }
   }
@@ -272,13 +273,13 @@ bool is_in_use(const std::string& home, const std::string& conversation) {
 Result<> carry(const Stored& stored, const std::string& from, const std::string& to) {
   const std::string copy = to + stored.path.substr(from.size());
   const auto everything = [](std::string_view) { return true; };
-  BERTH_TRY(copy_folder(without_ending(stored.path), without_ending(copy), everything));
+  BERTH_TRY(records::copy_folder(without_ending(stored.path), without_ending(copy), everything));
   const std::string tasks = "/tasks/" + stored.conversation;
-  BERTH_TRY(copy_folder(from + tasks, to + tasks, everything));
-  BERTH_TRY(copy_records(stored.path, copy));
+  BERTH_TRY(records::copy_folder(from + tasks, to + tasks, everything));
+  BERTH_TRY(records::copy_records(stored.path, copy));
   // Claude Code might resume from a stale copy under another project.
   for (const auto& [changed, path] : copies_of(to, stored.conversation)) {
-    if (!io::is_same_file(path, copy)) BERTH_TRY(move_file(path, path + ".replaced"));
+    if (!io::is_same_file(path, copy)) BERTH_TRY(records::move_file(path, path + ".replaced"));
   }
   return {};
 }

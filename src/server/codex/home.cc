@@ -79,7 +79,7 @@ std::string find(const std::string& home, const std::string& conversation) {
 
 Json header_of(const std::string& path) {
   Json header;
-  peek_at_start(path, [&](View record) {
+  records::peek_at_start(path, [&](View record) {
     if (record["type"].text() == "session_meta") header = record["payload"].json();
     return false;
   });
@@ -97,11 +97,11 @@ struct Part {
 Result<std::vector<Part>> parts_of(const std::string& home, const Stored& stored) {
   const std::vector<Rollout> rollouts = rollouts_in(home);
   auto rollout = std::ranges::find(rollouts, stored.path, &Rollout::path);
-  std::size_t bytes = facts_of(stored.path).value_or(FileFacts{}).size;
+  std::size_t bytes = records::facts_of(stored.path).value_or(records::FileFacts{}).size;
   std::string id = stored.conversation;
   std::vector<Part> parts;
   while (rollout != rollouts.end() && parts.size() <= kMaxAncestors &&
-         facts_of(rollout->path).value_or(FileFacts{}).size >= bytes) {
+         records::facts_of(rollout->path).value_or(records::FileFacts{}).size >= bytes) {
     const Json header = header_of(rollout->path);
     parts.insert(parts.begin(),
                  {*rollout, bytes, View(header)["history_mode"].text() == "paginated"});
@@ -120,7 +120,7 @@ Result<std::vector<Part>> parts_of(const std::string& home, const Stored& stored
 
 std::string first_message_in(const std::string& path) {
   std::string message;
-  peek_at_start(path, [&](View record) {
+  records::peek_at_start(path, [&](View record) {
     message = codex::message_in(record).value_or("");
     return message.empty();
   });
@@ -141,7 +141,7 @@ Listed peek(const Stored& stored) {
 
 std::vector<std::string> titles(const std::string& home, const std::vector<Stored>& stored) {
   std::vector<std::string> found(stored.size());
-  peek_at_end(home + "/session_index.jsonl", kMaxIndexBytes, [&](View record) {
+  records::peek_at_end(home + "/session_index.jsonl", kMaxIndexBytes, [&](View record) {
     const auto named = std::ranges::find(stored, record["id"].text(), &Stored::conversation);
     if (named != stored.end()) found.at(named - stored.begin()) = record["thread_name"].text();
     return true;
@@ -154,11 +154,11 @@ Result<Conversation> read(const std::string& home, const Stored& stored) {
   BERTH_TRY(parts);
   std::size_t bytes = 0;
   for (const Part& part : *parts) bytes += part.bytes;
-  BERTH_TRY(check_size(stored.path, bytes));
+  BERTH_TRY(records::check_size(stored.path, bytes));
   Conversation conversation;
   Turns turns;
   for (const Part& part : *parts) {
-    BERTH_TRY(each_record(part.rollout.path, 0, part.bytes, [&](View record) {
+    BERTH_TRY(records::each_record(part.rollout.path, 0, part.bytes, [&](View record) {
       const std::string_view type = record["type"].text();
       const View cwd = record["payload"]["cwd"];
       if (cwd && (type == "session_meta" || type == "turn_context")) conversation.cwd = cwd.text();
@@ -176,16 +176,16 @@ bool is_in_use(const std::string& home, const std::string& conversation) {
 }
 
 Result<> carry_ancestor(const Part& part, const std::string& copy) {
-  const auto old = facts_of(copy);
-  if (start_alike(part.rollout.path, copy, part.bytes)) return {};
-  if (old && !start_alike(part.rollout.path, copy, old->size)) {
+  const auto old = records::facts_of(copy);
+  if (records::start_alike(part.rollout.path, copy, part.bytes)) return {};
+  if (old && !records::start_alike(part.rollout.path, copy, old->size)) {
     return fail(
         ErrorKind::conflict,
         fmt::format("the conversation is a fork of {}, which went on differently in {}; move "
                     "that file away",
                     part.rollout.conversation, copy));
   }
-  return copy_file(part.rollout.path, copy, part.bytes);
+  return records::copy_file(part.rollout.path, copy, part.bytes);
 }
 
 // Codex remembers which rollout is a conversation's newest. Left alone it would resume from that
@@ -226,7 +226,7 @@ Result<> carry(const Stored& stored, const std::string& from, const std::string&
   }
   const Rollout& newest = parts->back().rollout;
   const std::string copy = place_of(newest);
-  BERTH_TRY(copy_records(newest.path, copy));
+  BERTH_TRY(records::copy_records(newest.path, copy));
   const bool supersedes = std::ranges::any_of(present, [&](const Rollout& old) {
     return old.conversation == stored.conversation && old.id != newest.id;
   });

@@ -51,7 +51,7 @@ View cwd_in(View event) {
 
 Listed peek(const Stored& stored) {
   Listed listed;
-  peek_at_start(stored.path, [&](View event) {
+  records::peek_at_start(stored.path, [&](View event) {
     if (const View cwd = cwd_in(event)) listed.cwd = cwd.text();
     if (is_message(event)) listed.first_message = event["data"]["content"].text();
     return listed.first_message.empty();
@@ -133,11 +133,11 @@ class Reader {
 };
 
 Result<Conversation> read(const std::string& /*home*/, const Stored& stored) {
-  const std::size_t bytes = facts_of(stored.path).value_or(FileFacts{}).size;
-  BERTH_TRY(check_size(stored.path, bytes));
+  const std::size_t bytes = records::facts_of(stored.path).value_or(records::FileFacts{}).size;
+  BERTH_TRY(records::check_size(stored.path, bytes));
   Conversation conversation;
   Reader reader;
-  BERTH_TRY(each_record(stored.path, 0, bytes, [&](View event) {
+  BERTH_TRY(records::each_record(stored.path, 0, bytes, [&](View event) {
     if (const View cwd = cwd_in(event)) conversation.cwd = cwd.text();
     reader.add(event);
     return true;
@@ -154,8 +154,9 @@ bool is_in_use(const std::string& home, const std::string& conversation) {
     const std::size_t start = name.find('.') + 1;
     const std::string pid = name.substr(start, name.rfind('.') - start);
     const std::string hold = fmt::format("{}/inuse.{}.hold", folder, pid);
-    if (io::is_file(hold) ? io::is_locked(hold)
-                          : is_writer_alive(fmt::format("{}/{}", folder, name), to_integer(pid))) {
+    if (io::is_file(hold)
+            ? io::is_locked(hold)
+            : records::is_writer_alive(fmt::format("{}/{}", folder, name), to_integer(pid))) {
       return true;
     }
   }
@@ -168,11 +169,12 @@ Result<> carry(const Stored& stored, const std::string& from, const std::string&
   for (const std::string& name : io::list_folder(folder)) {
     if (name.ends_with(".db-wal")) io::remove_file(fmt::format("{}/{}", folder, name));
   }
-  BERTH_TRY(copy_folder(folder_of(from, stored.conversation), folder, [](std::string_view name) {
-    return !name.starts_with("events.jsonl") && !name.starts_with("inuse.") &&
-           !name.ends_with(".db-shm") && !(name.starts_with('.') && name.ends_with(".lock"));
-  }));
-  return copy_records(stored.path, events_of(to, stored.conversation));
+  BERTH_TRY(
+      records::copy_folder(folder_of(from, stored.conversation), folder, [](std::string_view name) {
+        return !name.starts_with("events.jsonl") && !name.starts_with("inuse.") &&
+               !name.ends_with(".db-shm") && !(name.starts_with('.') && name.ends_with(".lock"));
+      }));
+  return records::copy_records(stored.path, events_of(to, stored.conversation));
 }
 
 std::vector<std::string> open_arguments(const Opening& opening) {

@@ -6,9 +6,9 @@
 
 #include <variant>
 
-#include "api/types.h"
 #include "core/host.h"
 #include "core/past.h"
+#include "core/types.h"
 
 namespace berth::core {
 

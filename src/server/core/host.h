@@ -9,6 +9,7 @@
 #include "base/codec.h"
 #include "base/limits.h"
 #include "base/time.h"
+#include "core/types.h"
 
 namespace berth::core {
 
@@ -17,22 +18,6 @@ inline constexpr std::size_t kMaxOpenCalls = 256;
 inline constexpr std::size_t kMaxArgumentsBytes = 2 * kMiB;
 
 BOOST_DEFINE_ENUM_CLASS(CallStatus, completed, failed, cancelled)
-
-struct Tool {
-  std::string name;
-  std::string description;
-  Object schema;
-  bool overrides_built_in = false;
-  bool skip_permission = false;
-  std::string defer;
-  std::optional<Object> metadata;
-  bool terminal = false;
-
-  bool operator==(const Tool&) const = default;
-};
-BOOST_DESCRIBE_STRUCT(Tool, (),
-                      (name, description, schema, overrides_built_in, skip_permission, defer,
-                       metadata, terminal))
 
 // When an agent can be given a set of tools.
 BOOST_DEFINE_ENUM_CLASS(ToolsTaken,

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "api/types.h"
+#include "core/types.h"
 
 namespace berth::core {
 

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "api/types.h"
 #include "core/asks.h"
 #include "core/calls.h"
 #include "core/items.h"
 #include "core/queue.h"
+#include "core/types.h"
 
 namespace berth::core {
 

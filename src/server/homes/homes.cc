@@ -69,7 +69,7 @@ Result<std::vector<Listed>> list(Protocol protocol, const std::string& home,
   BERTH_TRY(layout);
   std::vector<std::pair<Millis, Stored>> candidates;
   for (Stored& stored : (*layout)->all(home)) {
-    const auto facts = facts_of(stored.path);
+    const auto facts = records::facts_of(stored.path);
     if (facts && is_id(stored.conversation))
       candidates.emplace_back(facts->changed, std::move(stored));
   }

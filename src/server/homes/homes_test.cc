@@ -302,7 +302,7 @@ TEST_F(HomesTest, ReadsAndCarriesCopilot) {
   EXPECT_EQ(read(Protocol::copilot, b, "c")->title, "It's: so");
   EXPECT_EQ(read(Protocol::copilot, b, "c")->cwd, "/w");
 
-  fs::resize_file(b + folder + "/events.jsonl", kMaxConversationBytes + 1);
+  fs::resize_file(b + folder + "/events.jsonl", records::kMaxConversationBytes + 1);
   EXPECT_EQ(read(Protocol::copilot, b, "c").error().kind, ErrorKind::too_large);
 }
 

@@ -1,54 +1,17 @@
-// The daemon's side of a keeper: starting one, finding it again, and the conversation with it.
-// Link itself does no I/O; the daemon moves bytes between it and the socket.
+// The daemon's side of the keeper's wire. It does no I/O; the daemon moves bytes between it and the
+// socket.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
-#include "io/fd.h"
-#include "io/paths.h"
-#include "io/process.h"
+#include "keeper/orders.h"
 #include "keeper/wire.h"
 
 namespace berth::keeper {
-
-// The variable that a keeper, its agent and all their descendants carry. Its value is the keeper's
-// name, "<session id>.<generation>".
-inline constexpr const char* kMarker = "BERTH_KEEPER";
-
-struct Agent {
-  std::vector<std::string> argv;  // argv[0] is the program's path.
-  io::Environment environment;
-  std::string cwd;
-};
-
-// Starts a keeper, which starts the agent. On return the keeper's lock is held and `connect` works.
-// An agent that cannot be started shows up as an Exit. conflict if that keeper exists.
-Result<> launch(const io::Paths& paths, const std::string& name, const Agent& agent);
-
-// A non-blocking socket to the keeper. not_found only if it is gone, which only a free lock proves;
-// any other failure is worth another try.
-Result<io::Fd> connect(const io::Paths& paths, const std::string& name);
-
-// Kills every process that carries this keeper's marker, and all below them, the keeper included.
-// It waits only a moment, for those already dying. Returns true, and removes the keeper's files,
-// once none is left.
-bool sweep(const io::Paths& paths, const std::string& name);
-
-// The names of the keepers that have files, dead or alive.
-std::vector<std::string> list(const io::Paths& paths);
-
-// Comes after the last byte of output, once the whole process tree has ended.
-struct Exit {
-  std::optional<int> code;
-  std::optional<int> signal;
-  bool requested = false;   // The agent was still running when end_tree came.
-  std::string stderr_tail;  // Or why the agent could not be started.
-};
 
 class Link {
  public:

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "adapters/driver.h"
+#include "keepers/keepers.h"
 #include "keepers/link.h"
 #include "reactor/context.h"
 #include "reactor/stream.h"

@@ -1,4 +1,4 @@
-#include "launch.h"
+#include "keeper/orders.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -8,7 +8,6 @@
 #include "io/socket.h"
 #include "io/system.h"
 #include "keeper/folder.h"
-#include "keeper/tree.h"
 #include "keeper/wire.h"
 
 namespace berth::keeper {
@@ -57,6 +56,8 @@ void take_order(const wire::Message& order, Inheritance& into) {
   }
 }
 
+}  // namespace
+
 Result<> start_keeper(const io::Paths& paths, const std::string& name, const Agent& agent,
                       const io::Fd& lock) {
   const auto listener = io::listen_at(Folder(paths, name).socket());
@@ -71,20 +72,6 @@ Result<> start_keeper(const io::Paths& paths, const std::string& name, const Age
       .detached = true,
   }));
   return {};
-}
-
-}  // namespace
-
-Result<> launch(const io::Paths& paths, const std::string& name, const Agent& agent) {
-  const Folder folder(paths, name);
-  BERTH_TRY(io::make_folder(folder.path()));
-  const auto lock = io::try_lock(folder.lock());
-  if (!lock && lock.error().kind == ErrorKind::busy) {
-    return fail(ErrorKind::conflict, "the keeper " + name + " is already running");
-  }
-  Result<> started = lock ? start_keeper(paths, name, agent, *lock) : fail(lock.error());
-  if (lock && !started) folder.remove();
-  return started;
 }
 
 Result<Inheritance> inherit(const std::string& state, const std::string& name) {
@@ -103,22 +90,5 @@ Result<Inheritance> inherit(const std::string& state, const std::string& name) {
   while (const auto order = decoder.next().value_or(std::nullopt)) take_order(*order, inheritance);
   return inheritance;
 }
-
-Result<io::Fd> connect(const io::Paths& paths, const std::string& name) {
-  const Folder folder(paths, name);
-  auto socket = io::connect_to(folder.socket());
-  if (socket) return socket;
-  if (io::is_locked(folder.lock())) return fail(ErrorKind::busy, socket.error().message);
-  return not_found("keeper", "the keeper " + name + " is gone");
-}
-
-bool sweep(const io::Paths& paths, const std::string& name) {
-  const Folder folder(paths, name);
-  if (Tree(paths.state, name).kill_marked() || io::is_locked(folder.lock())) return false;
-  folder.remove();
-  return true;
-}
-
-std::vector<std::string> list(const io::Paths& paths) { return io::list_folder(paths.keepers()); }
 
 }  // namespace berth::keeper
