@@ -1,6 +1,6 @@
 include_directories(.)
 
-berth_library(connection PIC FOLDERS connection LINK berth_rpc)
+berth_library(connection PIC FOLDERS connection LINK berth_api berth_rpc)
 berth_test(connection SOURCES connection/client_test.cc LINK berth_connection)
 add_subdirectory(sdk)
 if(NOT BERTH_PROGRAMS)
@@ -17,13 +17,6 @@ add_subdirectory(web)
 berth_library(tui FOLDERS tui LINK berth_bridges berth_views)
 berth_test(tui SOURCES tui/tui_test.cc LINK berth_tui)
 
-# `berth schema` needs no daemon, so the schema is compiled in.
-set(schema_file ${PROJECT_SOURCE_DIR}/src/common/api/schema.json)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema_file})
-file(READ ${schema_file} schema)
-file(CONFIGURE OUTPUT schema.inc CONTENT "R\"schema(@schema@)schema\"\n" @ONLY)
-
 berth_library(cli FOLDERS cli LINK berth_acp_bridge berth_app_server berth_tui CLI11::CLI11)
-target_include_directories(berth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 berth_program(berth SOURCES cli/main.cc LINK berth_cli)
 berth_test(cli SOURCES cli/cli_test.cc cli/transcript_test.cc LINK berth_cli)

@@ -4,11 +4,19 @@ berth_library(keeping NO_PCH PIC FOLDERS keeper LINK berth_io)
 
 berth_library(base PIC FOLDERS base LINK Boost::json fmt::fmt tl::expected)
 berth_test(base SOURCES base/base_test.cc LINK berth_base)
+berth_library(api PIC FOLDERS api LINK berth_base)
 berth_library(rpc PIC FOLDERS rpc LINK berth_base berth_io Threads::Threads)
 berth_test(rpc SOURCES rpc/peer_test.cc rpc/rpc_test.cc LINK berth_rpc)
 if(NOT BERTH_PROGRAMS)
   return()
 endif()
+
+add_executable(api_schema EXCLUDE_FROM_ALL)
+berth_target(api_schema SOURCES api/main.cc LINK berth_api)
+set_target_properties(api_schema PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/schema.json
+  COMMAND api_schema ${PROJECT_BINARY_DIR}/schema.json DEPENDS api_schema)
+add_custom_target(schema_json DEPENDS ${PROJECT_BINARY_DIR}/schema.json)
 
 berth_library(protocols FOLDERS protocols LINK berth_rpc)
 berth_library(records FOLDERS records LINK berth_base berth_io)

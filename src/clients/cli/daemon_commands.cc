@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 
+#include "api/schema.h"
 #include "bridges/mcp.h"
 #include "cli/app_server_command.h"
 #include "cli/context.h"
@@ -14,10 +15,6 @@
 
 namespace berth::cli {
 namespace {
-
-constexpr std::string_view kSchema =
-#include "schema.inc"
-    ;
 
 // The proxy holds this much in each direction, and then stops reading.
 constexpr std::size_t kRelayBytes = 64 * kKiB;
@@ -108,7 +105,7 @@ Result<Exit> run_mcp(Context& context) {
 }
 
 Result<Exit> run_schema(Context& context) {
-  context.console().print(kSchema);
+  context.console().print(print_pretty_json(api::schema()) + "\n");
   return Exit::done;
 }
 

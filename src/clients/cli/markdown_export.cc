@@ -13,7 +13,7 @@ std::string code_block(std::string_view text, std::string_view language = "") {
   return trim(text).empty() ? "" : fenced(visible(text), language) + "\n\n";
 }
 
-std::string quoted(std::string_view text) {
+std::string block_quote(std::string_view text) {
   std::string lines;
   const std::string shown = visible(trim(text));
   for (const std::string_view line : split_lines(shown)) lines.append("> ").append(line);
@@ -69,15 +69,16 @@ std::string MarkdownExport::render(View event) {
     const auto sent = messages_.extract(message);
     return sent ? speaker("User") + visible(sent.mapped()) + "\n\n" : "";
   }
-  if (type == "notice") return quoted(data["text"].text());
-  if (type == "ask.opened") return speaker("Agent") + quoted("Asked: " + data["title"].string());
+  if (type == "notice") return block_quote(data["text"].text());
+  if (type == "ask.opened")
+    return speaker("Agent") + block_quote("Asked: " + data["title"].string());
   if (type == "ask.resolved") {
-    return quoted(fmt::format("{}, by {}. {}{}", data["decision"].text(), data["by"].text(),
-                              data["reason"].text(), list_of(data["answers"])));
+    return block_quote(fmt::format("{}, by {}. {}{}", data["decision"].text(), data["by"].text(),
+                                   data["reason"].text(), list_of(data["answers"])));
   }
   if (type != "turn.ended" || data["outcome"].text() == "completed") return "";
-  return quoted(fmt::format("The turn ended as {}. {}", data["outcome"].text(),
-                            data["error"]["message"].text()));
+  return block_quote(fmt::format("The turn ended as {}. {}", data["outcome"].text(),
+                                 data["error"]["message"].text()));
 }
 
 std::string MarkdownExport::render_item(View event) {
@@ -89,7 +90,7 @@ std::string MarkdownExport::render_item(View event) {
   open_.erase(item["item"].string());
   const std::string head = speaker(event["subagent"] ? "Sub-agent" : "Agent");
   if (kind == "text") return head + visible(trim(item["text"].text())) + "\n\n";
-  return head + (kind == "reasoning" ? quoted(item["text"].text()) : work_of(item));
+  return head + (kind == "reasoning" ? block_quote(item["text"].text()) : work_of(item));
 }
 
 std::string MarkdownExport::finish() {

@@ -13,7 +13,7 @@ if(NOT BERTH_PAGE)
 endif()
 
 set(web ${PROJECT_SOURCE_DIR}/web)
-set(schema ${PROJECT_SOURCE_DIR}/src/common/api/schema.json)
+set(schema ${PROJECT_BINARY_DIR}/schema.json)
 file(GLOB inputs CONFIGURE_DEPENDS ${web}/*.json ${web}/*.mjs ${web}/src/* ${web}/static/*)
 # A failure leaves no stamp, so the next build tries again.
 add_custom_command(OUTPUT page.stamp BYPRODUCTS ${page}
@@ -21,4 +21,5 @@ add_custom_command(OUTPUT page.stamp BYPRODUCTS ${page}
   DEPENDS ${inputs} ${schema} ${script}
   COMMENT "Bundling the page")
 add_custom_target(berth_page DEPENDS page.stamp)
+add_dependencies(berth_page schema_json)
 add_dependencies(berth-web berth_page)

@@ -1,4 +1,4 @@
-// The values that the core, the adapters and the API share. They are stored and sent as they are
+// The values that the API's methods and events are made of. They are stored and sent as they are
 // named here (see base/codec.h), so they only ever gain members.
 #pragma once
 
@@ -13,6 +13,12 @@
 
 namespace berth::api {
 
+BOOST_DEFINE_ENUM_CLASS(Status, starting, idle, working, asking, stopping, relaunching, external,
+                        parked, closed)
+BOOST_DEFINE_ENUM_CLASS(MessageState, queued, held, sent, delivered, withdrawn, rejected,
+                        unconfirmed)
+BOOST_DEFINE_ENUM_CLASS(By, client, policy, timeout, stop, agent, system)
+BOOST_DEFINE_ENUM_CLASS(CallStatus, completed, failed, cancelled)
 BOOST_DEFINE_ENUM_CLASS(Outcome, completed, interrupted, failed, lost)
 BOOST_DEFINE_ENUM_CLASS(Delivery, queue, steer, interrupt)
 BOOST_DEFINE_ENUM_CLASS(Approvals, ask, allow, deny)
@@ -23,6 +29,10 @@ BOOST_DEFINE_ENUM_CLASS(Decision, allow, allow_always, deny, answered)
 BOOST_DEFINE_ENUM_CLASS(Cause, sign_in, quota, rate_limit, network, model, refusal, budget, launch,
                         exit, too_large, internal)
 
+// A text that is null on the wire while it is unset.
+using Nullable = std::optional<std::string>;
+inline Nullable or_null(const std::string& text) { return text.empty() ? Nullable() : text; }
+
 // Why a turn or a launch failed.
 struct Fault {
   Cause cause = Cause::internal;
@@ -32,7 +42,7 @@ struct Fault {
   std::optional<int> signal;
   std::string stderr;
 };
-BOOST_DESCRIBE_STRUCT(Fault, (), (cause, message, resets_at, exit_code, signal, stderr))
+BERTH_DESCRIBE(Fault, (), (cause, message), (resets_at, exit_code, signal, stderr))
 
 // A missing figure is unknown, not zero.
 struct Usage {
@@ -67,7 +77,7 @@ struct Limit {
 
   bool operator==(const Limit&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Limit, (), (name, used_percent, window_minutes, resets_at))
+BERTH_DESCRIBE(Limit, (), (name), (used_percent, window_minutes, resets_at))
 
 // What an agent can do. The core refuses, or falls back, by these alone.
 struct Capabilities {
@@ -91,17 +101,18 @@ struct Capabilities {
   bool set_tools = false;  // Once the conversation has a turn.
   bool relay = false;
 };
-BOOST_DESCRIBE_STRUCT(Capabilities, (),
-                      (steer, questions, resume, deny_reason, images, files, modes, instructions,
-                       mcp_servers, headers, effort, set_model, fork, fork_at, switch_account, open,
-                       tools, set_tools, relay))
+BERTH_DESCRIBE(Capabilities, (),
+               (steer, questions, resume, deny_reason, images, files, modes, instructions,
+                mcp_servers, headers, effort, set_model, fork, fork_at, switch_account, open, tools,
+                set_tools, relay),
+               ())
 
 struct Model {
   std::string id;
   std::string name;
   std::string description;
 };
-BOOST_DESCRIBE_STRUCT(Model, (), (id, name, description))
+BERTH_DESCRIBE(Model, (), (id), (name, description))
 
 // A conversation that could be adopted.
 struct Adoptable {
@@ -110,7 +121,7 @@ struct Adoptable {
   std::string cwd;
   std::optional<Millis> changed;
 };
-BOOST_DESCRIBE_STRUCT(Adoptable, (), (conversation, title, cwd, changed))
+BERTH_DESCRIBE(Adoptable, (), (conversation, title, cwd, changed), ())
 
 BOOST_DEFINE_ENUM_CLASS(AttachmentType, file, blob)
 
@@ -123,13 +134,13 @@ struct Attachment {
   std::string media_type;
   std::string data;  // Base64. A file has it too if it is an image: adapters cannot read files.
 };
-BOOST_DESCRIBE_STRUCT(Attachment, (), (type, path, name, media_type, data))
+BERTH_DESCRIBE(Attachment, (), (type), (path, name, media_type, data))
 
 struct Trace {
   std::string traceparent;
   std::string tracestate;
 };
-BOOST_DESCRIBE_STRUCT(Trace, (), (traceparent, tracestate))
+BERTH_DESCRIBE(Trace, (), (traceparent), (tracestate))
 
 // What a message says.
 struct Content {
@@ -141,13 +152,13 @@ struct Content {
   std::map<std::string, std::string> headers;
   std::optional<Trace> trace;
 };
-BOOST_DESCRIBE_STRUCT(Content, (), (text, source, display_text, attachments, mode, headers, trace))
+BERTH_DESCRIBE(Content, (), (text), (source, display_text, attachments, mode, headers, trace))
 
 struct Choice {
   std::string label;
   std::string description;
 };
-BOOST_DESCRIBE_STRUCT(Choice, (), (label, description))
+BERTH_DESCRIBE(Choice, (), (label), (description))
 
 struct Question {
   std::string text;
@@ -155,7 +166,7 @@ struct Question {
   std::vector<Choice> choices;
   bool multiple = false;
 };
-BOOST_DESCRIBE_STRUCT(Question, (), (text, header, choices, multiple))
+BERTH_DESCRIBE(Question, (), (text, choices, multiple), (header))
 
 struct Tool {
   std::string name;
@@ -169,9 +180,9 @@ struct Tool {
 
   bool operator==(const Tool&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Tool, (),
-                      (name, description, schema, overrides_built_in, skip_permission, defer,
-                       metadata, terminal))
+BERTH_DESCRIBE(Tool, (), (name),
+               (description, schema, overrides_built_in, skip_permission, defer, metadata,
+                terminal))
 
 struct McpServer {
   std::string name;
@@ -179,7 +190,7 @@ struct McpServer {
   std::vector<std::string> args;
   std::map<std::string, std::string> env;
 };
-BOOST_DESCRIBE_STRUCT(McpServer, (), (name, command, args, env))
+BERTH_DESCRIBE(McpServer, (), (name, command), (args, env))
 
 BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex, claude, copilot)
 

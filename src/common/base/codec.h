@@ -2,7 +2,8 @@
 //
 // A member `ask_timeout` is the key "askTimeout", and an enumerator is its own name. So renaming a
 // member of a stored or public type changes a format. A member that equals its default is left
-// out, and a missing or null key keeps the default, which lets stored state gain fields.
+// out, unless BERTH_DESCRIBE says that it is always there. A missing or null key keeps the default,
+// which lets stored state gain fields.
 #pragma once
 
 #include <boost/describe.hpp>
@@ -16,6 +17,15 @@
 
 #include "base/json.h"
 #include "base/result.h"
+
+// Like BOOST_DESCRIBE_STRUCT, with the members in two lists. Those in `Always` are never left out,
+// so an empty optional among them is null.
+#define BERTH_DESCRIBE(Type, Bases, Always, Others)                                    \
+  BOOST_DESCRIBE_STRUCT(Type, Bases, (BERTH_UNWRAP Always, BERTH_UNWRAP Others))       \
+  [[maybe_unused]] constexpr std::string_view always_there(std::type_identity<Type>) { \
+    return #Always;                                                                    \
+  }
+#define BERTH_UNWRAP(...) __VA_ARGS__
 
 namespace berth {
 
@@ -71,10 +81,25 @@ const std::string& key_for(Member member) {
   return kKey;
 }
 
-// Remembers the first mismatch, and where it is.
+template <class Value, class Owner>
+constexpr bool is_always_there(Value Owner::*, std::string_view name) {
+  if constexpr (requires { always_there(std::type_identity<Owner>()); }) {
+    std::string_view list = always_there(std::type_identity<Owner>());
+    for (; !list.empty(); list.remove_prefix(list.find_first_of("(, )") + 1)) {
+      if (list.substr(0, list.find_first_of("(, )")) == name) return true;
+    }
+  }
+  return false;
+}
+
+template <class Member>
+inline constexpr bool kIsAlwaysThere = is_always_there(Member::pointer, Member::name);
+
+// Remembers the first mismatch, and where it is. A lenient one goes on with the next member.
 class Reader {
  public:
-  explicit Reader(UnknownKeys unknown) : unknown_(unknown) {}
+  explicit Reader(UnknownKeys unknown, bool is_lenient = false)
+      : unknown_(unknown), is_lenient_(is_lenient) {}
 
   template <class T>
   void read(View from, T& into);
@@ -86,6 +111,7 @@ class Reader {
   void read_at(std::string_view key, View from, T& into) {
     if (failed()) return;
     read(from, into);
+    if (is_lenient_) problem_.clear();
     if (failed()) prepend(key);
   }
 
@@ -115,6 +141,7 @@ class Reader {
   void prepend(std::string_view key);
 
   UnknownKeys unknown_;
+  bool is_lenient_;
   std::string path_;
   std::string problem_;
 };
@@ -141,7 +168,7 @@ void Reader::read(View from, T& into) {
   } else if constexpr (kIs<T, std::optional>) {
     typename T::value_type value{};
     read(from, value);
-    into = std::move(value);
+    if (!failed()) into = std::move(value);
   } else if constexpr (kIs<T, std::vector>) {
     if (!expect(from.json().is_array(), "an array")) return;
     into.clear();
@@ -183,7 +210,8 @@ Object encode_object(const T& value) {
   [[maybe_unused]] static const T kDefault{};
   Object object;
   boost::mp11::mp_for_each<codec::Members<T>>([&](auto member) {
-    if (!codec::is_default(value.*member.pointer, kDefault.*member.pointer)) {
+    if (codec::kIsAlwaysThere<decltype(member)> ||
+        !codec::is_default(value.*member.pointer, kDefault.*member.pointer)) {
       object[codec::key_for(member)] = encode(value.*member.pointer);
     }
   });
@@ -246,6 +274,14 @@ Result<T> decode(View from, UnknownKeys unknown = UnknownKeys::ignore) {
   codec::Reader reader(unknown);
   if (from) reader.read(from, value);
   BERTH_TRY(reader.result());
+  return value;
+}
+
+// For what a newer daemon may have sent: a member that does not fit keeps its default.
+template <class T>
+T decode_leniently(View from) {
+  T value{};
+  codec::Reader(UnknownKeys::ignore, true).read(from, value);
   return value;
 }
 

@@ -15,15 +15,7 @@ namespace berth::adapters {
 
 using api::McpServer;
 using api::Protocol;
-
-// The part of a session's creation that no client sees again, since it may hold secrets.
-struct Setup {
-  std::map<std::string, std::string> env;
-  std::string instructions;
-  std::vector<McpServer> mcp_servers;
-  Object options;
-};
-BOOST_DESCRIBE_STRUCT(Setup, (), (env, instructions, mcp_servers, options))
+using api::Setup;
 
 struct Launch {
   std::string cwd;

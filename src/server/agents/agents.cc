@@ -168,22 +168,19 @@ Result<std::string> expand_home(const std::string& path, const io::Environment& 
               fmt::format("cannot expand {}: the session's environment has no HOME", path));
 }
 
-Result<Array> list_agents(const io::Paths& paths, const std::string& cwd,
-                          const io::Environment& inherited) {
+Result<api::AgentList> list_agents(const io::Paths& paths, const std::string& cwd,
+                                   const io::Environment& inherited) {
   const auto config = read_config(paths);
   BERTH_TRY(config);
-  Array agents;
+  api::AgentList list;
   for (const std::string& name : agent_names(*config)) {
     const auto entry = entry_for(name, *config);
     const auto program = find_agent(paths, {.agent = name, .cwd = cwd}, inherited);
-    Object agent{{"agent", name},
-                 {"protocol", entry ? encode(entry->protocol) : Json()},
-                 {"installed", program.has_value()}};
-    agent[program ? "program" : "problem"] =
-        program ? program->agent.argv[0] : program.error().message;
-    agents.push_back(std::move(agent));
+    list.agents.push_back({name, entry ? entry->protocol : std::nullopt, program.has_value(),
+                           program ? program->agent.argv[0] : "",
+                           program ? "" : program.error().message});
   }
-  return agents;
+  return list;
 }
 
 Result<Program> find_agent(const io::Paths& paths, const core::Settings& settings,
@@ -238,9 +235,8 @@ Result<std::string> home_of(const Program& program) {
   return homes::home_of(program.protocol, program.agent.environment);
 }
 
-Object describe(const keeper::Agent& command) {
-  return {
-      {"argv", encode(command.argv)}, {"env", encode(command.environment)}, {"cwd", command.cwd}};
+api::ToRun describe(const keeper::Agent& command) {
+  return {{command.argv, command.environment, command.cwd}};
 }
 
 }  // namespace berth::daemon

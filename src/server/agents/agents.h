@@ -19,9 +19,9 @@ struct Program {
   std::optional<Millis> park_after;
 };
 
-// Those that berth knows and those in the config, each as agent/list describes it.
-Result<Array> list_agents(const io::Paths& paths, const std::string& cwd,
-                          const io::Environment& inherited);
+// Those that berth knows and those in the config.
+Result<api::AgentList> list_agents(const io::Paths& paths, const std::string& cwd,
+                                   const io::Environment& inherited);
 
 // An error unless the agent is known or configured, whether or not it is installed.
 Result<> check_agent(const Config& config, const std::string& name);
@@ -36,7 +36,6 @@ Result<std::string> expand_home(const std::string& path, const io::Environment& 
 // The home that the program will use, be it an account's or its usual one.
 Result<std::string> home_of(const Program& program);
 
-// `{argv, env, cwd}`, for a client to run.
-Object describe(const keeper::Agent& command);
+api::ToRun describe(const keeper::Agent& command);
 
 }  // namespace berth::daemon

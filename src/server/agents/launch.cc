@@ -122,8 +122,8 @@ Result<keeper::Agent> open_command(const io::Paths& paths, const core::State& st
   }
   const core::Summary summary = core::summary_of(state);
   const auto arguments = homes::open_arguments(
-      program->protocol, {state.conversation, state.settings.cwd, summary.model,
-                          state.settings.effort, summary.title});
+      program->protocol, {state.conversation, state.settings.cwd, summary.model.value_or(""),
+                          state.settings.effort, summary.title.value_or("")});
   BERTH_TRY(arguments);
   argv.insert(argv.end(), arguments->begin(), arguments->end());
   return std::move(program->agent);

@@ -6,7 +6,7 @@
 #include "agents/launch.h"
 #include "base/ids.h"
 #include "base/text.h"
-#include "calls/api.h"
+#include "calls/handlers.h"
 #include "calls/inherit.h"
 #include "calls/params.h"
 #include "homes/homes.h"
@@ -33,7 +33,7 @@ Result<homes::Conversation> look_up(const Program& program, const std::string& c
 }
 
 // Nothing if the parent has no turn that its agent would know.
-Result<std::optional<core::Origin>> origin_for(const core::State& parent, const Fork& fork,
+Result<std::optional<core::Origin>> origin_for(const core::State& parent, const api::Fork& fork,
                                                const Inheritance& inheritance) {
   if (parent.history == History::none && !parent.origin) return std::nullopt;
   const std::string& agent = parent.settings.agent;
@@ -63,127 +63,124 @@ Result<std::optional<core::Origin>> origin_for(const core::State& parent, const 
   return core::Origin{parent.conversation, inheritance.mark, !is_marked && is_at_end};
 }
 
+Result<> check_unused(const Call& call, Key key, const std::string& value,
+                      std::string_view remedy) {
+  if (value.empty()) return {};
+  const auto holder = call.sessions.holder_of(key, value);
+  BERTH_TRY(holder);
+  if (*holder == 0) return {};
+  return fail(ErrorKind::conflict, fmt::format("session {} already has the {} \"{}\"; {}", *holder,
+                                               name_of(key), value, remedy));
+}
+
+Result<> begin(const Call& call, core::State state, api::Setup setup, core::Start start) {
+  BERTH_TRY(check_unused(call, Key::id, state.id, "use another id"));
+  BERTH_TRY(check_unused(call, Key::name, state.settings.name,
+                         "use another name, or remove that session"));
+  // The launch would find this too, but only after the session had been seen.
+  BERTH_TRY(find_agent(call.context.paths, state.settings, setup.env));
+  if (state.id.empty()) state.id = io::random_uuid();
+  state.launch_key = Receipts::op_id_of(call.op);
+  call.sessions.call(call.sessions.create(std::move(state), std::move(setup)),
+                     {call.op, std::move(start)});
+  return {};
+}
+
 }  // namespace
 
-Result<> Api::create(const std::string& op, Object params) {
-  auto create = read_checked<Create>(std::move(params));
-  BERTH_TRY(create);
+Result<> handle(const Call& call, api::Create create) {
   // Two writers would each drop the other's turns from the conversation.
-  BERTH_TRY(check_unused(Key::conversation, create->resume, "use that session"));
-  core::State state{.id = create->id,
-                    .settings = static_cast<const core::Settings&>(*create),
-                    .conversation = create->resume};
+  BERTH_TRY(check_unused(call, Key::conversation, create.resume, "use that session"));
+  core::State state{.id = create.id,
+                    .settings = static_cast<const core::Settings&>(create),
+                    .conversation = create.resume};
   core::Settings& settings = state.settings;
-  state.host = {.client = create->client, .tools = create->tools};
-  if (create->worktree) state.worktree = {*create->worktree, settings.cwd};
+  state.host = {.client = create.client, .tools = create.tools};
+  if (create.worktree) state.worktree = {*create.worktree, settings.cwd};
   core::Start start;
-  if (!create->resume.empty()) {
+  if (!create.resume.empty()) {
     const auto program =
-        find_agent(context_.paths,
-                   {.agent = settings.agent, .cwd = "/", .account = settings.account}, create->env);
+        find_agent(call.context.paths,
+                   {.agent = settings.agent, .cwd = "/", .account = settings.account}, create.env);
     // Claude Code would take a title or a path too, and so slip past the check above.
     if (program && program->protocol == adapters::Protocol::claude &&
-        (!is_uuid(create->resume) || create->resume != to_lower(create->resume))) {
+        (!is_uuid(create.resume) || create.resume != to_lower(create.resume))) {
       return not_found("conversation",
                        fmt::format("\"{}\" is no conversation's id; `berth import {}` lists them",
-                                   create->resume, settings.agent));
+                                   create.resume, settings.agent));
     }
-    if (program) BERTH_TRY(check_free(*program, create->resume));
-    auto found = program ? look_up(*program, create->resume) : homes::Conversation{};
+    if (program) BERTH_TRY(check_free(*program, create.resume));
+    auto found = program ? look_up(*program, create.resume) : homes::Conversation{};
     BERTH_TRY(found);
-    const auto here = create->env.find("PWD");
+    const auto here = create.env.find("PWD");
     if (settings.cwd.empty()) settings.cwd = found->cwd;
-    if (settings.cwd.empty() && here != create->env.end()) settings.cwd = here->second;
+    if (settings.cwd.empty() && here != create.env.end()) settings.cwd = here->second;
     if (!settings.cwd.starts_with('/')) {
       return fail(ErrorKind::invalid,
                   fmt::format("berth cannot tell the folder of conversation {}; check the id, and "
                               "give a cwd",
-                              create->resume));
+                              create.resume));
     }
     state.history = History::some;
     start = {std::move(found->turns), found->title};
   }
-  return begin(op, std::move(state), static_cast<adapters::Setup&&>(*create), std::move(start));
+  return begin(call, std::move(state), static_cast<api::Setup&&>(create), std::move(start));
 }
 
-Result<> Api::fork(const std::string& op, Object params) {
-  std::optional<std::int64_t> if_generation;
-  const auto hosted = take_session(params, if_generation);
-  const auto given = read_checked<Fork>(std::move(params));
-  BERTH_TRY(given);
-  BERTH_TRY(hosted);
-  const core::State& parent = (*hosted)->state();
-  BERTH_TRY(core::check_generation(parent, if_generation));
+Result<> handle(const Call& call, const api::Fork& fork) {
+  const core::State& parent = call.hosted->state();
+  BERTH_TRY(core::check_generation(parent, call.if_generation));
   if (parent.loan || parent.intent || parent.life == core::Life::creating) {
     return fail(ErrorKind::busy,
                 fmt::format("{} is {}; fork it once it is idle", core::label_of(parent),
                             name_of(core::status_of(parent))));
   }
-  auto inheritance = inherit(context_.journal, parent.number, given->at);
+  auto inheritance = inherit(call.context.journal, parent.number, fork.at);
   BERTH_TRY(inheritance);
-  const auto origin = origin_for(parent, *given, *inheritance);
+  const auto origin = origin_for(parent, fork, *inheritance);
   BERTH_TRY(origin);
-  auto setup = (*hosted)->setup();
+  auto setup = call.hosted->setup();
   BERTH_TRY(setup);
 
-  core::State state{.id = given->id,
+  core::State state{.id = fork.id,
                     .settings = core::settings_to_launch(parent),
                     .parent = parent.id,
                     .origin = *origin};
   state.first_mode = parent.first_mode;
   state.host = {.client = parent.host.client, .tools = parent.host.tools};
-  state.settings.name = given->name;
-  state.settings.title = given->title;
+  state.settings.name = fork.name;
+  state.settings.title = fork.title;
   // The log shows only what the agent will know, and that ends at the mark.
   std::vector<core::PastTurn>& turns = inheritance->turns;
   while (!turns.empty() && (!*origin || (!(*origin)->whole && turns.back().mark.empty()))) {
     turns.pop_back();
   }
-  return begin(op, std::move(state), std::move(*setup), {std::move(turns)});
+  return begin(call, std::move(state), std::move(*setup), {std::move(turns)});
 }
 
-Result<> Api::begin(const std::string& op, core::State state, adapters::Setup setup,
-                    core::Start start) {
-  BERTH_TRY(check_unused(Key::id, state.id, "use another id"));
-  BERTH_TRY(
-      check_unused(Key::name, state.settings.name, "use another name, or remove that session"));
-  // The launch would find this too, but only after the session had been seen.
-  BERTH_TRY(find_agent(context_.paths, state.settings, setup.env));
-  if (state.id.empty()) state.id = io::random_uuid();
-  state.launch_key = Receipts::op_id_of(op);
-  sessions_.call(sessions_.create(std::move(state), std::move(setup)), {op, std::move(start)});
-  return {};
-}
-
-Result<> Api::list_conversations(const std::string& op, Object params) {
-  const auto given = read_checked<Whereabouts>(std::move(params));
-  BERTH_TRY(given);
-  auto program = find_agent(context_.paths, given->settings(), given->env);
+Result<> handle(const Call& call, const api::ListConversations& whereabouts) {
+  auto program = find_agent(call.context.paths, settings_of(whereabouts), whereabouts.env);
   BERTH_TRY(program);
-  const auto those_not_held = [this](std::vector<core::Adoptable> conversations) {
-    std::erase_if(conversations, [this](const core::Adoptable& one) {
+  const auto those_not_held = [&sessions =
+                                   call.sessions](std::vector<core::Adoptable> conversations) {
+    std::erase_if(conversations, [&](const core::Adoptable& one) {
       return one.conversation.empty() ||
-             sessions_.holder_of(Key::conversation, one.conversation) != 0;
+             sessions.holder_of(Key::conversation, one.conversation) != 0;
     });
     std::ranges::sort(conversations, std::greater(), &core::Adoptable::changed);
     conversations.resize(std::min(conversations.size(), kMaxListedConversations));
-    Array listed;
-    for (const core::Adoptable& one : conversations) {
-      listed.push_back(Object{{"conversation", one.conversation},
-                              {"title", headline(one.title, kMaxListedTitleBytes)},
-                              {"cwd", one.cwd},
-                              {"changed", encode(one.changed)}});
-    }
-    return Object{{"conversations", std::move(listed)}};
+    for (core::Adoptable& one : conversations)
+      one.title = headline(one.title, kMaxListedTitleBytes);
+    return api::ConversationList{std::move(conversations)};
   };
   if (program->protocol == adapters::Protocol::acp) {
-    return probes_.start(op, std::move(*program), {.lists_conversations = true},
-                         [those_not_held](const Findings& findings) -> Result<Object> {
-                           if (findings.problem) return fail(*findings.problem);
-                           return those_not_held(findings.conversations);
-                         });
+    return call.probes.start(call.op, std::move(*program), {.lists_conversations = true},
+                             [those_not_held](const Findings& findings) -> Result<Object> {
+                               if (findings.problem) return fail(*findings.problem);
+                               return encode_object(those_not_held(findings.conversations));
+                             });
   }
-  const auto held = context_.journal.last_number();
+  const auto held = call.context.journal.last_number();
   BERTH_TRY(held);
   const auto listed = home_of(*program).and_then([&](const std::string& home) {
     return homes::list(program->protocol, home,
@@ -195,17 +192,7 @@ Result<> Api::list_conversations(const std::string& op, Object params) {
     conversations.push_back({one.conversation, one.title.empty() ? one.first_message : one.title,
                              one.cwd, one.changed});
   }
-  receipts_.answer(op, those_not_held(std::move(conversations)));
-  return {};
-}
-
-Result<> Api::check_unused(Key key, const std::string& value, std::string_view remedy) {
-  if (value.empty()) return {};
-  const auto holder = sessions_.holder_of(key, value);
-  BERTH_TRY(holder);
-  if (*holder == 0) return {};
-  return fail(ErrorKind::conflict, fmt::format("session {} already has the {} \"{}\"; {}", *holder,
-                                               name_of(key), value, remedy));
+  return call.reply(those_not_held(std::move(conversations)));
 }
 
 }  // namespace berth::daemon

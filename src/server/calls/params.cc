@@ -8,8 +8,8 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "calls/accounts.h"
+#include "core/queue.h"
 #include "io/file.h"
-#include "io/identity.h"
 #include "io/process.h"
 #include "schema/schema.h"
 
@@ -28,6 +28,10 @@ constexpr std::size_t kMaxImageBytes = 32 * kMiB;
 // Stored state wraps these in a few more levels, and has to parse again.
 constexpr std::size_t kMaxOptionDepth = 64;
 constexpr double kMaxAskTimeoutSeconds = 366.0 * 24 * 3600;
+constexpr std::size_t kMaxTypesBytes = kKiB;
+constexpr std::int64_t kMaxPageEvents = 10'000;
+constexpr std::int64_t kMaxHits = 1000;
+constexpr std::int64_t kMaxUtcOffset = std::int64_t{24} * 60;
 
 Result<> require(bool holds, std::string_view problem) {
   if (holds) return {};
@@ -44,6 +48,15 @@ Result<> check_label(std::string_view what, std::string_view text) {
   BERTH_TRY(require(text.find('\0') == std::string_view::npos,
                     fmt::format("{} must hold no NUL character", what)));
   return check_size(what, text.size(), kMaxLabelBytes);
+}
+
+Result<> check_limit(std::int64_t limit, std::int64_t max) {
+  return require(limit >= 1 && limit <= max, fmt::format("limit must be from 1 to {}", max));
+}
+
+Result<> check_types(const std::vector<std::string>& types) {
+  if (print_json(encode(types)).size() <= kMaxTypesBytes) return {};
+  return fail(ErrorKind::too_large, "types is too long; name each type of event once");
 }
 
 Result<> check_id(std::string& id) {
@@ -78,10 +91,10 @@ Result<> check_environment(const io::Environment& environment) {
   return {};
 }
 
-Result<> check_tool(core::Tool& tool, const std::vector<core::Tool>& all) {
+Result<> check_tool(api::Tool& tool, const std::vector<api::Tool>& all) {
   BERTH_TRY(require(is_word(tool.name) && tool.name.size() <= kMaxToolNameBytes,
                     "a name is 1 to 64 letters, digits, - and _"));
-  BERTH_TRY(require(std::ranges::count(all, tool.name, &core::Tool::name) == 1,
+  BERTH_TRY(require(std::ranges::count(all, tool.name, &api::Tool::name) == 1,
                     "two have this name; rename one"));
   BERTH_TRY(require(is_one_of(tool.defer, {"", "auto", "never"}), "defer is auto or never"));
   // Model services refuse a schema that lacks these.
@@ -99,8 +112,8 @@ std::string image_type_of(std::string_view path) {
   return is_image ? "image/" + ending : "";
 }
 
-Result<> prepare(core::Attachment& attachment) {
-  if (attachment.type == core::AttachmentType::blob) {
+Result<> prepare(api::Attachment& attachment) {
+  if (attachment.type == api::AttachmentType::blob) {
     return require(
         !attachment.media_type.empty() && !attachment.data.empty() && from_base64(attachment.data),
         "a blob needs a mediaType, and its data in base64");
@@ -121,9 +134,9 @@ Result<> prepare(core::Attachment& attachment) {
 
 }  // namespace
 
-Result<> check_setup(const adapters::Setup& setup) {
+Result<> check_setup(const api::Setup& setup) {
   BERTH_TRY(check_environment(setup.env));
-  for (const adapters::McpServer& server : setup.mcp_servers) {
+  for (const api::McpServer& server : setup.mcp_servers) {
     BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
                       "an MCP server needs a command, and a name of letters, digits, - and _"));
     BERTH_TRY(check_environment(server.env));
@@ -132,20 +145,20 @@ Result<> check_setup(const adapters::Setup& setup) {
                     print_json(encode(setup)).size(), kMaxSetupBytes);
 }
 
-Result<> check_client(std::string_view client) {
-  return check_size("client", client.size(), kMaxNameBytes);
+core::Settings settings_of(const api::Whereabouts& whereabouts) {
+  return {.agent = whereabouts.agent, .cwd = whereabouts.cwd, .account = whereabouts.account};
 }
 
-Result<> check(core::ReplaceTools& replace) {
-  BERTH_TRY(check_client(replace.client));
-  const Json all = encode(replace.tools);
+Result<> check(api::OwnedTools& owned) {
+  BERTH_TRY(check_size("client", owned.client.size(), kMaxNameBytes));
+  const Json all = encode(owned.tools);
   BERTH_TRY(check_size("tools", print_json(all).size(), kMaxToolsBytes));
-  if (replace.tools.size() > kMaxTools || depth_of(all) > kMaxOptionDepth) {
+  if (owned.tools.size() > kMaxTools || depth_of(all) > kMaxOptionDepth) {
     return fail(ErrorKind::too_large, fmt::format("a session has at most {} tools, {} levels deep",
                                                   kMaxTools, kMaxOptionDepth));
   }
-  for (core::Tool& tool : replace.tools) {
-    if (const Result<> fits = check_tool(tool, replace.tools); !fits) {
+  for (api::Tool& tool : owned.tools) {
+    if (const Result<> fits = check_tool(tool, owned.tools); !fits) {
       return fail(
           ErrorKind::invalid,
           fmt::format("tool \"{}\": {}", headline(tool.name, kMaxNameBytes), fits.error().message));
@@ -154,23 +167,23 @@ Result<> check(core::ReplaceTools& replace) {
   return {};
 }
 
-Result<> check(const core::AnswerTool& answer) {
+Result<> check(const api::AnswerTool& answer) {
   return check_size("text", answer.text.size(), kMaxResultBytes);
 }
 
-Result<> check(const core::Relay& relay) {
+Result<> check(const api::Relay& relay) {
   BERTH_TRY(require(!relay.method.empty(), "method is missing; name one of the agent's own"));
   BERTH_TRY(check_label("method", relay.method));
   BERTH_TRY(require(depth_of(Json(relay.params)) <= kMaxOptionDepth, "params are nested too deep"));
   return check_size("params", print_json(relay.params).size(), kMaxResultBytes);
 }
 
-Result<> check(const core::AnswerRequest& answer) {
+Result<> check(const api::AnswerRequest& answer) {
   return check_size("result", print_json(answer.result).size() + answer.error.size(),
                     kMaxResultBytes);
 }
 
-Result<> check(Create& create) {
+Result<> check(api::Create& create) {
   BERTH_TRY(require(!create.agent.empty(), "agent is missing; name one, such as codex"));
   BERTH_TRY(require(create.cwd.starts_with('/') || (create.cwd.empty() && !create.resume.empty()),
                     "cwd must be the absolute path of a folder"));
@@ -196,17 +209,17 @@ Result<> check(Create& create) {
     return fail(ErrorKind::too_large,
                 fmt::format("metadata and options are at most {} levels deep", kMaxOptionDepth));
   }
-  BERTH_TRY(check(static_cast<core::ReplaceTools&>(create)));
+  BERTH_TRY(check(static_cast<api::OwnedTools&>(create)));
   return check_setup(create);
 }
 
-Result<> check(core::Send& send) {
+Result<> check(api::Send& send) {
   const std::string source = send.source.value_or("user");
   BERTH_TRY(require(source == "user" || source == "system" || source.starts_with("agent-"),
                     "source must be user, system, or agent- followed by an agent's id"));
   BERTH_TRY(require(!send.trace || !send.trace->traceparent.empty(), "trace needs a traceparent"));
   std::size_t bytes = 0;
-  for (core::Attachment& attachment : send.attachments) {
+  for (api::Attachment& attachment : send.attachments) {
     BERTH_TRY(prepare(attachment));
     bytes += attachment.data.size();
     BERTH_TRY(check_size("the attachments' data", bytes, core::kMaxMessageBytes));
@@ -214,36 +227,41 @@ Result<> check(core::Send& send) {
   return {};
 }
 
-Result<> check(Fork& fork) {
+Result<> check(api::Fork& fork) {
   BERTH_TRY(check_id(fork.id));
   BERTH_TRY(check_name(fork.name));
   BERTH_TRY(check_label("at", fork.at));
   return check_label("title", fork.title);
 }
 
-Result<> check(const Account& account) {
+Result<> check(const api::AccountName& account) {
   BERTH_TRY(require(is_word(account.agent) && is_word(account.account),
                     "an account needs an agent and a name, each of letters, digits, - and _"));
-  BERTH_TRY(require(account.account != kDefaultAccount,
-                    "default stands for the agent's usual sign-in; choose another name"));
+  return require(account.account != kDefaultAccount,
+                 "default stands for the agent's usual sign-in; choose another name");
+}
+
+Result<> check(const api::AddAccount& account) {
+  BERTH_TRY(check(static_cast<const api::AccountName&>(account)));
   BERTH_TRY(check_label("home", account.home));
   return require(account.home.empty() || account.home.starts_with('/'),
                  "home must be an absolute path");
 }
 
-Result<> check(core::Lend& lend) {
-  lend.identity = lend.pid > 0 ? io::identity_of(lend.pid) : "";
-  return require(!lend.identity.empty(),
-                 "pid must be that of a live process on the daemon's machine");
+Result<> check(const api::ListAccounts& list) { return check_environment(list.env); }
+
+Result<> check(const api::ListAgents& list) {
+  api::Whereabouts whereabouts{.cwd = list.cwd, .env = list.env};
+  return check(whereabouts);
 }
 
-Result<> check(Whereabouts& whereabouts) {
+Result<> check(api::Whereabouts& whereabouts) {
   if (whereabouts.account == kDefaultAccount) whereabouts.account.clear();
   BERTH_TRY(require(whereabouts.cwd.starts_with('/'), "cwd must be the absolute path of a folder"));
   return check_environment(whereabouts.env);
 }
 
-Result<> check(core::Update& update) {
+Result<> check(api::Update& update) {
   if (update.account == kDefaultAccount) update.account = "";
   BERTH_TRY(check_label("title", update.title.value_or("")));
   BERTH_TRY(check_label("account", update.account.value_or("")));
@@ -251,15 +269,37 @@ Result<> check(core::Update& update) {
   return check_label("model", update.model.value_or(""));
 }
 
-Result<> check(const core::Edit& edit) { return check(core::Withdraw{edit.message}); }
+Result<> check(const api::Edit& edit) { return check(api::Withdraw{edit.message}); }
 
-Result<> check(const core::Withdraw& withdraw) {
+Result<> check(const api::Withdraw& withdraw) {
   return require(!withdraw.message.empty(), "message is missing; queue/list gives the ids");
 }
 
-Result<> check(const core::Answer& answer) {
+Result<> check(const api::Answer& answer) {
   BERTH_TRY(require(!answer.ask.empty(), "ask is missing; ask/list gives the ids"));
   return require(answer.decision || !answer.answers.empty(), "give a decision, or answers");
+}
+
+Result<> check(const api::Subscribe& subscribe) {
+  BERTH_TRY(check_size("client", subscribe.client.size(), kMaxNameBytes));
+  return check_types(subscribe.types);
+}
+
+Result<> check(const api::ReadEvents& read) {
+  BERTH_TRY(check_types(read.types));
+  return check_limit(read.limit, kMaxPageEvents);
+}
+
+Result<> check(const api::Search& search) { return check_limit(search.limit, kMaxHits); }
+
+Result<> check(const api::ListUsage& list) {
+  return require(list.utc_offset >= -kMaxUtcOffset && list.utc_offset <= kMaxUtcOffset,
+                 "utcOffset is in minutes, and at most a day");
+}
+
+Result<> check(const api::BackUp& back_up) {
+  return require(back_up.path.starts_with('/') && back_up.path.find('\0') == std::string::npos,
+                 "path must be the absolute path of a new file");
 }
 
 }  // namespace berth::daemon

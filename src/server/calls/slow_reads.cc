@@ -1,8 +1,6 @@
-// The methods that change no session, and take long enough to be chores.
-#include <fmt/format.h>
-
+// The methods that change no session, and take too long for a pass.
 #include "base/text.h"
-#include "calls/api.h"
+#include "calls/handlers.h"
 #include "calls/history.h"
 #include "calls/params.h"
 #include "jobs/git.h"
@@ -10,94 +8,72 @@
 namespace berth::daemon {
 namespace {
 
-constexpr std::int64_t kMaxHits = 1000;
-constexpr std::int64_t kMaxUtcOffset = std::int64_t{24} * 60;
-
-struct SearchIn : history::Search {
-  Json session;
-};
-BOOST_DESCRIBE_STRUCT(SearchIn, (history::Search), (session))
-
-struct BackUp {
-  std::string path;
-};
-BOOST_DESCRIBE_STRUCT(BackUp, (), (path))
-
-}  // namespace
-
-Result<> Api::read_slowly(const std::string& op, SlowRead read) {
-  if (chores_.is_full())
+// `read` runs off the loop, with a connection of its own to the journal.
+template <class Read>
+Result<> read_slowly(const Call& call, Read read) {
+  if (call.slow_reads.is_full()) {
     return fail(ErrorKind::busy, "too many slow reads are under way; retry in a moment");
-  chores_.start(op,
-                [path = context_.paths.journal(),
-                 read = std::move(read)](const std::stop_token& stop) -> Result<Object> {
-                  auto journal = journal::Journal::open_to_read(path);
-                  BERTH_TRY(journal);
-                  return read(*journal, stop);
-                });
+  }
+  call.slow_reads.start(call.op,
+                        [path = call.context.paths.journal(),
+                         read = std::move(read)](const std::stop_token& stop) -> Result<Object> {
+                          auto journal = journal::Journal::open_to_read(path);
+                          BERTH_TRY(journal);
+                          const auto reply = read(*journal, stop);
+                          BERTH_TRY(reply);
+                          return encode_object(*reply);
+                        });
   return {};
 }
 
-std::vector<core::Reply> Api::poll() {
-  std::vector<core::Reply> replies;
-  for (auto& [op, result] : chores_.take_ended()) replies.push_back({op, std::move(result)});
-  return replies;
+}  // namespace
+
+Result<> handle(const Call& call, const api::DescribeAgent& whereabouts) {
+  auto program = find_agent(call.context.paths, settings_of(whereabouts), whereabouts.env);
+  BERTH_TRY(program);
+  return call.probes.start(call.op, std::move(*program), {.lists_models = true},
+                           [agent = whereabouts.agent](const Findings& findings) {
+                             return encode_object(describe(agent, findings));
+                           });
 }
 
-Result<> Api::search(const std::string& op, Object params) {
-  const auto given = read_params<SearchIn>(std::move(params));
-  BERTH_TRY(given);
-  if (given->limit < 1 || given->limit > kMaxHits)
-    return fail(ErrorKind::invalid, fmt::format("limit must be from 1 to {}", kMaxHits));
-  const auto number = number_of(given->session);
-  BERTH_TRY(number);
-  return read_slowly(
-      op, [number = *number, search = history::Search(*given)](auto& journal, auto& stop) {
-        return history::search(journal, number, search, stop);
-      });
-}
-
-Result<> Api::list_usage(const std::string& op, Object params) {
-  const auto given = read_params<history::Usage>(std::move(params));
-  BERTH_TRY(given);
-  if (given->utc_offset < -kMaxUtcOffset || given->utc_offset > kMaxUtcOffset) {
-    return fail(ErrorKind::invalid, "utcOffset is in minutes, and at most a day");
-  }
-  return read_slowly(op, [wanted = *given](auto& journal, auto& stop) {
-    return history::usage(journal, wanted, stop);
+Result<> handle(const Call& call, const api::Search& search) {
+  return read_slowly(call, [number = call.number(), search](auto& journal, auto& stop) {
+    return history::search(journal, number, search, stop);
   });
 }
 
-Result<> Api::diff(const std::string& op, Object params) {
-  const auto hosted = session_in(std::move(params));
-  BERTH_TRY(hosted);
-  const auto setup = (*hosted)->setup();
+Result<> handle(const Call& call, api::ListUsage list) {
+  return read_slowly(
+      call, [list](auto& journal, auto& stop) { return history::usage(journal, list, stop); });
+}
+
+Result<> handle(const Call& call, api::GetDiff) {
+  const auto setup = call.hosted->setup();
   BERTH_TRY(setup);
-  return read_slowly(
-      op,
-      [state = (*hosted)->state(), env = setup->env](auto& journal, auto& stop) -> Result<Object> {
-        auto text = git::diff({state.settings.cwd, env, stop}, state.worktree, state.created);
-        const bool has_git = text || text.error().kind != ErrorKind::unsupported;
-        if (!has_git) text = history::edits(journal, state.number, stop);
-        BERTH_TRY(text);
-        return Object{{"diff", repair_utf8(*text)}, {"source", has_git ? "git" : "edits"}};
-      });
+  return read_slowly(call,
+                     [state = call.hosted->state(), env = setup->env](
+                         auto& journal, auto& stop) -> Result<api::Diff> {
+                       auto text = git::diff({state.settings.cwd, env, stop}, state.worktree,
+                                             state.created);
+                       const bool has_git = text || text.error().kind != ErrorKind::unsupported;
+                       if (!has_git) text = history::edits(journal, state.number, stop);
+                       BERTH_TRY(text);
+                       return api::Diff{repair_utf8(*text),
+                                        has_git ? api::DiffSource::git : api::DiffSource::edits};
+                     });
 }
 
-Result<> Api::back_up(const std::string& op, Object params) {
-  const auto given = read_params<BackUp>(std::move(params));
-  BERTH_TRY(given);
-  if (!given->path.starts_with('/') || given->path.find('\0') != std::string::npos) {
-    return fail(ErrorKind::invalid, "path must be the absolute path of a new file");
-  }
-  return read_slowly(
-      op, [path = given->path](auto& journal, auto&) { return history::back_up(journal, path); });
+Result<> handle(const Call& call, const api::BackUp& back_up) {
+  return read_slowly(call, [path = back_up.path](auto& journal, auto&) {
+    return history::back_up(journal, path);
+  });
 }
 
-Result<> Api::check_journal(const std::string& op, Object params) {
-  if (!params.empty()) return fail(ErrorKind::invalid, "journal/check takes no parameters");
-  return read_slowly(
-      op, [](auto& journal, auto&) { return journal.check().map([] { return Object{}; }); });
+Result<> handle(const Call& call, api::CheckJournal) {
+  return read_slowly(call, [](auto& journal, auto&) {
+    return journal.check().map([] { return api::Nothing{}; });
+  });
 }
 
 }  // namespace berth::daemon

@@ -73,7 +73,7 @@ Object opening_of(const Ask& ask, const AskRaised& raised, View subject) {
 }  // namespace
 
 void Asks::recall(const Event& event) {
-  if (event.type != "ask.opened") return;
+  if (!event.is<events::AskOpened>()) return;
   const auto ask = std::ranges::find(state_.open, View(event.data.at("ask")).text(), &Ask::id);
   if (ask != state_.open.end()) ask->data = event.data;
 }
@@ -101,7 +101,7 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
   }
   const auto resolve_at_once = [&](bool allow, By by) {
     ask.data["automatic"] = true;
-    step_.emit("ask.opened", ask.data, ask.turn, ask.subagent);
+    step_.emit_as<events::AskOpened>(ask.data, ask.turn, ask.subagent);
     resolve(ask, {.decision = allow ? Decision::allow : Decision::deny}, by);
   };
   if (context.stopping) {
@@ -115,7 +115,7 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
       ask.expires = context.now + std::llround(*context.timeout_seconds * 1000);
       ask.data["expires"] = *ask.expires;
     }
-    step_.emit("ask.opened", ask.data, ask.turn, ask.subagent);
+    step_.emit_as<events::AskOpened>(ask.data, ask.turn, ask.subagent);
     state_.open.push_back(std::move(ask));
   }
 }
@@ -196,7 +196,7 @@ void Asks::resolve(const Ask& ask, Resolve resolution, By by) {
   Object data{{"ask", ask.id}, {"decision", name_of(resolution.decision)}, {"by", name_of(by)}};
   put(data, "reason", resolution.reason);
   if (resolution.decision == Decision::answered) data["answers"] = encode(resolution.answers);
-  step_.emit("ask.resolved", fit_fields(std::move(data)), ask.turn, ask.subagent);
+  step_.emit_as<events::AskResolved>(fit_fields(std::move(data)), ask.turn, ask.subagent);
   if (by == By::agent) return;
   resolution.key = ask.key;
   resolution.cancelled = by == By::stop || by == By::system;

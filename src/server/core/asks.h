@@ -16,8 +16,6 @@ namespace berth::core {
 inline constexpr std::size_t kMaxOpenAsks = 256;
 inline constexpr std::size_t kMaxAllowedRules = 1000;  // Past it the oldest is asked about again.
 
-BOOST_DEFINE_ENUM_CLASS(By, client, policy, timeout, stop, agent, system)
-
 struct Ask {
   std::string id;
   std::string key;

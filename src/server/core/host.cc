@@ -27,9 +27,9 @@ Session::Verdict Session::on(const ReplaceTools& replace, const std::string&) {
     state_.process.has_old_tools = true;
   }
   host.client = replace.client;
-  Array names;
-  for (const Tool& tool : host.tools) names.emplace_back(tool.name);
-  return Object{{"tools", std::move(names)}};
+  ToolNames names;
+  for (const Tool& tool : host.tools) names.tools.push_back(tool.name);
+  return encode_object(names);
 }
 
 Result<> Session::check_tools_can_change() const {
@@ -99,8 +99,9 @@ void Session::begin_call(HostCall call, const ToolCalled& called) {
   if (!tool) return give_result(call, CallStatus::failed, tool.error().message);
   call.id = fmt::format("c{}", ++state_.host.count);
   call.terminal = (*tool)->terminal && call.subagent.empty();
-  call.unapproved = Object{{"call", call.id}, {"name", called.name}, {"arguments", arguments}};
-  if (const Item* item = items_.find(called.item)) (*call.unapproved)["item"] = item->id;
+  const Item* item = items_.find(called.item);
+  call.unapproved = {call.id, called.name, View(arguments).object(),
+                     item != nullptr ? item->id : ""};
   HostCall& kept = state_.host.calls.emplace_back(std::move(call));
   if ((*tool)->skip_permission) return announce_call(kept);
   on(AskRaised{.key = std::string(kOwnAsk) + kept.id,
@@ -114,10 +115,9 @@ void Session::begin_call(HostCall call, const ToolCalled& called) {
 }
 
 void Session::announce_call(HostCall& call) {
-  Object data = std::exchange(call.unapproved, std::nullopt).value();
-  call.client = state_.host.client;
-  put(data, "client", call.client);
-  step_.emit("tool.called", std::move(data), state_.turn.value().id, call.subagent);
+  events::ToolCalled called = std::exchange(call.unapproved, std::nullopt).value();
+  called.client = call.client = state_.host.client;
+  step_.emit(called, state_.turn.value().id, call.subagent);
 }
 
 // The answers to the core's own asks are for it, and not for the adapter.
@@ -161,7 +161,7 @@ Session::Verdict Session::on(const AnswerTool& answer, const std::string&) {
     state_.turn.value().is_concluding = true;
   }
   end_call(answer.call, answer.failed ? CallStatus::failed : CallStatus::completed, answer.text);
-  return Object{{"call", answer.call}};
+  return encode_object(CallId{answer.call});
 }
 
 // The agent has taken in a terminal tool's result, and would go on.
@@ -186,9 +186,8 @@ void Session::end_call(std::string id, CallStatus status, const std::string& tex
   state_.host.calls.erase(found);
   last_output_ = now_.steady;
   if (!call.unapproved && !call.relayed) {
-    Object data{{"call", std::move(id)}, {"status", name_of(status)}};
-    put(data, "text", text);
-    step_.emit("tool.settled", fit_fields(std::move(data)), state_.turn.value().id, call.subagent);
+    step_.emit_as<events::ToolSettled>(fit_fields(events::ToolSettled{std::move(id), status, text}),
+                                       state_.turn.value().id, call.subagent);
   }
   give_result(call, status, text);
 }
@@ -197,7 +196,7 @@ void Session::give_result(const HostCall& call, CallStatus status, std::string t
   if (status == CallStatus::cancelled) text = "The call was cancelled. It may or may not have run.";
   const bool failed = status != CallStatus::completed;
   if (!call.op.empty()) {
-    step_.replies.push_back({call.op, Object{{"text", text}, {"failed", failed}}});
+    step_.replies.push_back({call.op, encode_object(ToolOutput{text, failed})});
   } else if (call.relayed) {
     step_.commands.emplace_back(Respond{.key = call.key, .error = std::move(text)});
   } else if (!call.key.empty()) {
@@ -262,9 +261,8 @@ void Session::on(const Requested& requested) {
     return give_result(call, CallStatus::failed, "too many requests are open");
   }
   call.id = fmt::format("c{}", ++state_.host.count);
-  Object data{{"call", call.id}, {"method", requested.method}, {"params", requested.params}};
-  put(data, "client", call.client);
-  step_.emit("agent.requested", fit_fields(std::move(data)));
+  step_.emit_as<events::AgentRequested>(
+      fit_fields(events::AgentRequested{call.id, requested.method, requested.params, call.client}));
   state_.host.calls.push_back(std::move(call));
 }
 
@@ -273,12 +271,12 @@ Session::Verdict Session::on(const AnswerRequest& answer, const std::string&) {
   BERTH_TRY(call);
   step_.commands.emplace_back(Respond{(*call)->key, answer.result, answer.error});
   std::erase_if(state_.host.calls, [&](const HostCall& one) { return one.id == answer.call; });
-  return Object{{"call", answer.call}};
+  return encode_object(CallId{answer.call});
 }
 
 void Session::on(const Notified& notified) {
-  step_.emit("agent.notified",
-             fit_fields({{"method", notified.method}, {"params", notified.params}}));
+  step_.emit_as<events::AgentNotified>(
+      fit_fields(events::AgentNotified{notified.method, notified.params}));
 }
 
 // What was not sent yet waits for the next process, unless this one never got ready.

@@ -17,8 +17,6 @@ inline constexpr Millis kOwnerGrace = 30'000;
 inline constexpr std::size_t kMaxOpenCalls = 256;
 inline constexpr std::size_t kMaxArgumentsBytes = 2 * kMiB;
 
-BOOST_DEFINE_ENUM_CLASS(CallStatus, completed, failed, cancelled)
-
 // When an agent can be given a set of tools.
 BOOST_DEFINE_ENUM_CLASS(ToolsTaken,
                         at_launch,  // So a change is a relaunch.
@@ -37,7 +35,7 @@ struct HostCall {
   std::string op;   // that of the client's call that waits for the result.
   std::string client;
   std::string subagent;
-  std::optional<Object> unapproved;  // Its tool.called, while its ask is open.
+  std::optional<events::ToolCalled> unapproved;  // While its ask is open.
   bool terminal = false;
   bool relayed = false;  // A request in the agent's own protocol, which belongs to no turn.
 

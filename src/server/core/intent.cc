@@ -177,8 +177,7 @@ void Session::commit_intent() {
   state_.settings.account = *intent.account;
   // The quota that these speak of was the old account's.
   if (state_.last_error) state_.last_error->resets_at.reset();
-  if (!std::exchange(state_.limits, {}).empty())
-    step_.emit("limits.changed", {{"limits", Array{}}});
+  if (!std::exchange(state_.limits, {}).empty()) step_.emit(events::LimitsChanged{});
 }
 
 void Session::drop_intent(Error error) {

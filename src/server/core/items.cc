@@ -23,12 +23,12 @@ void replace_text(Item& item, std::string_view text) {
 }  // namespace
 
 void Items::recall(const Event& event) {
-  if (!event.type.starts_with("item.")) return;
+  if (!event.is<events::ItemStarted, events::ItemUpdated, events::ItemDelta>()) return;
   const auto item = std::ranges::find(state_.open, View(event.data.at("item")).text(), &Item::id);
   if (item == state_.open.end()) return;
   for (const auto& member : event.data) {
     const std::string_view text = View(member.value()).text();
-    if (event.type == "item.delta") {
+    if (event.is<events::ItemDelta>()) {
       if (member.key() != "text") continue;
       item->text += text;
       item->escaped_bytes += escaped_size(text);
@@ -118,7 +118,8 @@ void Items::update(Item& item, Object fields, const std::string& turn) {
     current = field.value();
     changed[field.key()] = std::move(field.value());
   }
-  if (!changed.empty()) step_.emit("item.updated", data_of(item, changed), turn, item.subagent);
+  if (!changed.empty())
+    step_.emit_as<events::ItemUpdated>(data_of(item, changed), turn, item.subagent);
 }
 
 void Items::add_text(Item& item, std::string_view text, const std::string& turn) {
@@ -147,20 +148,21 @@ void Items::set_text(Item& item, const std::string& whole, bool is_final, const 
   } else if (!own.empty() && item.earlier_bytes == 0 && escaped_size(own) <= kMaxItemTextBytes) {
     // The agent rewrote it, as some do to keep only the end of a long output.
     replace_text(item, own);
-    if (!is_final) step_.emit("item.updated", data_of(item, {{"text", own}}), turn, item.subagent);
+    if (!is_final)
+      step_.emit_as<events::ItemUpdated>(data_of(item, {{"text", own}}), turn, item.subagent);
   }
 }
 
 void Items::emit_start(Item& item, const std::string& turn) {
   item.id = fmt::format("i{}", ++state_.count);
-  step_.emit("item.started", data_of(item, item.fields), turn, item.subagent);
+  step_.emit_as<events::ItemStarted>(data_of(item, item.fields), turn, item.subagent);
 }
 
 void Items::emit_completion(const Item& item, ItemStatus status, const std::string& turn) {
   Object data = data_of(item, item.fields);
   data["text"] = item.text;
   data["status"] = name_of(status);
-  step_.emit("item.completed", std::move(data), turn, item.subagent);
+  step_.emit_as<events::ItemCompleted>(std::move(data), turn, item.subagent);
 }
 
 }  // namespace berth::core

@@ -24,13 +24,13 @@ void Session::on(const Recounted& recounted) {
 void Session::recount(const PastTurn& past) {
   const std::string turn = fmt::format("t{}", ++state_.turns);
   std::span<const PastEntry> entries = past.entries;
-  Object start{{"past", true}};
+  events::TurnStarted start{.past = true};
   if (!entries.empty() && !entries.front().kind) {
     note_first_message(entries.front().text);
-    start["message"] = queue_.recount(entries.front().text, "");
+    start.message = queue_.recount(entries.front().text, "");
     entries = entries.subspan(1);
   }
-  step_.emit("turn.started", std::move(start), turn);
+  step_.emit(start, turn);
   for (const PastEntry& entry : entries) {
     if (entry.kind) {
       items_.recount(entry, turn);
@@ -38,13 +38,12 @@ void Session::recount(const PastTurn& past) {
       queue_.recount(entry.text, turn);
     }
   }
-  Object end{{"outcome", name_of(past.outcome)}};
+  events::TurnEnded end{past.outcome};
   if (past.outcome == Outcome::failed) {
-    end["error"] =
-        encode(complete(past.fault.value_or(Fault{Cause::model, "no reason is on record"})));
+    end.error = complete(past.fault.value_or(Fault{Cause::model, "no reason is on record"}));
   }
-  if (!past.mark.empty()) end["mark"] = state_.last_mark = fit_note(past.mark);
-  step_.emit("turn.ended", std::move(end), turn);
+  if (!past.mark.empty()) end.mark = state_.last_mark = fit_note(past.mark);
+  step_.emit(end, turn);
   step_.events.back().is_past = true;
 }
 
@@ -74,11 +73,11 @@ void Session::set_title(const std::string& title) {
 }
 
 void Session::on(const Titled& titled) {
-  if (summary_of(state_).title.empty()) state_.own_title = headline(titled.title, kMaxTitleBytes);
+  if (!summary_of(state_).title) state_.own_title = headline(titled.title, kMaxTitleBytes);
 }
 
 void Session::note_first_message(std::string_view text) {
-  if (state_.first_message.empty() && summary_of(state_).title.empty()) {
+  if (state_.first_message.empty() && !summary_of(state_).title) {
     state_.first_message = headline(text, kMaxMadeTitleBytes);
   }
 }

@@ -17,13 +17,18 @@ bool is_waiting(MessageState state) {
 }
 
 // Headers may be secret and attachment data is bulky, so clients see neither.
-Object public_form(const Message& message) {
-  Object form{{"message", message.id}, {"state", name_of(message.state)}, {"text", ""}};
-  merge(form, encode_object(message.content));
-  if (message.until) form["until"] = *message.until;
-  form.erase("headers");
-  if (Json* attachments = form.if_contains("attachments")) {
-    for (Json& attachment : attachments->as_array()) attachment.as_object().erase("data");
+api::Message public_form(const Message& message) {
+  const Content& content = message.content;
+  api::Message form{.message = message.id,
+                    .state = message.state,
+                    .text = content.text,
+                    .source = content.source,
+                    .display_text = content.display_text,
+                    .mode = content.mode,
+                    .trace = content.trace,
+                    .until = message.until};
+  for (const Attachment& one : content.attachments) {
+    form.attachments.push_back({one.type, one.path, one.name, one.media_type});
   }
   return form;
 }
@@ -72,9 +77,8 @@ std::string Queue::accept(Content content, Delivery delivery, const std::string&
                   .until = until,
                   .bytes = bytes,
                   .content = std::move(content)};
-  Object data = public_form(message);
-  data["delivery"] = name_of(message.urgent && joins.empty() ? Delivery::queue : delivery);
-  step_.emit("message.accepted", std::move(data));
+  if (message.urgent && joins.empty()) delivery = Delivery::queue;
+  step_.emit(events::MessageAccepted{public_form(message), delivery});
   step_.messages.insert(message.id);
   std::string id = message.id;
   messages_.push_back(std::move(message));
@@ -84,8 +88,8 @@ std::string Queue::accept(Content content, Delivery delivery, const std::string&
 
 std::string Queue::recount(std::string_view text, const std::string& turn) {
   std::string id = fmt::format("m{}", ++counters_.messages);
-  Object data{{"message", id}, {"state", "delivered"}, {"text", text}, {"delivery", "queue"}};
-  step_.emit("message.accepted", fit_fields(std::move(data)), turn);
+  const events::MessageAccepted accepted{{id, MessageState::delivered, std::string(text)}};
+  step_.emit_as<events::MessageAccepted>(fit_fields(accepted), turn);
   return id;
 }
 
@@ -100,17 +104,13 @@ Result<> Queue::edit(const std::string& id, std::string text) {
   message.content = std::move(content);
   message.bytes = bytes;
   step_.messages.insert(id);
-  step_.emit("message.changed",
-             {{"message", id}, {"state", name_of(message.state)}, {"text", message.content.text}});
+  step_.emit(events::MessageChanged{id, message.state, message.content.text});
   return {};
 }
 
 void Queue::change(const std::string& id, MessageState state, std::string_view turn,
                    std::string_view reason) {
-  Object data{{"message", id}, {"state", name_of(state)}};
-  put(data, "turn", turn);
-  put(data, "reason", reason);
-  step_.emit("message.changed", std::move(data), turn);
+  step_.emit(events::MessageChanged{id, state, {}, std::string(turn), std::string(reason)}, turn);
   step_.messages.insert(id);
   Message& message = at(id);
   message.state = state;
@@ -191,20 +191,16 @@ std::size_t Queue::count(MessageState state) const {
   return static_cast<std::size_t>(std::ranges::count(messages_, state, &Message::state));
 }
 
-Array Queue::list() const {
-  Array list;
+std::vector<api::Message> Queue::list() const {
+  std::vector<api::Message> list;
   std::size_t bytes = 0;
   for (const MessageState state : {MessageState::queued, MessageState::held}) {
     for (const Message& message : messages_) {
       if (message.state != state) continue;
-      Object form = public_form(message);
+      api::Message form = public_form(message);
       // The whole list has to fit in one frame.
-      bytes += print_json(form).size();
-      if (bytes > kMaxMessageBytes) {
-        form = {{"message", message.id},
-                {"state", name_of(state)},
-                {"text", cut(message.content.text, kKiB)}};
-      }
+      bytes += print_json(encode(form)).size();
+      if (bytes > kMaxMessageBytes) form = {message.id, state, cut(message.content.text, kKiB)};
       list.push_back(std::move(form));
     }
   }

@@ -14,9 +14,6 @@ inline constexpr std::size_t kMaxQueuedMessages = 1000;
 inline constexpr std::size_t kMaxQueuedBytes = 256 * kMiB;
 inline constexpr std::size_t kMaxMessageBytes = 48 * kMiB;
 
-BOOST_DEFINE_ENUM_CLASS(MessageState, queued, held, sent, delivered, withdrawn, rejected,
-                        unconfirmed)
-
 // Each is stored as a row of its own, so that a long queue costs nothing to keep.
 struct Message {
   std::string id;
@@ -70,7 +67,7 @@ class Queue {
   std::size_t count(MessageState state) const;
 
   // The waiting messages as clients see them, in the order in which they would run.
-  Array list() const;
+  std::vector<api::Message> list() const;
 
  private:
   Message& at(const std::string& id);

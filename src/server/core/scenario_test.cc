@@ -121,7 +121,7 @@ class Player {
     State state = session_->state();
     // Most scenarios are not about titles, and read better without one being made.
     if (!fields.contains("untitled")) state.own_title = "Title";
-    summary_ = describe(summary_of(state));
+    summary_ = encode_object(summary_of(state));
     session_ = std::make_unique<Session>(std::move(state), std::vector<Message>{}, now_);
     if (fields.contains("working")) {
       play("Send text=first");
@@ -173,10 +173,10 @@ class Player {
   }
 
   std::string print_event(const Event& event) {
-    if (event.type == "turn.started") turn_events_.clear();
+    if (event.is<events::TurnStarted>()) turn_events_.clear();
     turn_events_.push_back(event);
     Object data = event.data;
-    if (event.type == "session.changed") {
+    if (event.is<events::SessionChanged>()) {
       for (const auto& field : std::exchange(summary_, data)) {
         if (data.at(field.key()) == field.value()) data.erase(field.key());
       }

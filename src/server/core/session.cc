@@ -156,7 +156,7 @@ Session::Verdict Session::on(const Edit& edit, const std::string&) {
     return fail(ErrorKind::invalid, "the new text is empty; remove the message instead");
   }
   BERTH_TRY(queue_.edit(edit.message, edit.text));
-  return Object{{"message", edit.message}};
+  return encode_object(MessageId{edit.message});
 }
 
 Session::Verdict Session::on(const Withdraw& withdraw, const std::string&) {
@@ -166,16 +166,16 @@ Session::Verdict Session::on(const Withdraw& withdraw, const std::string&) {
   } else {
     queue_.change(withdraw.message, MessageState::withdrawn);
   }
-  return Object{{"message", withdraw.message}};
+  return encode_object(MessageId{withdraw.message});
 }
 
 Session::Verdict Session::on(const ResumeQueue&, const std::string&) {
   BERTH_TRY(check_open());
-  return Object{{"messages", encode(queue_.resume())}};
+  return encode_object(MessageIds{queue_.resume()});
 }
 
 Session::Verdict Session::on(const Stop& stop, const std::string& op) {
-  if (!state_.turn) return Object{{"turn", nullptr}, {"outcome", nullptr}};
+  if (!state_.turn) return encode_object(Stopped{});
   if (!stop.turn.empty() && stop.turn != state_.turn->id) {
     return fail(ErrorKind::stale,
                 fmt::format("{} is running turn {}, not {}; nothing was stopped", label_of(state_),
@@ -203,11 +203,11 @@ Session::Verdict Session::on(const Answer& answer, const std::string&) {
     advance_turn();
   }
   last_output_ = now_.steady;
-  return Object{{"ask", answer.ask}, {"decision", name_of(asks_.answer(answer))}};
+  return encode_object(Answered{answer.ask, asks_.answer(answer)});
 }
 
 Session::Verdict Session::on(const See&, const std::string&) {
-  if (std::exchange(state_.unread, false)) step_.emit("session.seen", {});
+  if (std::exchange(state_.unread, false)) step_.emit(events::SessionSeen{});
   return view();
 }
 
@@ -281,9 +281,7 @@ Object Session::accept(Content content, Delivery delivery, std::optional<Millis>
   }
   const std::string id = queue_.accept(std::move(content), delivery, joins, until);
   if (delivery == Delivery::steer && joins.empty()) delivery = Delivery::queue;
-  Object reply{{"message", id}, {"delivery", name_of(delivery)}};
-  if (until) reply["until"] = *until;
-  return reply;
+  return encode_object(Sent{id, delivery, until});
 }
 
 Session::Verdict Session::wait(const std::string& op, Until until) {
@@ -321,11 +319,9 @@ void Session::settle() {
   }
   if (status_of(state_) == Status::closed) answer_waiters(Until::closed, view());
   if (state_.life != Life::deleted) return;
-  Object deleted{{"session", state_.id}};
-  // Nothing else is left to tell of it.
-  if (state_.worktree)
-    merge(deleted, {{"cwd", state_.settings.cwd}, {"worktree", view()["worktree"]}});
-  answer_waiters(Until::deleted, deleted);
+  answer_waiters(Until::deleted,
+                 encode_object(Deleted{state_.id, state_.worktree ? state_.settings.cwd : "",
+                                       worktree_of(state_)}));
 }
 
 void Session::settle_closing() {
@@ -350,7 +346,7 @@ void Session::settle_closing() {
 
 void Session::note_latest(std::size_t first_event) {
   for (const Event& event : std::span(step_.events).subspan(first_event)) {
-    if (!event.subagent.empty() || (event.type != "item.started" && event.type != "item.completed"))
+    if (!event.subagent.empty() || !event.is<events::ItemStarted, events::ItemCompleted>())
       continue;
     const Json* said = event.data.if_contains(event.data.at("kind") == "text" ? "text" : "title");
     const std::string_view text = said != nullptr ? trim(View(*said).text()) : "";
@@ -362,7 +358,7 @@ void Session::announce() {
   Summary summary = summary_of(state_);
   if (summary == announced_ || state_.life == Life::deleted) return;
   if (!announced_ || summary.status != announced_->status) state_.changed = now_.wall;
-  step_.emit("session.changed", describe(summary));
+  step_.emit(summary);
   announced_ = std::move(summary);
 }
 

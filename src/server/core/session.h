@@ -89,7 +89,7 @@ class Session {
 
   const State& state() const { return state_; }
   const Queue& queue() const { return queue_; }
-  Object view() const { return describe(state_, queue_); }
+  Object view() const { return encode_object(describe(state_, queue_)); }
 
  private:
   // A call's result, or nothing if a waiter will give it.

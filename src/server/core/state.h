@@ -15,24 +15,6 @@
 
 namespace berth::core {
 
-// What the creating client chose, and any client may see.
-struct Settings {
-  std::string agent;
-  std::string cwd;
-  std::string name;
-  std::string title;
-  std::string model;
-  std::string effort;
-  std::string account;
-  Approvals approvals = Approvals::ask;
-  std::optional<double> ask_timeout;
-  std::optional<Object> metadata;
-  bool relay = false;  // Clients may speak the agent's own protocol through berth.
-};
-BOOST_DESCRIBE_STRUCT(Settings, (),
-                      (agent, cwd, name, title, model, effort, account, approvals, ask_timeout,
-                       metadata, relay))
-
 // Whether the agent has a turn of the conversation on record. Most cannot resume one without.
 BOOST_DEFINE_ENUM_CLASS(History, none, unknown, some)
 

@@ -54,21 +54,16 @@ void fit(Json& value, std::size_t& budget, std::size_t depth) {
 
 }  // namespace
 
-void Step::emit(std::string_view type, Object data, std::string_view turn,
-                std::string_view subagent) {
-  events.push_back({std::string(type), std::move(data), std::string(turn), std::string(subagent)});
-}
-
 void Step::emit_delta(std::string_view item, ItemKind kind, std::string_view text,
                       std::string_view turn, std::string_view subagent) {
   for (Event& event : std::views::reverse(events)) {
-    if (event.type != "item.delta") break;
+    if (!event.is<events::ItemDelta>()) break;
     if (View(event.data["item"]).text() == item) {
       event.data["text"].as_string().append(text);
       return;
     }
   }
-  emit("item.delta", {{"item", item}, {"kind", name_of(kind)}, {"text", text}}, turn, subagent);
+  emit(events::ItemDelta{std::string(item), kind, std::string(text)}, turn, subagent);
 }
 
 bool was_issued(std::string_view id, char prefix, std::int64_t count) {

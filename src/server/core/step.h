@@ -14,7 +14,13 @@
 
 namespace berth::core {
 
+// An event that is not stored yet, and so has no seq.
 struct Event {
+  template <class... Events>
+  bool is() const {
+    return ((type == Events::kType) || ...);
+  }
+
   std::string type;
   Object data;
   std::string turn;
@@ -35,8 +41,17 @@ struct Reply {
 };
 
 struct Step {
-  void emit(std::string_view type, Object data, std::string_view turn = {},
-            std::string_view subagent = {});
+  template <class Data>
+  void emit(const Data& data, std::string_view turn = {}, std::string_view subagent = {}) {
+    emit_as<Data>(encode_object(data), turn, subagent);
+  }
+
+  // For data whose fields came from an adapter, or had to be cut.
+  template <class Data>
+  void emit_as(Object data, std::string_view turn = {}, std::string_view subagent = {}) {
+    events.push_back(
+        {std::string(Data::kType), std::move(data), std::string(turn), std::string(subagent)});
+  }
 
   // Joins the item's previous delta if only other deltas lie between them.
   void emit_delta(std::string_view item, ItemKind kind, std::string_view text,
@@ -54,6 +69,11 @@ bool was_issued(std::string_view id, char prefix, std::int64_t count);
 
 // Cuts each field that is too large or too deep to travel in an event.
 Object fit_fields(Object fields);
+
+template <DescribedStruct Data>
+Object fit_fields(const Data& data) {
+  return fit_fields(encode_object(data));
+}
 
 // Cuts text from an agent that is to be kept in a session's state, or shown as a notice.
 std::string fit_note(std::string_view text);

@@ -82,9 +82,7 @@ void Session::send_steers(const Turn& turn) {
 
 Turn& Session::open_turn(const std::string& message) {
   Turn& turn = state_.turn.emplace(Turn{fmt::format("t{}", ++state_.turns), message});
-  Object data;
-  put(data, "message", message);
-  step_.emit("turn.started", std::move(data), turn.id);
+  step_.emit(events::TurnStarted{.message = message}, turn.id);
   return turn;
 }
 
@@ -167,16 +165,12 @@ void Session::end_turn(Outcome outcome, std::optional<Fault> fault) {
   items_.close(outcome == Outcome::completed ? ItemStatus::completed : ItemStatus::interrupted,
                turn.id);
   settle_messages(turn, outcome);
-  Object data{{"outcome", name_of(outcome)}};
-  if (fault) data["error"] = encode(fault);
-  put(data, "mark", turn.mark);
-  if (turn.usage) data["usage"] = encode(turn.usage);
-  step_.emit("turn.ended", std::move(data), turn.id);
+  step_.emit(events::TurnEnded{outcome, fault, turn.mark, turn.usage}, turn.id);
 
   if (outcome != Outcome::completed) {
     queue_.hold(turn.stop ? turn.stop->mark : queue_.mark(), reason_to_hold(outcome));
   }
-  answer_waiters(Until::turn_ended, Object{{"turn", turn.id}, {"outcome", name_of(outcome)}});
+  answer_waiters(Until::turn_ended, encode_object(Stopped{turn.id, outcome}));
 }
 
 // Decides about the turn's messages that were sent, and that the agent never showed it had.
@@ -335,11 +329,11 @@ void Session::on(const LimitsChanged& changed) {
   }
   if (limits == state_.limits) return;
   state_.limits = std::move(limits);
-  step_.emit("limits.changed", {{"limits", encode(state_.limits)}});
+  step_.emit(events::LimitsChanged{state_.limits});
 }
 
 void Session::on(const Notice& notice) {
-  step_.emit("notice", {{"text", fit_note(notice.text)}}, state_.turn ? state_.turn->id : "",
+  step_.emit(events::Notice{fit_note(notice.text)}, state_.turn ? state_.turn->id : "",
              notice.subagent);
 }
 

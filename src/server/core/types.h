@@ -1,7 +1,7 @@
-// The core speaks in the API's values, and adds its own to them.
+// The core speaks in the API's types, and adds its own to them.
 #pragma once
 
-#include "api/types.h"
+#include "api/methods.h"
 
 namespace berth::core {
 

@@ -5,25 +5,26 @@
 namespace berth::core {
 namespace {
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : encode(text); }
+Pending describe(const Intent& intent) {
+  return {intent.model, intent.account == "" ? "default" : intent.account, intent.relaunch};
+}
 
-Object describe(const Intent& intent) {
-  Object view;
-  if (intent.model) view["model"] = *intent.model;
-  if (intent.account) view["account"] = intent.account->empty() ? "default" : *intent.account;
-  if (intent.relaunch) view["relaunch"] = true;
-  return view;
+Attention attention_of(Status status, bool unread) {
+  if (status == Status::asking) return Attention::asking;
+  if (status == Status::closed) return Attention::closed;
+  if (status != Status::idle && status != Status::parked) return Attention::working;
+  return unread ? Attention::unread : Attention::resting;
+}
+
+// Among those that wait for a person, the one that has waited longest comes first. The ranks of
+// several machines can be compared, and each is exact in every reader of JSON.
+std::int64_t rank_of(Attention attention, Millis changed) {
+  constexpr int kTimeBits = 48;
+  return (std::int64_t{static_cast<int>(attention)} << kTimeBits) +
+         (attention <= Attention::unread ? changed : 0);
 }
 
 }  // namespace
-
-// Every capability is listed, since a missing one would read as unknown.
-Object describe(const Capabilities& capabilities) {
-  Object all(boost::mp11::mp_size<codec::Members<Capabilities>>::value);
-  boost::mp11::mp_for_each<codec::Members<Capabilities>>(
-      [&](auto member) { all[codec::key_for(member)] = capabilities.*member.pointer; });
-  return all;
-}
 
 Settings settings_to_launch(const State& state) {
   Settings settings = state.settings;
@@ -63,65 +64,59 @@ Status status_of(const State& state) {
 Summary summary_of(const State& state) {
   const Status status = status_of(state);
   return {.status = status,
-          .reason = status == Status::parked ? state.process.reason : "",
+          .reason = or_null(status == Status::parked ? state.process.reason : ""),
           .generation = state.generation,
-          .conversation = state.conversation,
-          .model = state.model.empty() ? state.settings.model : state.model,
-          .account = state.settings.account,
-          .title = state.settings.title.empty() ? state.own_title : state.settings.title};
+          .conversation = or_null(state.conversation),
+          .model = or_null(state.model.empty() ? state.settings.model : state.model),
+          .account = or_null(state.settings.account),
+          .title = or_null(state.settings.title.empty() ? state.own_title : state.settings.title)};
 }
 
-Object describe(const Summary& summary) {
-  return {{"status", name_of(summary.status)}, {"reason", or_null(summary.reason)},
-          {"generation", summary.generation},  {"conversation", or_null(summary.conversation)},
-          {"model", or_null(summary.model)},   {"account", or_null(summary.account)},
-          {"title", or_null(summary.title)}};
+std::optional<WorktreeInfo> worktree_of(const State& state) {
+  if (!state.worktree) return std::nullopt;
+  return WorktreeInfo{state.worktree->branch, or_null(state.worktree->kept)};
 }
 
-Object describe(const State& state, const Queue& queue) {
+SessionInfo describe(const State& state, const Queue& queue) {
   const Settings& settings = state.settings;
-  Object view{{"id", state.id},
-              {"number", state.number},
-              {"name", or_null(settings.name)},
-              {"agent", settings.agent},
-              {"cwd", settings.cwd}};
-  merge(view, describe(summary_of(state)));
-  view["turn"] = state.turn ? encode(state.turn->id) : Json();
-  view["asks"] = state.asks.open.size();
-  view["queued"] = queue.count(MessageState::queued);
-  view["held"] = queue.count(MessageState::held);
-  view["lastOutcome"] = encode(state.last_outcome);
-  view["lastError"] = encode(state.last_error);
-  view["limits"] = encode(state.limits);
-  view["capabilities"] = describe(state.capabilities);
-  view["modes"] = encode(state.modes);
-  view["effort"] = or_null(settings.effort);
-  view["approvals"] = name_of(settings.approvals);
-  view["latest"] = or_null(state.latest);
-  view["unread"] = state.unread;
-  view["worktree"] = nullptr;
-  if (const auto& own = state.worktree)
-    view["worktree"] = Object{{"branch", own->branch}, {"kept", or_null(own->kept)}};
-  view["relay"] = settings.relay;
-  view["askTimeout"] = encode(settings.ask_timeout);
-  view["metadata"] = encode(settings.metadata);
-  view["parent"] = or_null(state.parent);
-  view["pending"] = state.intent ? Json(describe(*state.intent)) : Json();
-  view["launchKey"] = or_null(state.launch_key);
-  view["created"] = state.created;
-  view["changed"] = state.changed;
-  return view;
+  SessionInfo info{{state.id, state.number, or_null(settings.name), settings.agent, settings.cwd},
+                   summary_of(state)};
+  if (state.turn) info.turn = state.turn->id;
+  info.asks = state.asks.open.size();
+  info.queued = queue.count(MessageState::queued);
+  info.held = queue.count(MessageState::held);
+  info.last_outcome = state.last_outcome;
+  info.last_error = state.last_error;
+  info.limits = state.limits;
+  info.capabilities = state.capabilities;
+  info.modes = state.modes;
+  info.effort = or_null(settings.effort);
+  info.approvals = settings.approvals;
+  info.latest = or_null(state.latest);
+  info.unread = state.unread;
+  info.attention = attention_of(info.status, state.unread);
+  info.rank = rank_of(info.attention, state.changed);
+  info.worktree = worktree_of(state);
+  info.relay = settings.relay;
+  info.ask_timeout = settings.ask_timeout;
+  info.metadata = settings.metadata;
+  info.parent = or_null(state.parent);
+  if (state.intent) info.pending = describe(*state.intent);
+  info.launch_key = or_null(state.launch_key);
+  info.created = state.created;
+  info.changed = state.changed;
+  return info;
 }
 
-Object describe(const State& state, const Ask& ask) {
-  Object view{{"session", state.id},
-              {"number", state.number},
-              {"name", or_null(state.settings.name)},
-              {"generation", state.generation},
-              {"turn", ask.turn},
-              {"time", ask.time}};
-  merge(view, ask.data);
-  return view;
+OpenAsk describe(const State& state, const Ask& ask) {
+  return {decode_leniently<events::AskOpened>(Json(ask.data)),
+          state.id,
+          state.number,
+          or_null(state.settings.name),
+          state.generation,
+          ask.turn,
+          ask.time,
+          ask.subagent};
 }
 
 Result<> check_generation(const State& state, std::optional<std::int64_t> expected) {

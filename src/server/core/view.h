@@ -7,31 +7,16 @@
 
 namespace berth::core {
 
-BOOST_DEFINE_ENUM_CLASS(Status, starting, idle, working, asking, stopping, relaunching, external,
-                        parked, closed)
-
 // Always derived, so it cannot disagree with the state.
 Status status_of(const State& state);
 
-// What session.changed reports. A change in any of it is an event.
-struct Summary {
-  Status status = Status::starting;
-  std::string reason;
-  std::int64_t generation = 0;
-  std::string conversation;
-  std::string model;
-  std::string account;
-  std::string title;
-
-  bool operator==(const Summary&) const = default;
-};
-
+// A change in any of it is an event.
+using Summary = events::SessionChanged;
 Summary summary_of(const State& state);
-Object describe(const Summary& summary);
-Object describe(const State& state, const Queue& queue);
-Object describe(const State& state, const Ask& ask);
 
-Object describe(const Capabilities& capabilities);
+SessionInfo describe(const State& state, const Queue& queue);
+OpenAsk describe(const State& state, const Ask& ask);
+std::optional<WorktreeInfo> worktree_of(const State& state);
 
 // The settings of the current launch: with the change that it is to make, and with the model that
 // the agent last had.

@@ -26,7 +26,8 @@ Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal
       receipts_(context_),
       notifier_(context_),
       pruner_(context_),
-      api_(context_, sessions_, probes_, receipts_) {}
+      slow_reads_(loop, kMaxSlowReads),
+      services_{context_, sessions_, probes_, receipts_, slow_reads_} {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
 
@@ -57,7 +58,7 @@ Result<> Daemon::serve(io::Fd listener) {
     context_.now = io::now();
     if (accept_at_ && *accept_at_ <= context_.now.steady) accept_clients(listener.get(), watch);
     BERTH_TRY(pass());
-    if (api_.should_stop()) break;
+    if (context_.should_stop) break;
     if (is_recovering && sessions_.caught_up()) {
       is_recovering = false;
       accept_at_ = 0;
@@ -108,11 +109,11 @@ void Daemon::take_requests() {
       if (!client->is_ready()) continue;
       for (int taken = 0; taken < kMaxRequestsPerPass; ++taken) {
         const Request* next = client->peek();
-        if (next == nullptr || Api::is_change(next->method) != changes) break;
+        if (next == nullptr || is_answered_at_once(next->method) == changes) break;
         if (changes) {
-          api_.change(id, client->take());
+          dispatch_change(services_, id, client->take());
         } else {
-          api_.read(*client, client->take());
+          dispatch_read(services_, *client, client->take());
         }
       }
     }
@@ -123,7 +124,7 @@ Result<> Daemon::commit() {
   const std::int64_t head = context_.journal.head();
   std::vector<core::Reply> replies = sessions_.store();
   std::ranges::move(probes_.poll(), std::back_inserter(replies));
-  std::ranges::move(api_.poll(), std::back_inserter(replies));
+  for (auto& [op, result] : slow_reads_.take_ended()) replies.push_back({op, std::move(result)});
   notifier_.store();
   pruner_.store();
   receipts_.store(std::move(replies));

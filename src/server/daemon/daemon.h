@@ -10,7 +10,7 @@
 #include <memory>
 #include <optional>
 
-#include "calls/api.h"
+#include "calls/dispatcher.h"
 #include "jobs/notifier.h"
 #include "sessions/pruner.h"
 
@@ -39,7 +39,8 @@ class Daemon {
   Receipts receipts_;
   Notifier notifier_;
   Pruner pruner_;
-  Api api_;
+  Chores slow_reads_;
+  Services services_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
   std::int64_t last_client_ = 0;
   std::optional<Millis> accept_at_;  // When to look at the listener without being woken by it.

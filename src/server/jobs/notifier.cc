@@ -16,8 +16,8 @@ constexpr std::size_t kMaxOwedNotifications = 1000;
 
 // Empty for an event that nobody is notified of.
 std::string_view occasion_of(const core::Event& event) {
-  if (event.type == "ask.opened") return event.data.contains("automatic") ? "" : "asks";
-  if (event.type != "turn.ended" || event.is_past) return "";
+  if (event.is<api::events::AskOpened>()) return event.data.contains("automatic") ? "" : "asks";
+  if (!event.is<api::events::TurnEnded>() || event.is_past) return "";
   const std::string_view outcome = View(event.data.at("outcome")).text();
   if (outcome == "interrupted") return "";
   return outcome == "completed" ? "finished" : "failed";

@@ -9,21 +9,18 @@
 
 namespace berth::daemon {
 
-Object describe(const std::string& agent, const Findings& findings) {
+api::AgentDescription describe(const std::string& agent, const Findings& findings) {
   const core::Ready ready =
       findings.ready.value_or(core::Ready{.capabilities = findings.introduced.capabilities});
   std::vector<core::Model> models = findings.models;
   if (models.empty() && !ready.model.empty()) models.push_back({ready.model});
-  Object description{{"agent", agent},
-                     {"version", nullptr},
-                     {"capabilities", core::describe(ready.capabilities)},
-                     {"modes", encode(ready.modes)},
-                     {"model", nullptr},
-                     {"models", encode(models)}};
-  put(description, "version", findings.introduced.version);
-  put(description, "model", ready.model);
-  if (findings.problem) description["problem"] = core::fit_note(findings.problem->message);
-  return description;
+  return {agent,
+          api::or_null(findings.introduced.version),
+          ready.capabilities,
+          ready.modes,
+          api::or_null(ready.model),
+          models,
+          findings.problem ? core::fit_note(findings.problem->message) : ""};
 }
 
 Result<> Probes::start(const std::string& op, Program program, adapters::Launch launch,

@@ -24,8 +24,7 @@ struct Findings {
   std::optional<Error> problem;
 };
 
-// The result of agent/describe.
-Object describe(const std::string& agent, const Findings& findings);
+api::AgentDescription describe(const std::string& agent, const Findings& findings);
 
 class Probes {
  public:

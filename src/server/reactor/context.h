@@ -32,6 +32,7 @@ struct Context {
   Presence presence;
   bool may_owe_notifications = true;
   Held held;
+  bool should_stop = false;  // A client called daemon/stop.
 };
 
 }  // namespace berth::daemon

@@ -186,7 +186,7 @@ std::vector<core::Reply> Hosted::store() {
   if (new_setup_) context_.journal.put_setup(state().number, print_json(encode(*new_setup_)));
   const auto& events = driver_->session().step().events;
   if (!state().limits.empty() &&
-      std::ranges::count(events, "limits.changed", &core::Event::type) > 0) {
+      std::ranges::any_of(events, &core::Event::is<api::events::LimitsChanged>)) {
     note_limits(context_, state().settings, state().limits);
   }
   writes_ = driver_->take_writes();

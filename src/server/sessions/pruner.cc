@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "api/events.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -63,7 +64,7 @@ void Pruner::store() {
 Result<bool> Pruner::find_turn(Budget& budget) {
   BERTH_TRY(context_.journal.read({.after = cursor_}, [&](const journal::EventRow& event) {
     if (event.time + kDeltaLifetime > context_.now.wall) return false;
-    if (event.type == "turn.ended") {
+    if (event.type == api::events::TurnEnded::kType) {
       stretch_ = Stretch{event.number, event.seq, event.seq};
     } else {
       cursor_ = event.seq;
@@ -79,8 +80,8 @@ Result<> Pruner::prune_turn(Budget& budget) {
   BERTH_TRY(context_.journal.read(
       {.number = stretch.number, .before = stretch.before, .newest_first = true},
       [&](const journal::EventRow& event) {
-        if (event.type == "turn.started") return false;
-        if (event.type == "item.delta") deltas.push_back(event.seq);
+        if (event.type == api::events::TurnStarted::kType) return false;
+        if (event.type == api::events::ItemDelta::kType) deltas.push_back(event.seq);
         stretch.before = event.seq;
         return budget.spend(event);
       }));

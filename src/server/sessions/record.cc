@@ -57,7 +57,7 @@ Result<> Record::recall_turn(core::Session& session) {
   if (session.state().items.open.empty() && session.state().asks.open.empty()) return {};
   bool is_sound = true;
   BERTH_TRY(journal_.read({.number = number_, .after = progress_.turn_seq}, [&](const auto& row) {
-    if (row.type == "item.completed") return true;
+    if (row.type == api::events::ItemCompleted::kType) return true;
     auto data = parse_as<Object>(row.data);
     is_sound = data.has_value();
     if (!is_sound) return false;
@@ -77,7 +77,10 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   const core::Step& step = session.step();
   if (state.life == core::Life::deleted) {
     journal_.erase_session(number_, state.id);
-    journal_.append({.time = now.wall, .number = number_, .type = "session.deleted", .data = "{}"});
+    journal_.append({.time = now.wall,
+                     .number = number_,
+                     .type = api::events::SessionDeleted::kType,
+                     .data = "{}"});
     return;
   }
 
@@ -122,8 +125,8 @@ bool Record::store_state(const adapters::Driver& driver) {
 }
 
 void Record::note_opening(const core::Event& event, std::int64_t seq) {
-  if (event.type == "item.started") openings_[View(event.data.at("item")).string()] = seq;
-  if (event.type == "ask.opened") openings_[View(event.data.at("ask")).string()] = seq;
+  if (event.is<api::events::ItemStarted>()) openings_[View(event.data.at("item")).string()] = seq;
+  if (event.is<api::events::AskOpened>()) openings_[View(event.data.at("ask")).string()] = seq;
 }
 
 // So that loading reads what is open, and not all of a long turn.

@@ -1,0 +1,461 @@
+// Every method of the API. A struct's members are its parameters, apart from `session`, `opId` and
+// `ifGeneration`, which follow from its kind and scope.
+#pragma once
+
+#include "api/results.h"
+
+namespace berth::api {
+
+enum class Kind : std::uint8_t {
+  read,       // Answered at once.
+  slow_read,  // Changes nothing, and is answered later.
+  change,     // Takes `opId`, and is answered once its effect is stored.
+};
+
+// Which sessions `session` may name.
+enum class Scope : std::uint8_t { none, one, one_or_all };
+
+template <class Result>
+struct Method {
+  using Reply = Result;
+
+  std::string_view name;
+  Kind kind = Kind::read;
+  Scope scope = Scope::none;
+  std::string_view about;
+};
+
+template <class Params>
+using ReplyTo = typename decltype(Params::kMethod)::Reply;
+
+// ---- The daemon
+
+struct Hello {
+  static constexpr Method<Greeting> kMethod{"hello", Kind::read, Scope::none,
+                                            "Describes the daemon. `capabilities` are the methods' "
+                                            "names, and `journal` is the journal's id."};
+};
+BERTH_DESCRIBE(Hello, (), (), ())
+
+struct StopDaemon {
+  static constexpr Method<Nothing> kMethod{"daemon/stop", Kind::read, Scope::none,
+                                           "Ends the daemon. Agents keep running."};
+};
+BERTH_DESCRIBE(StopDaemon, (), (), ())
+
+// ---- Agents and accounts
+
+struct ListAgents {
+  static constexpr Method<AgentList> kMethod{
+      "agent/list", Kind::read, Scope::none,
+      "Lists the known and the configured agents. It starts nothing."};
+  std::string cwd = "/";
+  std::map<std::string, std::string> env;
+};
+BERTH_DESCRIBE(ListAgents, (), (), (cwd, env))
+
+// Which agent, and where to look for it.
+struct Whereabouts {
+  std::string agent;
+  std::string cwd = "/";
+  std::string account;
+  std::map<std::string, std::string> env;
+};
+BERTH_DESCRIBE(Whereabouts, (), (agent, cwd), (account, env))
+
+struct DescribeAgent : Whereabouts {
+  static constexpr Method<AgentDescription> kMethod{
+      "agent/describe", Kind::slow_read, Scope::none,
+      "Starts an agent for a moment, outside any session, and tells what it can do."};
+};
+BERTH_DESCRIBE(DescribeAgent, (Whereabouts), (), ())
+
+struct ListConversations : Whereabouts {
+  static constexpr Method<ConversationList> kMethod{
+      "conversation/list", Kind::slow_read, Scope::none,
+      "Lists the agent's conversations that no session holds: the newest 200."};
+};
+BERTH_DESCRIBE(ListConversations, (Whereabouts), (), ())
+
+struct ListAccounts {
+  static constexpr Method<AccountList> kMethod{
+      "account/list", Kind::read, Scope::none,
+      "Lists the accounts, with the limits that each last reported."};
+  std::string agent;
+  std::map<std::string, std::string> env;
+};
+BERTH_DESCRIBE(ListAccounts, (), (), (agent, env))
+
+struct LogIn : Whereabouts {
+  static constexpr Method<ToRun> kMethod{
+      "account/login", Kind::read, Scope::none,
+      "Gives the agent's own sign-in for an account, for the client to run."};
+};
+BERTH_DESCRIBE(LogIn, (Whereabouts), (), ())
+
+struct AccountName {
+  std::string agent;
+  std::string account;
+};
+BERTH_DESCRIBE(AccountName, (), (agent, account), ())
+
+struct AddAccount : AccountName {
+  static constexpr Method<AccountInfo> kMethod{
+      "account/add", Kind::change, Scope::none,
+      "Adds an account. Its home is by default a new folder in the state folder."};
+  std::string home;
+};
+BERTH_DESCRIBE(AddAccount, (AccountName), (), (home))
+
+struct RemoveAccount : AccountName {
+  static constexpr Method<AccountHome> kMethod{
+      "account/remove", Kind::change, Scope::none,
+      "Forgets an account that no open session uses. Its home stays on disk."};
+};
+BERTH_DESCRIBE(RemoveAccount, (AccountName), (), ())
+
+// ---- Sessions
+
+// What the creating client chose, and any client may see.
+struct Settings {
+  std::string agent;
+  std::string cwd;
+  std::string name;
+  std::string title;
+  std::string model;
+  std::string effort;
+  std::string account;
+  Approvals approvals = Approvals::ask;
+  std::optional<double> ask_timeout;
+  std::optional<Object> metadata;
+  bool relay = false;  // Clients may speak the agent's own protocol through berth.
+};
+BERTH_DESCRIBE(Settings, (), (agent),
+               (cwd, name, title, model, effort, account, approvals, ask_timeout, metadata, relay))
+
+// The part of a session's creation that no client sees again, since it may hold secrets.
+struct Setup {
+  std::map<std::string, std::string> env;
+  std::string instructions;
+  std::vector<McpServer> mcp_servers;
+  Object options;
+};
+BERTH_DESCRIBE(Setup, (), (), (env, instructions, mcp_servers, options))
+
+struct OwnedTools {
+  std::vector<Tool> tools;
+  std::string client;
+};
+BERTH_DESCRIBE(OwnedTools, (), (), (tools, client))
+
+struct Create : Settings, Setup, OwnedTools {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/create", Kind::change, Scope::none,
+      "Creates a session, and replies once its agent is ready."};
+  std::string id;
+  std::string resume;
+  std::optional<std::string> worktree;
+};
+BERTH_DESCRIBE(Create, (Settings, Setup, OwnedTools), (), (id, resume, worktree))
+
+struct Fork {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/fork", Kind::change, Scope::one,
+      "Creates a session with this one's settings, and its history up to the turn `at` or the last "
+      "that ended."};
+  std::string at;
+  std::string id;
+  std::string name;
+  std::string title;
+};
+BERTH_DESCRIBE(Fork, (), (), (at, id, name, title))
+
+struct ListSessions {
+  static constexpr Method<SessionList> kMethod{
+      "session/list", Kind::read, Scope::none,
+      "Lists the open sessions by number; with `all`, the closed ones too."};
+  bool all = false;
+};
+BERTH_DESCRIBE(ListSessions, (), (), (all))
+
+struct GetSession {
+  static constexpr Method<SessionInfo> kMethod{"session/get", Kind::read, Scope::one,
+                                               "Gives one session, with `seq`."};
+};
+BERTH_DESCRIBE(GetSession, (), (), ())
+
+struct Update {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/update", Kind::change, Scope::one,
+      "Replies once the change is made. The account `default` is none. During a turn a model or "
+      "account is `busy`, unless `whenIdle` lets it wait for the turn's end."};
+  std::optional<std::string> title;
+  std::optional<std::string> model;
+  std::optional<std::string> account;
+  bool when_idle = false;
+};
+BERTH_DESCRIBE(Update, (), (), (title, model, account, when_idle))
+
+struct Relaunch {
+  static constexpr Method<SessionInfo> kMethod{"session/relaunch", Kind::change, Scope::one,
+                                               "Resumes the conversation in a new process."};
+  bool when_idle = false;
+};
+BERTH_DESCRIBE(Relaunch, (), (), (when_idle))
+
+struct SetUp {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/setup", Kind::change, Scope::one,
+      "Replaces what the agent is launched with, and relaunches a running one if that differs."};
+  std::optional<std::string> instructions;
+  std::optional<std::vector<McpServer>> mcp_servers;
+  std::optional<Object> options;
+  bool when_idle = false;
+};
+BERTH_DESCRIBE(SetUp, (), (), (instructions, mcp_servers, options, when_idle))
+
+struct LendTo {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/lend", Kind::change, Scope::one,
+      "Ends the agent, and lends the conversation for as long as process `pid` lives."};
+  int pid = 0;
+};
+BERTH_DESCRIBE(LendTo, (), (pid), ())
+
+struct GetCommand {
+  static constexpr Method<ToRun> kMethod{
+      "session/command", Kind::read, Scope::one,
+      "Gives the agent's own terminal UI on a lent session. With `remote`, the address of a `berth "
+      "app-server`, it is Codex's UI as a client of that, and needs no loan."};
+  std::string remote;
+};
+BERTH_DESCRIBE(GetCommand, (), (), (remote))
+
+struct Reclaim {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/reclaim", Kind::change, Scope::one,
+      "Ends what runs on a lent conversation, and resumes it with what was said meanwhile."};
+};
+BERTH_DESCRIBE(Reclaim, (), (), ())
+
+struct See {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/seen", Kind::change, Scope::one,
+      "Says that a person has seen how the last turn ended."};
+};
+BERTH_DESCRIBE(See, (), (), ())
+
+struct GetDiff {
+  static constexpr Method<Diff> kMethod{"session/diff", Kind::slow_read, Scope::one,
+                                        "Gives what the session changed, up to 16 MiB: from git, "
+                                        "or outside a repository from the agent's edits."};
+};
+BERTH_DESCRIBE(GetDiff, (), (), ())
+
+struct Close {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/close", Kind::change, Scope::one,
+      "Stops the turn and ends the process tree. The history stays."};
+};
+BERTH_DESCRIBE(Close, (), (), ())
+
+struct Restore {
+  static constexpr Method<SessionInfo> kMethod{"session/restore", Kind::change, Scope::one,
+                                               "Reopens a closed session on its conversation."};
+};
+BERTH_DESCRIBE(Restore, (), (), ())
+
+struct Delete {
+  static constexpr Method<Deleted> kMethod{"session/delete", Kind::change, Scope::one,
+                                           "Closes a session, then erases its history."};
+};
+BERTH_DESCRIBE(Delete, (), (), ())
+
+// ---- Messages, turns and asks
+
+struct Send : Content {
+  static constexpr Method<Sent> kMethod{
+      "message/send", Kind::change, Scope::one,
+      "Accepts a message. The reply's `delivery` is the one applied, and its `seq` is that of the "
+      "last event before the message."};
+  Delivery delivery = Delivery::queue;
+  bool at_reset = false;
+};
+BERTH_DESCRIBE(Send, (Content), (), (delivery, at_reset))
+
+struct Edit {
+  static constexpr Method<MessageId> kMethod{"message/edit", Kind::change, Scope::one,
+                                             "Changes the text of a waiting message."};
+  std::string message;
+  std::string text;
+};
+BERTH_DESCRIBE(Edit, (), (message, text), ())
+
+struct Withdraw {
+  static constexpr Method<MessageId> kMethod{"message/withdraw", Kind::change, Scope::one,
+                                             "Removes a waiting message."};
+  std::string message;
+};
+BERTH_DESCRIBE(Withdraw, (), (message), ())
+
+struct ListQueue {
+  static constexpr Method<MessageList> kMethod{
+      "queue/list", Kind::read, Scope::one,
+      "Lists the waiting messages, in the order in which they would run."};
+};
+BERTH_DESCRIBE(ListQueue, (), (), ())
+
+struct ResumeQueue {
+  static constexpr Method<MessageIds> kMethod{"queue/resume", Kind::change, Scope::one,
+                                              "Lets the held messages run."};
+};
+BERTH_DESCRIBE(ResumeQueue, (), (), ())
+
+struct Stop {
+  static constexpr Method<Stopped> kMethod{
+      "turn/stop", Kind::change, Scope::one,
+      "Stops the turn, and replies once it has ended. With none running, both fields are `null`."};
+  std::string turn;
+};
+BERTH_DESCRIBE(Stop, (), (), (turn))
+
+struct ListAsks {
+  static constexpr Method<AskList> kMethod{"ask/list", Kind::read, Scope::one_or_all,
+                                           "Lists the open asks."};
+};
+BERTH_DESCRIBE(ListAsks, (), (), ())
+
+struct Answer {
+  static constexpr Method<Answered> kMethod{
+      "ask/answer", Kind::change, Scope::one,
+      "Takes a `decision`, or a string in `answers` for each question. The first answer wins."};
+  std::string ask;
+  std::optional<Decision> decision;
+  std::string reason;
+  std::vector<std::string> answers;
+};
+BERTH_DESCRIBE(Answer, (), (ask), (decision, reason, answers))
+
+// ---- Host tools and relaying
+
+struct ReplaceTools : OwnedTools {
+  static constexpr Method<ToolNames> kMethod{"tool/set", Kind::change, Scope::one,
+                                             "Replaces the host tools, and their owner."};
+};
+BERTH_DESCRIBE(ReplaceTools, (OwnedTools), (), ())
+
+struct ListTools {
+  static constexpr Method<ToolList> kMethod{
+      "tool/list", Kind::read, Scope::one,
+      "Lists the host tools, and says whether their owner is present."};
+};
+BERTH_DESCRIBE(ListTools, (), (), ())
+
+struct CallTool {
+  static constexpr Method<ToolOutput> kMethod{
+      "tool/call", Kind::change, Scope::one,
+      "Calls a host tool in the running turn, as the agent would, and replies with its result."};
+  std::string name;
+  Json arguments;
+};
+BERTH_DESCRIBE(CallTool, (), (name), (arguments))
+
+struct AnswerTool {
+  static constexpr Method<CallId> kMethod{"tool/answer", Kind::change, Scope::one,
+                                          "Gives a host tool's result. The first answer wins."};
+  std::string call;
+  std::string text;
+  bool failed = false;
+};
+BERTH_DESCRIBE(AnswerTool, (), (call), (text, failed))
+
+struct Relay {
+  static constexpr Method<Relayed> kMethod{
+      "agent/request", Kind::change, Scope::one,
+      "Relays a request in the agent's own protocol, and replies with its response."};
+  std::string method;
+  Object params;
+};
+BERTH_DESCRIBE(Relay, (), (method), (params))
+
+struct AnswerRequest {
+  static constexpr Method<CallId> kMethod{"agent/answer", Kind::change, Scope::one,
+                                          "Answers a request of the agent's that was relayed."};
+  std::string call;
+  Json result;
+  std::string error;
+};
+BERTH_DESCRIBE(AnswerRequest, (), (call), (result, error))
+
+// ---- The journal
+
+struct Subscribe {
+  static constexpr Method<Subscribed> kMethod{
+      "event/subscribe", Kind::read, Scope::one_or_all,
+      "Delivers each event after `after` (by default, from now) as a notification."};
+  std::optional<std::uint64_t> after;
+  std::string client;
+  std::vector<std::string> types;
+};
+BERTH_DESCRIBE(Subscribe, (), (), (after, client, types))
+
+struct Unsubscribe {
+  static constexpr Method<Nothing> kMethod{"event/unsubscribe", Kind::read, Scope::none,
+                                           "Ends a subscription."};
+  std::int64_t subscription = 0;
+};
+BERTH_DESCRIBE(Unsubscribe, (), (subscription), ())
+
+struct ReadEvents {
+  static constexpr Method<EventPage> kMethod{
+      "event/read", Kind::read, Scope::one_or_all,
+      "Gives a page, oldest first: 200 events by default, 10,000 at most. With `before` alone it "
+      "is the newest page."};
+  std::optional<std::uint64_t> after;
+  std::optional<std::uint64_t> before;
+  std::vector<std::string> types;
+  std::int64_t limit = 200;
+};
+BERTH_DESCRIBE(ReadEvents, (), (), (after, before, types, limit))
+
+struct Search {
+  static constexpr Method<HitList> kMethod{"history/search", Kind::slow_read, Scope::one_or_all,
+                                           "Finds the messages and completed items that have every "
+                                           "word, newest first: 50 by default, 1,000 at most."};
+  std::string text;
+  std::int64_t limit = 50;
+};
+BERTH_DESCRIBE(Search, (), (), (text, limit))
+
+struct ListUsage {
+  static constexpr Method<UsageList> kMethod{
+      "usage/list", Kind::slow_read, Scope::none,
+      "Sums usage by day, session and account. `utcOffset`, in minutes, says where days begin."};
+  Millis since = 0;
+  std::int64_t utc_offset = 0;
+};
+BERTH_DESCRIBE(ListUsage, (), (), (since, utc_offset))
+
+struct BackUp {
+  static constexpr Method<Backup> kMethod{"journal/backup", Kind::slow_read, Scope::none,
+                                          "Copies the journal to a new file."};
+  std::string path;
+};
+BERTH_DESCRIBE(BackUp, (), (path), ())
+
+struct CheckJournal {
+  static constexpr Method<Nothing> kMethod{"journal/check", Kind::slow_read, Scope::none,
+                                           "Reads the whole journal, and fails if it is damaged."};
+};
+BERTH_DESCRIBE(CheckJournal, (), (), ())
+
+using Methods =
+    boost::mp11::mp_list<Hello, StopDaemon, ListAgents, DescribeAgent, ListConversations,
+                         ListAccounts, LogIn, AddAccount, RemoveAccount, Create, Fork, ListSessions,
+                         GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See,
+                         GetDiff, Close, Restore, Delete, Send, Edit, Withdraw, ListQueue,
+                         ResumeQueue, Stop, ListAsks, Answer, ReplaceTools, ListTools, CallTool,
+                         AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe, ReadEvents,
+                         Search, ListUsage, BackUp, CheckJournal>;
+
+}  // namespace berth::api

@@ -1,0 +1,322 @@
+// What the API's methods reply. The reply to a change also has `replayed`.
+#pragma once
+
+#include "api/events.h"
+
+namespace berth::api {
+
+struct Nothing {};
+BERTH_DESCRIBE(Nothing, (), (), ())
+
+// What a listing reflects: subscribe after `seq` to miss nothing.
+struct AsOf {
+  std::int64_t seq = 0;
+};
+BERTH_DESCRIBE(AsOf, (), (seq), ())
+
+struct Greeting : AsOf {
+  std::string version;
+  std::vector<std::string> capabilities;  // The methods' names.
+  std::string journal;
+  std::int64_t pid = 0;
+};
+BERTH_DESCRIBE(Greeting, (AsOf), (version, capabilities, journal, pid), ())
+
+// ---- Sessions
+
+struct WorktreeInfo {
+  std::string branch;
+  Nullable kept;  // Why closing left it on disk.
+};
+BERTH_DESCRIBE(WorktreeInfo, (), (branch, kept), ())
+
+// A change that waits for the turn's end, or is being made.
+struct Pending {
+  std::optional<std::string> model;
+  std::optional<std::string> account;
+  bool relaunch = false;
+};
+BERTH_DESCRIBE(Pending, (), (), (model, account, relaunch))
+
+// How much a session needs a person, the most first.
+BOOST_DEFINE_ENUM_CLASS(Attention, asking, unread, working, resting, closed)
+
+struct SessionIdentity {
+  std::string id;
+  std::int64_t number = 0;
+  Nullable name;
+  std::string agent;
+  std::string cwd;
+};
+BERTH_DESCRIBE(SessionIdentity, (), (id, number, name, agent, cwd), ())
+
+struct SessionInfo : SessionIdentity, events::SessionChanged {
+  Nullable turn;
+  std::size_t asks = 0;
+  std::size_t queued = 0;
+  std::size_t held = 0;
+  std::optional<Outcome> last_outcome;
+  std::optional<Fault> last_error;
+  std::vector<Limit> limits;
+  Capabilities capabilities;
+  std::vector<std::string> modes;
+  Nullable effort;
+  Approvals approvals = Approvals::ask;
+  Nullable latest;
+  bool unread = false;
+  Attention attention = Attention::resting;
+  std::int64_t rank = 0;  // Lists show the lowest first, and equal ones by number.
+  std::optional<WorktreeInfo> worktree;
+  bool relay = false;
+  std::optional<double> ask_timeout;
+  std::optional<Object> metadata;
+  Nullable parent;
+  std::optional<Pending> pending;
+  Nullable launch_key;
+  Millis created = 0;
+  Millis changed = 0;
+  std::optional<std::int64_t> seq;  // Only from session/get.
+};
+BERTH_DESCRIBE(SessionInfo, (SessionIdentity, events::SessionChanged),
+               (turn, asks, queued, held, last_outcome, last_error, limits, capabilities, modes,
+                effort, approvals, latest, unread, attention, rank, worktree, relay, ask_timeout,
+                metadata, parent, pending, launch_key, created, changed),
+               (seq))
+
+struct SessionList : AsOf {
+  std::vector<SessionInfo> sessions;
+};
+BERTH_DESCRIBE(SessionList, (AsOf), (sessions), ())
+
+struct Deleted {
+  std::string session;
+  std::string cwd;  // With `worktree`, since nothing else is left to tell of that.
+  std::optional<WorktreeInfo> worktree;
+};
+BERTH_DESCRIBE(Deleted, (), (session), (cwd, worktree))
+
+// A program for the client to run. `env` is its whole environment, and may hold secrets.
+struct CommandLine {
+  std::vector<std::string> argv;
+  std::map<std::string, std::string> env;
+  std::string cwd;
+};
+BERTH_DESCRIBE(CommandLine, (), (argv, env, cwd), ())
+
+struct ToRun {
+  CommandLine command;
+};
+BERTH_DESCRIBE(ToRun, (), (command), ())
+
+BOOST_DEFINE_ENUM_CLASS(DiffSource, git, edits)
+
+struct Diff {
+  std::string diff;
+  DiffSource source = DiffSource::git;
+};
+BERTH_DESCRIBE(Diff, (), (diff, source), ())
+
+// ---- Messages, turns and asks
+
+struct Sent {
+  std::string message;
+  Delivery delivery = Delivery::queue;  // As applied.
+  std::optional<Millis> until;
+  std::optional<std::int64_t> seq;  // Of the last event before it.
+};
+BERTH_DESCRIBE(Sent, (), (message, delivery), (until, seq))
+
+struct MessageId {
+  std::string message;
+};
+BERTH_DESCRIBE(MessageId, (), (message), ())
+
+struct MessageIds {
+  std::vector<std::string> messages;
+};
+BERTH_DESCRIBE(MessageIds, (), (messages), ())
+
+struct MessageList : AsOf {
+  std::vector<Message> messages;
+};
+BERTH_DESCRIBE(MessageList, (AsOf), (messages), ())
+
+struct Stopped {
+  Nullable turn;
+  std::optional<Outcome> outcome;
+};
+BERTH_DESCRIBE(Stopped, (), (turn, outcome), ())
+
+struct OpenAsk : events::AskOpened {
+  std::string session;
+  std::int64_t number = 0;
+  Nullable name;
+  std::int64_t generation = 0;
+  std::string turn;
+  Millis time = 0;
+  std::string subagent;
+};
+BERTH_DESCRIBE(OpenAsk, (events::AskOpened), (session, number, name, generation, turn, time),
+               (subagent))
+
+struct AskList : AsOf {
+  std::vector<OpenAsk> asks;
+};
+BERTH_DESCRIBE(AskList, (AsOf), (asks), ())
+
+struct Answered {
+  std::string ask;
+  Decision decision = Decision::deny;
+};
+BERTH_DESCRIBE(Answered, (), (ask, decision), ())
+
+// ---- Host tools and relaying
+
+struct ToolNames {
+  std::vector<std::string> tools;
+};
+BERTH_DESCRIBE(ToolNames, (), (tools), ())
+
+struct ToolList : AsOf {
+  std::vector<Tool> tools;
+  bool present = false;
+  std::string client;
+};
+BERTH_DESCRIBE(ToolList, (AsOf), (tools, present), (client))
+
+struct ToolOutput {
+  std::string text;
+  bool failed = false;
+};
+BERTH_DESCRIBE(ToolOutput, (), (text, failed), ())
+
+struct CallId {
+  std::string call;
+};
+BERTH_DESCRIBE(CallId, (), (call), ())
+
+struct Relayed {
+  Json result;
+  Json error;
+};
+BERTH_DESCRIBE(Relayed, (), (), (result, error))
+
+// ---- Agents and accounts
+
+struct AgentInfo {
+  std::string agent;
+  std::optional<Protocol> protocol;
+  bool installed = false;
+  std::string program;
+  std::string problem;
+};
+BERTH_DESCRIBE(AgentInfo, (), (agent, protocol, installed), (program, problem))
+
+struct AgentList {
+  std::vector<AgentInfo> agents;
+};
+BERTH_DESCRIBE(AgentList, (), (agents), ())
+
+struct AgentDescription {
+  std::string agent;
+  Nullable version;
+  Capabilities capabilities;
+  std::vector<std::string> modes;
+  Nullable model;  // Its default.
+  std::vector<Model> models;
+  std::string problem;  // Why it did not get ready.
+};
+BERTH_DESCRIBE(AgentDescription, (), (agent, version, capabilities, modes, model, models),
+               (problem))
+
+struct ConversationList {
+  std::vector<Adoptable> conversations;
+};
+BERTH_DESCRIBE(ConversationList, (), (conversations), ())
+
+BOOST_DEFINE_ENUM_CLASS(AccountSource, config, added)
+
+struct AccountHome {
+  std::string agent;
+  std::string account;
+  Nullable home;
+};
+BERTH_DESCRIBE(AccountHome, (), (agent, account, home), ())
+
+struct AccountInfo : AccountHome {
+  AccountSource source = AccountSource::config;
+  std::optional<std::vector<Limit>> limits;
+  std::optional<Millis> reported;
+  std::vector<std::int64_t> sessions;  // The numbers of the open ones that use it.
+};
+BERTH_DESCRIBE(AccountInfo, (AccountHome), (source, limits, reported, sessions), ())
+
+struct AccountList {
+  std::vector<AccountInfo> accounts;
+};
+BERTH_DESCRIBE(AccountList, (), (accounts), ())
+
+// ---- The journal
+
+struct Subscribed : AsOf {
+  std::int64_t subscription = 0;
+};
+BERTH_DESCRIBE(Subscribed, (AsOf), (subscription), ())
+
+// The parameters of the notification named `event`.
+struct Notification {
+  std::int64_t subscription = 0;
+  Event event;
+};
+BERTH_DESCRIBE(Notification, (), (subscription, event), ())
+
+struct EventPage : AsOf {
+  std::vector<Event> events;
+  bool more = false;
+};
+BERTH_DESCRIBE(EventPage, (AsOf), (events, more), ())
+
+// What tells a person which session a row is from.
+struct SessionLabel {
+  std::string session;
+  std::int64_t number = 0;
+  Nullable name;
+  Nullable title;
+  std::string agent;
+};
+BERTH_DESCRIBE(SessionLabel, (), (session, number, name, title, agent), ())
+
+struct Hit : SessionLabel {
+  std::int64_t seq = 0;
+  Millis time = 0;
+  std::string kind;  // An item's, or "message".
+  std::string snippet;
+  std::string turn;
+};
+BERTH_DESCRIBE(Hit, (SessionLabel), (seq, time, kind, snippet), (turn))
+
+struct HitList {
+  std::vector<Hit> hits;
+  bool more = false;
+};
+BERTH_DESCRIBE(HitList, (), (hits, more), ())
+
+struct UsageRow : SessionLabel, Usage {
+  std::string day;
+  Nullable account;
+  std::int64_t turns = 0;
+};
+BERTH_DESCRIBE(UsageRow, (SessionLabel, Usage), (day, account, turns), ())
+
+struct UsageList {
+  std::vector<UsageRow> rows;
+};
+BERTH_DESCRIBE(UsageList, (), (rows), ())
+
+struct Backup {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+BERTH_DESCRIBE(Backup, (), (path, bytes), ())
+
+}  // namespace berth::api

@@ -1,0 +1,98 @@
+// One handler for each method of api/methods.h. Its parameters have passed their checks, and its
+// session exists. A read's handler returns the reply. Any other begins the work, and the reply
+// reaches the receipts under the call's op.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "calls/client.h"
+#include "calls/receipts.h"
+#include "jobs/probes.h"
+#include "sessions/sessions.h"
+
+namespace berth::daemon {
+
+inline constexpr std::size_t kMaxSlowReads = 16;
+
+struct Services {
+  Context& context;
+  Sessions& sessions;
+  Probes& probes;
+  Receipts& receipts;
+  Chores& slow_reads;
+};
+
+struct Call : Services {
+  api::AsOf as_of() const { return {context.journal.head()}; }
+  // 0 stands for every session.
+  std::int64_t number() const { return hosted != nullptr ? hosted->state().number : 0; }
+
+  // Gives the action to the session, which replies.
+  Result<> pass_on(core::Action action) const {
+    sessions.call(*hosted, {op, std::move(action), if_generation});
+    return {};
+  }
+
+  template <class Reply>
+  Result<> reply(const Reply& value) const {
+    receipts.answer(op, encode_object(value));
+    return {};
+  }
+
+  Client* client = nullptr;  // Only in a read.
+  std::string op;            // In any other call.
+  Hosted* hosted = nullptr;  // The session that it names.
+  std::optional<std::int64_t> if_generation;
+};
+
+// A reply that is put together from text which is JSON already.
+struct Printed {
+  std::string json;
+};
+
+// reads.cc
+Result<api::Greeting> handle(const Call& call, api::Hello);
+Result<api::Nothing> handle(const Call& call, api::StopDaemon);
+Result<api::AgentList> handle(const Call& call, const api::ListAgents& list);
+Result<Printed> handle(const Call& call, api::ListSessions list);
+Result<api::SessionInfo> handle(const Call& call, api::GetSession);
+Result<api::ToRun> handle(const Call& call, const api::GetCommand& get);
+Result<api::MessageList> handle(const Call& call, api::ListQueue);
+Result<api::AskList> handle(const Call& call, api::ListAsks);
+Result<api::ToolList> handle(const Call& call, api::ListTools);
+Result<api::Subscribed> handle(const Call& call, const api::Subscribe& subscribe);
+Result<api::Nothing> handle(const Call& call, api::Unsubscribe unsubscribe);
+Result<Printed> handle(const Call& call, const api::ReadEvents& read);
+
+// slow_reads.cc
+Result<> handle(const Call& call, const api::DescribeAgent& whereabouts);
+Result<> handle(const Call& call, const api::Search& search);
+Result<> handle(const Call& call, api::ListUsage list);
+Result<> handle(const Call& call, api::GetDiff);
+Result<> handle(const Call& call, const api::BackUp& back_up);
+Result<> handle(const Call& call, api::CheckJournal);
+
+// changes.cc
+Result<> handle(const Call& call, api::Send send);
+Result<> handle(const Call& call, api::Update update);
+Result<> handle(const Call& call, const api::SetUp& set_up);
+Result<> handle(const Call& call, api::LendTo lend);
+// The other changes to a session are the core's as they are.
+template <std::convertible_to<core::Action> Params>
+Result<> handle(const Call& call, Params params) {
+  return call.pass_on(std::move(params));
+}
+
+// origins.cc
+Result<> handle(const Call& call, api::Create create);
+Result<> handle(const Call& call, const api::Fork& fork);
+Result<> handle(const Call& call, const api::ListConversations& whereabouts);
+
+// accounts.cc
+Result<api::AccountList> handle(const Call& call, const api::ListAccounts& list);
+Result<api::ToRun> handle(const Call& call, const api::LogIn& whereabouts);
+Result<> handle(const Call& call, api::AddAccount account);
+Result<> handle(const Call& call, const api::RemoveAccount& account);
+
+}  // namespace berth::daemon
