@@ -81,6 +81,49 @@ inRepository("a worktree that could lose anything is kept, with the reason", asy
   assert.deepEqual([sh("cat file", cwd), worktree.kept], ["two\n", null]);
 });
 
+const DETACH = "git checkout -q --detach";
+const BACK = "git checkout -q -";
+const BY_PLUMBING = "$(git commit-tree -p HEAD -m Stray 'HEAD^{tree}')";
+
+for (const [what, script, kept] of [
+  ["a file in a submodule that is not initialized", "echo work > lib/new.c", /lib\/new\.c/],
+  ["a repository in a tracked folder", "git -C src init -q", /src\/\.git/],
+  [
+    "a line that a filter hides from git",
+    "echo output >> src/notebook; git add src/notebook",
+    /src\/notebook/,
+  ],
+  [
+    "a submodule's own commit",
+    `git -c protocol.file.allow=always submodule -q update --init
+     git -C lib commit -q --allow-empty -m Inner; git submodule -q deinit -f lib`,
+    /submodule/,
+  ],
+  ["a revert", `${DETACH}; git revert --no-edit HEAD; ${BACK}`, /on no branch/],
+  ["a cherry-pick", `${DETACH}; git cherry-pick -x side; ${BACK}`, /on no branch/],
+  ["a merge", `${DETACH}; git merge -q --no-ff -m Both side; ${BACK}`, /on no branch/],
+  ["a commit made by plumbing", `${DETACH} ${BY_PLUMBING}; ${BACK}`, /on no branch/],
+  ["a ref of its own", `git update-ref refs/worktree/mine ${BY_PLUMBING}`, /on no branch/],
+  ["only ORIG_HEAD", `git update-ref ORIG_HEAD ${BY_PLUMBING}`, /on no branch/],
+  ["a commit with a tag", `${DETACH} ${BY_PLUMBING}; git tag safe; ${BACK}`, null],
+  ["a rebased branch", "git commit -q --allow-empty -m Mine; git rebase -q side", null],
+  ["a stash", "echo two > file; git stash -q", null],
+]) {
+  inRepository(`a worktree with ${what} is ${kept ? "kept" : "removed"}`, async (context) => {
+    const { sh, create } = context;
+    sh(`git init -q ../lib; git -C ../lib commit -q --allow-empty -m Lib
+        git -c protocol.file.allow=always submodule -q add ../lib lib
+        git config filter.strip.clean 'sed /output/d'; mkdir src; echo input > src/notebook
+        printf 'notebook filter=strip\n*.bat eol=crlf\n' > .gitattributes; ln -s file link
+        printf 'a\r\n' > '"odd\n\\.bat'; git add .; git commit -qm Two
+        git checkout -qb side; touch aside; git add .; git commit -qm Side; git checkout -q main`);
+    const session = await create("work");
+    sh(script, session.created.cwd);
+    assertMatches(await session.close(), { worktree: { kept } });
+    assert.equal(fs.existsSync(session.created.cwd), kept !== null);
+  });
+}
+
 inRepository(
   "a worktree stays for another session that works in it",
   async ({ berth, fake, create }) => {

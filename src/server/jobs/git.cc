@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
 #include <thread>
 
 #include "base/text.h"
@@ -12,6 +15,8 @@
 
 namespace berth::daemon::git {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr Millis kGitTimeout = 600'000;
 constexpr auto kLookAgain = std::chrono::milliseconds(50);
@@ -28,6 +33,7 @@ class Git {
     environment_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   }
 
+  const std::string& folder() const { return folder_; }
   void use_index(const std::string& path) { environment_["GIT_INDEX_FILE"] = path; }
 
   Result<std::string> raw(std::vector<std::string> words, std::string input = {}) const {
@@ -59,6 +65,10 @@ class Git {
   std::stop_token stop_;
 };
 
+std::string quote_path(std::string_view path) {
+  return headline(repair_utf8(path), kMaxQuotedBytes);
+}
+
 // Each of these gives the reason to keep a worktree, or nothing.
 
 Result<std::string> unfinished_work(const Git& git) {
@@ -84,37 +94,119 @@ Result<std::string> unsaved_files(const Git& git) {
     const char* what = status->starts_with("??")   ? "untracked"
                        : status->starts_with("!!") ? "ignored"
                                                    : "changed";
-    return fmt::format("it has {} files, such as {}", what,
-                       headline(repair_utf8(status->substr(3)), kMaxQuotedBytes));
+    return fmt::format("it has {} files, such as {}", what, quote_path(status->substr(3)));
   }
   // git status does not look at a file that is marked assume-unchanged or skip-worktree.
   const auto files = git.raw({"ls-files", "-v"});
   BERTH_TRY(files);
   for (const std::string_view line : split_lines(*files)) {
     if (line.starts_with("H ")) continue;
-    return fmt::format("git is told to overlook changes to {}",
-                       headline(repair_utf8(line.substr(2)), kMaxQuotedBytes));
+    return fmt::format("git is told to overlook changes to {}", quote_path(line.substr(2)));
   }
   return "";
 }
 
-// The worktree's own reflog goes with it, and may be all that leads to a commit that was left
-// behind.
-Result<std::string> stray_commits(const Git& git) {
-  const auto made =
-      git.raw({"log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"});
+struct Tracked {
+  std::string path;
+  std::string blob;
+  bool is_regular = false;
+};
+
+Result<std::vector<Tracked>> tracked_files(const Git& git) {
+  const auto listing = git.raw({"ls-files", "--stage", "-z"});
+  BERTH_TRY(listing);
+  std::vector<Tracked> files;
+  std::istringstream lines(*listing);
+  // MODE BLOB STAGE, a tab, PATH
+  for (std::string line; std::getline(lines, line, '\0');) {
+    const std::size_t blob = line.find(' ') + 1;
+    files.push_back({line.substr(line.find('\t') + 1),
+                     line.substr(blob, line.find(' ', blob) - blob), line.starts_with("100")});
+  }
+  return files;
+}
+
+// git status looks neither inside a submodule that is not initialized, nor at anything named .git.
+Result<std::string> unseen_files(const Git& git) {
+  const auto files = tracked_files(git);
+  BERTH_TRY(files);
+  std::set<std::string> known{".git"};
+  for (const Tracked& file : *files) known.insert(file.path);
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(git.folder(), error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string path = entry->path().lexically_relative(git.folder());
+    if (fs::is_directory(entry->symlink_status(error)) || known.contains(path)) continue;
+    return fmt::format("it has files that git does not look at, such as {}", quote_path(path));
+  }
+  if (error) return fail(ErrorKind::internal, "cannot list its files: " + error.message());
+  return "";
+}
+
+std::string as_c_string(std::string_view path) {
+  std::string quoted = "\"";
+  for (const char byte : path) quoted += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+  return quoted + "\"\n";
+}
+
+bool have_same_bytes(const std::string& one, const std::string& other) {
+  std::ifstream first(one, std::ios::binary);
+  std::ifstream second(other, std::ios::binary);
+  using Bytes = std::istreambuf_iterator<char>;
+  return first && second && std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
+// A filter can keep part of a file from git, as one for notebooks does their output. So a file's
+// bytes must be those of its blob, or those that a checkout gives.
+Result<std::string> unsaved_bytes(const Git& git) {
+  auto files = tracked_files(git);
+  BERTH_TRY(files);
+  std::erase_if(*files, [](const Tracked& file) { return !file.is_regular; });
+  std::string paths;
+  for (const Tracked& file : *files) paths += as_c_string(file.path);
+  const auto hashed = git.raw({"hash-object", "--no-filters", "--stdin-paths"}, paths);
+  BERTH_TRY(hashed);
+  const auto blobs = split_lines(*hashed);
+  std::vector<std::string> converted;
+  paths.clear();
+  for (std::size_t index = 0; index < files->size(); ++index) {
+    if (index < blobs.size() && trim(blobs[index]) == (*files)[index].blob) continue;
+    paths += as_c_string(converted.emplace_back((*files)[index].path));
+  }
+  const auto folder = git.path("--git-dir");
+  BERTH_TRY(folder);
+  const std::string copy = *folder + "/berth-checkout/";
+  const auto made = git.raw({"checkout-index", "--force", "--prefix=" + copy, "--stdin"}, paths);
+  const auto differs = std::ranges::find_if(converted, [&](const std::string& path) {
+    return !have_same_bytes(git.folder() + "/" + path, copy + path);
+  });
+  std::error_code none_made;
+  fs::remove_all(copy, none_made);
   BERTH_TRY(made);
+  if (differs == converted.end()) return "";
+  return fmt::format("a checkout would not give {} back as it is", quote_path(*differs));
+}
+
+// The repositories of its submodules, initialized or not, are in the worktree's own part of .git.
+Result<std::string> submodules(const Git& git) {
+  return git.path("--git-dir").map([](const std::string& folder) {
+    return std::string(io::exists(folder + "/modules") ? "it has a submodule's repository" : "");
+  });
+}
+
+// The worktree's own refs and reflogs go with it, and may be all that leads to a commit. A reflog's
+// messages do not tell which commits were made here, so every one must be reachable without them.
+Result<std::string> stray_commits(const Git& git) {
+  const auto own = git.raw({"log", "--walk-reflogs", "--no-show-signature", "--format=%H", "HEAD",
+                            "--glob=refs/worktree/*", "--"});
+  BERTH_TRY(own);
   const auto known =
       git.raw({"log", "--walk-reflogs", "--no-show-signature", "--format=^%H", "--branches", "--"});
   BERTH_TRY(known);
-  std::string commits = "HEAD\n" + *known;
-  for (const std::string_view line : split_lines(*made)) {
-    const std::size_t space = line.find(' ');
-    if (line.substr(space + 1).starts_with("commit"))
-      commits.append(line.substr(0, space)).append("\n");
-  }
-  const auto stray = git(
-      {"rev-list", "--max-count=1", "--abbrev-commit", "--stdin", "--not", "--branches"}, commits);
+  const auto stray =
+      git({"rev-list", "--max-count=1", "--abbrev-commit", "--stdin", "--glob=refs/worktree/*",
+           "--not", "--exclude=refs/worktree/*", "--glob=refs/*"},
+          fmt::format("HEAD\n{}\n{}{}", git.commit("ORIG_HEAD").value_or("HEAD"), *own, *known));
   BERTH_TRY(stray);
   return stray->empty() ? "" : fmt::format("its commit {} is on no branch", *stray);
 }
@@ -125,10 +217,9 @@ Result<std::string> diff_of_files(Git git, std::vector<std::string> command) {
   BERTH_TRY(folder);
   const std::string index = fmt::format("{}/berth-{}.index", *folder, io::random_uuid());
   std::error_code none_yet;
-  std::filesystem::copy_file(*folder + "/index", index, none_yet);
+  fs::copy_file(*folder + "/index", index, none_yet);
   // git trusts an entry that is older than its index.
-  std::filesystem::last_write_time(
-      index, std::filesystem::last_write_time(*folder + "/index", none_yet), none_yet);
+  fs::last_write_time(index, fs::last_write_time(*folder + "/index", none_yet), none_yet);
   git.use_index(index);
   auto text = git.raw({"add", "--intent-to-add", "--", ":/"}).and_then([&](const std::string&) {
     return git.raw(command);
@@ -199,7 +290,8 @@ core::Worktree hand_back(const Place& place, core::Worktree worktree) {
     worktree.kept = reason ? *reason : "a check failed: " + reason.error().message;
     return worktree;
   };
-  for (const auto check : {unfinished_work, unsaved_files, stray_commits}) {
+  for (const auto check :
+       {unfinished_work, unsaved_files, submodules, unseen_files, unsaved_bytes, stray_commits}) {
     if (const auto reason = check(git); reason != "") return keep(reason);
   }
   // A restore goes on from where the session was, which need not be where it began.
