@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
-import { BERTH } from "../support/berth.mjs";
+import { BERTH, BIN } from "../support/berth.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { ended, kill, procFile } from "../support/processes.mjs";
 import { beginTurn, onProtocol, scenario } from "../support/scenario.mjs";
@@ -264,4 +264,32 @@ scenario("proxy prints the replies that are owed when its input ends", async (be
   const input = `${JSON.stringify({ jsonrpc: "2.0", id: 7, method: "session/create", params })}\n`;
   const { stdout } = await exits(0, berth.cli(["proxy"], { input }));
   assertMatches(parseLines(stdout), [{ id: 7, result: { status: "idle" } }]);
+});
+
+scenario("what needs the current folder is refused once that is deleted", async (berth) => {
+  const fake = await berth.fake("acp");
+  await berth.create(fake);
+  const gone = join(berth.root, "gone");
+  const script = 'mkdir "$0"; cd "$0"; rmdir "$0"; exec "$@"';
+  const run = (argv, env) => berth.cli(["-c", script, gone, ...argv], { program: "sh", env });
+  for (const [argv, env] of [
+    [[BERTH, "new", fake.name]],
+    [[BERTH, "new", fake.name, "--cwd", "tmp"]],
+    [[BERTH, "new", fake.name, "--worktree", "w"]],
+    [[BERTH, "run", fake.name, "Hello"]],
+    [[BERTH, "models", fake.name]],
+    [[BERTH, "send", "1", "Hello", "--attach", "etc/passwd"]],
+    [[BERTH, "account", "add", fake.name, "work", "--home", `.${berth.root}/account`]],
+    [[BERTH, "ls"], { BERTH_HOME: `.${berth.home}` }],
+    [[join(BIN, "berth-agent"), "-p", "Hello"]],
+  ]) {
+    const { status, stderr } = await run(argv, env);
+    assert.ok(status === 1 && stderr.includes(gone), `${argv.join(" ")}: ${status} ${stderr}`);
+  }
+  assertMatches(await run([BERTH, "new", fake.name, "--cwd", berth.cwd]), { status: 0 });
+  assert.equal(JSON.parse((await run([BERTH, "ls", "--json"])).stdout).length, 2);
+  assert.deepEqual(
+    fs.readdirSync(berth.root).filter((name) => /^(gone|account)/.test(name)),
+    [],
+  );
 });

@@ -64,7 +64,10 @@ Result<std::size_t> read_records(const std::string& path,
 
 Result<std::string> agent_home(const io::Environment& environment) {
   const auto set = environment.find("BERTH_AGENT_HOME");
-  if (set != environment.end() && !set->second.empty()) return io::absolute_path(set->second);
+  if (set != environment.end() && !set->second.empty()) {
+    BERTH_TRY(io::check_reachable(set->second));
+    return io::absolute_path(set->second);
+  }
   const auto paths = io::Paths::from(environment);
   if (paths) return paths->state + "/agent";
   return fail(ErrorKind::invalid, "there is no folder for history; set BERTH_AGENT_HOME or HOME");

@@ -89,7 +89,10 @@ Result<int> run_in_terminal(Options options) {
   const Signals signals(
       [&](int signal) { signal == SIGINT ? terminal.interrupt() : terminal.quit(); });
   Setup& setup = options.setup;
-  if (options.conversation.empty()) setup.cwd = io::absolute_path(".");
+  if (options.conversation.empty()) {
+    BERTH_TRY(io::check_reachable("."));
+    setup.cwd = io::absolute_path(".");
+  }
   auto history = options.conversation.empty() ? History::create(setup.home, setup.cwd)
                                               : History::open(setup.home, options.conversation);
   BERTH_TRY(history);

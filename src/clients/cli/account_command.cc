@@ -59,8 +59,10 @@ Result<Exit> list_accounts(Context& context) {
 
 Result<Exit> add_account(Context& context) {
   Object params = account_params(context);
-  if (context.arguments().has("--home"))
+  if (context.arguments().has("--home")) {
+    BERTH_TRY(io::check_reachable(context.arguments().text("--home")));
     params["home"] = folder_for(context.arguments().text("--home"));
+  }
   const auto account = context.change("account/add", std::move(params));
   BERTH_TRY(account);
   context.report(*account, fmt::format("Added account {}, with the home {}.\n", label_of(context),

@@ -35,6 +35,7 @@ Result<Object> message_from(Context& context) {
   message["text"] = *text;
   Array attachments;
   for (const std::string& file : arguments.all("--attach")) {
+    if (context.host().empty()) BERTH_TRY(io::check_reachable(file));
     if (context.host().empty() && !io::exists(file))
       return not_found("file", fmt::format("the attachment {} does not exist", file));
     BERTH_TRY(context.paths());

@@ -179,6 +179,8 @@ Result<Json> create_session(Context& context) {
     BERTH_TRY(place);
     params["env"] = place->at("env");
     params["cwd"] = path_from(View(place->at("cwd")).string(), arguments.text("--cwd"));
+  } else if (!arguments.has("--resume")) {
+    BERTH_TRY(io::check_reachable(arguments.text("--cwd")));
   }
   merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
                                           "resume", "approvals", "worktree"}));

@@ -77,7 +77,7 @@ Result<Greeted> connect_to(const Remote& remote, const Until& until) {
   // In a session of its own, Ctrl-C does not end it. It ends with its input.
   BERTH_TRY(io::spawn({.argv = argv,
                        .environment = environment,
-                       .cwd = io::absolute_path("."),
+                       .cwd = ".",
                        .fds = {theirs.get(), theirs.get(), errors->write.get()},
                        .new_session = true,
                        .detached = true}));

@@ -30,6 +30,7 @@ Result<Paths> Paths::from(const Environment& environment) {
   if (state.empty() || config.empty()) {
     return fail(ErrorKind::invalid, "berth has no folder for its files: set HOME or BERTH_HOME");
   }
+  BERTH_TRY(check_reachable(state));
   return Paths{absolute_path(state), absolute_path(config + "/config.toml")};
 }
 

@@ -18,6 +18,15 @@ Millis read_clock(clockid_t clock) {
   return (time.tv_sec * 1000) + (time.tv_nsec / 1'000'000);
 }
 
+// Linux ends the path of one that has been deleted with " (deleted)".
+std::string current_folder() {
+  std::array<char, PATH_MAX> buffer{};
+  if (::getcwd(buffer.data(), buffer.size()) != nullptr) return buffer.data();
+  buffer = {};
+  const bool has_name = ::readlink("/proc/self/cwd", buffer.data(), buffer.size() - 1) > 0;
+  return has_name ? buffer.data() : "/(unknown)";
+}
+
 }  // namespace
 
 Time now() { return {.wall = read_clock(CLOCK_REALTIME), .steady = read_clock(CLOCK_MONOTONIC)}; }
@@ -42,11 +51,7 @@ std::string sibling_program(const std::string& name) {
 }
 
 std::string absolute_path(const std::string& path) {
-  std::string whole = path;
-  if (std::array<char, PATH_MAX> cwd{};
-      !path.starts_with('/') && ::getcwd(cwd.data(), cwd.size()) != nullptr) {
-    whole = std::string(cwd.data()) + "/" + path;
-  }
+  const std::string whole = path.starts_with('/') ? path : current_folder() + "/" + path;
   std::string tidy;
   for (std::size_t start = 0; start < whole.size();) {
     const std::size_t end = std::min(whole.find('/', start), whole.size());
@@ -55,6 +60,13 @@ std::string absolute_path(const std::string& path) {
     start = end + 1;
   }
   return tidy.empty() ? "/" : tidy;
+}
+
+Result<> check_reachable(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  if (path.starts_with('/') || ::getcwd(buffer.data(), buffer.size()) != nullptr) return {};
+  return not_found(
+      "folder", "the current folder is gone: " + current_folder() + "; change to one that exists");
 }
 
 }  // namespace berth::io
