@@ -11,6 +11,7 @@ berth_library(views FOLDERS views LINK berth_config berth_connection berth_termi
 berth_library(bridges FOLDERS bridges LINK berth_connection berth_protocols)
 berth_library(acp_bridge FOLDERS acp LINK berth_bridges)
 berth_library(app_server FOLDERS app_server LINK berth_bridges)
+set_source_files_properties(app_server/websockets.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 berth_program(berth-copilot FOLDERS copilot SOURCES copilot/main.cc LINK berth_bridges)
 add_subdirectory(web)
 

@@ -235,6 +235,32 @@ scenario("an ask outlives its client, and is shown to those that come later", as
   assert.equal(fs.existsSync(path), false);
 });
 
+// The key, and the answer to it, are the example of RFC 6455.
+const UPGRADE = [
+  "GET /rpc HTTP/1.1",
+  "Host: localhost",
+  "Connection: Upgrade",
+  "Upgrade: websocket",
+  "Sec-WebSocket-Version: 13",
+  "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==",
+  "\r\n",
+].join("\r\n");
+
+scenario("a client that breaks WebSocket's rules is told, and hurts no other", async (berth) => {
+  const path = join(berth.root, "app.sock");
+  const server = berth.spawn(["app-server", "--agent", "codex", "--listen", `unix://${path}`]);
+  await server.prints("Listening");
+  const replyTo = (...parts) =>
+    buffer(connect(path).end(Buffer.concat(parts.map((part) => Buffer.from(part)))));
+  assert.match(String(await replyTo("GET / HTTP/1.1\r\nHost: x\r\n\r\n")), /^HTTP.1.1 400/);
+  const closeCode = (bytes) => [bytes.at(-4), bytes.readUInt16BE(bytes.length - 2)];
+  assert.deepEqual(closeCode(await replyTo(UPGRADE, [0x81, 0x81, 0, 0, 0, 0, 0xff])), [0x88, 1007]);
+  assert.deepEqual(closeCode(await replyTo(UPGRADE, [0x80, 0x80, 0, 0, 0, 0])), [0x88, 1002]);
+  await (await AppClient.connect(path)).call("initialize");
+  server.kill();
+  assertMatches(await server.done(), { status: 0 });
+});
+
 scenario("a WebSocket client may ping between the fragments of a long message", async (berth) => {
   const path = join(berth.root, "app.sock");
   const server = berth.spawn(["app-server", "--agent", "codex", "--listen", `unix://${path}`]);
@@ -247,8 +273,7 @@ scenario("a WebSocket client may ping between the fragments of a long message", 
   };
   const id = "x".repeat(70_000);
   const socket = connect(path);
-  // The key and its answer are the example of RFC 6455.
-  socket.write("GET /rpc HTTP/1.1\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n");
+  socket.write(UPGRADE);
   socket.write(frame(0x01, `{"id":"${id}",`));
   socket.write(frame(0x89, "hi"));
   socket.write(frame(0x80, `"method":"initialize"}`));
@@ -260,7 +285,7 @@ scenario("a WebSocket client may ping between the fragments of a long message", 
   assert.deepEqual([...frames.subarray(0, 6)], [0x8a, 2, ...Buffer.from("hi"), 0x81, 127]);
   const end = 14 + frames.readUInt32BE(10);
   assertMatches(JSON.parse(frames.subarray(14, end)), { id, result: { userAgent: /^berth/ } });
-  assert.deepEqual([...frames.subarray(end)], [0x88, 0]);
+  assert.deepEqual([...frames.subarray(end)], [0x88, 2, 1000 >> 8, 1000 & 255]);
   server.kill();
   await server.done();
 });
@@ -272,7 +297,7 @@ scenario("a socket refuses an oversized message, and the 513th client", async (b
   const socket = connect(path);
   const header = Buffer.from([0x81, 0xff, ...Array(12).fill(0)]);
   header.writeUInt32BE((64 << 20) + 1, 6);
-  socket.write("GET / HTTP/1.1\r\nSec-WebSocket-Key: a2V5\r\n\r\n");
+  socket.write(UPGRADE);
   socket.write(header);
   socket.write(Buffer.alloc((64 << 20) + 1));
   const received = new Feed();

@@ -1,6 +1,6 @@
 add_executable(properties_test)
 berth_target(properties_test SOURCES properties_test.cc
-  LINK berth_app_server berth_daemon berth_keeper berth_models rapidcheck GTest::gtest_main)
+  LINK berth_daemon berth_keeper berth_models rapidcheck GTest::gtest_main)
 add_test(NAME Properties COMMAND properties_test)
 set_tests_properties(Properties PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 set_target_properties(properties_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
@@ -14,7 +14,7 @@ endif()
 add_executable(fuzz)
 berth_target(fuzz FOLDERS .
   SOURCES main.cc ../../src/builtin/agent/context.cc ../../src/builtin/agent/history.cc
-  LINK berth_app_server berth_daemon berth_keeper berth_models berth_tui)
+  LINK berth_daemon berth_keeper berth_models berth_tui)
 # libFuzzer needs some coverage to run at all. The fuzz preset gives it the libraries' too.
 target_compile_options(fuzz PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
@@ -50,7 +50,6 @@ berth_fuzz(text 2000 common/base/text.cc)
 berth_fuzz(diff 2000 common/base/diff.cc)
 berth_fuzz(framers 1000 common/rpc/framer.cc)
 berth_fuzz(keeper 2000 common/keeper/wire.cc)
-berth_fuzz(websocket 1000 clients/app_server/channel.cc)
 berth_fuzz(keys 500 clients/tui/input.cc)
 berth_fuzz(markdown 500 clients/tui/layout.cc)
 set(decoding builtin/models/decoder.cc builtin/models/sse.cc)

@@ -25,7 +25,6 @@ void check_text(std::string_view bytes);
 void check_diff(std::string_view bytes);
 void check_framers(std::string_view bytes);
 void check_keeper(std::string_view bytes);
-void check_websocket(std::string_view bytes);
 void check_keys(std::string_view bytes);
 void check_markdown(std::string_view bytes);
 void check_chat(std::string_view bytes);

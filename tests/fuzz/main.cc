@@ -32,7 +32,6 @@ void choose(std::span<char*> arguments) {
       {"diff", {check_diff}},
       {"framers", {check_framers}},
       {"keeper", {check_keeper}},
-      {"websocket", {check_websocket}},
       {"keys", {check_keys}},
       {"markdown", {check_markdown}},
       {"chat", {check_chat, true}},

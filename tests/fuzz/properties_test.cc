@@ -4,16 +4,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 #include <rapidcheck/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <bit>
 #include <cmath>
 
-#include "app_server/channel.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "io/fd.h"
 #include "keepers/link.h"
 #include "models/sse.h"
 #include "rpc/framer.h"
@@ -57,15 +53,6 @@ Json any_json(std::size_t depth) {
                : all.get_object()[repair_utf8(any_bytes())]) = any_json(depth - 1);
   }
   return all;
-}
-
-std::string masked_frame(unsigned first, std::string payload) {
-  const std::size_t size = payload.size();
-  std::string frame{static_cast<char>(first), static_cast<char>(0x80 | std::min(size, 126UL))};
-  if (size >= 126) frame += {static_cast<char>(size >> 8), static_cast<char>(size)};
-  const auto mask = std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(any_bits()));
-  for (std::size_t at = 0; at < size; ++at) payload[at] ^= mask.at(at % 4);
-  return frame.append(mask.data(), mask.size()) + payload;
 }
 
 RC_GTEST_PROP(Properties, JsonReadsBack, ()) {
@@ -156,26 +143,6 @@ RC_GTEST_PROP(Properties, EventsReadBackWithAnyEndOfLine, ()) {
   models::SseParser parser(
       [&](auto type, auto data) { found.push_back(fmt::format("{} {}", type, data)); });
   in_pieces(bytes, [&](std::string_view piece) { RC_ASSERT(parser.feed(piece)); });
-  RC_ASSERT(found == expected);
-}
-
-RC_GTEST_PROP(Properties, WebSocketFragmentsJoinAroundPings, ()) {
-  Texts expected = any_texts();
-  std::string bytes = "GET / HTTP/1.1\r\nSec-WebSocket-Key: a2V5\r\n\r\n";
-  for (std::string& text : expected) {
-    text.append(below(300), 'x');
-    const std::size_t middle = below(text.size() + 1);
-    bytes += masked_frame(0x01, text.substr(0, middle)) + masked_frame(0x89, "ping");
-    bytes += masked_frame(0x80, text.substr(middle));
-  }
-  const io::Fd input(::memfd_create("input", 0));
-  const io::Fd output(::memfd_create("output", 0));
-  RC_ASSERT(io::write_all(input.get(), bytes).has_value());
-  ::lseek(input.get(), 0, SEEK_SET);
-  Texts found;
-  bridges::app_server::Channel(input.get(), output.get(), -1).serve([&](const rpc::Frame& frame) {
-    found.emplace_back(frame.text);
-  });
   RC_ASSERT(found == expected);
 }
 

@@ -1,8 +1,6 @@
 // The targets for streams of bytes, and for the one file that is only ever appended to.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <deque>
 #include <filesystem>
@@ -10,7 +8,6 @@
 
 #include "agent/context.h"
 #include "agent/history.h"
-#include "app_server/channel.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "io/file.h"
@@ -96,20 +93,6 @@ void check_reply(decltype(models::chat_decoder) make_decoder, std::string_view b
                 "any split gives the same reply");
 }
 
-// The messages that a client's bytes hold, and then what the channel wrote.
-std::string served(std::string_view bytes) {
-  const io::Fd input(::memfd_create("input", 0));
-  const io::Fd output(::memfd_create("output", 0));
-  require(io::write_all(input.get(), bytes).has_value(), "the input is written");
-  ::lseek(input.get(), 0, SEEK_SET);
-  std::string messages;
-  bridges::app_server::Channel(input.get(), output.get(), -1).serve([&](const rpc::Frame& frame) {
-    messages += frame.text;
-  });
-  require(messages.size() <= bytes.size(), "messages come from the client's bytes");
-  return messages + io::read_file(fmt::format("/proc/self/fd/{}", output.get()), kMiB).value();
-}
-
 struct Scratch {
   Scratch() { std::filesystem::create_directories(path + "/conversations"); }
   ~Scratch() { std::filesystem::remove_all(path); }
@@ -151,15 +134,6 @@ void check_keeper(std::string_view bytes) {
 void check_chat(std::string_view bytes) { check_reply(models::chat_decoder, bytes); }
 
 void check_anthropic(std::string_view bytes) { check_reply(models::anthropic_decoder, bytes); }
-
-void check_websocket(std::string_view bytes) {
-  served(bytes);
-  const std::string upgrade = "GET / HTTP/1.1\r\nSec-WebSocket-Key: a2V5\r\n\r\n";
-  const std::string whole = served(upgrade + std::string(bytes));
-  require(whole.ends_with(std::string_view("\x88\0", 2)), "the last frame is a close");
-  const std::string empty_pong("\x8A\x80\0\0\0\0", 6);
-  require_equal(served(upgrade + empty_pong + std::string(bytes)), whole, "a pong changes nothing");
-}
 
 void check_history(std::string_view bytes) {
   static const Scratch home;

@@ -1,11 +1,8 @@
-// Messages to and from one client: JSON lines or, if it opens with a GET, WebSocket (RFC 6455).
+// Messages to and from one client.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <functional>
 #include <mutex>
-#include <string>
 
 #include "base/json.h"
 #include "rpc/framer.h"
@@ -16,42 +13,37 @@ class Channel {
  public:
   using OnFrame = std::function<void(const rpc::Frame& frame)>;
 
-  // Once `stop` is readable nothing waits for the client. The descriptors must outlive it.
-  Channel(int input, int output, int stop) : input_(input), output_(output), stop_(stop) {}
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  virtual ~Channel() = default;
 
   // Returns at the client's end.
-  void serve(const OnFrame& on_frame);
+  virtual void serve(const OnFrame& on_frame) = 0;
 
   // For any thread. It blocks while the client does not read, and drops what one that is gone
   // would have got.
-  void send(const Object& message);
+  virtual void send(const Object& message) = 0;
+};
+
+// JSON lines.
+class Lines final : public Channel {
+ public:
+  // Once `stop` is readable nothing waits for the client. The descriptors must outlive it.
+  Lines(int input, int output, int stop) : input_(input), output_(output), stop_(stop) {}
+
+  void serve(const OnFrame& on_frame) override;
+  void send(const Object& message) override;
 
  private:
-  struct Header {
-    bool is_last = false;
-    std::uint8_t opcode = 0;
-    std::uint64_t size = 0;
-    std::string mask;
-  };
-
-  bool await(int fd, short events) const;
-  bool read_more();
-  std::optional<std::string> take(std::size_t size);
-  void write(std::string_view bytes);
-  void write_frame(std::uint8_t opcode, std::string_view payload);
-  void serve_lines(const OnFrame& on_frame);
-  bool upgrade();
-  std::optional<Header> read_header();
-  bool read_payload(const Header& header, std::string* into);
-  void serve_frames(const OnFrame& on_frame);
-
   int input_;
   int output_;
   int stop_;
-  std::string unread_;
-  std::atomic<bool> is_websocket_ = false;
   std::mutex writing_;
   bool is_broken_ = false;
 };
+
+// Waits for a socket's first byte, and leaves it unread. No JSON begins as HTTP's GET does.
+bool opens_with_get(int socket, int stop);
 
 }  // namespace berth::bridges::app_server

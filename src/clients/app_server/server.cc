@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "app_server/methods.h"
+#include "app_server/websockets.h"
 #include "base/text.h"
 #include "io/socket.h"
 #include "rpc/message.h"
@@ -23,8 +24,8 @@ constexpr auto kGrace = std::chrono::seconds(10);
 
 class Connection {
  public:
-  Connection(const Settings& settings, Link& link, int input, int output, int stop)
-      : channel_(input, output, stop), client_{settings, link, channel_}, methods_(client_) {}
+  Connection(const Settings& settings, Link& link, Channel& channel)
+      : channel_(channel), client_{settings, link, channel_}, methods_(client_) {}
 
   void serve();
 
@@ -36,7 +37,7 @@ class Connection {
   Result<> run(const std::string& lane, std::function<void(const std::stop_token&)> work);
   void finish_work();
 
-  Channel channel_;
+  Channel& channel_;
   Client client_;
   Methods methods_;
   bool is_initialized_ = false;
@@ -159,7 +160,8 @@ void Connection::initialize(View request) {
 
 void serve_stdio(const Settings& settings, int stop) {
   Link link(settings.paths);
-  Connection(settings, link, STDIN_FILENO, STDOUT_FILENO, stop).serve();
+  Lines lines(STDIN_FILENO, STDOUT_FILENO, stop);
+  Connection(settings, link, lines).serve();
 }
 
 Result<> serve_socket(const Settings& settings, int listener, int stop) {
@@ -167,6 +169,7 @@ Result<> serve_socket(const Settings& settings, int listener, int stop) {
   auto closing = io::make_pipe();
   BERTH_TRY(closing);
   Link link(settings.paths);
+  WebSockets websockets;
   Workers clients;
   const io::Fd close_first = std::move(closing->write);
   std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {stop, POLLIN, 0}}};
@@ -179,9 +182,13 @@ Result<> serve_socket(const Settings& settings, int listener, int stop) {
     if (!*accepted) continue;
     const auto socket = std::make_shared<io::Fd>(std::move(*accepted));
     // One client too many is hung up on.
-    std::ignore = clients.run([&, socket](const std::stop_token&) {
-      Connection(settings, link, socket->get(), socket->get(), closing->read.get()).serve();
-      *socket = io::Fd();
+    std::ignore = clients.run([&, socket](const std::stop_token& stopping) {
+      io::Fd own = std::move(*socket);
+      const int ending = closing->read.get();
+      const std::unique_ptr<Channel> channel =
+          opens_with_get(own.get(), ending) ? websockets.open(std::move(own), stopping)
+                                            : std::make_unique<Lines>(own.get(), own.get(), ending);
+      Connection(settings, link, *channel).serve();
     });
   }
   return {};
