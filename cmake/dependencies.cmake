@@ -5,6 +5,7 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_library(BERTH_SHARED_BOOST_JSON libboost_json.so HINTS ${Boost_DIR}/../.. REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(tl-expected CONFIG REQUIRED)
+find_library(BERTH_UTF8PROC utf8proc REQUIRED)
 
 if(BERTH_PROGRAMS)
   find_package(SQLite3 REQUIRED)

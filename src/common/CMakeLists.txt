@@ -2,7 +2,7 @@
 berth_library(io NO_PCH PIC FOLDERS io LINK tl::expected)
 berth_library(keeping NO_PCH PIC FOLDERS keeper LINK berth_io)
 
-berth_library(base PIC FOLDERS base LINK Boost::json fmt::fmt tl::expected)
+berth_library(base PIC FOLDERS base LINK Boost::json fmt::fmt tl::expected ${BERTH_UTF8PROC})
 berth_test(base SOURCES base/base_test.cc LINK berth_base)
 berth_library(api PIC FOLDERS api LINK berth_base)
 berth_library(rpc PIC FOLDERS rpc LINK berth_base berth_io Threads::Threads)

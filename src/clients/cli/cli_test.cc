@@ -46,6 +46,21 @@ TEST(Display, SpellsOutWhatCouldDriveATerminalOrHideText) {
   EXPECT_EQ(one_line("a\nb\t"), R"(a\nb\t)");
 }
 
+TEST(Display, SpellsOutAllThatHasNoGlyph) {
+  EXPECT_EQ(visible("a\u00ad\u034f\u3164\u2800\u00a0\ufe0f\u200db\U000e0100"),
+            R"(a\xad\u034f\u3164\u2800\xa0\ufe0f\u200db\U000e0100)");
+  for (const char* shaped : {"\u2764\ufe0f\u200d\U0001f525", "\u0645\u06cc\u200c\u0631"}) {
+    EXPECT_EQ(visible(shaped), shaped);
+  }
+}
+
+TEST(Display, EscapesTheSameInJsonAndKeepsTheValue) {
+  const Json value = "é\u009b\u202e\u202c\U000e0041";
+  const std::string shown = visible_json(print_json(value));
+  EXPECT_EQ(shown, R"("é\u009b\u202e\u202c\udb40\udc41")");
+  EXPECT_EQ(parse_json(shown).value(), value);
+}
+
 TEST(Display, MeasuresAndCutsByColumns) {
   EXPECT_EQ(width_of("a日e\u0301🙂"), 6U);
   EXPECT_EQ(fit("日本語", 6), "日本語");

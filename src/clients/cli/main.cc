@@ -141,7 +141,7 @@ Exit run(const Words& words) {
   if (outcome) return *outcome;
   if (has_flag(words, "--json")) {
     const Object response = rpc::error_response(nullptr, outcome.error());
-    console.tell(print_json(Object{{"error", response.at("error")}}) + "\n");
+    console.tell(visible_json(print_json(Object{{"error", response.at("error")}})) + "\n");
   } else {
     console.tell(render_error(console.err_style(), outcome.error()));
   }

@@ -1,11 +1,12 @@
 #include "base/text.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
-#include <clocale>
-#include <cwctype>
+#include <utility>
 
 namespace berth {
 namespace {
@@ -18,22 +19,16 @@ bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) ==
 }  // namespace
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1, true};
-  Character invalid{0xFFFD, 1, false};
-  if (lead < 0xC2 || lead > 0xF4) return invalid;
-
-  std::size_t size = 2;
-  if (lead >= 0xE0) size = lead >= 0xF0 ? 4 : 3;
-  char32_t code = lead & (0xFFU >> (size + 1));
-  for (; invalid.size < size; ++invalid.size) {
-    if (invalid.size == text.size() || !is_continuation(text[invalid.size])) return invalid;
-    code = (code << 6U) | (static_cast<unsigned char>(text[invalid.size]) & 0x3FU);
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  utf8proc_int32_t code = 0;
+  if (const auto size = utf8proc_iterate(bytes, std::ssize(text), &code); size > 0) {
+    return {static_cast<char32_t>(code), static_cast<std::size_t>(size), true};
   }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  if (overlong || surrogate || code > 0x10FFFF) return invalid;
-  return {code, size, true};
+  // A sequence that is cut short or out of range counts as one character.
+  const std::size_t most = std::min<std::size_t>(utf8proc_utf8class[bytes[0]], text.size());
+  Character invalid{0xFFFD, 1, false};
+  while (invalid.size < most && is_continuation(text[invalid.size])) ++invalid.size;
+  return invalid;
 }
 
 bool is_utf8(std::string_view text) {
@@ -119,16 +114,13 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string fold_case(std::string_view text) {
-  static const locale_t kUnicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  std::string folded = to_lower(text);
-  for (std::size_t at = 0; at < text.size() && kUnicode != nullptr;) {
+  std::string folded(text);
+  for (std::size_t at = 0; at < text.size();) {
     const auto [code, size, valid] = first_character(text.substr(at));
-    // Nearly all cased letters beyond ASCII take two bytes, in both cases.
-    const std::wint_t lower = valid && size == 2 ? ::towlower_l(code, kUnicode) : 0;
-    if (lower >= 0x80 && lower < 0x800) {
-      folded[at] = static_cast<char>(0xC0 | (lower >> 6));
-      folded[at + 1] = static_cast<char>(0x80 | (lower & 0x3F));
-    }
+    std::array<utf8proc_uint8_t, 4> lower{};
+    const auto lower_size =
+        utf8proc_encode_char(utf8proc_tolower(static_cast<utf8proc_int32_t>(code)), lower.data());
+    if (valid && std::cmp_equal(lower_size, size)) std::copy_n(lower.begin(), size, &folded[at]);
     at += size;
   }
   return folded;

@@ -1,11 +1,10 @@
 #include "terminal/display.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <clocale>
-#include <cwchar>
 #include <limits>
 #include <utility>
 
@@ -18,24 +17,50 @@ constexpr std::string_view kBar = "  │ ";
 constexpr std::string_view kContinuedBar = "  ┆ ";
 constexpr std::size_t kBarColumns = 4;
 
-// The joiners U+200C and U+200D are not here: emoji and several scripts need them.
-constexpr std::array<std::pair<char32_t, char32_t>, 10> kHiddenRanges{{
-    {0x00, 0x1F},        // C0 controls
-    {0x7F, 0x9F},        // DEL and C1 controls
-    {0x061C, 0x061C},    // Arabic letter mark
-    {0x200B, 0x200B},    // Zero-width space
-    {0x200E, 0x200F},    // Direction marks
-    {0x2028, 0x202E},    // Line separators, embeddings and overrides
-    {0x2060, 0x206F},    // Invisible operators and isolates
-    {0xFEFF, 0xFEFF},    // Byte order mark
-    {0xFFF9, 0xFFFB},    // Annotations
-    {0xE0000, 0xE007F},  // Tags
-}};
+constexpr char32_t kBrailleBlank = 0x2800;
+constexpr char32_t kNonJoiner = 0x200C;
+constexpr char32_t kJoiner = 0x200D;
+constexpr char32_t kEmojiSelector = 0xFE0F;
 
-bool is_hidden(char32_t code) {
-  if (code >= ' ' && code < 0x7F) return false;
-  return std::ranges::any_of(
-      kHiddenRanges, [code](auto range) { return range.first <= code && code <= range.second; });
+const utf8proc_property_t& property_of(char32_t code) {
+  return *utf8proc_get_property(static_cast<utf8proc_int32_t>(code));
+}
+
+bool has_glyph(char32_t code) {
+  if (code < 0x80) return code >= ' ' && code < 0x7F;
+  const utf8proc_property_t& property = property_of(code);
+  // The separators (Z) and the other codes (C) are the last categories, but for the unassigned.
+  return property.category != UTF8PROC_CATEGORY_CN && property.category < UTF8PROC_CATEGORY_ZS &&
+         property.ignorable == 0 && code != kBrailleBlank;
+}
+
+// Emoji and several scripts need a selector or a joiner, and there it shapes what is seen.
+// `before` is 0 if it was hidden itself. The page has the same rule, in web/src/literal.tsx.
+bool is_hidden(char32_t before, char32_t code, std::string_view rest) {
+  if (code == kEmojiSelector) {
+    return property_of(before).boundclass != UTF8PROC_BOUNDCLASS_EXTENDED_PICTOGRAPHIC;
+  }
+  if (code != kJoiner && code != kNonJoiner) return !has_glyph(code);
+  const char32_t after = rest.empty() ? 0 : first_character(rest).code;
+  return before < 0x80 || after < 0x80 || !has_glyph(after);
+}
+
+template <class Spell>
+std::string spell_out(std::string_view text, Spell spell) {
+  std::string shown;
+  shown.reserve(text.size());
+  for (char32_t before = 0; !text.empty();) {
+    const auto [code, size, valid] = first_character(text);
+    if (is_hidden(before, code, text.substr(size))) {
+      shown += spell(code);
+      before = 0;
+    } else {
+      shown += valid ? text.substr(0, size) : "\uFFFD";
+      before = code;
+    }
+    text.remove_prefix(size);
+  }
+  return shown;
 }
 
 std::string spelling_of(char32_t code) {
@@ -47,30 +72,14 @@ std::string spelling_of(char32_t code) {
   return code <= 0xFFFF ? fmt::format("\\u{:04x}", number) : fmt::format("\\U{:08x}", number);
 }
 
-std::string spell_out(std::string_view text, bool keep_layout) {
-  std::string shown;
-  shown.reserve(text.size());
-  while (!text.empty()) {
-    const auto [code, size, valid] = first_character(text);
-    if (is_hidden(code) && !(keep_layout && (code == '\n' || code == '\t'))) {
-      shown += spelling_of(code);
-    } else {
-      shown += valid ? text.substr(0, size) : "\uFFFD";
-    }
-    text.remove_prefix(size);
-  }
-  return shown;
+std::string json_escape_of(char32_t code) {
+  const auto number = static_cast<std::uint32_t>(code);
+  if (code <= 0xFFFF) return fmt::format("\\u{:04x}", number);
+  return fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (number >> 10), 0xDC00 + (number & 0x3FF));
 }
 
 std::size_t width_of_character(char32_t code) {
-  if (code < 0x80) return 1;
-  // The text is UTF-8 whatever the user's locale says.
-  static const locale_t kUnicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t previous = ::uselocale(kUnicode);
-  const int width = ::wcwidth(static_cast<wchar_t>(code));
-  ::uselocale(previous);
-  // What the C library does not know yet is most likely an emoji.
-  return width < 0 ? 2 : static_cast<std::size_t>(width);
+  return code < 0x80 ? 1 : property_of(code).charwidth;
 }
 
 std::string_view prefix_of_width(std::string_view line, std::size_t columns) {
@@ -111,8 +120,15 @@ std::string quote_line(const Style& style, std::string_view raw, Ink ink) {
 
 }  // namespace
 
-std::string visible(std::string_view text) { return spell_out(text, true); }
-std::string one_line(std::string_view text) { return spell_out(text, false); }
+std::string visible(std::string_view text) {
+  return spell_out(text, [](char32_t code) {
+    return code == '\n' || code == '\t' ? std::string(1, static_cast<char>(code))
+                                        : spelling_of(code);
+  });
+}
+
+std::string one_line(std::string_view text) { return spell_out(text, spelling_of); }
+std::string visible_json(std::string_view line) { return spell_out(line, json_escape_of); }
 
 std::size_t width_of(std::string_view line) {
   std::size_t width = 0;

@@ -8,12 +8,15 @@
 
 namespace berth {
 
-// Spells out control, bidirectional and invisible characters, as in \x1b, \r and \u202e. Newlines
-// and tabs stay.
+// Spells out what Unicode gives no glyph, as in \x1b, \r and \u202e: controls, formats, ignorable
+// and unassigned codes, and every blank but the space. Newlines and tabs stay.
 std::string visible(std::string_view text);
 
 // Like `visible`, with newlines and tabs spelt out too.
 std::string one_line(std::string_view text);
+
+// One line of JSON, with the same characters escaped. Its value does not change.
+std::string visible_json(std::string_view line);
 
 // The columns that a `one_line` text takes.
 std::size_t width_of(std::string_view line);
