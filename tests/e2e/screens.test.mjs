@@ -39,11 +39,13 @@ onScreen("the picker follows sessions, and shows an ask before it is answered", 
 
   await berth.killDaemon();
   terminal.resize(60, 20);
-  terminal.write("ay");
-  await terminal.shows("y allow");
+  terminal.write("ay\r");
+  await terminal.shows("clear the line to answer");
+  await press(terminal, "C-u", "y allow");
   assert.match(terminal.screen({ colour: true }), /\[32m\S*\+new/);
   assert.equal((await second.get()).asks, 1, "the yes came before the diff");
-  await press(terminal, "n", "Denied 2");
+  terminal.type("n");
+  await terminal.shows("Denied 2");
   assert.equal(await edit.decision(), "deny");
 
   const question = turn.question("Which colour?", ["red", "blue"]);
@@ -160,7 +162,10 @@ onScreen("attach streams a turn to two terminals, through kill -9", async (given
     const ask = turn.command("make deploy").ask();
     await terminal.shows("y allow");
     await other.shows("│ make deploy");
-    terminal.press("y");
+    other.type("you should not do that");
+    await session.event("message.accepted", { text: "you should not do that" });
+    assert.equal((await session.get()).asks, 1);
+    terminal.type("y");
     assert.equal(await ask.decision(), "allow");
     await other.shows("Allowed");
     for (const one of [terminal, other]) assert.match(one.screen(), /• Bold start\\x1b\[2J\n/);

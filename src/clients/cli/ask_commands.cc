@@ -38,13 +38,14 @@ Result<Json> show_ask(Context& context, std::string_view id, std::string_view ki
                                  context.session_label(), wanted.empty() ? "ask" : wanted));
   }
   Console& console = context.console();
+  Console::discard_typed_input();
   console.tell(render_listed_ask(console.err_style(), *ask, io::now().wall));
   return ask;
 }
 
 Result<> confirm(Context& context, std::string_view verb) {
   context.console().tell(fmt::format("{}? [y/N] ", verb));
-  const std::string reply = to_lower(trim(Console::read_line().value_or("")));
+  const std::string reply = to_lower(trim(context.console().read_line().value_or("")));
   if (reply == "y" || reply == "yes") return {};
   return not_answered();
 }
@@ -131,8 +132,8 @@ Result<Exit> answer_on_terminal(Context& context, std::string_view id,
     params = Object{{"answers", answers_for(*ask, words)}};
   }
   for (AskDialog dialog(*ask); !params;) {
-    context.console().tell(dialog.prompt());
-    const auto line = Console::read_line();
+    context.console().prompt(dialog.prompt(), dialog.is_secret());
+    const auto line = context.console().read_line();
     if (!line) return not_answered();
     params = dialog.take(*line);
   }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "base/limits.h"
 #include "connection/wait.h"
@@ -59,7 +60,7 @@ void Console::print(std::string_view text) {
   if (buffer_.size() > kMaxBufferedBytes) static_cast<void>(flush());
 }
 
-void Console::print_line_of(View json) { print(print_json(json.json()) + "\n"); }
+void Console::print_line_of(View json) { print(visible_json(print_json(json.json())) + "\n"); }
 
 Result<> Console::flush() {
   if (written_) written_ = io::write_all(STDOUT_FILENO, buffer_);
@@ -70,6 +71,18 @@ Result<> Console::flush() {
 void Console::tell(std::string_view text) {
   static_cast<void>(flush());
   static_cast<void>(io::write_all(STDERR_FILENO, text));  // There is nowhere left to report it.
+}
+
+void Console::prompt(std::string_view text, bool is_secret) {
+  hide_input(is_secret);
+  tell(text);
+}
+
+void Console::hide_input(bool hides) {
+  termios modes{};
+  if (std::exchange(hides_input_, hides) == hides || ::tcgetattr(STDIN_FILENO, &modes) != 0) return;
+  modes.c_lflag = (modes.c_lflag & ~(ECHO | ECHONL)) | (hides ? ECHONL : ECHO);
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 }
 
 void Console::hint(std::string_view text) {
@@ -90,6 +103,7 @@ std::optional<std::string> Console::read_line() {
   while (!line.ends_with('\n') && line.size() < kMaxLineBytes) {
     if (!read_more(line, 1)) return std::nullopt;
   }
+  hide_input(false);
   return line;
 }
 

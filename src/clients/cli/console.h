@@ -13,6 +13,9 @@ namespace berth::cli {
 class Console {
  public:
   Console();
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { hide_input(false); }
 
   const Style& out_style() const { return out_style_; }
   const Style& err_style() const { return err_style_; }
@@ -26,6 +29,8 @@ class Console {
 
   // All else goes to stderr.
   void tell(std::string_view text);
+  // The terminal does not show the line that is typed at a secret one.
+  void prompt(std::string_view text, bool is_secret);
   // What to do next. Only a terminal gets it.
   void hint(std::string_view text);
 
@@ -34,13 +39,16 @@ class Console {
   // So that what was typed before a prompt appeared cannot answer it.
   static void discard_typed_input();
   // A line from the terminal; nothing at Ctrl-D, or when it has closed.
-  static std::optional<std::string> read_line();
+  std::optional<std::string> read_line();
   static Result<std::string> read_all_input();
 
  private:
+  void hide_input(bool hides);
+
   Style out_style_;
   Style err_style_;
   bool shares_a_screen_;
+  bool hides_input_ = false;
   std::string buffer_;
   Result<> written_;
 };

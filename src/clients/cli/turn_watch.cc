@@ -220,7 +220,8 @@ void TurnWatch::offer_ask() {
     return;
   }
   Console::discard_typed_input();
-  console_.tell(dialog_.emplace(std::move(ask)).prompt());
+  const AskDialog& dialog = dialog_.emplace(std::move(ask));
+  console_.prompt(dialog.prompt(), dialog.is_secret());
 }
 
 void TurnWatch::defer(Json event) {
@@ -238,7 +239,7 @@ void TurnWatch::defer(Json event) {
 }
 
 Result<> TurnWatch::read_answer(AskDialog& dialog) {
-  const auto line = Console::read_line();
+  const auto line = console_.read_line();
   if (!line) {
     console_.tell("\n");
     leave_unanswered(dialog.ask());
@@ -246,7 +247,7 @@ Result<> TurnWatch::read_answer(AskDialog& dialog) {
   }
   auto params = dialog.take(*line);
   if (!params) {
-    console_.tell(dialog.prompt());
+    console_.prompt(dialog.prompt(), dialog.is_secret());
     return {};
   }
   merge(*params, {{"session", session_}, {"ask", dialog.ask()["ask"].text()}});

@@ -13,6 +13,19 @@ namespace {
 constexpr std::size_t kMaxAnswerRows = 3;
 constexpr std::size_t kMaxSubjectDiffBytes = 64 * kKiB;
 
+// A diff without its context, and with each file named once.
+std::string changed_lines_of(std::string_view diff) {
+  std::string changed;
+  std::string_view previous;
+  for (const std::string_view line : split_lines(prefix_within(diff, kMaxSubjectDiffBytes))) {
+    const bool repeats_name = line.starts_with("+++ ") && previous.starts_with("--- ") &&
+                              line.substr(4) == previous.substr(4);
+    if ((line.starts_with('+') || line.starts_with('-')) && !repeats_name) changed += line;
+    previous = line;
+  }
+  return changed;
+}
+
 }  // namespace
 
 std::string subject_of(View ask) {
@@ -49,23 +62,39 @@ void AskPanel::unsettle() {
   has_settled_ = false;
 }
 
+bool AskPanel::is_secret() const {
+  return std::ranges::any_of(dialog_.ask()["questions"].items(),
+                             [](View question) { return question["secret"].is_true(); });
+}
+
+bool AskPanel::has_prose() const {
+  if (is_question() || takes_reason_ || editor_.text().empty()) return false;
+  return was_typed_ahead_ || !is_one_of(editor_.text(), {"y", "!", "n", "r"});
+}
+
 bool AskPanel::press(const Key& key, Millis now) {
-  if (has_settled_ && (is_question() || takes_reason_) && edit(key)) return true;
+  const bool takes_text = is_question() || takes_reason_;
+  if (has_settled_ && takes_text && edit(key)) return true;
   if (scroll(key.name)) return true;
-  if (!has_settled_) {
-    if (quiet_since_) quiet_since_ = now;
-    return false;
-  }
-  if (takes_reason_) return false;
-  if (key.name == "y" || key.name == "!") {
-    if (has_shown_end_) answer({{"decision", key.name == "y" ? "allow" : "allow_always"}});
-  } else if (is_one_of(key.name, {"n", "ctrl-n"})) {
+  if (!has_settled_ && quiet_since_) quiet_since_ = now;
+  if (has_settled_ && key.name == "ctrl-n") {
     answer({{"decision", "deny"}});
-  } else if (key.name == "r") {
-    takes_reason_ = true;
-  } else {
-    return false;
+    return true;
   }
+  return !takes_text && choose(key);
+}
+
+bool AskPanel::choose(const Key& key) {
+  if (key.name != "enter") {
+    if (editor_.text().empty()) was_typed_ahead_ = !has_settled_ || key.name == "paste";
+    return (!key.text.empty() || !editor_.text().empty()) && editor_.press(key);
+  }
+  if (!has_settled_ || has_prose()) return false;
+  const std::string choice = editor_.take();
+  if (choice == "r") takes_reason_ = true;
+  if (choice == "n") answer({{"decision", "deny"}});
+  if (has_shown_end_ && choice == "y") answer({{"decision", "allow"}});
+  if (has_shown_end_ && choice == "!") answer({{"decision", "allow_always"}});
   return true;
 }
 
@@ -79,7 +108,7 @@ bool AskPanel::edit(const Key& key) {
     put(denial, "reason", trim(editor_.text()));
     answer(denial, editor_.take());
   } else if (const std::string line = editor_.take(); const auto params = dialog_.take(line)) {
-    answer(*params, line);
+    answer(*params, is_secret() ? "" : line);
     dialog_ = cli::AskDialog(dialog_.ask().json());  // In case the answer is refused.
   }
   return true;
@@ -112,6 +141,7 @@ Hints AskPanel::own_hints() const {
   if (!has_settled_) return {};
   if (takes_reason_) return {{"Enter", "deny"}, {"Esc", "back"}};
   if (is_question()) return {{"Enter", "answer"}, {"^N", "decline"}};
+  if (has_prose()) return {{"^U", "clear the line to answer"}};
   Hints hints{{"y", "allow"}, {"!", "always"}};
   if (!has_shown_end_) hints = {{"PgDn", "read on to allow"}};
   hints.insert(hints.end(), {{"n", "deny"}, {"r", "deny and say why"}});
@@ -124,8 +154,11 @@ Frame AskPanel::draw(const Style& style, std::size_t rows, const Hints& hints, M
   has_settled_ = has_settled_ || now - *quiet_since_ >= kSettleMillis;
   Frame foot;
   if (!has_settled_) foot.stale_in = *quiet_since_ + kSettleMillis - now;
-  if (is_question() || takes_reason_) {
-    foot.lines.push_back(clip(style, takes_reason_ ? "Why not?" : dialog_.prompt(), Ink::bold));
+  const std::string prompt = is_question() ? dialog_.prompt() : "Your choice, then Enter:";
+  foot.lines.push_back(clip(style, takes_reason_ ? "Why not?" : prompt, Ink::bold));
+  if (is_secret()) {
+    Editor(std::string(editor_.text().size(), '*')).draw(style, kMaxAnswerRows, foot);
+  } else {
     editor_.draw(style, kMaxAnswerRows, foot);
   }
   // The hints depend on whether the end shows, so their room is fixed beforehand.
@@ -154,9 +187,13 @@ Frame AskPanel::draw(const Style& style, std::size_t rows, const Hints& hints, M
 Lines AskPanel::preview(const Style& style, std::size_t rows) {
   lay_out(style);
   if (body_.size() <= rows) return body_;
-  Lines start(body_.begin(), body_.begin() + static_cast<std::ptrdiff_t>(rows - 1));
-  start.push_back(
-      clip(style, fmt::format("… and {} more rows", body_.size() - start.size()), Ink::yellow));
+  Json gist = dialog_.ask().json();
+  if (const std::string_view detail = dialog_.ask()["detail"].text(); detail.starts_with("--- ")) {
+    gist.as_object()["detail"] = changed_lines_of(detail);
+  }
+  Lines start = lines_of(cli::render_ask(style, gist));
+  start.resize(std::min(start.size(), rows - 1));
+  start.push_back(clip(style, fmt::format("… of {} rows in all", body_.size()), Ink::yellow));
   return start;
 }
 

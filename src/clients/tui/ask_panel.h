@@ -9,8 +9,8 @@
 
 namespace berth::tui {
 
-// An ask takes no answer until it has been on screen for this long with nothing typed. So keys that
-// were meant for something else cannot answer it.
+// An ask takes no answer until it has been on screen for this long with nothing typed, and then
+// only by a line that is entered. So keys that were meant for something else cannot answer it.
 inline constexpr Millis kSettleMillis = 400;
 
 // Its question, its command or the files that it changes, in one line.
@@ -27,7 +27,11 @@ class AskPanel {
   std::optional<Call> take_answer() { return std::exchange(answer_, std::nullopt); }
 
   bool is_open_in(const Snapshot& session) const;
-  const std::string& typed() const { return editor_.text(); }
+  // What a person would lose with it. A secret is never kept.
+  std::string typed() const { return is_secret() ? "" : editor_.text(); }
+  // Whether what is typed at an approval is no answer to it.
+  bool has_prose() const;
+  std::string take_typed() { return editor_.take(); }
   // It has lost the keyboard, and must settle again.
   void unsettle();
 
@@ -38,6 +42,8 @@ class AskPanel {
 
  private:
   bool is_question() const { return dialog_.ask()["kind"].text() == "question"; }
+  bool is_secret() const;
+  bool choose(const Key& key);
   bool scroll(const std::string& key);
   bool edit(const Key& key);
   void answer(const Object& params, std::string typed = {});
@@ -49,6 +55,7 @@ class AskPanel {
   std::optional<Call> answer_;
   Editor editor_;
   bool takes_reason_ = false;
+  bool was_typed_ahead_ = false;
   Lines body_;
   std::size_t body_columns_ = 0;
   std::size_t top_ = 0;

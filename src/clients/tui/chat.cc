@@ -45,6 +45,9 @@ void Chat::press(const Key& key, Millis steady) {
     if (auto answer = panel_->take_answer()) {
       make(std::move(*answer));
       panel_->unsettle();
+    } else if (panel_->has_prose()) {
+      editor_.press({"paste", panel_->take_typed()});
+      panel_has_keys_ = false;
     }
     return;
   }

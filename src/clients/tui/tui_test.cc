@@ -184,10 +184,11 @@ TEST_F(PickerTest, AConfirmationKeepsItsRowsAndWhatWasOnScreen) {
 TEST_F(PickerTest, KeysTypedAheadApproveNothing) {
   screen->update(asking(1, "a1", "rm -r src"));
   type("a");
-  for (int keys = 0; keys < 5; ++keys, now += kSettleMillis - 1) type("y");
-  EXPECT_TRUE(calls.empty());
+  for (int keys = 0; keys < 5; ++keys, now += kSettleMillis - 1) type("\x15y\r");
   wait();
-  type("y");
+  type("\r");
+  EXPECT_TRUE(calls.empty());
+  type("\x15y\r");
   ASSERT_EQ(calls.size(), 1U);
   EXPECT_EQ(
       calls[0].params,
@@ -200,7 +201,7 @@ TEST_F(PickerTest, AnAskThatIsReplacedOnScreenTakesNoYes) {
   wait();
   screen->update(asking(1, "a2", "rm -r src"));
   EXPECT_TRUE(contains(look(), "settled elsewhere"));
-  type("y");
+  type("y\r");
   EXPECT_TRUE(calls.empty());
 }
 
@@ -208,12 +209,57 @@ TEST_F(PickerTest, ALongCommandIsAllowedOnlyOnceItsEndHasShown) {
   screen->update(asking(1, "a1", std::string(100, '\n') + "rm -r src"));
   type("a");
   wait();
-  type("y");
+  type("y\r");
   EXPECT_TRUE(calls.empty());
   type("\x1b[F");
   EXPECT_TRUE(contains(look(), "│ rm -r src"));
-  type("y");
+  type("y\r");
   EXPECT_EQ(calls.size(), 1U);
+}
+
+TEST_F(PickerTest, ProseAnswersNoApproval) {
+  screen->update(asking(1, "a1", "rm -r src"));
+  type("a");
+  wait();
+  for (const char* prose : {"you should not do that\r", "no!\r", "really?\r", "!!\r"}) {
+    type(prose);
+    type("\x15");
+  }
+  type("\x1b[200~y\x1b[201~\r");
+  EXPECT_TRUE(calls.empty());
+}
+
+TEST_F(PickerTest, ThePreviewOfALongDiffShowsWhatChanges) {
+  const std::string context = " one\n two\n three\n";
+  screen->update(asking(
+      1, "a1", "--- a.txt\n+++ a.txt\n@@ -1,7 +1,7 @@\n" + context + "-old\n+new\n" + context));
+  EXPECT_TRUE(contains(look(), "│ -old\n  │ +new")) << look();
+}
+
+TEST_F(ChatTest, ProseAtAnApprovalIsAMessage) {
+  screen->update(asking(1, "a1", "rm -r src"));
+  look();
+  wait();
+  type("you should not do that\r");
+  ASSERT_EQ(calls.size(), 1U);
+  EXPECT_EQ(calls[0].method, "message/send");
+  EXPECT_EQ(calls[0].params["text"], "you should not do that");
+}
+
+TEST_F(ChatTest, ASecretNeverShowsOrBecomesADraft) {
+  Snapshot session = session_of(1, "asking");
+  const Object question{{"text", "Password?"}, {"secret", true}};
+  session.asks.push_back(
+      Object{{"ask", "a1"}, {"kind", "question"}, {"questions", Array(1, question)}});
+  screen->update(session);
+  look();
+  wait();
+  type("hunter2");
+  EXPECT_FALSE(contains(look(), "hunter2"));
+  type("\r");
+  EXPECT_EQ(calls.at(0).params["answers"], Array(1, "hunter2"));
+  calls[0].on_reply(fail(ErrorKind::conflict, "too late"));
+  EXPECT_EQ(screen->unsent(), "");
 }
 
 TEST_F(PickerTest, ARefusedMessageComesBack) {

@@ -245,11 +245,14 @@ std::string render_ask(const Style& style, View ask) {
       fmt::format("? {} {}", is_question ? "Question" : "Approval", one_line(ask["ask"].text()));
   const std::string out = style.paint(Ink::yellow, label);
   if (is_question) return out + "\n" + render_questions(style, ask["questions"]);
-  // The title is the agent's too, so it must not wrap to the margin.
-  std::string title = one_line(ask["title"].text());
-  if (style.columns > label.size() + 2) title = fit(title, style.columns - label.size() - 2);
-  return out + ": " + style.paint(Ink::bold, title) + "\n" +
-         render_detail(style, ask["detail"].text());
+  // The title is the agent's too, so it must not wrap to the margin. It may hold a warning, so it
+  // is never cut.
+  const std::string title = one_line(ask["title"].text());
+  const std::string detail = render_detail(style, ask["detail"].text());
+  if (style.columns > 0 && label.size() + 2 + width_of(title) > style.columns) {
+    return out + ":\n" + style.quote(title, Ink::bold) + detail;
+  }
+  return out + ": " + style.paint(Ink::bold, title) + "\n" + detail;
 }
 
 std::string render_listed_ask(const Style& style, View ask, Millis now) {
