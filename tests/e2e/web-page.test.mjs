@@ -235,6 +235,72 @@ inBrowser(
   },
 );
 
+inBrowser(
+  "a tap does not answer an ask that has just moved under it",
+  async ({ berth, fake, open }) => {
+    const session = await berth.create(fake);
+    const { turn } = await beginTurn(session, fake);
+    for (let n = 1; n <= 8; n++) turn.command(`make ${n}`).ask();
+    await session.event("ask.opened", { ask: "a8" });
+    const page = await open("inbox");
+    const last = button(page.locator(".ask", { hasText: "make 8" }), "Allow");
+    await last.click({ trial: true });
+    // The second tap of a double one, at the moment when the first one's card leaves.
+    await last.evaluate((allow) => {
+      let box;
+      allow.addEventListener("click", () => {
+        allow.closest(".scroller").scrollTo(0, 1e6);
+        box = allow.getBoundingClientRect();
+      });
+      const observer = new globalThis.MutationObserver(() => {
+        if (allow.isConnected) return;
+        observer.disconnect();
+        const next = globalThis.document.elementFromPoint(box.x + 20, box.y + 15);
+        next.click();
+        globalThis.tapped = next.textContent;
+      });
+      observer.observe(globalThis.document.body, { childList: true, subtree: true });
+    });
+    await last.click();
+    assert.equal(await eventually("the tap", () => page.evaluate("globalThis.tapped")), "Allow");
+    await button(page.locator(".ask", { hasText: "make 6" }), "Deny").click();
+    await session.event("ask.resolved", { ask: "a6" });
+    const resolved = (await session.events("ask.resolved")).map(({ data }) => data.ask);
+    assert.deepEqual(resolved, ["a8", "a6"]);
+  },
+  { viewport: PHONE },
+);
+
+inBrowser("an answer that a drop cut short is never sent later", async ({ berth, fake, open }) => {
+  const session = await berth.create(fake);
+  const approval = (await beginTurn(session, fake)).turn.command("make").ask();
+  let answers = 0;
+  const page = await open("inbox", (tab) =>
+    tab.routeWebSocket(/rpc/, (socket) => {
+      const server = socket.connectToServer();
+      socket.onMessage((frame) =>
+        frame.includes("ask/answer") && ++answers === 1 ? socket.close() : server.send(frame),
+      );
+    }),
+  );
+  await button(page, "Allow").click();
+  await shows(page.getByRole("alert"), "answer again");
+  await button(page, "Deny").click();
+  assert.equal(await approval.decision(), "deny");
+  assert.equal(answers, 2);
+});
+
+inBrowser("what has no glyph is named wherever an ask shows", async ({ berth, fake, open }) => {
+  const { turn } = await beginTurn(await berth.create(fake, { title: "Ti\u202etle" }), fake);
+  turn.question("Wh\u202eich?", ["Re\u202ed"]);
+  turn.command("a\u00ad\u034f\u3164\u2800\u00a0\ufe0f\u200db 👩‍💻 ❤️‍🔥").ask();
+  const page = await open("inbox");
+  await shows(page, "aU+00ADU+034FU+3164U+2800U+00A0U+FE0FU+200Db 👩‍💻 ❤️‍🔥");
+  await shows(page.locator(".choice"), "ReU+202Ed");
+  await shows(page.locator(".row"), "WhU+202Eich?");
+  assert.doesNotMatch(await page.locator("body").textContent(), /\u202e/);
+});
+
 inBrowser("a daemon killed mid-stream loses and doubles nothing", async ({ berth, fake, open }) => {
   const session = await berth.create(fake);
   const { turn } = await beginTurn(session, fake);

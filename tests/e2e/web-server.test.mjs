@@ -116,12 +116,15 @@ onWeb(
 );
 
 onWeb(
-  "the cookie, which other ports also get, is enough only for this user",
+  "the cookie, which other ports also get, is never enough",
   async ({ web }) => {
     const { setCookie, headers, protocols } = await getPass(web);
     assert.match(setCookie, /; HttpOnly; SameSite=Strict$/);
     assert.ok(!setCookie.includes(web.token));
-    assert.equal((await openRpc(web, { ...headers, Origin: web.url })).status, 101);
+    // Through an SSH tunnel, every user of the other machine connects as this one.
+    const direct = { ...headers, Origin: web.url };
+    assert.equal((await openRpc(web, direct)).status, 401);
+    assert.equal((await openRpc(web, direct, { protocols })).status, 101);
     const proxied = { ...headers, Host: "box.example" };
     assert.equal((await openRpc(web, proxied)).status, 401);
     assert.equal((await openRpc(web, proxied, { protocols })).status, 101);

@@ -2,6 +2,7 @@
 
 import { effect, signal } from "@preact/signals";
 import { titleOf } from "./format";
+import { literal } from "./literal";
 import { asks, findSession } from "./overview";
 import { sessionLink } from "./route";
 import type { JournalEvent } from "./types";
@@ -25,7 +26,7 @@ export async function notify(event: JournalEvent) {
   const registration = await navigator.serviceWorker.ready;
   // Several tabs show one notification between them, by its tag.
   await registration.showNotification(session ? titleOf(session) : "berth", {
-    body,
+    body: literal(body),
     tag: String(event.seq),
     icon: "/icon.png",
     data: sessionLink(event.session),

@@ -1,19 +1,18 @@
 // An open ask, with all that is needed to answer it.
 
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Params } from "./api";
-import { change, link } from "./connection";
+import { changeNow, link } from "./connection";
 import { Diff, Folder, isDiff } from "./diff";
 import { dotted, folderOf, titleOf } from "./format";
-import { useAction } from "./hooks";
+import { useAction, useStillness } from "./hooks";
 import { Literal } from "./literal";
-import { findSession, readOverview } from "./overview";
+import { asks as openAsks, findSession, readOverview } from "./overview";
 import { sessionLink } from "./route";
 import { report } from "./toast";
 import type { Ask } from "./types";
 
-// A tap that was meant for the ask that has just left this place must not answer the next.
-const SETTLE_MS = 400;
+const keyOf = ({ session, ask }: Ask) => `${session} ${ask}`;
 
 interface Answering {
   answer: (answer: Pick<Params["ask/answer"], "decision" | "reason" | "answers">) => void;
@@ -81,7 +80,11 @@ function Questions({
         };
         return (
           <div class="question" role="group" aria-label={text}>
-            {text !== title && <p>{text}</p>}
+            {text !== title && (
+              <p>
+                <Literal text={text} />
+              </p>
+            )}
             {choices.map(({ label, description }) => (
               <button
                 disabled={disabled}
@@ -90,8 +93,14 @@ function Questions({
                 aria-pressed={chosen.includes(label)}
                 onClick={() => choose(label)}
               >
-                {label}
-                {description && <small>{description}</small>}
+                <span>
+                  <Literal text={label} />
+                </span>
+                {description && (
+                  <small>
+                    <Literal text={description} />
+                  </small>
+                )}
               </button>
             ))}
             <input
@@ -115,22 +124,21 @@ function Questions({
   );
 }
 
-function AskCard({ ask, place, namesSession }: { ask: Ask; place: number; namesSession: boolean }) {
+function AskCard({ ask, namesSession }: { ask: Ask; namesSession: boolean }) {
   const { isBusy, run } = useAction();
-  const [settledAt, setSettledAt] = useState<number>();
-  useEffect(() => {
-    const timer = setTimeout(() => setSettledAt(place), SETTLE_MS);
-    return () => clearTimeout(timer);
-  }, [place]);
+  // A tap that was meant for what has just left this place must not answer this ask.
+  const card = useStillness(() => openAsks.peek().map(keyOf).join());
   const session = findSession(ask.session);
   const shown = { session: ask.session, ifGeneration: ask.generation, ask: ask.ask };
   // The card is gone by the time that another client's answer is reported.
-  const answer: Answering["answer"] = (given) =>
-    void run(() => change("ask/answer", { ...shown, ...given }).then(readOverview, report));
-  const disabled = isBusy || settledAt !== place || link.value !== "online";
+  const answer: Answering["answer"] = (given) => {
+    if (!card.isStillNow()) return;
+    void run(() => changeNow("ask/answer", { ...shown, ...given }).then(readOverview, report));
+  };
+  const disabled = isBusy || !card.isStill || link.value !== "online";
   const { detail, title } = ask;
   return (
-    <article class="ask" aria-label={`Ask: ${title}`}>
+    <article ref={card.ref} class="ask" aria-label={`Ask: ${title}`}>
       {namesSession && session && (
         <p class="source clip">
           <a href={sessionLink(session.id)}>{titleOf(session)}</a>{" "}
@@ -171,13 +179,8 @@ function AskCard({ ask, place, namesSession }: { ask: Ask; place: number; namesS
 
 export const Asks = ({ asks, namesSession = false }: { asks: Ask[]; namesSession?: boolean }) => (
   <>
-    {asks.map((ask, place) => (
-      <AskCard
-        key={`${ask.session} ${ask.ask}`}
-        ask={ask}
-        place={place}
-        namesSession={namesSession}
-      />
+    {asks.map((ask) => (
+      <AskCard key={keyOf(ask)} ask={ask} namesSession={namesSession} />
     ))}
   </>
 );

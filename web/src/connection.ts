@@ -12,6 +12,7 @@ const FIRST_RETRY_MS = 200;
 const LAST_RETRY_MS = 5000;
 // A link that died unannounced, as when a phone changes network, shows only by its silence.
 const HEARTBEAT_MS = 20_000;
+const CUT_SHORT = "The connection was lost. If this is still open when it is back, answer again.";
 
 type Method = keyof Params;
 type Filter = Omit<Params["event/subscribe"], "after">;
@@ -61,13 +62,16 @@ function request(method: Method, params: object, isRetried: boolean, settle: Cal
   if (!isRetried || link.peek() === "online") socket?.send(frame);
 }
 
-export function call<M extends Method>(method: M, params: Params[M]): Promise<Results[M]> {
-  return new Promise((resolve, reject) =>
-    request(method, params, true, ({ result, error }) =>
+function promised<M extends Method>(method: M, params: Params[M], isRetried: boolean) {
+  return new Promise<Results[M]>((resolve, reject) =>
+    request(method, params, isRetried, ({ result, error }) =>
       error ? reject(new Error(error.message)) : resolve(result as Results[M]),
     ),
   );
 }
+
+export const call = <M extends Method>(method: M, params: Params[M]) =>
+  promised(method, params, true);
 
 /** crypto.randomUUID is missing on plain HTTP. */
 export const newOpId = () => `web-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;
@@ -75,6 +79,10 @@ export const newOpId = () => `web-${crypto.getRandomValues(new BigUint64Array(2)
 /** A call that changes something. It has one effect however often it is retried. */
 export const change = <M extends Method>(method: M, params: Params[M]) =>
   call(method, { opId: newOpId(), ...params });
+
+/** A change that is sent now or not at all, since it may no longer be meant later. */
+export const changeNow = <M extends Method>(method: M, params: Params[M]) =>
+  link.peek() === "online" ? promised(method, params, false) : Promise.reject(new Error(CUT_SHORT));
 
 function unsubscribe({ id }: Subscription) {
   if (id !== undefined) request("event/unsubscribe", { subscription: id }, false, () => {});
@@ -129,7 +137,9 @@ async function drop() {
   socket.onopen = socket.onmessage = socket.onclose = null;
   socket.close();
   socket = undefined;
-  for (const [id, { isRetried }] of calls) if (!isRetried) calls.delete(id);
+  for (const [id, { isRetried }] of calls) {
+    if (!isRetried) receive({ id, error: { message: CUT_SHORT } });
+  }
   for (const subscription of subscriptions) subscription.id = undefined;
   if (link.peek() === "online") link.value = "offline";
   retry = setTimeout(connect, retryMs);

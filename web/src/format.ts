@@ -1,14 +1,15 @@
 // Values in words.
 
 import type { Definitions } from "./api";
+import { literal } from "./literal";
 import type { Session } from "./types";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export const titleOf = (session: Pick<Session, "title" | "name" | "number">) =>
-  session.title ?? session.name ?? `Session ${session.number}`;
+  literal(session.title ?? session.name ?? `Session ${session.number}`);
 
-export const folderOf = ({ cwd }: Session) => cwd.split("/").at(-1) || "/";
+export const folderOf = ({ cwd }: Session) => literal(cwd.split("/").at(-1) || "/");
 
 export function stateOf({ status, lastOutcome, unread }: Session) {
   if (status === "asking") return { tone: "asking", label: "Needs an answer" };

@@ -6,6 +6,7 @@ import { openDialog } from "./dialog";
 import { age, dotted, folderOf, stateOf, titleOf } from "./format";
 import { NewSession } from "./forms";
 import { Icon, IconButton, IconLink } from "./icons";
+import { Literal } from "./literal";
 import { asks, sessions } from "./overview";
 import { route, sessionLink } from "./route";
 import type { Session } from "./types";
@@ -37,7 +38,7 @@ function Row({ session }: { session: Session }) {
         <span class="name clip">{titleOf(session)}</span>
         <time>{age(session.changed, now.value)}</time>
         <small class="clip">
-          {dotted(session.agent, ask?.title ?? latest ?? folderOf(session))}
+          <Literal text={dotted(session.agent, ask?.title ?? latest ?? folderOf(session))} />
         </small>
       </a>
     </li>

@@ -95,14 +95,9 @@ bool Gate::is_foreign(const Caller& caller) const {
 std::optional<std::string> Gate::admit(const Caller& caller) const {
   std::string current = token();
   if (bears(caller, current)) return current;
-  // The servers on a host's other ports get the cookie too. This user's can read the token anyway,
-  // but behind a proxy every caller seems to be this user.
-  const bool is_own = caller.is_this_user &&
-                      (caller.host == host_of(origins_[0]) || caller.host == host_of(origins_[1]));
   const bool has_pass =
       !current.empty() && lists_secret(caller.cookies, ';', cookie_for(current)) &&
-      (is_own || lists_secret(caller.subprotocols, ',',
-                              fmt::format("{}.{}", kSubprotocol, key_for(current))));
+      lists_secret(caller.subprotocols, ',', fmt::format("{}.{}", kSubprotocol, key_for(current)));
   if (has_pass) return current;
   return std::nullopt;
 }

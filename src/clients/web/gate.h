@@ -27,7 +27,6 @@ struct Caller {
   std::string_view authorization;
   std::string_view cookies;
   std::string_view subprotocols;
-  bool is_this_user = false;  // Who owns the other end of the connection.
 };
 
 struct Pass {

@@ -323,7 +323,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void route(const Request& request) {
-    Caller caller = caller_of(request);
+    const Caller caller = caller_of(request);
     if (site_.gate.is_foreign(caller) || request.count(http::field::host) > 1 ||
         request.count(http::field::origin) > 1) {
       return respond(refusal(http::status::forbidden,
@@ -333,8 +333,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     const std::string_view target = request.target();
     const std::string_view path = target.substr(0, target.find('?'));
     if (path == "/rpc") {
-      caller.is_this_user =
-          !caller.cookies.empty() && io::is_from_this_user(socket_.native_handle());
       auto token = site_.gate.admit(caller);
       if (!token) return respond(no_token());
       if (websocket::is_upgrade(request)) return connect(std::move(*token));
