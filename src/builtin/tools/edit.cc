@@ -209,6 +209,13 @@ Tool write_tool(const Workspace& workspace) {
             const auto before = load(*place);
             BERTH_TRY(before);
             std::string after = arguments["content"].string();
+            // That is what `read` showed for the other bytes, so the diff would show no change.
+            if (*before && !is_utf8(**before) && contains(after, "\uFFFD")) {
+              return fail(ErrorKind::unsupported,
+                          place->shown +
+                              " is not UTF-8, and writing it back would change bytes "
+                              "that read cannot show; use edit or shell");
+            }
             if (*before && Unix(**before).is_mostly_crlf()) after = Unix(after).with_crlf();
             return change("Write", *place, *before, after);
           }};

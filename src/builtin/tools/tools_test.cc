@@ -161,6 +161,15 @@ TEST_F(Tools, ALinkThatComesAfterTheApprovalIsNotFollowed) {
     EXPECT_PRED2(contains, action.run({}).text, "leads elsewhere");
 }
 
+TEST_F(Tools, BytesThatAreNotUtf8AreNeverChangedUnseen) {
+  make("latin", "caf\xe9=1\n");
+  const auto written = prepare("write", {{"path", "latin"}, {"content", "caf\uFFFD=1\nb=2\n"}});
+  ASSERT_FALSE(written);
+  EXPECT_TRUE(contains(written.error().message, "not UTF-8"));
+  call("edit", {{"path", "latin"}, {"old", "=1\n"}, {"new", "=1\nb=2\n"}});
+  EXPECT_EQ(content("latin"), "caf\xe9=1\nb=2\n");
+}
+
 TEST_F(Tools, WriteShowsItsChangeAndMakesFolders) {
   const mode_t mask = ::umask(022);
   const Action action = prepare("write", {{"path", "a/b/c"}, {"content", "new\n"}}).value();
