@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "base/json.h"
+#include "api/events.h"
 #include "base/text.h"
 #include "clock.h"
 #include "io/socket.h"
@@ -65,7 +65,7 @@ Times time_chunks(Client& client, std::size_t count) {
   Times times;
   times.reserve(count);
   while (times.size() < count) {
-    const Json delta = client.await("item.delta");
+    const Json delta = client.await(api::events::ItemDelta::kType);
     std::string_view text = View(delta)["text"].text();
     for (std::size_t at = 0; (at = text.find('@')) != text.npos;) {
       text.remove_prefix(at + 1);
@@ -79,10 +79,10 @@ Times time_stops(Client& client, std::size_t count) {
   Times times;
   for (std::size_t session = 1; session <= count; ++session) {
     client.send("message/send", {{"session", session}, {"text", "1000000 50"}});
-    client.await("item.delta");
+    client.await(api::events::ItemDelta::kType);
     const std::int64_t began = micros();
     client.send("turn/stop", {{"session", session}});
-    client.await("turn.ended");
+    client.await(api::events::TurnEnded::kType);
     times.push_back(micros() - began);
   }
   return times;

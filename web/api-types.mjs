@@ -33,6 +33,13 @@ const table = (name, properties) =>
 const ofMethods = (part) =>
   Object.fromEntries(Object.entries(schema.methods).map(([name, method]) => [name, method[part]]));
 
+// The page knows "item.started" as itemStarted.
+const events = Object.entries(schema.events).map(([type, data]) => [
+  type.replace(/\.(.)/, (_, letter) => letter.toUpperCase()),
+  type,
+  data,
+]);
+
 writeFileSync(
   new URL("src/api.ts", import.meta.url),
   [
@@ -40,6 +47,7 @@ writeFileSync(
     table("Definitions", schema.definitions),
     table("Params", ofMethods("params")),
     table("Results", ofMethods("result")),
-    table("Events", schema.events),
+    table("Events", Object.fromEntries(events.map(([name, , data]) => [name, data]))),
+    `export const Type = ${JSON.stringify(Object.fromEntries(events))} as const;\n`,
   ].join("\n"),
 );

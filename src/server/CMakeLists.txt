@@ -1,6 +1,6 @@
 include_directories(.)
 
-berth_library(core FOLDERS core LINK berth_schema)
+berth_library(core FOLDERS core LINK berth_api berth_schema)
 berth_test(core SOURCES core/limits_test.cc core/scenario_test.cc LINK berth_core berth_io)
 set_source_files_properties(core/scenario_test.cc PROPERTIES
   COMPILE_DEFINITIONS BERTH_SCENARIOS="${PROJECT_SOURCE_DIR}/tests/scenarios")

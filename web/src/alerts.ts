@@ -1,6 +1,7 @@
 // Getting a person's attention: the count in the title, and notifications.
 
 import { effect, signal } from "@preact/signals";
+import { Type } from "./api";
 import { titleOf } from "./format";
 import { literal } from "./literal";
 import { asks, findSession } from "./overview";
@@ -14,8 +15,8 @@ export async function askPermission() {
 }
 
 function headlineOf({ type, data }: JournalEvent) {
-  if (type === "ask.opened" && !data.automatic) return `Needs an answer: ${data.title}`;
-  if (type !== "turn.ended" || data.outcome === "interrupted") return undefined;
+  if (type === Type.askOpened && !data.automatic) return `Needs an answer: ${data.title}`;
+  if (type !== Type.turnEnded || data.outcome === "interrupted") return undefined;
   return data.outcome === "completed" ? "Finished" : (data.error?.message ?? "The turn was lost");
 }
 

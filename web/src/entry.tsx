@@ -140,7 +140,7 @@ function ItemView({ item }: { item: Item }) {
   );
 }
 
-function Message({ message, reason }: { message: Events["message.accepted"]; reason?: string }) {
+function Message({ message, reason }: { message: Events["messageAccepted"]; reason?: string }) {
   const isInDoubt = message.state === "rejected" || message.state === "unconfirmed";
   const note = dotted(
     ...(message.attachments ?? []).map(({ name, path }) => name ?? path ?? "image"),
@@ -155,7 +155,7 @@ function Message({ message, reason }: { message: Events["message.accepted"]; rea
   );
 }
 
-function End({ end: { outcome, error, usage } }: { end: Events["turn.ended"] }) {
+function End({ end: { outcome, error, usage } }: { end: Events["turnEnded"] }) {
   const note = dotted(!error && OUTCOMES[outcome], usage && usageText(usage));
   return (
     <>

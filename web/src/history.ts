@@ -2,6 +2,7 @@
 // MAX_EVENTS, so a long session costs what a short one does. Deltas are read only for the items
 // that are still open, since an item's completion supersedes them.
 
+import { Type } from "./api";
 import { call, subscribe } from "./connection";
 import type { JournalEvent } from "./types";
 
@@ -10,16 +11,16 @@ const MAX_EVENTS = 900;
 // Of an open item. Its start is dropped, and comes back with its completion.
 const MAX_STREAMED_CHARACTERS = 1_000_000;
 const TYPES: JournalEvent["type"][] = [
-  "message.accepted",
-  "message.changed",
-  "turn.started",
-  "turn.ended",
-  "item.started",
-  "item.updated",
-  "item.completed",
-  "ask.opened",
-  "ask.resolved",
-  "notice",
+  Type.messageAccepted,
+  Type.messageChanged,
+  Type.turnStarted,
+  Type.turnEnded,
+  Type.itemStarted,
+  Type.itemUpdated,
+  Type.itemCompleted,
+  Type.askOpened,
+  Type.askResolved,
+  Type.notice,
 ];
 
 export class History {
@@ -110,16 +111,16 @@ export class History {
     if (this.#isClosed) return;
     const starts = new Map<string, number>();
     for (const { type, data, seq } of this.events) {
-      if (type === "item.started") starts.set(data.item, seq);
-      if (type === "item.completed") starts.delete(data.item);
+      if (type === Type.itemStarted) starts.set(data.item, seq);
+      if (type === Type.itemCompleted) starts.delete(data.item);
     }
     const known = this.events.at(-1)?.seq ?? 0;
-    const filter = { session: this.session, types: [...TYPES, "item.delta"] };
+    const filter = { session: this.session, types: [...TYPES, Type.itemDelta] };
     this.streamed.clear();
     this.#unsubscribe();
     this.#unsubscribe = subscribe(filter, Math.min(known, ...starts.values()), (event) => {
-      if (event.type === "item.completed") this.streamed.delete(event.data.item);
-      if (event.type === "item.delta") {
+      if (event.type === Type.itemCompleted) this.streamed.delete(event.data.item);
+      if (event.type === Type.itemDelta) {
         const text = (this.streamed.get(event.data.item) ?? "") + event.data.text;
         this.streamed.set(event.data.item, text.slice(-MAX_STREAMED_CHARACTERS));
       } else if (event.seq > known) {

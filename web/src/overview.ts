@@ -2,6 +2,7 @@
 // only says that it is time to read them again.
 
 import { batch, signal } from "@preact/signals";
+import { Type } from "./api";
 import { call, link, subscribe } from "./connection";
 import { report } from "./toast";
 import type { Ask, JournalEvent, Session } from "./types";
@@ -10,15 +11,15 @@ const REST_MS = 80;
 // A running turn's latest line is polled, since its items would bring every tool's whole output.
 const LATEST_MS = 2000;
 const TYPES: JournalEvent["type"][] = [
-  "ask.opened",
-  "ask.resolved",
-  "message.accepted",
-  "message.changed",
-  "session.changed",
-  "session.deleted",
-  "session.seen",
-  "turn.started",
-  "turn.ended",
+  Type.askOpened,
+  Type.askResolved,
+  Type.messageAccepted,
+  Type.messageChanged,
+  Type.sessionChanged,
+  Type.sessionDeleted,
+  Type.sessionSeen,
+  Type.turnStarted,
+  Type.turnEnded,
 ];
 
 /** Undefined until they have been read. */

@@ -12,16 +12,16 @@ import { route, sessionLink } from "./route";
 import type { Session } from "./types";
 
 const CLOCK_MS = 30_000;
-const GROUPS = ["Needs an answer", "Working", "Idle"];
+const GROUPS: [Session["attention"], string][] = [
+  ["asking", "Needs an answer"],
+  ["unread", "Finished"],
+  ["working", "Working"],
+  ["resting", "Idle"],
+];
 
 const now = signal(Date.now());
 setInterval(() => (now.value = Date.now()), CLOCK_MS);
 const showsClosed = signal(false);
-
-function groupOf(session: Session) {
-  if (session.status === "closed") return "Closed";
-  return GROUPS[session.asks > 0 ? 0 : stateOf(session).tone === "working" ? 1 : 2];
-}
 
 function Row({ session }: { session: Session }) {
   const { tone, label } = stateOf(session);
@@ -46,12 +46,12 @@ function Row({ session }: { session: Session }) {
 }
 
 export function Sidebar() {
-  const all = [...(sessions.value ?? [])].sort((a, b) => b.changed - a.changed);
-  const rowsOf = (group: string) =>
+  const all = [...(sessions.value ?? [])].sort((a, b) => a.rank - b.rank || a.number - b.number);
+  const rowsOf = (attention: Session["attention"]) =>
     all
-      .filter((session) => groupOf(session) === group)
+      .filter((session) => session.attention === attention)
       .map((session) => <Row key={session.id} session={session} />);
-  const closed = rowsOf("Closed");
+  const closed = rowsOf("closed");
   const count = asks.value.length;
   return (
     <nav class="sidebar" aria-label="Sessions">
@@ -72,8 +72,8 @@ export function Sidebar() {
         >
           <Icon name="inbox" /> Inbox {count > 0 && <span class="count">{count}</span>}
         </a>
-        {GROUPS.map((group) => {
-          const rows = rowsOf(group);
+        {GROUPS.map(([attention, group]) => {
+          const rows = rowsOf(attention);
           return (
             rows.length > 0 && (
               <section key={group}>

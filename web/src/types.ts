@@ -1,14 +1,14 @@
 // Short names for the API's types, which api.ts takes from the schema.
 
-import type { Definitions, Events, Results } from "./api";
+import type { Definitions, Events, Results, Type } from "./api";
 
 export type Session = Definitions["session"];
 export type Ask = Results["ask/list"]["asks"][number];
-export type Item = Definitions["itemFields"] & Partial<Events["item.completed"]>;
+export type Item = Definitions["itemFields"] & Partial<Events["itemCompleted"]>;
 
 export type JournalEvent = {
-  [Type in keyof Events]: Omit<Definitions["event"], "type" | "data"> & {
-    type: Type;
-    data: Events[Type];
+  [Name in keyof Events]: Omit<Definitions["event"], "type" | "data"> & {
+    type: (typeof Type)[Name];
+    data: Events[Name];
   };
 }[keyof Events];

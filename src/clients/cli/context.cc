@@ -10,7 +10,7 @@
 namespace berth::cli {
 namespace {
 
-constexpr int kPageEvents = 2000;
+constexpr int kEventsPerFlush = 2000;
 constexpr Millis kOtherHostMillis = 3000;
 
 Result<Json> mark_host(Result<Json> result, const std::string& host) {
@@ -92,24 +92,19 @@ Result<Json> Context::change(std::string_view method, Object params) {
 }
 
 Result<std::int64_t> Context::read_events(View session, std::int64_t after,
-                                          const std::function<void(View)>& on_event) {
-  for (bool more = true; more;) {
-    const auto page =
-        call("event/read",
-             {{"session", session["id"].text()}, {"after", after}, {"limit", kPageEvents}});
-    BERTH_TRY(page);
-    for (const View event : View(*page)["events"].items()) {
-      on_event(event);
-      after = event["seq"].integer().value_or(after);
-    }
-    BERTH_TRY(console_.flush());
-    more = View(*page)["more"].is_true();
-  }
+                                          const client::OnEvent& on_event) {
+  int count = 0;
+  BERTH_TRY(client_.read(session["id"].string(), {.after = after}, [&](const api::Event& event) {
+    on_event(event);
+    after = event.seq;
+    return ++count % kEventsPerFlush != 0 || console_.flush();
+  }));
+  BERTH_TRY(console_.flush());
   return after;
 }
 
 client::Follower Context::follow(View session, std::int64_t after) const {
-  return client_.follow(session["id"].string(), after);
+  return client_.follow(session["id"].string(), {.after = after});
 }
 
 Result<Json> Context::session(const client::Until& until) {

@@ -37,10 +37,10 @@ class Context {
   Result<Json> call(std::string_view method, const Object& params = {},
                     const client::Until& until = {});
   Result<Json> change(std::string_view method, Object params);
-  // Gives the session's stored events after `after`, and flushes stdout after each page. Returns
-  // the seq of the last.
+  // Gives the session's stored events after `after`, and returns the seq of the last. It ends early
+  // if stdout fails.
   Result<std::int64_t> read_events(View session, std::int64_t after,
-                                   const std::function<void(View)>& on_event);
+                                   const client::OnEvent& on_event);
   // Only after a call has succeeded.
   client::Follower follow(View session, std::int64_t after) const;
 

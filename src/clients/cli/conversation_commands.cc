@@ -142,9 +142,11 @@ Result<Exit> run_import(Context& context) {
 // Those that the session has gained since `before`, which is how session/get described it.
 Result<int> count_past_turns(Context& context, View before) {
   int turns = 0;
-  BERTH_TRY(context.read_events(before, before["seq"].integer().value_or(0), [&](View event) {
-    if (event["type"].text() == "turn.started" && event["data"]["past"].is_true()) ++turns;
-  }));
+  BERTH_TRY(context.read_events(
+      before, before["seq"].integer().value_or(0), [&](const api::Event& event) {
+        if (const auto started = event.as<api::events::TurnStarted>(); started && started->past)
+          ++turns;
+      }));
   return turns;
 }
 

@@ -147,9 +147,9 @@ Result<Exit> run_export(Context& context) {
   Console& console = context.console();
   MarkdownExport markdown;
   if (!as_lines) console.print(MarkdownExport::heading(*session));
-  BERTH_TRY(context.read_events(*session, 0, [&](View event) {
+  BERTH_TRY(context.read_events(*session, 0, [&](const api::Event& event) {
     if (!as_lines) return console.print(markdown.render(event));
-    if (event["type"].text() != "item.delta") console.print_line_of(event);
+    if (!event.is<api::events::ItemDelta>()) console.print_line_of(encode(event));
   }));
   if (!as_lines) console.print(markdown.finish());
   return Exit::done;

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "cli/context.h"
+#include "cli/printer.h"
 #include "cli/screen_commands.h"
-#include "cli/transcript.h"
 #include "io/system.h"
 #include "views/views.h"
 
@@ -16,7 +16,7 @@ namespace {
 // Even --timeout 0 gets this long to learn the session's status.
 constexpr Millis kMinLookMillis = 5000;
 
-Result<> print_log(Context& context, View session, const std::function<void(View)>& print) {
+Result<> print_log(Context& context, View session, const client::OnEvent& print) {
   const auto after = context.read_events(session, context.arguments().count("--after"), print);
   BERTH_TRY(after);
   if (!context.arguments().has("--follow")) return {};
@@ -25,7 +25,7 @@ Result<> print_log(Context& context, View session, const std::function<void(View
     BERTH_TRY(event);
     print(*event);
     BERTH_TRY(context.console().flush());
-    if (View(*event)["type"].text() == "session.deleted") return {};
+    if (event->is<api::events::SessionDeleted>()) return {};
   }
 }
 
@@ -33,12 +33,12 @@ Result<Exit> run_log(Context& context) {
   const auto session = context.session();
   BERTH_TRY(session);
   Console& console = context.console();
-  Transcript transcript({.style = context.style(), .shows_messages = true, .shares_a_screen = true},
-                        [&](Transcript::Stream, std::string_view text) { console.print(text); });
-  const auto printed = print_log(context, *session, [&](View event) {
-    context.json() ? console.print_line_of(event) : transcript.render(event);
+  Printer printer({.style = context.style(), .shows_messages = true, .shares_a_screen = true},
+                  [&](Printer::Stream, std::string_view text) { console.print(text); });
+  const auto printed = print_log(context, *session, [&](const api::Event& event) {
+    context.json() ? console.print_line_of(encode(event)) : printer.render(event);
   });
-  transcript.finish();
+  printer.finish();
   BERTH_TRY(printed);
   if (View(*session)["status"].text() == "asking") {
     context.hint(fmt::format("It waits for an answer: berth asks {}", handle_of(*session)));
@@ -69,7 +69,7 @@ Result<Json> await_rest(Context& context, const client::Until& until) {
   while (session && !is_at_rest(*session)) {
     const auto event = follower.next(until);
     BERTH_TRY(event);
-    if (View(*event)["type"].text().starts_with("item.")) continue;
+    if (event->is_of_an_item()) continue;
     session = context.call("session/get", by_id, for_a_look());
   }
   return session;

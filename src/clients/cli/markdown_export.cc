@@ -1,6 +1,7 @@
 #include "cli/markdown_export.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/date.h"
 #include "base/text.h"
@@ -20,25 +21,24 @@ std::string block_quote(std::string_view text) {
   return lines.empty() ? "" : lines + "\n\n";
 }
 
-std::string work_of(View item) {
-  const std::string_view status = item["status"].text();
-  std::string text =
-      fmt::format("**{}**{}\n\n", one_line(item[item["name"] ? "name" : "kind"].text()),
-                  status == "completed" ? "" : fmt::format(" ({})", one_line(status)));
-  if (item["command"]) {
-    text += code_block(item["command"].text(), "sh");
-  } else if (item["input"] && !item["changes"]) {
-    text += code_block(print_pretty_json(item["input"].json()), "json");
+std::string work_of(const api::ItemEntry& item) {
+  const api::ItemStatus status = item.status.value_or(api::ItemStatus::interrupted);
+  std::string text = fmt::format(
+      "**{}**{}\n\n", one_line(item.name.empty() ? name_of(item.kind) : item.name),
+      status == api::ItemStatus::completed ? "" : fmt::format(" ({})", name_of(status)));
+  if (!item.command.empty()) {
+    text += code_block(item.command, "sh");
+  } else if (!item.input.is_null() && item.changes.empty()) {
+    text += code_block(print_pretty_json(item.input), "json");
   }
-  for (const View change : item["changes"].items()) {
-    text += code_block(
-        fmt::format("--- {0}\n+++ {0}\n{1}", change["path"].text(), change["diff"].text()), "diff");
+  for (const api::FileChange& change : item.changes) {
+    text += code_block(fmt::format("--- {0}\n+++ {0}\n{1}", change.path, change.diff), "diff");
   }
-  for (const View step : item["steps"].items()) {
-    text += fmt::format("- [{}] {}\n", step["status"].text() == "completed" ? 'x' : ' ',
-                        one_line(step["text"].text()));
+  for (const api::PlanStep& step : item.steps.value_or(std::vector<api::PlanStep>())) {
+    text += fmt::format("- [{}] {}\n", step.status == api::StepStatus::completed ? 'x' : ' ',
+                        one_line(step.text));
   }
-  return text + (item["steps"] ? "\n" : "") + code_block(item["text"].text());
+  return text + (item.steps ? "\n" : "") + code_block(item.text);
 }
 
 }  // namespace
@@ -57,45 +57,38 @@ std::string MarkdownExport::speaker(std::string_view name) {
   return std::exchange(speaker_, name) == name ? "" : fmt::format("## {}\n\n", name);
 }
 
-std::string MarkdownExport::render(View event) {
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
-  const std::string message = data["message"].string();
-  if (type.starts_with("item.")) return render_item(event);
-  if (type.starts_with("message.") && data["text"])
-    messages_[message] = data[data["displayText"] ? "displayText" : "text"].text();
-  if (type == "turn.started" ||
-      (data["state"].text() == "delivered" && (event["turn"] || data["turn"]))) {
-    const auto sent = messages_.extract(message);
-    return sent ? speaker("User") + visible(sent.mapped()) + "\n\n" : "";
+std::string MarkdownExport::render(const api::Event& event) {
+  const api::Change change = transcript_.take(event);
+  if (change.item != nullptr) return change.item->status ? render_item(*change.item) : "";
+  if (change.arrival != api::Change::Arrival::none) {
+    return speaker("User") + visible(change.message->shown()) + "\n\n";
   }
-  if (type == "notice") return block_quote(data["text"].text());
-  if (type == "ask.opened")
-    return speaker("Agent") + block_quote("Asked: " + data["title"].string());
-  if (type == "ask.resolved") {
-    return block_quote(fmt::format("{}, by {}. {}{}", data["decision"].text(), data["by"].text(),
-                                   data["reason"].text(), list_of(data["answers"])));
+  if (change.ask != nullptr) {
+    const auto& resolution = change.ask->resolution;
+    if (!resolution) return speaker("Agent") + block_quote("Asked: " + change.ask->title);
+    return block_quote(fmt::format("{}, by {}. {}{}", name_of(resolution->decision),
+                                   name_of(resolution->by), resolution->reason,
+                                   fmt::join(resolution->answers, ", ")));
   }
-  if (type != "turn.ended" || data["outcome"].text() == "completed") return "";
-  return block_quote(fmt::format("The turn ended as {}. {}", data["outcome"].text(),
-                                 data["error"]["message"].text()));
+  if (const auto notice = event.as<api::events::Notice>()) return block_quote(notice->text);
+  const auto end = event.as<api::events::TurnEnded>();
+  if (!end || end->outcome == api::Outcome::completed) return "";
+  return block_quote(fmt::format("The turn ended as {}. {}", name_of(end->outcome),
+                                 end->error ? end->error->message : ""));
 }
 
-std::string MarkdownExport::render_item(View event) {
-  const View item = event["data"];
-  const std::string_view kind = item["kind"].text();
-  if (event["type"].text() == "item.delta" && kind == "text")
-    open_[item["item"].string()] += item["text"].text();
-  if (event["type"].text() != "item.completed" || kind == "other") return "";
-  open_.erase(item["item"].string());
-  const std::string head = speaker(event["subagent"] ? "Sub-agent" : "Agent");
-  if (kind == "text") return head + visible(trim(item["text"].text())) + "\n\n";
-  return head + (kind == "reasoning" ? block_quote(item["text"].text()) : work_of(item));
+std::string MarkdownExport::render_item(const api::ItemEntry& item) {
+  if (item.kind == api::ItemKind::other) return "";
+  const std::string head = speaker(item.subagent.empty() ? "Agent" : "Sub-agent");
+  if (item.kind == api::ItemKind::text) return head + visible(trim(item.text)) + "\n\n";
+  return head + (item.kind == api::ItemKind::reasoning ? block_quote(item.text) : work_of(item));
 }
 
 std::string MarkdownExport::finish() {
   std::string text;
-  for (const auto& [item, streamed] : open_) text += speaker("Agent") + visible(streamed) + "\n\n";
+  for (const auto& [id, item] : transcript_.open_items()) {
+    if (item.kind == api::ItemKind::text) text += render_item(item);
+  }
   return text;
 }
 

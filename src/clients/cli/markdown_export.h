@@ -1,10 +1,9 @@
 // A session as a Markdown document. Control characters are spelt out, as on a terminal.
 #pragma once
 
-#include <map>
 #include <string>
 
-#include "base/json.h"
+#include "api/transcript.h"
 
 namespace berth::cli {
 
@@ -13,17 +12,16 @@ class MarkdownExport {
   static std::string heading(View session);
 
   // Takes the session's events in order.
-  std::string render(View event);
+  std::string render(const api::Event& event);
   // What has been streamed of items that are still open.
   std::string finish();
 
  private:
   std::string speaker(std::string_view name);
-  std::string render_item(View event);
+  std::string render_item(const api::ItemEntry& item);
 
+  api::Transcript transcript_;
   std::string speaker_;
-  std::map<std::string, std::string> messages_;  // That have not reached the agent.
-  std::map<std::string, std::string> open_;      // The text of each text item.
 };
 
 }  // namespace berth::cli

@@ -32,7 +32,7 @@ Result<Exit> run_attach(Context& context) {
   BERTH_TRY(session);
   if (context.host().empty()) {
     tui::Start start{.session = std::move(*session)};
-    start.hosts.push_back({"", context.client().another()});
+    start.hosts.push_back({"", context.client()});
     return run_screen(context.console(), std::move(start));
   }
   // A command's own client would wait for a dead link, which the chat has to show.

@@ -10,7 +10,8 @@
 #include <optional>
 #include <utility>
 
-#include "cli/transcript.h"
+#include "api/message_watch.h"
+#include "cli/printer.h"
 #include "views/ask_dialog.h"
 #include "views/views.h"
 
@@ -45,33 +46,32 @@ class TurnWatch {
         console_(context.console()),
         session_(session["id"].string()),
         handle_(handle_of(session)),
-        message_(sent["message"].string()),
+        watch_(sent["message"].string()),
         interrupt_(interrupt),
         follower_(context.follow(session, sent["seq"].integer().value_or(0))),
-        transcript_({.style = console_.err_style(), .shares_a_screen = console_.shares_a_screen()},
-                    [this](Transcript::Stream stream, std::string_view text) {
-                      stream == Transcript::Stream::reply ? console_.print(text)
-                                                          : console_.tell(text);
-                    }) {}
+        printer_({.style = console_.err_style(), .shares_a_screen = console_.shares_a_screen()},
+                 [this](Printer::Stream stream, std::string_view text) {
+                   stream == Printer::Stream::reply ? console_.print(text) : console_.tell(text);
+                 }) {}
 
   Result<Exit> run() {
     Result<> stepped;
     while (stepped && !exit_) stepped = step();
-    transcript_.finish();
+    printer_.finish();
     BERTH_TRY(stepped);
     return interrupted_ ? Exit::interrupted : exit_.value_or(Exit::failed);
   }
 
  private:
   Result<> step();
-  Result<> take(View event);
-  Result<> track_message(View event);
+  Result<> take(const api::Event& event);
+  Result<> give_up(Error problem);
   Result<> on_interrupt_key();
   Result<> call_off();
 
   Result<> queue_open_asks(std::string_view only);
   void offer_ask();
-  void defer(Json event);
+  void defer(api::Event event);
   Result<> read_answer(AskDialog& dialog);
   void leave_unanswered(View ask);
   void tell(std::string_view line);
@@ -80,19 +80,18 @@ class TurnWatch {
   Console& console_;
   std::string session_;
   std::string handle_;
-  std::string message_;
+  api::MessageWatch watch_;
   int interrupt_;
   client::Follower follower_;
-  Transcript transcript_;
+  Printer printer_;
 
-  std::string turn_;  // Empty until the message has opened or joined one.
   bool interrupted_ = false;
   std::optional<Exit> exit_;
 
   std::deque<Json> asks_;  // Open, and not offered yet.
   std::string shown_ask_;  // The one that the transcript showed last.
   std::optional<AskDialog> dialog_;
-  std::deque<Json> deferred_;
+  std::deque<api::Event> deferred_;
 };
 
 Result<> TurnWatch::step() {
@@ -104,7 +103,7 @@ Result<> TurnWatch::step() {
     return {};
   }
   if (!dialog_ && !deferred_.empty()) {
-    const Json event = std::move(deferred_.front());
+    const api::Event event = std::move(deferred_.front());
     deferred_.pop_front();
     return take(event);
   }
@@ -124,63 +123,42 @@ Result<> TurnWatch::step() {
   return {};
 }
 
-Result<> TurnWatch::take(View event) {
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
-  if (type == "session.deleted") {
-    return not_found("session", fmt::format("session {} was removed", handle_));
+Result<> TurnWatch::take(const api::Event& event) {
+  const bool had_turn = !watch_.turn().empty();
+  const Result<> followed = watch_.take(event);
+  if (watch_.is_in_turn(event))
+    context_.json() ? console_.print_line_of(encode(event)) : printer_.render(event);
+  if (!followed) return give_up(followed.error());
+  if (const auto& end = watch_.end()) exit_ = exit_for_outcome(name_of(end->outcome));
+  if (!had_turn && View(event.data)["message"].text() == watch_.message()) {
+    // What was too late to withdraw now has a turn, or is a steer that is back in the queue.
+    if (interrupted_) return call_off();
+    // A turn that it joins may be asking already.
+    if (!watch_.turn().empty() && !event.is<api::events::TurnStarted>()) return queue_open_asks("");
   }
-  if (turn_.empty() && data["message"].text() == message_) BERTH_TRY(track_message(event));
-  if (turn_.empty() || event["turn"].text() != turn_) return {};
-
-  if (context_.json()) {
-    console_.print_line_of(event);
-  } else {
-    transcript_.render(event);
-  }
-  if (type == "message.changed" && data["message"].text() == message_ &&
-      data["state"].text() == "rejected") {
-    return fail(ErrorKind::agent,
-                fmt::format("the agent rejected message {}: {}", message_, data["reason"].text()));
-  }
-  if (type == "turn.ended") exit_ = exit_for_outcome(data["outcome"].text());
-  if (type != "ask.opened" || data["automatic"].is_true()) return {};
-  shown_ask_ = data["ask"].string();
+  const auto ask = event.as<api::events::AskOpened>();
+  if (!ask || ask->automatic || !watch_.is_in_turn(event)) return {};
+  shown_ask_ = ask->ask;
   return queue_open_asks(shown_ask_);
 }
 
-// Follows the message until it has a turn.
-Result<> TurnWatch::track_message(View event) {
-  const View data = event["data"];
-  const std::string_view state = data["state"].text();
-  const bool joined = state == "delivered";
-  if (joined || event["type"].text() == "turn.started") {
-    turn_ = event["turn"].string();
-    if (interrupted_) return call_off();
-    return joined ? queue_open_asks("") : Result<>();
-  }
-  if (state == "queued" || state == "sent") {
-    // A steer that the agent did not take is back where it can be withdrawn.
-    return interrupted_ && state == "queued" ? call_off() : Result<>();
-  }
-  if (state == "held" && data["until"]) return {};
-  if (interrupted_) {
+Result<> TurnWatch::give_up(Error problem) {
+  if (interrupted_ && problem.kind == ErrorKind::conflict) {
     exit_ = Exit::interrupted;
     return {};
   }
-  std::string problem = fmt::format("message {} is {}", message_, state);
-  if (data["reason"]) problem += fmt::format(": {}", data["reason"].text());
-  if (state == "held") problem += fmt::format("; `berth queue {} resume` runs it", handle_);
-  return fail(ErrorKind::conflict, problem);
+  if (problem.what == "held")
+    problem.message += fmt::format("; `berth queue {} resume` runs it", handle_);
+  return fail(std::move(problem));
 }
 
 Result<> TurnWatch::on_interrupt_key() {
   interrupted_ = true;
   dialog_.reset();
   asks_.clear();
-  transcript_.finish();
-  tell(turn_.empty() ? "Withdrawing the message. Ctrl-C again leaves at once."
-                     : "Stopping the turn. Ctrl-C again leaves at once.");
+  printer_.finish();
+  tell(watch_.turn().empty() ? "Withdrawing the message. Ctrl-C again leaves at once."
+                             : "Stopping the turn. Ctrl-C again leaves at once.");
   return call_off();
 }
 
@@ -188,9 +166,10 @@ Result<> TurnWatch::on_interrupt_key() {
 // events that follow say what became of the message.
 Result<> TurnWatch::call_off() {
   const auto reply =
-      turn_.empty()
-          ? context_.change("message/withdraw", {{"session", session_}, {"message", message_}})
-          : context_.change("turn/stop", {{"session", session_}, {"turn", turn_}});
+      watch_.turn().empty()
+          ? context_.change("message/withdraw",
+                            {{"session", session_}, {"message", watch_.message()}})
+          : context_.change("turn/stop", {{"session", session_}, {"turn", watch_.turn()}});
   if (!came_too_late(reply)) BERTH_TRY(reply);
   return {};
 }
@@ -201,7 +180,7 @@ Result<> TurnWatch::queue_open_asks(std::string_view only) {
   const auto listing = context_.call("ask/list", {{"session", session_}});
   BERTH_TRY(listing);
   for (const View ask : View(*listing)["asks"].items()) {
-    if (ask["turn"].text() == turn_ && (only.empty() || ask["ask"].text() == only)) {
+    if (ask["turn"].text() == watch_.turn() && (only.empty() || ask["ask"].text() == only)) {
       asks_.push_back(ask.json());
     }
   }
@@ -212,7 +191,7 @@ void TurnWatch::offer_ask() {
   Json ask = std::move(asks_.front());
   asks_.pop_front();
   if (!context_.json() && View(ask)["ask"].text() != shown_ask_) {
-    transcript_.finish();
+    printer_.finish();
     console_.tell(render_ask(console_.err_style(), ask));
   }
   if (!context_.is_interactive()) {
@@ -224,16 +203,14 @@ void TurnWatch::offer_ask() {
   console_.prompt(dialog.prompt(), dialog.is_secret());
 }
 
-void TurnWatch::defer(Json event) {
-  const View view = event;
-  const std::string_view type = view["type"].text();
-  const bool resolves_it = dialog_ && type == "ask.resolved" &&
-                           view["data"]["ask"].text() == dialog_->ask()["ask"].text();
-  if (resolves_it || type == "session.deleted") {
+void TurnWatch::defer(api::Event event) {
+  const auto resolved = event.as<api::events::AskResolved>();
+  const bool resolves_it = dialog_ && resolved && resolved->ask == dialog_->ask()["ask"].text();
+  if (resolves_it || event.is<api::events::SessionDeleted>()) {
     dialog_.reset();
     Console::discard_typed_input();
     console_.tell("\n");
-    if (view["data"]["by"].text() == "client") tell("Another client answered first.");
+    if (resolved && resolved->by == api::By::client) tell("Another client answered first.");
   }
   deferred_.push_back(std::move(event));
 }

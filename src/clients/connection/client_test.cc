@@ -64,9 +64,7 @@ class ClientTest : public testing::Test {
   Client client_{paths_};
 };
 
-std::int64_t seq_of(const Result<Json>& event) {
-  return event ? View(*event)["seq"].integer().value_or(0) : -1;
-}
+std::int64_t seq_of(const Result<api::Event>& event) { return event ? event->seq : -1; }
 
 TEST_F(ClientTest, RetriesAChangeWithTheSameOpId) {
   const std::jthread daemon([&] {
@@ -116,7 +114,7 @@ TEST_F(ClientTest, FollowsFromItsCursorAcrossATornFrame) {
     peer.reply(Object{});
     for (const int seq : {5, 6, 9}) peer.publish(seq);
   });
-  Follower follower = client_.follow("", 4);
+  Follower follower = client_.follow("", {4});
   for (const int seq : {5, 6, 9}) EXPECT_EQ(seq_of(follower.next(patiently())), seq);
 }
 
@@ -125,7 +123,7 @@ TEST_F(ClientTest, RefusesToGoOnWithAnotherJournal) {
     accept("first").expect("event/subscribe");
     accept("second");
   });
-  const auto event = client_.follow("", 0).next(patiently());
+  const auto event = client_.follow("", {0}).next(patiently());
   ASSERT_FALSE(event);
   EXPECT_EQ(event.error().kind, ErrorKind::conflict);
 }

@@ -16,7 +16,7 @@ constexpr const char* kCutShort = "wait";
 
 std::vector<pollfd> polls_of(const Until& until) {
   std::vector<pollfd> polls;
-  polls.reserve(until.readable.size() + 1);
+  polls.reserve(until.readable.size() + 2);
   for (const int fd : until.readable) polls.push_back({fd, POLLIN, 0});
   return polls;
 }
@@ -29,12 +29,13 @@ Millis millis_left(const Until& until) {
 
 Until Until::within(Millis millis) const {
   const Millis latest = io::now().steady + millis;
-  return {std::min(deadline.value_or(latest), latest), readable};
+  return {stop, std::min(deadline.value_or(latest), latest), readable};
 }
 
 bool Until::has_come() const {
   std::vector<pollfd> polls = polls_of(*this);
-  return millis_left(*this) == 0 || (!polls.empty() && ::poll(polls.data(), polls.size(), 0) > 0);
+  return stop.stop_requested() || millis_left(*this) == 0 ||
+         (!polls.empty() && ::poll(polls.data(), polls.size(), 0) > 0);
 }
 
 Failure cut_short() { return fail({ErrorKind::busy, "gave up waiting for the daemon", kCutShort}); }
@@ -45,6 +46,13 @@ bool is_cut_short(const Error& error) {
 
 Result<> wait_for(int fd, short events, const Until& until) {
   std::vector<pollfd> polls = polls_of(until);
+  io::Pipe stopped;
+  if (until.stop.stop_possible()) {
+    BERTH_TRY(io::make_pipe().map([&](io::Pipe pipe) { stopped = std::move(pipe); }));
+    polls.push_back({stopped.read.get(), POLLIN, 0});
+  }
+  const std::stop_callback on_stop(
+      until.stop, [&] { static_cast<void>(io::write_all(stopped.write.get(), "!")); });
   polls.push_back({fd, events, 0});
   while (const Millis left = millis_left(until)) {
     const int ready = ::poll(polls.data(), polls.size(), static_cast<int>(left));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "base/result.h"
@@ -9,8 +10,9 @@
 
 namespace berth::client {
 
-// The operation is cut short when either happens. The default waits for ever.
+// The operation is cut short when any of these happens. The default waits for ever.
 struct Until {
+  std::stop_token stop;
   std::optional<Millis> deadline;  // On the steady clock.
   std::vector<int> readable;       // Any of these descriptors has input, or has ended.
 

@@ -29,9 +29,9 @@ Result<> await(std::condition_variable_any& changed, std::unique_lock<std::mutex
     SDK_TRY(patience.check());
     if (const auto deadline = patience.until().deadline) {
       const std::chrono::milliseconds left(*deadline - io::now().steady);
-      changed.wait_for(lock, patience.token(), left, holds);
+      changed.wait_for(lock, patience.until().stop, left, holds);
     } else {
-      changed.wait(lock, patience.token(), holds);
+      changed.wait(lock, patience.until().stop, holds);
     }
   }
   return {};
@@ -105,8 +105,8 @@ void Binding::read(Feed& feed, const std::vector<Json>& open_asks) {
   for (const Json& ask : open_asks) take_ask(AskOpened::from(ask));
   const Patience patience({}, detached());
   auto event = feed.next(patience);
-  for (; event; event = feed.next(patience)) take(*event);
-  feed.unsubscribe();
+  for (; event; event = feed.next(patience)) take(public_event(std::move(*event)));
+  feed.close();
   {
     const std::lock_guard lock(mutex_);
     reading_ = {};

@@ -1,17 +1,12 @@
-// A Client's way to the daemon, for many threads and through the daemon's restarts.
-//
-// Every call in flight and every subscription has a connection to itself. So none waits for
-// another, and there is no queue of events here: those that nobody has read wait in the journal.
+// The client of the daemon, with the SDK's own ways to give up and to fail.
 #pragma once
 
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
-#include <vector>
 
-#include "connection/dialer.h"
+#include "connection/client.h"
 #include "sdk/wire.h"
 
 namespace berth::sdk::detail {
@@ -26,18 +21,13 @@ class Patience {
   // `error` for the caller: if it says that a wait was cut short, then why.
   Error explain(const berth::Error& error) const;
 
-  // For a wait on a descriptor, and for one on a condition.
   const client::Until& until() const { return until_; }
-  std::stop_token token() const { return either_.get_token(); }
 
  private:
-  void wake();
-
   std::stop_token cancelled_;
   std::stop_token detached_;
   std::stop_source either_;
-  berth::Result<io::Pipe> pipe_ = io::make_pipe();
-  client::Until until_;
+  client::Until until_{either_.get_token()};
   std::stop_callback<std::function<void()>> on_cancelled_;
   std::stop_callback<std::function<void()>> on_detached_;
 };
@@ -50,25 +40,35 @@ class Link {
   explicit Link(ClientOptions options);
 
   // Like those of client::Client.
-  Result<Json> call(std::string_view method, const Object& params, const Patience& patience);
-  Result<Json> change(std::string_view method, Object params, const Patience& patience);
+  Result<Json> call(std::string_view method, const Object& params, const Patience& patience) const;
+  Result<Json> change(std::string_view method, Object params, const Patience& patience) const;
 
-  // Like `call`, on `connection`, which it opens and replaces as needed.
-  Result<Json> call_on(std::optional<client::Connection>& connection, std::string_view method,
-                       const Object& params, const Patience& patience);
+  // Runs any other operation of the client's, which takes the client and an Until.
+  template <class Value, class Operation>
+  Result<Value> run(const Patience& patience, Operation operation) const {
+    SDK_TRY(patience.check());
+    if (!paths_) return public_error(paths_.error());
+    auto result = operation(client_, patience.until());
+    if (!result) return explain(result.error(), patience);
+    if constexpr (std::is_void_v<Value>) {
+      return {};
+    } else {
+      return std::move(*result);
+    }
+  }
+
+  const client::Client& client() const { return client_; }
 
   // For a failure that has no caller. It runs the program's code.
   void report(const Error& error) const;
 
  private:
-  Result<client::Connection> dial(const Patience& patience);
+  Error explain(const berth::Error& error, const Patience& patience) const;
 
   const std::function<void(const Error&)> on_error_;
   const berth::Result<io::Paths> paths_;
 
-  std::mutex mutex_;
-  std::optional<client::Dialer> dialer_;  // The first that connected, which knows the journal.
-  std::vector<client::Connection> idle_;
+  const client::Client client_;
 };
 
 // One subscription to a session's events, each once and in order. For one thread at a time.
@@ -80,17 +80,12 @@ class Feed {
 
   Result<> open(const Patience& patience);
   // not_found after the event that says that the session was deleted.
-  Result<Event> next(const Patience& patience);
-  // Returns once the daemon knows. Destroying it unsubscribes too, by hanging up.
-  void unsubscribe();
+  Result<api::Event> next(const Patience& patience);
+  void close() { follower_.close(); }
 
  private:
   std::shared_ptr<Link> link_;
-  std::string session_;
-  std::optional<std::int64_t> cursor_;
-  std::string owner_;
-  std::optional<client::Connection> connection_;
-  Json subscription_;
+  client::Follower follower_;
   bool deleted_ = false;
 };
 

@@ -1,6 +1,6 @@
 #include <berth/session.h>
-#include <fmt/format.h>
 
+#include "api/message_watch.h"
 #include "sdk/binding.h"
 
 namespace berth::sdk {
@@ -32,9 +32,11 @@ struct Waiting {
   Result<Event> find() {
     const Patience patience(wait, detached);
     while (true) {
-      auto event = feed->next(patience);
-      if (!event || matches(*event)) return event;
-      const auto ended = event->as<TurnEnded>();
+      auto next = feed->next(patience);
+      SDK_TRY(next);
+      Event event = public_event(std::move(*next));
+      if (matches(event)) return event;
+      const auto ended = event.as<TurnEnded>();
       if (fail_on_error && ended && ended->error) return *ended->error;
     }
   }
@@ -52,71 +54,12 @@ struct Waiting {
 
 namespace {
 
-constexpr int kHistoryPageEvents = 2000;
-
-// Follows one message to the end of its turn.
-class TurnWatch {
- public:
-  explicit TurnWatch(std::string message) : message_(std::move(message)) {}
-
-  // Gives the result once it is known.
-  std::optional<Result<Reply>> take(const Event& event) {
-    if (event.data["message"].text() == message_) {
-      if (auto tracked = track(event); !tracked) return tracked.error();
-    }
-    if (!is_own(event) || !event.subagent.empty()) return std::nullopt;
-    if (auto item = event.as<ItemCompleted>();
-        item && item->kind == ItemKind::text && !item->text.empty()) {
-      reply_.text = std::move(item->text);
-    }
-    const auto ended = event.as<TurnEnded>();
-    if (!ended) return std::nullopt;
-    if (ended->error) return *ended->error;
-    reply_.outcome = ended->outcome;
-    reply_.usage = ended->usage;
-    return reply_;
-  }
-
-  bool is_own(const Event& event) const {
-    return !reply_.turn.empty() && event.turn == reply_.turn;
-  }
-
- private:
-  Result<> track(const Event& event) {
-    const MessageChanged change = MessageChanged::from(event.data);
-    if (change.state == MessageState::rejected) return problem(ErrorKind::agent, event);
-    if (!reply_.turn.empty()) return {};
-    if (event.type == TurnStarted::kType || change.state == MessageState::delivered) {
-      reply_.turn = event.data["turn"].is_null() ? event.turn : event.data["turn"].text();
-    }
-    // One that is held until some time will run by itself.
-    const bool held = change.state == MessageState::held && event.data["until"].is_null();
-    if (held || change.state == MessageState::withdrawn ||
-        change.state == MessageState::unconfirmed) {
-      return problem(ErrorKind::conflict, event);
-    }
-    return {};
-  }
-
-  Error problem(ErrorKind kind, const Event& event) const {
-    const std::string state = event.data["state"].text();
-    const std::string reason = event.data["reason"].text();
-    return {kind,
-            fmt::format("message {} is {}{}{}{}", message_, state, reason.empty() ? "" : ": ",
-                        reason, state == "held" ? "; the method queue/resume runs it" : ""),
-            state};
-  }
-
-  std::string message_;
-  Reply reply_;
-};
-
 void listen(Feed& feed, const Listener& listener, const Patience& patience,
             const detail::Link& link) {
   auto event = feed.next(patience);
   for (; event; event = feed.next(patience)) {
     try {
-      listener(*event);
+      listener(detail::public_event(std::move(*event)));
     } catch (...) {
       link.report({ErrorKind::internal, "a listener threw: " + detail::exception_text()});
     }
@@ -185,13 +128,34 @@ Result<Reply> Session::stream(std::string_view text, const Listener& listener,
   // From just before the message, so it has the events that came ahead of the reply, and those of
   // a send that is replayed.
   Feed feed(binding_->link(), id(), sent->seq);
-  TurnWatch watch(sent->message);
+  api::MessageWatch watch(sent->message);
+  std::optional<std::string> last_text;
   while (true) {
-    const auto event = feed.next(patience);
-    SDK_TRY(event);
-    auto result = watch.take(*event);
-    if (listener && watch.is_own(*event)) listener(*event);
-    if (result) return std::move(*result);
+    auto next = feed.next(patience);
+    SDK_TRY(next);
+    const berth::Result<> followed = watch.take(*next);
+    const bool is_own = watch.is_in_turn(*next);
+    const Event event = detail::public_event(std::move(*next));
+    if (listener && is_own) listener(event);
+    if (!followed) {
+      Error error = detail::public_error(followed.error());
+      if (error.detail == "held") error.message += "; the method queue/resume runs it";
+      return error;
+    }
+    if (!is_own || !event.subagent.empty()) continue;
+    if (auto item = event.as<ItemCompleted>();
+        item && item->kind == ItemKind::text && !item->text.empty()) {
+      last_text = std::move(item->text);
+    }
+    if (const auto ended = event.as<TurnEnded>()) {
+      if (ended->error) return *ended->error;
+      Reply reply;
+      reply.turn = watch.turn();
+      reply.outcome = ended->outcome;
+      reply.text = std::move(last_text);
+      reply.usage = ended->usage;
+      return reply;
+    }
   }
 }
 
@@ -230,25 +194,19 @@ Result<Waiter> Session::wait_for(Predicate matches, const WaitForOptions& option
 }
 
 Result<std::vector<Event>> Session::history(const HistoryOptions& options, const Wait& wait) const {
-  const Patience patience(wait, binding_->detached());
   std::vector<Event> history;
-  std::int64_t after = options.after;
-  for (bool more = true; more && history.size() < options.limit;) {
-    const auto page = binding_->link()->call(
-        "event/read", {{"session", id()}, {"after", after}, {"limit", kHistoryPageEvents}},
-        patience);
-    SDK_TRY(page);
-    for (const Json& entry : (*page)["events"].items()) {
-      after = entry["seq"].integer().value_or(after);
-      const std::string type = entry["type"].text();
-      const bool belongs = type == MessageAccepted::kType || type == MessageChanged::kType ||
-                           type == ItemCompleted::kType;
-      if (!belongs || history.size() == options.limit) continue;
-      // A copy, since a part would keep the whole page alive.
-      history.push_back(detail::read_event(detail::Wire::wrap(detail::Wire::unwrap(entry))));
-    }
-    more = (*page)["more"].boolean().value_or(false);
-  }
+  const auto keep = [&](api::Event& event) {
+    const bool belongs = event.is<api::events::MessageAccepted, api::events::MessageChanged,
+                                  api::events::ItemCompleted>();
+    if (belongs && history.size() < options.limit)
+      history.push_back(detail::public_event(std::move(event)));
+    return history.size() < options.limit;
+  };
+  SDK_TRY(
+      binding_->link()->run<void>(Patience(wait, binding_->detached()),
+                                  [&](const client::Client& client, const client::Until& until) {
+                                    return client.read(id(), {.after = options.after}, keep, until);
+                                  }));
   return history;
 }
 

@@ -7,6 +7,22 @@
 
 namespace berth::sdk {
 
+// The installed headers cannot include the API's, so they repeat its names.
+static_assert(MessageAccepted::kType == api::events::MessageAccepted::kType);
+static_assert(MessageChanged::kType == api::events::MessageChanged::kType);
+static_assert(TurnStarted::kType == api::events::TurnStarted::kType);
+static_assert(TurnEnded::kType == api::events::TurnEnded::kType);
+static_assert(ItemStarted::kType == api::events::ItemStarted::kType);
+static_assert(ItemUpdated::kType == api::events::ItemUpdated::kType);
+static_assert(ItemDelta::kType == api::events::ItemDelta::kType);
+static_assert(ItemCompleted::kType == api::events::ItemCompleted::kType);
+static_assert(AskOpened::kType == api::events::AskOpened::kType);
+static_assert(AskResolved::kType == api::events::AskResolved::kType);
+static_assert(ToolCalled::kType == api::events::ToolCalled::kType);
+static_assert(ToolSettled::kType == api::events::ToolSettled::kType);
+static_assert(SessionChanged::kType == api::events::SessionChanged::kType);
+static_assert(Notice::kType == api::events::Notice::kType);
+
 // These enumerators are named as on the wire.
 BOOST_DESCRIBE_ENUM(ErrorKind, internal, invalid, not_found, conflict, stale, busy, unsupported,
                     too_large, not_stored, agent)
@@ -160,15 +176,14 @@ Error public_error(const berth::Error& error) {
           error.what};
 }
 
-Event read_event(const Json& event) {
-  const std::chrono::milliseconds time(event["time"].integer().value_or(0));
-  return {.seq = event["seq"].integer().value_or(0),
-          .time = std::chrono::system_clock::time_point(time),
-          .session = event["session"].text(),
-          .turn = event["turn"].text(),
-          .subagent = event["subagent"].text(),
-          .type = event["type"].text(),
-          .data = event["data"]};
+Event public_event(api::Event event) {
+  return {.seq = event.seq,
+          .time = std::chrono::system_clock::time_point(std::chrono::milliseconds(event.time)),
+          .session = std::move(event.session),
+          .turn = event.turn.value_or(""),
+          .subagent = std::move(event.subagent),
+          .type = std::move(event.type),
+          .data = Wire::wrap(std::move(event.data))};
 }
 
 SessionInfo read_session(const Json& session) {

@@ -5,7 +5,7 @@
 
 #include <berth/client.h>
 
-#include "base/json.h"
+#include "api/events.h"
 
 // Returns the error of a failed public Result from the enclosing function.
 #define SDK_TRY(...)                            \
@@ -24,7 +24,7 @@ struct Wire {
 
 Error public_error(const berth::Error& error);
 
-Event read_event(const Json& event);
+Event public_event(api::Event event);
 SessionInfo read_session(const Json& session);
 Sent read_sent(const Json& sent);
 

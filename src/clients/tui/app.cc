@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <condition_variable>
-#include <cstdlib>
-#include <set>
 
 #include "base/text.h"
-#include "bridges/link.h"
+#include "connection/workers.h"
 #include "io/socket.h"
 #include "io/system.h"
 #include "tui/chat.h"
+#include "tui/feed.h"
 #include "tui/picker.h"
 #include "tui/terminal.h"
 
@@ -22,15 +21,8 @@ namespace {
 
 // Past it, whoever posts waits.
 constexpr std::size_t kMaxLetters = 64;
-constexpr std::size_t kMaxIdleClients = 2;
-constexpr std::size_t kRecentEvents = 600;
-// Events that come this close together make one frame.
-constexpr Millis kBatchMillis = 25;
-constexpr std::size_t kMaxBatchEvents = 2000;
 // An Esc that nothing follows for this long is the key.
 constexpr Millis kEscapeMillis = 50;
-constexpr Millis kFirstRetryMillis = 500;
-constexpr Millis kLastRetryMillis = 15'000;
 // How long leaving waits for the replies that are still owed.
 constexpr Millis kLeaveMillis = 2000;
 
@@ -69,164 +61,8 @@ class Mailbox {
   std::vector<Letter> letters_;
 };
 
-// Runs `work` with an Until that comes when `stop` does.
-template <class Work>
-std::invoke_result_t<Work, client::Until> until_stopped(const std::stop_token& stop, Work work) {
-  auto pipe = io::make_pipe();
-  BERTH_TRY(pipe);
-  const std::stop_callback wake(stop, [&] { pipe->write = {}; });
-  return work(client::Until{.readable = {pipe->read.get()}});
-}
-
-// As in "~/src".
-std::string from_home(std::string folder) {
-  const char* variable = std::getenv("HOME");
-  const std::string home = variable != nullptr ? variable : "";
-  if (!home.empty() && (folder + "/").starts_with(home + "/")) folder.replace(0, home.size(), "~");
-  return folder;
-}
-
-// What a host has to say since its last news.
-struct News {
-  std::vector<Json> events;
-  bool has_earlier_events = false;
-  std::vector<Snapshot> sessions;
-  std::vector<std::string> removed;
-  std::string problem;
-};
-
-// Follows one session with its events, or else all of a host's sessions. After a failure it goes on
-// from where it was.
-class Feed {
- public:
-  Feed(std::size_t index, const cli::Host& host, std::string session)
-      : index_(index),
-        prefix_(host.prefix()),
-        client_(host.client.another()),
-        session_(std::move(session)) {}
-
-  Result<> run(const client::Until& until, const std::function<void(News)>& tell) {
-    for (Millis delay = 0; !until.has_come();) {
-      Result<> result = !follower_ ? start(until) : delay > 0 ? probe(until) : gather(until);
-      if (result) result = refresh(until);
-      if (!result) news_.problem = result.error().message;
-      tell(std::exchange(news_, {}));
-      delay = result ? 0 : std::clamp(2 * delay, kFirstRetryMillis, kLastRetryMillis);
-      if (delay > 0) static_cast<void>(client::pause(delay, until));
-    }
-    return {};
-  }
-
- private:
-  Result<> start(const client::Until& until) {
-    if (!session_.empty()) return start_session(until);
-    const auto listing = client_.call("session/list", {{"all", true}}, until);
-    BERTH_TRY(listing);
-    for (const Json& session : View(*listing)["sessions"].items()) BERTH_TRY(add(session, until));
-    follower_ = client_.follow("", View(*listing)["seq"].integer().value_or(0), "",
-                               {"session.changed", "session.seen", "session.deleted",
-                                "message.accepted", "message.changed", "turn.started", "turn.ended",
-                                "item.completed", "ask.opened", "ask.resolved"});
-    return {};
-  }
-
-  Result<> start_session(const client::Until& until) {
-    const Array types{"message.accepted", "message.changed", "turn.started",   "turn.ended",
-                      "item.started",     "item.updated",    "item.completed", "ask.opened",
-                      "ask.resolved",     "notice"};
-    const auto page = client_.call(
-        "event/read",
-        {{"session", session_}, {"before", kLastSeq}, {"limit", kRecentEvents}, {"types", types}},
-        until);
-    BERTH_TRY(page);
-    // An item that is still open has its text in its deltas, so the follower starts at the first.
-    std::map<std::string_view, std::int64_t> open;
-    const auto events = View(*page)["events"].items();
-    for (const View event : events) {
-      const std::string_view item = event["data"]["item"].text();
-      if (event["type"].text() == "item.started") open[item] = event["seq"].integer().value_or(0);
-      if (event["type"].text() == "item.completed") open.erase(item);
-    }
-    std::int64_t after = View(*page)["seq"].integer().value_or(0);
-    for (const auto& [item, seq] : open) after = std::min(after, seq);
-    for (const Json& event : events) {
-      if (View(event)["seq"].integer() <= after) news_.events.push_back(event);
-    }
-    news_.has_earlier_events = View(*page)["more"].is_true();
-    follower_ = client_.follow(session_, after);
-    changed_.insert(session_);
-    return {};
-  }
-
-  Result<> probe(const client::Until& until) {
-    BERTH_TRY(client_.call("hello", {}, until));
-    return {};
-  }
-
-  Result<> gather(client::Until until) {
-    for (std::size_t count = 0; count < kMaxBatchEvents; ++count) {
-      auto event = follower_->next(until);
-      if (!event && client::is_cut_short(event.error())) break;
-      BERTH_TRY(event);
-      if (count == 0) until = until.within(kBatchMillis);
-      if (session_.empty() || !View(*event)["type"].text().starts_with("item.")) {
-        changed_.insert(View(*event)["session"].string());
-      }
-      if (!session_.empty()) news_.events.push_back(std::move(*event));
-    }
-    return {};
-  }
-
-  Result<> refresh(const client::Until& until) {
-    for (; !changed_.empty(); changed_.erase(changed_.begin())) {
-      const std::string& id = *changed_.begin();
-      const auto added =
-          client_.call("session/get", {{"session", id}}, until).and_then([&](const Json& session) {
-            return add(session, until);
-          });
-      if (!added && added.error().what != "session") return added;
-      if (!added) news_.removed.push_back(id);
-    }
-    return {};
-  }
-
-  Result<> add(const Json& session, const client::Until& until) {
-    Snapshot snapshot{index_, prefix_, session};
-    if (prefix_.empty()) snapshot.session.as_object()["cwd"] = from_home(snapshot["cwd"].string());
-    const Object params{{"session", snapshot["id"].text()}};
-    if (snapshot.count("asks") > 0) {
-      const auto listing = client_.call("ask/list", params, until);
-      BERTH_TRY(listing);
-      for (const Json& ask : View(*listing)["asks"].items()) snapshot.asks.push_back(ask);
-    }
-    if (snapshot.count("queued") + snapshot.count("held") > 0) {
-      const auto listing = client_.call("queue/list", params, until);
-      BERTH_TRY(listing);
-      for (const View message : View(*listing)["messages"].items()) {
-        const View text = message[message["displayText"] ? "displayText" : "text"];
-        snapshot.messages.push_back(Object{{"message", message["message"].text()},
-                                           {"state", message["state"].text()},
-                                           {"text", headline(text.text(), kKiB)}});
-      }
-    }
-    news_.sessions.push_back(std::move(snapshot));
-    return {};
-  }
-
-  // Beyond any event's, and exact in every reader of JSON.
-  static constexpr std::int64_t kLastSeq = (std::int64_t{1} << 53) - 1;
-
-  std::size_t index_;
-  std::string prefix_;
-  client::Client client_;
-  std::string session_;
-  std::optional<client::Follower> follower_;
-  std::set<std::string> changed_;  // The sessions to read again.
-  News news_;
-};
-
 // A new session gets its machine's environment, and its folder is taken as a shell there would.
-Result<Json> perform(client::Client& client, Call call, const client::Until& until) {
+Result<Json> perform(const client::Client& client, Call call, const client::Until& until) {
   if (call.method == "account/list") return client.call(call.method, call.params, until);
   if (call.method == "session/create") {
     const auto found = client.place(until);
@@ -248,10 +84,7 @@ Result<Json> perform(client::Client& client, Call call, const client::Until& unt
 class App {
  public:
   App(Start start, Terminal& terminal, io::Pipe bell)
-      : start_(std::move(start)),
-        terminal_(terminal),
-        mailbox_(std::move(bell)),
-        idle_clients_(start_.hosts.size()) {}
+      : start_(std::move(start)), terminal_(terminal), mailbox_(std::move(bell)) {}
 
   Result<> run() {
     if (start_.session.is_null()) {
@@ -293,9 +126,7 @@ class App {
             },
             stop);
       };
-      const auto ran =
-          until_stopped(stop, [&](const auto& until) { return feed.run(until, tell); });
-      if (!ran) tell({.problem = ran.error().message});
+      feed.run(stop, tell);
     });
   }
 
@@ -319,7 +150,7 @@ class App {
     chat_->update(session);
     chat_feed_ = follow(session.host, id, [this, number = session.number()](News& news) {
       if (news.has_earlier_events) chat_->note_earlier_events();
-      for (const Json& event : news.events) chat_->add(event);
+      for (const api::Event& event : news.events) chat_->add(event);
       for (Snapshot& changed : news.sessions) chat_->update(std::move(changed));
       chat_->set_link(news.problem);
       if (news.removed.empty()) return;
@@ -375,25 +206,17 @@ class App {
 
   void make_calls() {
     for (Call& call : std::exchange(calls_, {})) {
-      auto& idle = idle_clients_[call.host];
-      if (idle.empty()) {
-        idle.push_back(std::make_shared<client::Client>(start_.hosts[call.host].client.another()));
-      }
-      const auto client = std::move(idle.back());
-      idle.pop_back();
       const std::uint64_t number = ++call_count_;
       owed_[number] = call.typed;
-      const auto settle = [=, this, &idle, on_reply = call.on_reply](const Result<Json>& reply) {
+      const auto settle = [=, this, on_reply = call.on_reply](const Result<Json>& reply) {
         owed_.erase(number);
-        if (idle.size() < kMaxIdleClients) idle.push_back(client);
         on_reply(reply);
       };
       // Messages arrive in the order in which they were typed. A Stop waits for nothing.
       const std::string order =
           call.method == "message/send" ? View(call.params["session"]).string() : "";
       const auto started = workers_.run_in_order(order, [=, this](const std::stop_token& stop) {
-        const auto reply =
-            until_stopped(stop, [&](const auto& until) { return perform(*client, call, until); });
+        const auto reply = perform(start_.hosts[call.host].client, call, {stop});
         mailbox_.post([settle, reply] { settle(reply); }, stop);
       });
       if (!started) settle(fail(started.error()));
@@ -407,9 +230,8 @@ class App {
   Millis last_input_ = 0;
   Calls calls_;
   std::optional<Picker> picker_;
-  std::map<std::string, Chat> chats_;  // Those that were left hold only a draft.
-  Chat* chat_ = nullptr;               // The one on screen.
-  std::vector<std::vector<std::shared_ptr<client::Client>>> idle_clients_;  // By host.
+  std::map<std::string, Chat> chats_;          // Those that were left hold only a draft.
+  Chat* chat_ = nullptr;                       // The one on screen.
   std::map<std::uint64_t, std::string> owed_;  // What was typed for each call with no reply yet.
   std::uint64_t call_count_ = 0;
   std::optional<Millis> leave_by_;
@@ -417,7 +239,7 @@ class App {
   // Last, so that they end first.
   std::vector<std::jthread> host_feeds_;
   std::jthread chat_feed_;
-  bridges::Workers workers_;
+  client::Workers workers_;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ void Chat::drop_panel() {
 
 void Chat::leave() {
   drop_panel();
-  history_ = {};
+  scrollback_ = {};
   has_earlier_events_ = false;
   top_.reset();
   problem_.clear();
@@ -68,7 +68,7 @@ void Chat::press(const Key& key, Millis steady) {
     const View message = View(session_.messages.back())["message"];
     make(session_.bind("message/withdraw", {{"message", message.text()}}), {"Withdrawn."});
   } else if (name == "ctrl-o") {
-    history_.toggle_folding();
+    scrollback_.toggle_folding();
     top_.reset();
   } else if (name == "ctrl-c") {
     notice_ = {"Esc stops the turn. Ctrl-Q leaves, and the work goes on."};
@@ -128,7 +128,7 @@ Hints Chat::hints() const {
   if (is_working) keys.insert(keys.end(), {{"^S", "steer"}, {"Esc", "stop"}});
   if (!session_.messages.empty()) keys.push_back({"^X", "withdraw"});
   keys.insert(keys.end(), {{"^J", "new line"},
-                           {"^O", history_.is_folded() ? "unfold" : "fold"},
+                           {"^O", scrollback_.is_folded() ? "unfold" : "fold"},
                            {"PgUp", "scroll"},
                            {"^Q", "leave"}});
   return keys;
@@ -161,7 +161,7 @@ Frame Chat::draw_foot(const Style& style, std::size_t rows, Millis steady) {
 }
 
 Frame Chat::draw(const Style& style, std::size_t rows, Time now) {
-  const std::size_t total = history_.lay_out(style);
+  const std::size_t total = scrollback_.lay_out(style);
   Frame foot = draw_foot(style, rows, now.steady);
   page_rows_ = rows - std::min(rows, foot.lines.size() + 2);
   last_top_ = total - std::min(total, page_rows_);
@@ -175,7 +175,7 @@ Frame Chat::draw(const Style& style, std::size_t rows, Time now) {
   Frame frame{.lines = {render_header(style), rule(style, earlier, Ink::dim)},
               .title = fmt::format("{}{} {} - berth", session_.is("asking") ? "? " : "",
                                    session_.number(), session_.title())};
-  append(frame.lines, history_.rows(top, page_rows_));
+  append(frame.lines, scrollback_.rows(top, page_rows_));
   set_foot(frame, foot, rows);
   if (!top_ && total > 0 && session_["unread"].is_true()) {
     session_.session.as_object()["unread"] = false;

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "tui/ask_panel.h"
-#include "tui/history.h"
 #include "tui/screen.h"
+#include "tui/scrollback.h"
 
 namespace berth::tui {
 
@@ -19,7 +19,7 @@ class Chat {
 
   // It needs one before it is drawn.
   void update(Snapshot session);
-  void add(View event) { history_.add(event); }
+  void add(const api::Event& event) { scrollback_.add(event); }
   // There are events before the first one added.
   void note_earlier_events() { has_earlier_events_ = true; }
   // Why the session cannot be reached, or empty once it can.
@@ -44,7 +44,7 @@ class Chat {
   Calls& calls_;
   Snapshot session_;
   std::string problem_;
-  History history_;
+  Scrollback scrollback_;
   bool has_earlier_events_ = false;
   std::optional<std::size_t> top_;  // Unset while it keeps to the end.
   std::size_t last_top_ = 0;

@@ -16,15 +16,7 @@ constexpr std::size_t kMaxFormRows = 5;
 constexpr std::size_t kMaxNumberDigits = 9;
 constexpr std::size_t kGapColumns = 2;
 
-// In the order in which they are listed.
-enum Group : std::uint8_t { kAsking, kUnread, kWorking, kResting, kClosed };
-
-Group group_of(const Snapshot& session) {
-  if (session.is("asking")) return kAsking;
-  if (session.is_unread()) return kUnread;
-  if (session.is("closed")) return kClosed;
-  return session.is("idle") || session.is("parked") ? kResting : kWorking;
-}
+using api::Attention;
 
 std::string latest_of(const Snapshot& session) {
   if (!session.asks.empty()) return subject_of(session.asks.front());
@@ -86,9 +78,7 @@ void Picker::update(Snapshot session) {
   }
   row.words = to_lower(fmt::format("{} {} {}", fmt::join(row.cells, " "), session["name"].text(),
                                    session["cwd"].text()));
-  const Group group = group_of(session);
-  row.rank = {group, group <= kUnread ? session.count("changed") : 0, session.host,
-              session.count("number")};
+  row.rank = {session.count("rank"), session.host, session.count("number")};
   row.session = std::move(session);
   if (id == previewed_ && preview_ && !preview_->is_open_in(row.session)) preview_.reset();
   if (panel_ && id == order_[index_] && !panel_->is_open_in(row.session)) {
@@ -162,7 +152,7 @@ void Picker::jump() {
   for (std::size_t step = 1; step <= order_.size(); ++step) {
     const std::size_t index = (index_ + step) % order_.size();
     const auto row = rows_.find(order_[index]);
-    if (row == rows_.end() || group_of(row->second.session) > kUnread) continue;
+    if (row == rows_.end() || row->second.session.attention() > Attention::unread) continue;
     index_ = index;
     return;
   }
@@ -387,7 +377,7 @@ void Picker::arrange() {
   const std::string filter = to_lower(trim(filter_.text()));
   std::vector<const std::pair<const Id, Row>*> listed;
   for (const auto& entry : rows_) {
-    const bool is_hidden = std::get<0>(entry.second.rank) == kClosed && !shows_closed_;
+    const bool is_hidden = entry.second.session.attention() == Attention::closed && !shows_closed_;
     if (!is_hidden && contains(entry.second.words, filter)) listed.push_back(&entry);
   }
   std::ranges::sort(listed, [](auto* a, auto* b) { return a->second.rank < b->second.rank; });
@@ -432,8 +422,9 @@ Picker::Widths Picker::fit_columns(std::size_t columns) const {
 }
 
 std::string Picker::render_header(const Style& style) const {
-  std::array<std::size_t, kClosed + 1> counts{};
-  for (const auto& [id, row] : rows_) ++counts.at(static_cast<std::size_t>(std::get<0>(row.rank)));
+  std::array<std::size_t, static_cast<std::size_t>(Attention::closed) + 1> counts{};
+  for (const auto& [id, row] : rows_)
+    ++counts.at(static_cast<std::size_t>(row.session.attention()));
   constexpr std::array kWords{"asking", "unread", "working", "idle", "closed"};
   constexpr std::array kInks{Ink::yellow, Ink::green, Ink::cyan, Ink::dim, Ink::dim};
   std::string header = style.paint(Ink::bold, "  berth");
@@ -452,7 +443,7 @@ std::string Picker::render_row(const Style& style, const Widths& widths, const I
   const auto found = rows_.find(id);
   if (found == rows_.end()) return clip(style, "removed", Ink::dim);
   const Snapshot& session = found->second.session;
-  const bool needs_you = group_of(session) <= kUnread;
+  const bool needs_you = session.attention() <= Attention::unread;
   const bool is_selected = id == order_[index_];
   const bool is_faint = session.is("closed") || !links_[id.first].value_or("").empty();
   const Ink strong = needs_you ? Ink::bold : Ink::plain;
@@ -610,8 +601,9 @@ Frame Picker::draw_foot(const Style& style, std::size_t rows, Millis steady) {
 Frame Picker::draw(const Style& style, std::size_t rows, Time now) {
   arrange();
   const Frame foot = draw_foot(style, rows, now.steady);
-  const auto asking = std::ranges::count_if(
-      rows_, [](const auto& entry) { return std::get<0>(entry.second.rank) == kAsking; });
+  const auto asking = std::ranges::count_if(rows_, [](const auto& entry) {
+    return entry.second.session.attention() == Attention::asking;
+  });
   Frame frame{.lines = {render_header(style)},
               .title = asking == 0 ? "berth" : fmt::format("berth: {} asking", asking)};
   for (std::size_t host = 0; host < links_.size(); ++host) {

@@ -61,7 +61,7 @@ class Picker {
     Cells cells;
     Widths widths{};
     std::string words;  // What a filter searches.
-    std::tuple<int, Millis, std::size_t, std::int64_t> rank;
+    std::tuple<std::int64_t, std::size_t, std::int64_t> rank;
   };
 
   struct Form {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
+#include "api/results.h"
 #include "tui/input.h"
 #include "tui/layout.h"
 
@@ -38,7 +38,11 @@ struct Snapshot {
     return cwd.substr(cwd.rfind('/') + 1) + "/";
   }
 
-  bool is_unread() const { return (*this)["unread"].is_true() && (is("idle") || is("parked")); }
+  api::Attention attention() const {
+    return enum_named<api::Attention>((*this)["attention"].text())
+        .value_or(api::Attention::resting);
+  }
+  bool is_unread() const { return attention() == api::Attention::unread; }
 
   // Its status or, until someone has looked, how its turn ended.
   std::string status() const { return (*this)[is_unread() ? "lastOutcome" : "status"].string(); }

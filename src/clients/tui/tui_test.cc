@@ -26,6 +26,11 @@ Snapshot session_of(int number, std::string_view status, const Object& more = {}
                  {"status", status},
                  {"generation", 1}};
   merge(session, more);
+  using enum api::Attention;
+  const api::Attention attention = status == "idle"
+                                       ? (more.contains("unread") ? unread : resting)
+                                       : enum_named<api::Attention>(status).value_or(working);
+  merge(session, {{"attention", name_of(attention)}, {"rank", static_cast<int>(attention)}});
   return {.session = session};
 }
 
@@ -306,8 +311,7 @@ TEST_F(ChatTest, ARefusedMessageComesBackBeforeTheNext) {
 
 TEST_F(ChatTest, StaysWhereItWasScrolledToAndIsSeenOnlyAtTheEnd) {
   const auto notice = [&](int number) {
-    screen->add(
-        Json(Object{{"type", "notice"}, {"data", {{"text", fmt::format("<{}>", number)}}}}));
+    screen->add({.type = "notice", .data = Object{{"text", fmt::format("<{}>", number)}}});
   };
   for (int number = 0; number < 50; ++number) notice(number);
   type("\x1b[5~");

@@ -43,11 +43,6 @@ std::string waiting_in(View session) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-int rank_of(View session) {
-  if (session["status"].text() == "asking") return 0;
-  return session["status"].text() == "closed" ? 2 : 1;
-}
-
 std::string pending_in(View session) {
   const View pending = session["pending"];
   std::vector<std::string> parts;
@@ -112,6 +107,13 @@ std::string handle_of(View session) {
   return needs_no_quotes ? host_prefix(session) + std::string(name) : number_of(session);
 }
 
+std::string label_of(const api::ItemFields& item) {
+  if (!item.command.empty()) return "$ " + item.command;
+  if (!item.title.empty()) return item.title;
+  if (!item.name.empty()) return item.name;
+  return item.kind == api::ItemKind::plan ? "Plan" : std::string(name_of(item.kind));
+}
+
 std::string list_of(View words) {
   std::string list;
   for (const View word : words.items()) list.append(list.empty() ? "" : ", ").append(word.text());
@@ -157,7 +159,7 @@ std::string until_in(View message) {
 std::string render_sessions(const Style& style, View sessions, Millis now) {
   std::vector<View> sorted(sessions.items().begin(), sessions.items().end());
   std::ranges::sort(sorted, {}, [](View s) {
-    return std::tuple(rank_of(s), s["host"].text(), count_of(s["number"]));
+    return std::tuple(count_of(s["rank"]), s["host"].text(), count_of(s["number"]));
   });
   std::vector<Row> rows;
   rows.reserve(sorted.size());

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/json.h"
+#include "api/events.h"
 #include "base/time.h"
 #include "terminal/display.h"
 
@@ -12,6 +12,9 @@ namespace berth::cli {
 // What to type for a session, or for the session of a listed ask: its name, or else its number.
 // Not a line.
 std::string handle_of(View session);
+
+// What an item does, as in "$ make". It is the agent's text, and may have many lines.
+std::string label_of(const api::ItemFields& item);
 
 // With commas between. Not lines.
 std::string list_of(View words);
@@ -29,7 +32,7 @@ std::string describe_limit(View limit);
 // As in " until 2030-01-31 12:00" for a message that waits for a quota, and otherwise empty.
 std::string until_in(View message);
 
-// Those that need an answer come first.
+// In the daemon's order of who needs a person most.
 std::string render_sessions(const Style& style, View sessions, Millis now);
 // `parent` is what to call the session that it was forked from, if any.
 std::string render_session(const Style& style, View session, const std::string& parent, Millis now);

@@ -277,11 +277,16 @@ Result<T> decode(View from, UnknownKeys unknown = UnknownKeys::ignore) {
   return value;
 }
 
-// For what a newer daemon may have sent: a member that does not fit keeps its default.
+// Sets the members that `from` has. One that does not fit, as from a newer daemon, stays as it is.
+template <class T>
+void overlay(T& value, View from) {
+  codec::Reader(UnknownKeys::ignore, true).read(from, value);
+}
+
 template <class T>
 T decode_leniently(View from) {
   T value{};
-  codec::Reader(UnknownKeys::ignore, true).read(from, value);
+  overlay(value, from);
   return value;
 }
 

@@ -2,49 +2,39 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
-#include "base/text.h"
+#include "api/transcript.h"
 
 namespace berth::daemon {
 namespace {
 
+namespace events = api::events;
+
 class Collector {
  public:
-  void take(const journal::EventRow& event, View data) {
-    if (event.type.starts_with("message.")) {
-      take_message(data);
-    } else if (event.type == "item.completed" && !event.turn.empty()) {
-      Object fields = data.object();
-      for (const char* key : {"item", "kind", "text", "status"}) fields.erase(key);
+  void take(const api::Event& event) {
+    const api::Change change = transcript_.take(event);
+    // A message that opens a turn may yet fail to reach the agent.
+    if (change.message != nullptr && !change.message->turn.empty() &&
+        change.message->state == api::MessageState::delivered) {
+      open_.entries.push_back({.text = change.message->shown()});
+    }
+    if (const api::ItemEntry* item = change.item; item != nullptr && item->status && event.turn) {
+      Object fields = encode_object<api::ItemFields>(*item);
+      for (const char* key : {"item", "kind"}) fields.erase(key);
       open_.entries.push_back(
-          {enum_named<core::ItemKind>(data["kind"].text()).value_or(core::ItemKind::other),
-           data["text"].string(), std::move(fields),
-           enum_named<core::ItemStatus>(data["status"].text())
-               .value_or(core::ItemStatus::completed),
-           std::string(event.subagent)});
-    } else if (event.type == "turn.ended") {
-      open_.outcome =
-          enum_named<core::Outcome>(data["outcome"].text()).value_or(core::Outcome::lost);
-      if (data["error"]) open_.fault = decode<core::Fault>(data["error"]).value_or(core::Fault{});
-      open_.mark = data["mark"].text();
-      if (!open_.mark.empty()) inheritance.mark = open_.mark;
-      inheritance.turns.push_back(std::exchange(open_, {}));
+          {item->kind, item->text, std::move(fields), *item->status, item->subagent});
+    }
+    if (auto end = event.as<events::TurnEnded>()) {
+      if (!end->mark.empty()) inheritance.mark = end->mark;
+      inheritance.turns.push_back(
+          {std::exchange(open_.entries, {}), end->outcome, end->error, end->mark});
     }
   }
 
   Inheritance inheritance;
 
  private:
-  void take_message(View data) {
-    const std::string id = data["message"].string();
-    const std::string_view state = data["state"].text();
-    if (data["text"]) waiting_[id] = data[data["displayText"] ? "displayText" : "text"].text();
-    if (state == "delivered") open_.entries.push_back({.text = waiting_[id]});
-    if (!is_one_of(state, {"queued", "held", "sent"})) waiting_.erase(id);
-  }
-
-  std::map<std::string, std::string> waiting_;
+  api::Transcript transcript_;
   core::PastTurn open_;
 };
 
@@ -57,12 +47,15 @@ Result<Inheritance> inherit(journal::Journal& journal, std::int64_t number,
   bool has_last = false;
   BERTH_TRY(journal.read({.number = number}, [&](const journal::EventRow& event) {
     if (has_last) {
-      collector.inheritance.is_all = event.type != "turn.ended";
+      collector.inheritance.is_all = event.type != events::TurnEnded::kType;
       return collector.inheritance.is_all;
     }
-    if (event.type == "item.delta") return true;
-    collector.take(event, parse_json(event.data).value_or(Json()));
-    has_last = event.type == "turn.ended" && event.turn == last_turn;
+    if (event.type == events::ItemDelta::kType) return true;
+    collector.take({.turn = api::or_null(std::string(event.turn)),
+                    .subagent = std::string(event.subagent),
+                    .type = std::string(event.type),
+                    .data = parse_stored_json(event.data).value_or(Json())});
+    has_last = event.type == events::TurnEnded::kType && event.turn == last_turn;
     bytes += event.data.size();
     return bytes <= kMaxInheritedBytes;
   }));

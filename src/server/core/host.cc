@@ -150,8 +150,9 @@ Result<const HostCall*> Session::find_call(const std::string& id, bool relayed) 
     return fail(ErrorKind::conflict,
                 fmt::format("call {} has already ended; the log shows how", id));
   }
-  return not_found("call", fmt::format("no call {} waits for this answer; use the id from {}",
-                                       fit_note(id), relayed ? "agent.requested" : "tool.called"));
+  return not_found(
+      "call", fmt::format("no call {} waits for this answer; use the id from {}", fit_note(id),
+                          relayed ? events::AgentRequested::kType : events::ToolCalled::kType));
 }
 
 Session::Verdict Session::on(const AnswerTool& answer, const std::string&) {

@@ -1,4 +1,4 @@
-// Turns one session's events into text for a person, as they come.
+// Prints one session's transcript for a person, as its events come.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +8,12 @@
 #include <string>
 #include <string_view>
 
-#include "base/json.h"
+#include "api/transcript.h"
 #include "terminal/display.h"
 
 namespace berth::cli {
 
-class Transcript {
+class Printer {
  public:
   enum class Stream : std::uint8_t {
     reply,     // The agent's text, and nothing else.
@@ -28,31 +28,21 @@ class Transcript {
 
   using Write = std::function<void(Stream, std::string_view)>;
 
-  Transcript(Options options, Write write);
+  Printer(Options options, Write write);
 
   // The events may start anywhere, and an item's deltas may be missing.
-  void render(View event);
+  void render(const api::Event& event);
 
   // Ends a line that is still open.
   void finish();
 
  private:
-  // An open item. The daemon limits their number and size.
-  struct Item {
-    bool seen_start = false;
-    Json fields = Object{};
-    std::string text;     // What its deltas have shown.
-    std::string heading;  // As last shown.
-  };
-
-  void render_own(View event);
-  void render_indented(View event);
-  void render_message(View event);
-  void render_start(View data);
-  void render_item(std::string_view type, View data);
-  void render_prose(const std::string& id, Item& item, std::string_view type, View data);
-  void render_work(const std::string& id, Item& item, bool completed);
-  void show_message(const std::string& id, std::string_view verb);
+  void render_own(const api::Event& event);
+  void render_indented(const api::Event& event);
+  void render_start(const api::events::TurnStarted& start);
+  void render_message(const api::Event& event, const api::Change& change);
+  void render_prose(const api::Change& change);
+  void render_work(const api::ItemEntry& item);
 
   void write_lines(std::string_view lines);
   void write_prose(const std::string& id, Stream stream, std::string_view text);
@@ -60,10 +50,10 @@ class Transcript {
 
   Options options_;
   Write write_;
-  std::unique_ptr<Transcript> subagents_;  // Writes through `write_`, indented.
-  std::map<std::string, Item> items_;
-  std::map<std::string, std::string> waiting_;  // The text of messages that have not run yet.
-  std::string last_item_;                       // The item that wrote last, if it was one.
+  std::unique_ptr<Printer> subagents_;  // Writes through `write_`, indented.
+  api::Transcript transcript_;
+  std::map<std::string, std::string> headings_;  // Of the open items, as last shown.
+  std::string last_item_;                        // The item that wrote last, if it was one.
   bool reply_line_open_ = false;
   bool progress_line_open_ = false;
   bool is_blank_ = true;

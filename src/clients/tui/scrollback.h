@@ -2,10 +2,10 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <string>
+#include <variant>
 
-#include "base/json.h"
+#include "api/transcript.h"
 #include "base/limits.h"
 #include "tui/layout.h"
 
@@ -16,10 +16,10 @@ inline constexpr std::size_t kMaxBlocks = 1000;
 // Of a longer text only the end is kept. `berth log` has the rest.
 inline constexpr std::size_t kMaxBlockBytes = 64 * kKiB;
 
-class History {
+class Scrollback {
  public:
   // The events may start anywhere, and an item's deltas may be missing.
-  void add(View event);
+  void add(const api::Event& event);
 
   // Folded, a tool call is one row, and reasoning and long diffs show only in part.
   bool is_folded() const { return is_folded_; }
@@ -30,26 +30,31 @@ class History {
   Lines rows(std::size_t first, std::size_t count) const;
 
  private:
-  struct Block {
-    std::string kind;  // An item's kind, "message", or the type of the event.
-    std::string item;
-    Json fields = Object{};
+  struct Said {
     std::string text;
-    bool is_cut = false;
+  };
+  struct Decided {
+    Json resolution;
+    std::string subject;
+  };
+  using Content =
+      std::variant<Said, api::ItemEntry, Decided, api::events::TurnEnded, api::events::Notice>;
+
+  struct Block {
+    Content content;
     bool is_indented = false;
+    bool is_cut = false;
     std::optional<Lines> rows;
   };
 
-  Block& push(std::string_view kind, View event);
-  void add_item(View event);
-  void add_message(View event);
+  Block& push(Content content, const api::Event& event);
+  void add_item(const api::Event& event, const api::ItemEntry& item);
+  void add_message(const api::Event& event, const api::Change& change);
   Lines render(const Style& style, const Block& block) const;
-  Lines render_work(const Style& style, const Block& block) const;
+  Lines render_work(const Style& style, const api::ItemEntry& item) const;
 
+  api::Transcript transcript_;
   std::deque<Block> blocks_;
-  // Until they run or are resolved. The daemon limits the number of both.
-  std::map<std::string, std::string> messages_;
-  std::map<std::string, std::string> asks_;
   std::size_t columns_ = 0;
   bool is_folded_ = true;
 };

@@ -1,4 +1,4 @@
-#include "cli/transcript.h"
+#include "cli/printer.h"
 
 #include <gtest/gtest.h>
 
@@ -8,15 +8,16 @@ namespace {
 class Screen {
  public:
   explicit Screen(bool as_log)
-      : transcript_({.shows_messages = as_log, .shares_a_screen = as_log},
-                    [this](Transcript::Stream stream, std::string_view text) {
-                      all += text;
-                      if (stream == Transcript::Stream::reply) reply += text;
-                    }) {}
+      : printer_({.shows_messages = as_log, .shares_a_screen = as_log},
+                 [this](Printer::Stream stream, std::string_view text) {
+                   all += text;
+                   if (stream == Printer::Stream::reply) reply += text;
+                 }) {}
 
   void event(std::string_view type, std::string_view data, const Json& turn = "t1") {
-    transcript_.render(
-        Json(Object{{"type", type}, {"turn", turn}, {"data", parse_json(data).value()}}));
+    printer_.render({.turn = api::or_null(View(turn).string()),
+                     .type = std::string(type),
+                     .data = parse_json(data).value()});
   }
 
   void text(std::string_view type, std::string_view text) {
@@ -27,10 +28,10 @@ class Screen {
   std::string reply;
 
  private:
-  Transcript transcript_;
+  Printer printer_;
 };
 
-TEST(Transcript, StreamsTextOnceAndKeepsProgressOutOfTheReply) {
+TEST(Printer, StreamsTextOnceAndKeepsProgressOutOfTheReply) {
   Screen screen(false);
   screen.text("item.started", "");
   screen.text("item.delta", "Hel");
@@ -42,7 +43,7 @@ TEST(Transcript, StreamsTextOnceAndKeepsProgressOutOfTheReply) {
   EXPECT_EQ(screen.reply, "Hello\\x1b!\n");
 }
 
-TEST(Transcript, MarksARunOfPastTurnsOnce) {
+TEST(Printer, MarksARunOfPastTurnsOnce) {
   Screen screen(true);
   for (const char* text : {"one", "two"}) {
     screen.event("message.accepted",
@@ -57,21 +58,21 @@ TEST(Transcript, MarksARunOfPastTurnsOnce) {
             "── in this session\n> three\n");
 }
 
-TEST(Transcript, ShowsTheWholeTextWhenItsDeltasWerePruned) {
+TEST(Printer, ShowsTheWholeTextWhenItsDeltasWerePruned) {
   Screen screen(true);
   screen.text("item.started", "");
   screen.text("item.completed", "Hello");
   EXPECT_EQ(screen.all, "Hello\n");
 }
 
-TEST(Transcript, StartsInTheMiddleOfAnItemWithoutRepeatingIt) {
+TEST(Printer, StartsInTheMiddleOfAnItemWithoutRepeatingIt) {
   Screen screen(true);
   screen.text("item.delta", "ab");
   screen.text("item.completed", "ab ab");
   EXPECT_EQ(screen.all, "ab\n");
 }
 
-TEST(Transcript, ShowsTextAgainThatTheAgentRewrote) {
+TEST(Printer, ShowsTextAgainThatTheAgentRewrote) {
   Screen screen(true);
   screen.text("item.started", "");
   screen.text("item.delta", "draft");
@@ -79,7 +80,7 @@ TEST(Transcript, ShowsTextAgainThatTheAgentRewrote) {
   EXPECT_EQ(screen.all, "draft\nfinal\n");
 }
 
-TEST(Transcript, ShowsAMessageWhereItRunsAndAsItWasEdited) {
+TEST(Printer, ShowsAMessageWhereItRunsAndAsItWasEdited) {
   Screen screen(true);
   screen.event("message.accepted", R"({"message":"m2","state":"queued","text":"old"})");
   screen.event("message.changed", R"({"message":"m2","state":"queued","text":"new\nlines"})");
@@ -89,7 +90,7 @@ TEST(Transcript, ShowsAMessageWhereItRunsAndAsItWasEdited) {
   EXPECT_EQ(screen.all, "── t1 completed · 3 out\n\n> new\n> lines\n");
 }
 
-TEST(Transcript, PutsAToolsResultUnderItsOwnHeading) {
+TEST(Printer, PutsAToolsResultUnderItsOwnHeading) {
   Screen screen(true);
   screen.event("item.started", R"({"item":"i1","kind":"tool","command":"make"})");
   screen.event("ask.resolved", R"({"ask":"a1","decision":"allow","by":"policy"})");

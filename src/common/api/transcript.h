@@ -1,0 +1,75 @@
+// Folds one session's events into the entries of its transcript. It keeps only the entries that
+// are still open, and the daemon limits their number and size.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "api/events.h"
+
+namespace berth::api {
+
+struct MessageEntry : Message {
+  // It will never reach the agent, or nobody knows whether it did.
+  bool is_dropped() const { return state > MessageState::delivered; }
+
+  bool has_text = false;  // False if it was accepted before the first event.
+  std::string turn;       // The one that it opened or joined.
+  std::string reason;     // For its state.
+};
+
+struct ItemEntry : ItemFields {
+  std::string text;
+  std::optional<ItemStatus> status;  // None while it is open.
+  std::string turn;
+  std::string subagent;
+  std::int64_t seq = 0;  // Of its first event, as is the time.
+  Millis time = 0;
+  bool has_start = false;  // False if it began before the first event.
+};
+BERTH_DESCRIBE(ItemEntry, (ItemFields), (), (text, status))
+
+struct AskEntry : events::AskOpened {
+  std::optional<events::AskResolved> resolution;
+};
+
+// What one event did to a transcript. It holds until the next event.
+struct Change {
+  // A message stands where it runs, and not where it was accepted, which may be in another's turn.
+  enum class Arrival : std::uint8_t { none, opens_turn, joins_turn };
+
+  const MessageEntry* message = nullptr;
+  Arrival arrival = Arrival::none;
+
+  const ItemEntry* item = nullptr;
+  std::string_view added;     // The end of the item's text that is new.
+  bool is_rewritten = false;  // The earlier text is void, and `added` is all of it.
+
+  const AskEntry* ask = nullptr;
+};
+
+class Transcript {
+ public:
+  // The events may start anywhere, and an item's deltas may be missing.
+  Change take(const Event& event);
+
+  const std::map<std::string, ItemEntry>& open_items() const { return items_; }
+
+ private:
+  Change take_message(const Event& event, std::string id);
+  Change take_item(const Event& event);
+  Change take_ask(const Event& event);
+
+  std::map<std::string, MessageEntry> messages_;
+  std::map<std::string, ItemEntry> items_;
+  std::map<std::string, AskEntry> asks_;
+  // Those that the last event closed.
+  MessageEntry closed_message_;
+  ItemEntry closed_item_;
+  AskEntry closed_ask_;
+};
+
+// The types of event that make a transcript. Deltas only make it sooner.
+std::vector<std::string> transcript_types();
+
+}  // namespace berth::api
