@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { AppClient } from "../support/app-server.mjs";
 import { assertMatches } from "../support/match.mjs";
-import { scenario } from "../support/scenario.mjs";
+import { beginTurn, scenario } from "../support/scenario.mjs";
 import { Feed } from "../support/wait.mjs";
 
 const GENERIC = ["--dialect", "generic"];
@@ -46,6 +46,8 @@ onBridge("bad calls are refused, and the connection stays usable", [], async (co
   await refuses("thread/start", { dynamicTools: [{}] }, { message: /^dynamicTools/ });
   await refuses("turn/start", { threadId, input: [] }, { code: -32602 });
   await refuses("turn/start", { threadId, input, effort: "high" }, { message: /^effort/ });
+  const approvalPolicy = "untrusted";
+  await refuses("turn/start", { threadId, input, approvalPolicy }, { message: /^approvalPolicy/ });
   await refuses("turn/start", { threadId: "none", input }, { message: /not found/ });
   await refuses("turn/steer", { threadId, input }, { message: "no active turn to steer" });
   await refuses("turn/interrupt", { threadId, turnId: "1.t1" }, { message: /no active turn/ });
@@ -203,7 +205,46 @@ onBridge("silence denies an approval", [...GENERIC, "--ask-timeout", "0.1"], asy
     const error = { code: -32603 };
     await client.told("approval/resolved", { requestId: request.id, decision: "deny", error });
     assert.equal(await ask.decision(), "deny");
+    await (await berth.session(threadId)).event("ask.resolved", { by: "timeout" });
   }
+});
+
+onBridge("a stricter approval policy is applied or refused", [], async (context) => {
+  const { berth, fake, client } = context;
+  const approvalPolicy = "untrusted";
+  const held = fake.hold("thread/start");
+  const beginning = client.begin({ approvalPolicy });
+  const start = await held.arrived();
+  assertMatches(start.params, { approvalPolicy });
+  start.proceed();
+  const threadId = await beginning;
+  assertMatches(await client.call("thread/resume", { threadId }), { approvalPolicy });
+  await client.call("turn/start", { threadId, approvalPolicy, input: [{ text: "Go" }] });
+
+  const other = AppClient.spawn(berth, await berth.fake("acp"));
+  await other.call("initialize");
+  assertMatches(await other.request("thread/start", { approvalPolicy }), {
+    error: { message: /^approvalPolicy/ },
+  });
+  await other.close();
+});
+
+onBridge("a cancel in another client's turn only denies its ask", [], async (context) => {
+  const { berth, fake, client } = context;
+  const session = await berth.session(await client.begin());
+  const { sent, turn } = await beginTurn(session, fake);
+  turn.command("make").ask();
+  const { id } = await client.told("item/commandExecution/requestApproval");
+  client.write({ id, result: { decision: "cancel" } });
+  assertMatches(await session.event("ask.resolved"), { data: { decision: "deny", by: "client" } });
+  turn.end();
+  await session.completes(sent);
+
+  const turnId = await client.send(session.id, "Mine");
+  (await fake.nextTurn()).command("own").ask();
+  const own = await client.told("item/commandExecution/requestApproval", { turnId });
+  client.write({ id: own.id, result: { decision: "cancel" } });
+  await client.told("turn/completed", { turn: { id: turnId, status: "interrupted" } });
 });
 
 scenario("an ask outlives its client, and is shown to those that come later", async (berth) => {

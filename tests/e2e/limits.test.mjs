@@ -208,11 +208,13 @@ capped("subscriptions and clients are refused past their limits", async ({ berth
   await assert.rejects(client.call("event/subscribe"), BUSY);
   client.close();
   const clients = [];
-  for (let n = 0; n < 2048; n++) await berth.client().then((one) => clients.push(one));
-  assertMatches(await clients.at(-1).strays.next("a refusal"), { error: { data: BUSY } });
-  clients.forEach((one) => one.close());
-  const isServed = async () => (await berth.client()).call("hello").catch(() => false);
-  await eventually("a free place", isServed);
+  for (let n = 0; n < 2048 + 512; n++) await berth.client().then((one) => clients.push(one));
+  const last = clients.at(-1);
+  await assert.rejects(last.call("event/subscribe"), BUSY);
+  await assert.rejects(last.call("session/seen", { session: 1 }), BUSY);
+  await eventually("the oldest guest to be hung up on", () => clients[2047].socket.destroyed);
+  clients.slice(0, -1).forEach((one) => one.close());
+  await eventually("a free place", () => last.call("event/subscribe").catch(() => false));
 });
 
 capped("1,000 notifications wait, and 16 run", async ({ berth, session, fake }) => {

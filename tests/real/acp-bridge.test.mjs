@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Editor } from "../support/editor.mjs";
 import { assertMatches } from "../support/match.mjs";
@@ -12,12 +12,13 @@ import {
   edit,
   gate,
   plan,
+  propose,
   question,
   run,
   say,
   think,
 } from "../support/model/script.mjs";
-import { BUILTIN, CODEX } from "../support/real-agents.mjs";
+import { BUILTIN, CLAUDE, CODEX, COPILOTS } from "../support/real-agents.mjs";
 import { withRealAgents } from "../support/scenario.mjs";
 import { patiently } from "../support/wait.mjs";
 
@@ -162,7 +163,9 @@ withEditor(
     await session.event("message.accepted", { attachments: [{ path }] });
 
     const withForms = await start({ elicitation: { form: {} } });
-    await withForms.request("session/resume", { sessionId, ...place });
+    assertMatches(await withForms.request("session/resume", { sessionId, ...place }), {
+      modes: { currentModeId: "plan" },
+    });
     (await withForms.nextAsk()).reply({ action: "accept", content: { answer: "Teal" } });
     await choosing;
     const request = await model.sees("Teal");
@@ -170,3 +173,28 @@ withEditor(
     await withForms.close();
   },
 );
+
+withEditor([CLAUDE, COPILOTS[1]], "plan mode ends when the plan is approved", async (context) => {
+  const { model, row, editor, opened, session, sessionId } = context;
+  await editor.request("session/set_mode", { sessionId, modeId: "plan" });
+  assertMatches(await session.get(), { mode: "plan" });
+  const pause = gate();
+  model.on("Plan", [pause, propose("Build it")], [say("Approved")]);
+  const planning = editor.prompt(sessionId, "Plan");
+  await pause.reached();
+  // Claude Code shows the plan that is in a file of its choice.
+  const [path] =
+    /\/[^ "]*\/plans\/[\w-]+\.md/.exec(JSON.stringify(model.requests.items[0].body)) ?? [];
+  if (path) {
+    fs.mkdirSync(dirname(path), { recursive: true });
+    fs.writeFileSync(path, "Build it");
+  }
+  pause.release();
+  (await editor.nextAsk()).choose("allow_once");
+  await planning;
+  assert.equal(row.isPlanning(model.requests.items[0]), true);
+  await editor.update({ currentModeId: opened.modes.currentModeId });
+  assert.equal((await session.get()).mode, undefined);
+  await editor.prompt(sessionId, "Onward");
+  assert.equal(row.isPlanning(await model.sees("Onward")), false);
+});

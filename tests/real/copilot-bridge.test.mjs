@@ -257,7 +257,7 @@ withCopilotSdk(
 withCopilotSdk(
   [CODEX],
   "what cannot be honoured is refused",
-  async ({ berth, model, start, open }) => {
+  async ({ berth, model, env, start, open }) => {
     const client = start();
     for (const config of [
       { hooks: { onSessionStart() {} } },
@@ -284,7 +284,7 @@ withCopilotSdk(
     assert.deepEqual([(await berth.json(["ls"])).length, fs.readdirSync(berth.cwd)], [1, []]);
     assert.match(JSON.stringify(model.requests.items[0].body), /walrus/);
     assert.ok((await client.listModels()).length > 0);
-    assertMatches(await berth.cli(["--remote"], { program: BERTH_COPILOT }), {
+    assertMatches(await berth.cli(["--remote"], { program: BERTH_COPILOT, env }), {
       status: 2,
       stderr: /--remote/,
     });

@@ -13,8 +13,9 @@ Seat::Seat(Link& link, rpc::Peer& peer, View session, bool has_forms)
       peer_(peer),
       session_(session["id"].string()),
       number_(session["number"].integer().value_or(0)),
-      seq_(session["seq"].integer().value_or(0)),
-      has_forms_(has_forms) {}
+      has_forms_(has_forms),
+      first_mode_(session["modes"].at(0).string()),
+      mode_(session["mode"].string()) {}
 
 Seat::~Seat() {
   workers_.stop();
@@ -33,14 +34,15 @@ void Seat::show(const std::vector<Object>& updates) {
 }
 
 Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
+  auto open = link_.request(session_, api::ListAsks{}, stop);
+  BERTH_TRY(open);
+  seq_ = open->seq;
+  open_asks_ = std::move(open->asks);
   BERTH_TRY(link_.read(
       session_, 0, seq_,
       [&](View event) {
         const std::vector<Object> updates = updates_.translate(event);
         if (replays) show(updates);
-        const View data = event["data"];
-        if (event["type"].text() == "ask.opened") open_asks_[data["ask"].string()] = event.json();
-        if (event["type"].text() == "ask.resolved") open_asks_.erase(data["ask"].string());
       },
       stop));
   const std::vector<Object> held = updates_.go_live();
@@ -49,7 +51,7 @@ Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
 }
 
 void Seat::follow() {
-  for (const auto& [id, ask] : std::exchange(open_asks_, {})) on_ask(ask);
+  for (const api::OpenAsk& ask : std::exchange(open_asks_, {})) on_ask(opening_of(ask));
   watch_ = link_.watch({.session = session_,
                         .after = seq_,
                         .on_event = [this](View event) { on_event(event); },
@@ -67,30 +69,24 @@ Result<> Seat::prompt(const Json& id, View params, const std::stop_token& stop) 
   const std::scoped_lock lock(mutex_);
   if (prompt_)
     return fail(ErrorKind::busy, "this session has a prompt open; wait for it, or cancel it");
-  put(*message, "mode", mode_);
   const auto sent = change("message/send", std::move(*message), stop);
   BERTH_TRY(sent);
   prompt_ = {id, View(*sent)["message"].string()};
   return {};
 }
 
-void Seat::cancel(const std::stop_token& stop) {
+void Seat::cancel(const std::stop_token& stop, std::string_view turn) {
   std::unique_lock lock(mutex_);
-  const std::string waiting = prompt_ && prompt_->turn.empty() ? prompt_->message : "";
+  if (!prompt_ || (!turn.empty() && turn != prompt_->turn)) return;
+  const api::Cancel cancel{{prompt_->message}};
   lock.unlock();
-  // It may be queued behind another client's turn.
-  if (!waiting.empty()) (void)change("message/withdraw", {{"message", waiting}}, stop);
-  (void)change("turn/stop", {}, stop);
+  (void)link_.request(session_, cancel, stop);
 }
 
-std::string Seat::mode() {
-  const std::scoped_lock lock(mutex_);
-  return mode_;
-}
-
-void Seat::set_mode(std::string mode) {
-  const std::scoped_lock lock(mutex_);
-  mode_ = std::move(mode);
+void Seat::on_mode(const std::string& mode) {
+  if (std::exchange(mode_, mode) == mode) return;
+  show({{{"sessionUpdate", "current_mode_update"},
+         {"currentModeId", mode.empty() ? first_mode_ : mode}}});
 }
 
 void Seat::on_event(View event) {
@@ -103,6 +99,7 @@ void Seat::on_event(View event) {
   if (type == "ask.resolved") {
     if (const auto ask = asks_.extract(data["ask"].string())) ask.mapped().request_stop();
   }
+  if (type == api::events::SessionChanged::kType) on_mode(data["mode"].string());
   if (prompt_) watch_prompt(event);
 }
 
@@ -163,11 +160,10 @@ void Seat::put_ask(View event, const std::stop_token& stop) {
   // With the editor gone, it stays open.
   if (!reply && is_one_of(reply.error().what, {"stop", "peer"})) return;
   const Json given = reply.value_or(Json());
-  // It means that the turn is cancelled, and a denial ahead of the Stop would let the agent go on.
-  if (View(given)["outcome"]["outcome"].text() == "cancelled") {
-    (void)change("turn/stop", {{"turn", event["turn"].text()}}, stop);
-    return;
-  }
+  // An editor that cancels its prompt says this of every ask, so another client's stays open. A
+  // denial ahead of the Stop would let the agent go on.
+  if (View(given)["outcome"]["outcome"].text() == "cancelled")
+    return cancel(stop, event["turn"].text());
   Object answer = is_approval ? decision_from(given) : answers_from(given, questions.size());
   answer["ask"] = ask["ask"].text();
   (void)change("ask/answer", std::move(answer), stop);

@@ -28,10 +28,8 @@ class Seat {
 
   // The response follows when the message's turn ends.
   Result<> prompt(const Json& id, View params, const std::stop_token& stop);
-  void cancel(const std::stop_token& stop);
-
-  std::string mode();
-  void set_mode(std::string mode);
+  // Its own prompt, and nothing else. With `turn`, only if the prompt opened that.
+  void cancel(const std::stop_token& stop, std::string_view turn = {});
 
   Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
 
@@ -44,6 +42,7 @@ class Seat {
 
   void show(const std::vector<Object>& updates);
   void on_event(View event);
+  void on_mode(const std::string& mode);
   void watch_prompt(View event);
   void end_prompt(const Object& response);
   void on_ask(View event);
@@ -53,15 +52,16 @@ class Seat {
   rpc::Peer& peer_;
   std::string session_;
   std::int64_t number_;
-  std::int64_t seq_;
+  std::int64_t seq_ = 0;
   bool has_forms_;
   Updates updates_;
-  std::map<std::string, Json> open_asks_;  // Until `follow`.
+  std::vector<api::OpenAsk> open_asks_;  // Until `follow`.
+  std::string first_mode_;
+  std::string mode_;
   std::map<std::string, std::stop_source> asks_;
 
   std::mutex mutex_;  // Held across a send, so that its events wait for its id.
   std::optional<Prompt> prompt_;
-  std::string mode_;
 
   Workers workers_;
   std::jthread watch_;

@@ -38,9 +38,14 @@ class Server {
       return peer_.refuse_method(message);
     }
     const std::string id = message["params"]["sessionId"].string();
-    const Result<> begun = workers_.run_in_order(id, [this, request = message.json()](Stop stop) {
-      if (const Result<> served = dispatch(request, stop); !served) refuse(request, served.error());
-    });
+    const bool is_urgent = is_one_of(method, {"session/cancel", "session/close"});
+    const Result<> begun = workers_.run_in_order(
+        id,
+        [this, request = message.json()](Stop stop) {
+          if (const Result<> served = dispatch(request, stop); !served)
+            refuse(request, served.error());
+        },
+        is_urgent ? Urgency::urgent : Urgency::usual);
     if (!begun) refuse(message, begun.error());
   }
 
@@ -76,10 +81,10 @@ class Server {
     }
     if (method != "session/set_config_option") {
       const std::string option(method.substr(std::string_view("session/set_").size()));
-      BERTH_TRY(configure(*seat, id, option, params[option + "Id"].string(), stop));
+      BERTH_TRY(configure(*seat, option, params[option + "Id"].string(), stop));
       return reply(request, Object{});
     }
-    auto settings = configure(*seat, id, params["configId"].text(), params["value"].string(), stop);
+    auto settings = configure(*seat, params["configId"].text(), params["value"].string(), stop);
     if (settings) settings->erase("modes");
     return reply(request, settings);
   }
@@ -170,7 +175,7 @@ class Server {
     BERTH_TRY(seat->catch_up(request["method"].text() == "session/load", stop));
     keep(*id, seat);
     described.wait();
-    Object result = settings_of(*seat, *session);
+    Object result = settings_of(*session);
     result["sessionId"] = *id;
     BERTH_TRY(reply(request, result));
     seat->follow();
@@ -188,33 +193,26 @@ class Server {
     });
   }
 
-  Object settings_of(Seat& seat, View session) {
+  Object settings_of(View session) {
     std::vector<api::Model> modes;
     for (const View mode : session["modes"].items())
       modes.push_back({mode.string(), mode.string()});
-    std::string mode = seat.mode();
+    std::string mode = session["mode"].string();
     if (mode.empty() && !modes.empty()) mode = modes.front().id;
     const bool is_own = session["agent"].json() == settings_.at("agent");
     return replies::settings_reply(mode, modes, session["model"].text(),
                                    is_own ? models_ : std::vector<api::Model>{});
   }
 
-  Result<Object> configure(Seat& seat, const std::string& id, std::string_view option,
-                           const std::string& value, Stop stop) {
+  Result<Object> configure(Seat& seat, std::string_view option, const std::string& value,
+                           Stop stop) {
     if (option != "mode" && option != "model")
       return fail(ErrorKind::invalid, "there is no such option; set mode or model");
-    const auto session = option == "model" ? seat.change("session/update", {{"model", value}}, stop)
-                                           : link_.call("session/get", {{"session", id}}, stop);
+    const auto session = seat.change(api::Update::kMethod.name, {{option, value}}, stop);
+    if (!session && option == "mode" && session.error().kind == ErrorKind::unsupported)
+      return fail(ErrorKind::invalid, session.error().message);
     BERTH_TRY(session);
-    if (option == "mode") {
-      const View modes = View(*session)["modes"];
-      if (std::ranges::count(modes.items(), Json(value)) == 0) {
-        return fail(ErrorKind::invalid,
-                    "there is no such mode; use one of " + print_json(modes.json()));
-      }
-      seat.set_mode(value);
-    }
-    return settings_of(seat, *session);
+    return settings_of(*session);
   }
 
   Link link_;

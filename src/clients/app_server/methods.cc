@@ -111,6 +111,19 @@ bool is_listed(View session, View filter) {
          contains(to_lower(session["title"].text()), to_lower(filter["searchTerm"].text()));
 }
 
+// Codex's clients match the words of these refusals.
+Result<std::string> turn_to_steer(View session, View params) {
+  if (!session["turn"] || session["status"].text() == "stopping")
+    return fail(ErrorKind::conflict, "no active turn to steer");
+  const std::string active = wire_id(session, session["turn"].text());
+  for (const View named : {params["expectedTurnId"], params["turnId"]}) {
+    if (!named || named.text() == active) continue;
+    return fail(ErrorKind::stale,
+                fmt::format("expected active turn id `{}` but found `{}`", named.text(), active));
+  }
+  return session["turn"].string();
+}
+
 }  // namespace
 
 const std::map<std::string_view, Methods::Method>& Methods::table() {
@@ -197,6 +210,9 @@ Result<> Methods::follow(View thread, const Call& call) {
   const auto found = session(thread, call);
   BERTH_TRY(found);
   const std::string id = View(*found)["id"].string();
+  const std::optional<double> timeout = client_.settings.ask_timeout_seconds;
+  if (const auto own = View(*found)["askTimeout"].number(); timeout && (!own || own > timeout))
+    BERTH_TRY(client_.link.request(id, api::Update{.ask_timeout = timeout}, call.stop));
   const auto fresh = std::make_shared<Subscription>(client_, *found);
   std::unique_lock lock(mutex_);
   if (subscriptions_.size() >= kMaxThreads && !subscriptions_.contains(id)) {
@@ -270,7 +286,8 @@ Result<Object> Methods::creation(const Call& call) {
   }
   const std::string_view policy = params["approvalPolicy"].text();
   const bool is_unconfined = params["sandbox"].text() == "danger-full-access";
-  if (is_one_of(policy, {"never", "on-request", "untrusted"})) rest.erase("approvalPolicy");
+  // Only Codex can ask about more than it does by itself.
+  if (is_one_of(policy, {"never", "on-request"})) rest.erase("approvalPolicy");
   if (policy == "never") create["approvals"] = is_unconfined ? "allow" : "deny";
   if (is_unconfined || client_.is_codex_ui) rest.erase("sandbox");
   BERTH_TRY(check_known(client_, Json(std::move(rest)),
@@ -283,7 +300,11 @@ Result<Object> Methods::creation(const Call& call) {
   }
   put(create, "cwd", params["cwd"]);
   if (params["cwd"].is_string()) create["cwd"] = io::absolute_path(params["cwd"].string());
-  if (params["ephemeral"].is_true()) create["metadata"] = Object{{"ephemeral", true}};
+  Object metadata;
+  if (params["ephemeral"].is_true()) metadata["ephemeral"] = true;
+  if (is_set(params["approvalPolicy"]) && !is_one_of(policy, {"never", "on-request"}))
+    metadata["approvalPolicy"] = params["approvalPolicy"].json();
+  if (!metadata.empty()) create["metadata"] = std::move(metadata);
   if (const auto seconds = client_.settings.ask_timeout_seconds) create["askTimeout"] = *seconds;
   return create;
 }
@@ -336,7 +357,7 @@ Result<> Methods::check_unchanged(View session, const Call& call) const {
     return unsupported("cwd", kFixed);
   }
   const View policy = params["approvalPolicy"];
-  if (policy && (policy.text() == "never") != (approval_policy_of(session) == "never")) {
+  if (policy && policy.json() != approval_policy_of(session)) {
     return unsupported("approvalPolicy", kFixed);
   }
   for (const View effort :
@@ -486,9 +507,9 @@ Result<> Methods::start_turn(const Call& call) {
   const View mode = call.params["collaborationMode"];
   const View model = mode["settings"]["model"];
   BERTH_TRY(set_model(now, model ? model : call.params["model"], call));
-  if (is_set(mode["mode"])) put(*message, "mode", mode["mode"]);
-  // As with Codex, a start during a turn steers it.
-  if (now["turn"] && now["status"].text() != "stopping") (*message)["delivery"] = "steer";
+  if (is_set(mode["mode"]) || now["mode"]) put(*message, "mode", mode["mode"]);
+  // As with Codex, a start during a turn steers it. With no turn, that is to queue it.
+  (*message)["delivery"] = "steer";
   return (*followed)->send(call, std::move(*message), std::nullopt);
 }
 
@@ -500,16 +521,17 @@ Result<> Methods::steer_turn(const Call& call) {
   BERTH_TRY(followed);
   const auto found = session(call.params["threadId"], call);
   BERTH_TRY(found);
-  // Codex's clients match the words of these refusals.
-  if (!View(*found)["turn"]) return fail(ErrorKind::conflict, "no active turn to steer");
-  const std::string active = wire_id(*found, View(*found)["turn"].text());
-  for (const View named : {call.params["expectedTurnId"], call.params["turnId"]}) {
-    if (!named || named.text() == active) continue;
-    return fail(ErrorKind::stale,
-                fmt::format("expected active turn id `{}` but found `{}`", named.text(), active));
-  }
-  (*message)["delivery"] = "steer";
-  return (*followed)->send(call, std::move(*message), Object{{"turnId", active}});
+  const auto turn = turn_to_steer(*found, call.params);
+  BERTH_TRY(turn);
+  merge(*message, {{"delivery", "steer"}, {"ifTurn", *turn}});
+  Result<> sent =
+      (*followed)->send(call, std::move(*message), Object{{"turnId", wire_id(*found, *turn)}});
+  if (sent || sent.error().kind != ErrorKind::stale) return sent;
+  // The turn has ended meanwhile.
+  const auto now = session(call.params["threadId"], call);
+  BERTH_TRY(now);
+  BERTH_TRY(turn_to_steer(*now, call.params));
+  return sent;
 }
 
 Result<> Methods::interrupt_turn(const Call& call) {

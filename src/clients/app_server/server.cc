@@ -34,7 +34,8 @@ class Connection {
   void take_request(Json request);
   void initialize(View request);
   void refuse(const Json& id, const Error& error, int code);
-  Result<> run(const std::string& lane, std::function<void(const std::stop_token&)> work);
+  Result<> run(const std::string& lane, Urgency urgency,
+               std::function<void(const std::stop_token&)> work);
   void finish_work();
 
   Channel& channel_;
@@ -62,7 +63,7 @@ void Connection::finish_work() {
 }
 
 // Work in one lane runs in order. With no lane, it waits for nothing.
-Result<> Connection::run(const std::string& lane,
+Result<> Connection::run(const std::string& lane, Urgency urgency,
                          std::function<void(const std::stop_token&)> work) {
   std::erase_if(lanes_, [](const auto& entry) { return is_ready(entry.second); });
   const std::string key = lane.empty() ? std::to_string(++calls_) : lane;
@@ -70,11 +71,13 @@ Result<> Connection::run(const std::string& lane,
   const auto before = last == lanes_.end() ? std::shared_future<void>() : last->second;
   const auto done = std::make_shared<std::promise<void>>();
   std::shared_future<void> end = done->get_future();
-  BERTH_TRY(workers_.run([before, done, work = std::move(work)](const std::stop_token& stop) {
-    if (before.valid()) before.wait();
-    work(stop);
-    done->set_value();
-  }));
+  BERTH_TRY(workers_.run(
+      [before, done, work = std::move(work)](const std::stop_token& stop) {
+        if (before.valid()) before.wait();
+        work(stop);
+        done->set_value();
+      },
+      urgency));
   lanes_[key] = std::move(end);
   return {};
 }
@@ -95,7 +98,7 @@ void Connection::take(const rpc::Frame& frame) {
     case rpc::Shape::request: return take_request(std::move(*message));
     case rpc::Shape::notification: return;
     case rpc::Shape::response: {
-      const Result<> begun = run("ask " + view["id"].string(),
+      const Result<> begun = run("ask " + view["id"].string(), Urgency::urgent,
                                  [this, response = *message](const std::stop_token& stop) {
                                    methods_.settle(response, stop);
                                  });
@@ -133,10 +136,12 @@ void Connection::take_request(Json request) {
     lane = "thread " + params["threadId"].string();
   }
   if (method == "approval/resolve") lane = "ask " + params["requestId"].string();
+  const bool is_urgent = is_one_of(method, {"turn/interrupt", "approval/resolve"});
   const Result<> begun =
-      run(lane, [this, id, method, request = std::move(request)](const std::stop_token& stop) {
-        methods_.serve(method, {id, View(request)["params"], stop});
-      });
+      run(lane, is_urgent ? Urgency::urgent : Urgency::usual,
+          [this, id, method, request = std::move(request)](const std::stop_token& stop) {
+            methods_.serve(method, {id, View(request)["params"], stop});
+          });
   if (!begun) client_.respond(id, fail(begun.error()));
 }
 

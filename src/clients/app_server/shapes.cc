@@ -146,7 +146,8 @@ std::string api_id(std::string_view wire) { return std::string(wire.substr(wire.
 
 std::string_view or_default(View text) { return text.text().empty() ? kDefault : text.text(); }
 
-std::string_view approval_policy_of(View session) {
+Json approval_policy_of(View session) {
+  if (const View chosen = session["metadata"]["approvalPolicy"]) return chosen.json();
   return is_one_of(session["approvals"].text(), {"allow", "deny"}) ? "never" : "on-request";
 }
 

@@ -19,7 +19,7 @@ std::string wire_id(View session, std::string_view id);
 std::string api_id(std::string_view wire);
 
 std::string_view or_default(View text);
-std::string_view approval_policy_of(View session);
+Json approval_policy_of(View session);
 
 Object status_of(std::string_view status);
 Object thread_of(View session);

@@ -13,15 +13,12 @@ namespace {
 // that waits behind another turn must not hold up the interrupt of that turn.
 constexpr auto kUsualTurnStart = std::chrono::milliseconds(500);
 
-Result<History> replay(Link& link, View session, Transcript& transcript,
-                       const std::function<void(View event)>& also, const std::stop_token& stop) {
+Result<History> replay(Link& link, View session, std::int64_t through, Transcript& transcript,
+                       const std::stop_token& stop) {
   History history;
   const Notify record = std::bind_front(&History::take, &history);
-  const auto take = [&](View event) {
-    transcript.take(event, record);
-    also(event);
-  };
-  BERTH_TRY(link.read(session["id"].string(), 0, session["seq"].integer().value_or(0), take, stop));
+  const auto take = [&](View event) { transcript.take(event, record); };
+  BERTH_TRY(link.read(session["id"].string(), 0, through, take, stop));
   return history;
 }
 
@@ -29,7 +26,7 @@ Result<History> replay(Link& link, View session, Transcript& transcript,
 
 Result<History> read_history(Link& link, View session, const std::stop_token& stop) {
   Transcript transcript(session.json());
-  return replay(link, session, transcript, [](View) {}, stop);
+  return replay(link, session, session["seq"].integer().value_or(0), transcript, stop);
 }
 
 void Client::send(Json message) const {
@@ -65,8 +62,10 @@ void Subscription::refuse_senders(const Error& error) {
 Result<> Subscription::begin(const Call& call,
                              const std::function<Object(const History&)>& result) {
   const std::scoped_lock lock(mutex_);
-  const auto history = replay(client_.link, session_, transcript_,
-                              std::bind_front(&Subscription::track_ask, this), call.stop);
+  const auto open = client_.link.request(View(session_)["id"].string(), api::ListAsks{}, call.stop);
+  BERTH_TRY(open);
+  for (const api::OpenAsk& ask : open->asks) track_ask(opening_of(ask));
+  const auto history = replay(client_.link, session_, open->seq, transcript_, call.stop);
   BERTH_TRY(history);
   client_.respond(call.id, result(*history));
   transcript_.show_open_items(notify_);
@@ -78,7 +77,7 @@ Result<> Subscription::begin(const Call& call,
     notify_("thread/closed", {{"threadId", View(session_)["id"].text()}});
   };
   watch_ = client_.link.watch({.session = View(session_)["id"].string(),
-                               .after = View(session_)["seq"].integer().value_or(0),
+                               .after = open->seq,
                                .on_event = std::bind_front(&Subscription::take, this),
                                .on_failure = on_failure});
   return {};
@@ -112,15 +111,29 @@ Result<> Subscription::send(const Call& call, Object message, std::optional<Obje
   return {};
 }
 
+Result<> Subscription::cancel_own(const Call& call) {
+  api::Cancel cancel;
+  std::unique_lock lock(mutex_);
+  for (const auto& sender : senders_) cancel.messages.push_back(sender.first);
+  if (!own_message_.empty()) cancel.messages.push_back(own_message_);
+  client_.respond(call.id, Object{});
+  lock.unlock();
+  const auto cancelled = client_.link.request(View(session_)["id"].string(), cancel, call.stop);
+  if (!cancelled) warn(cancelled.error().message);
+  return {};
+}
+
+// Another client's turn is stopped only by its id.
 Result<> Subscription::interrupt(const Call& call) {
+  const std::string named = call.params["turnId"].string();
+  if (named.empty()) return cancel_own(call);
   const auto now =
       client_.link.call("session/get", {{"session", View(session_)["id"].text()}}, call.stop);
   BERTH_TRY(now);
   const std::string turn = View(*now)["turn"].string();
   const std::string active = turn.empty() ? "" : wire_id(session_, turn);
-  const std::string named = call.params["turnId"].string();
   std::unique_lock lock(mutex_);
-  const bool is_meant = named.empty() || named == active;
+  const bool is_meant = named == active;
   if (!is_meant && named != interrupted_) {
     // Codex's clients match these words.
     if (turn.empty()) return fail(ErrorKind::conflict, "no active turn to interrupt");
@@ -128,7 +141,7 @@ Result<> Subscription::interrupt(const Call& call) {
                 fmt::format("expected active turn id {} but found {}", named, active));
   }
   client_.respond(call.id, Object{});
-  if (!is_meant || turn.empty()) return {};
+  if (!is_meant) return {};
   interrupted_ = active;
   lock.unlock();
   const auto stopped = change("turn/stop", {{"turn", turn}}, call.stop);
@@ -160,6 +173,10 @@ void Subscription::reply_to_send(View event) {
   }
   const auto sender = senders_.find(data["message"].string());
   if (sender == senders_.end()) return;
+  if (event["type"].text() == api::events::TurnStarted::kType) {
+    own_turn_ = event["turn"].text();
+    own_message_ = sender->first;
+  }
   if (event["turn"]) {
     client_.respond(sender->second,
                     Object{{"turn", turn_of(wire_id(session_, event["turn"].text()))}});
@@ -183,7 +200,6 @@ void Subscription::track_ask(View event) {
     asks_[request].event = event.json();
   } else {
     asks_.erase(request);
-    progressed_.notify_all();
   }
 }
 
@@ -195,25 +211,6 @@ void Subscription::show_ask(const std::string& request) {
   auto [method, params] = request_for(client_.settings.dialect, session_, event, item);
   if (method == "approval/request") notify_("approval/requested", params);
   client_.send(rpc::request(Json(request), method, std::move(params)));
-
-  // The daemon keeps the time for the sessions that were created with this timeout.
-  const std::optional<double> seconds = client_.settings.ask_timeout_seconds;
-  if (!seconds || View(session_)["askTimeout"].number() == seconds) return;
-  const Result<> timed =
-      timers_.run(std::bind_front(&Subscription::time_out, this, request, *seconds));
-  if (!timed) warn(timed.error().message);
-}
-
-void Subscription::time_out(const std::string& request, double seconds,
-                            const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  const auto is_resolved = [&] { return !asks_.contains(request); };
-  if (progressed_.wait_for(lock, stop, std::chrono::duration<double>(seconds), is_resolved) ||
-      stop.stop_requested()) {
-    return;
-  }
-  Ask& ask = asks_.at(request);
-  ask.has_timed_out = answer(ask, {{"decision", "deny"}}, stop).has_value();
 }
 
 void Subscription::show_resolution(View event) {
@@ -227,7 +224,7 @@ void Subscription::show_resolution(View event) {
   }
   params["turnId"] = wire_id(session_, event["turn"].text());
   params["decision"] = generic_decision(data["decision"].text());
-  if (ask->second.has_timed_out || data["by"].text() == "timeout") {
+  if (data["by"].text() == "timeout") {
     params["error"] =
         Object{{"code", rpc::kInternalError}, {"message", "the request timed out unanswered"}};
   }
@@ -264,8 +261,10 @@ void Subscription::settle(View response, const std::stop_token& stop) {
   if (found == asks_.end() || std::exchange(found->second.is_settled, true)) return;
   Ask& ask = found->second;
   const Dialect dialect = client_.settings.dialect;
-  if (dialect == Dialect::codex && response["result"]["decision"].text() == "cancel") {
-    const std::string turn = View(ask.event)["turn"].string();
+  const std::string turn = View(ask.event)["turn"].string();
+  // In another client's turn it is only a denial.
+  if (dialect == Dialect::codex && response["result"]["decision"].text() == "cancel" &&
+      turn == own_turn_) {
     lock.unlock();
     const auto stopped = change("turn/stop", {{"turn", turn}}, stop);
     if (!stopped) warn(stopped.error().message);

@@ -59,11 +59,11 @@ class Subscription {
   struct Ask {
     Json event;
     bool is_settled = false;  // Its request is, and its `ask.resolved` is on the way.
-    bool has_timed_out = false;
   };
 
   Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
   Result<> answer(Ask& ask, Object answer, const std::stop_token& stop);
+  Result<> cancel_own(const Call& call);
   void warn(std::string_view text);
   void take(View event);
   void reply_to_send(View event);
@@ -71,20 +71,20 @@ class Subscription {
   void track_ask(View event);
   void show_ask(const std::string& request);
   void show_resolution(View event);
-  void time_out(const std::string& request, double seconds, const std::stop_token& stop);
 
   Client& client_;
   const Json session_;
   const Notify notify_;
 
   std::mutex mutex_;
-  std::condition_variable_any progressed_;  // An ask has resolved, or a sender has its reply.
+  std::condition_variable_any progressed_;  // A sender has its reply.
   Transcript transcript_;
   std::map<std::string, Ask> asks_;      // The open ones, by the id of their request.
   std::map<std::string, Json> senders_;  // By message, the id of the call that awaits its turn.
+  std::string own_turn_;                 // The last one that a message of this client opened,
+  std::string own_message_;              // and that message.
   std::string interrupted_;              // The last turn that this client stopped.
 
-  Workers timers_;
   std::jthread watch_;
 };
 

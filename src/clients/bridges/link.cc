@@ -1,11 +1,6 @@
 #include "bridges/link.h"
 
 namespace berth::bridges {
-namespace {
-
-constexpr auto kLookEvery = std::chrono::milliseconds(5);
-
-}  // namespace
 
 Result<Json> Link::call(std::string_view method, const Object& params,
                         const std::stop_token& stop) {
@@ -32,15 +27,14 @@ std::jthread Link::watch(Watch watch) {
              watch.on_failure);
 }
 
-Result<Json> await_session(Link& link, const std::string& session,
-                           const std::future<Result<Json>>& change,
-                           const std::function<bool(View session)>& shows,
-                           const std::stop_token& stop) {
-  while (true) {
-    const bool has_reply = change.wait_for(kLookEvery) == std::future_status::ready;
-    Result<Json> current = link.call("session/get", {{"session", session}}, stop);
-    if (has_reply || stop.stop_requested() || (current && shows(*current))) return current;
-  }
+Json opening_of(const api::OpenAsk& ask) {
+  using api::events::AskOpened;
+  return encode(api::Event{.time = ask.time,
+                           .session = ask.session,
+                           .turn = ask.turn,
+                           .subagent = ask.subagent,
+                           .type = std::string(AskOpened::kType),
+                           .data = encode<AskOpened>(ask)});
 }
 
 }  // namespace berth::bridges

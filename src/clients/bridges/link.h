@@ -13,6 +13,7 @@
 namespace berth::bridges {
 
 using client::is_ready;
+using client::Urgency;
 using client::Workers;
 
 // A restart of the daemon is invisible through it. A call that `stop` cuts short may have taken
@@ -23,6 +24,10 @@ class Link {
 
   Result<Json> call(std::string_view method, const Object& params, const std::stop_token& stop);
   Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
+  template <class Params>
+  auto request(std::string_view session, const Params& params, const std::stop_token& stop) {
+    return client_.request(session, params, {stop});
+  }
 
   // Gives each of a session's events after `after`, up to and including `through`.
   Result<> read(const std::string& session, std::int64_t after, std::int64_t through,
@@ -42,10 +47,7 @@ class Link {
   client::Client client_;
 };
 
-// Gives the session once `shows` says that a change has reached it, or that change has its reply.
-Result<Json> await_session(Link& link, const std::string& session,
-                           const std::future<Result<Json>>& change,
-                           const std::function<bool(View session)>& shows,
-                           const std::stop_token& stop);
+// The event that opened it, without `seq`.
+Json opening_of(const api::OpenAsk& ask);
 
 }  // namespace berth::bridges

@@ -59,8 +59,9 @@ Result<Exit> run_show(Context& context) {
 }
 
 Result<Exit> run_set(Context& context) {
-  Object params = given_options(context.arguments(), {"title", "model", "account"});
-  if (params.empty()) return usage_error("name what to change: --title, --model or --account");
+  Object params = given_options(context.arguments(), {"title", "model", "account", "mode"});
+  if (params.empty())
+    return usage_error("name what to change: --title, --model, --account or --mode");
   if (context.arguments().has("--when-idle")) params["whenIdle"] = true;
   const auto session = context.change("session/update", context.change_params(std::move(params)));
   BERTH_TRY(session);
@@ -227,16 +228,18 @@ Group session_commands() {
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
        {.name = "set",
-        .summary = "Change a session's title, model or account",
+        .summary = "Change a session's title, model, account or mode",
         .details =
             "It returns once the change is made. A model or account changes between turns.\n"
             "The conversation moves to the new account; if that fails, it stays on the old one.",
         .operands = {session_operand()},
         .options =
-            Options{{"--title", "TITLE", "What listings and the agent show for it"},
-                    {"--model", "MODEL", "The model for the next turns"},
-                    {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
-                    when_idle_option()} +
+            Options{
+                {"--title", "TITLE", "What listings and the agent show for it"},
+                {"--model", "MODEL", "The model for the next turns"},
+                {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
+                {"--mode", "MODE", "The agent's mode for the next turns, such as plan or default"},
+                when_idle_option()} +
             change_options(),
         .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"},
                      {"berth set api --account work --when-idle", "After its running turn"},

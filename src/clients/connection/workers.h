@@ -1,6 +1,8 @@
 // Threads for a client's calls, since those block.
 #pragma once
 
+#include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <future>
 #include <list>
@@ -20,6 +22,9 @@ bool is_ready(const Future& future) {
   return future.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
+// An urgent piece of work is a Stop, a close or an answer.
+enum class Urgency : std::uint8_t { usual, urgent };
+
 // Runs each piece of work on a thread of its own. Any thread may use it.
 class Workers {
  public:
@@ -28,12 +33,16 @@ class Workers {
   Workers& operator=(const Workers&) = delete;
   ~Workers() { stop(); }
 
-  // busy past kMaxWorkers, and once it has stopped.
-  Result<> run(std::function<void(const std::stop_token& stop)> work);
+  // busy once it has stopped, and past kMaxWorkers. Urgent work has as many again, and past those
+  // waits for one to end.
+  Result<> run(std::function<void(const std::stop_token& stop)> work,
+               Urgency urgency = Urgency::usual);
 
   // It begins once the earlier work with this key has ended. An empty key waits for none.
+  // Only one thread may give work of one key.
   Result<> run_in_order(const std::string& key,
-                        std::function<void(const std::stop_token& stop)> work);
+                        std::function<void(const std::stop_token& stop)> work,
+                        Urgency urgency = Urgency::usual);
 
   // Returns once all work has. Not for a worker to call.
   void stop();
@@ -42,6 +51,8 @@ class Workers {
  private:
   std::stop_source stop_;
   std::mutex mutex_;
+  std::condition_variable_any ended_;
+  std::size_t count_ = 0;  // Of the work that has not ended.
   std::list<std::future<void>> running_;
   std::map<std::string, std::shared_future<void>> latest_;
 };

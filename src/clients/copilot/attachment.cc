@@ -9,6 +9,12 @@
 #include "io/system.h"
 
 namespace berth::bridges::copilot {
+namespace {
+
+// The adapter's name for Copilot's reply to session.create or session.resume.
+constexpr std::string_view kOpened = "session.opened";
+
+}  // namespace
 
 std::shared_ptr<Company> Bridge::company_of(const std::string& session) {
   const std::scoped_lock lock(mutex);
@@ -26,7 +32,8 @@ Attachment::Attachment(Bridge& bridge, rpc::Peer& peer, View session, Wishes wis
       is_native_(session["relay"].is_true()),
       wishes_(wishes),
       company_(bridge.company_of(session_)),
-      events_(session) {
+      events_(session),
+      metadata_(metadata_of(session)) {
   const std::scoped_lock lock(company_->mutex);
   company_->members.push_back(this);
 }
@@ -50,39 +57,39 @@ Result<Json> Attachment::change(std::string_view method, Object params,
   return bridge_.link.change(method, std::move(params), stop);
 }
 
-Result<> Attachment::change_when_idle(Object change, const std::stop_token& stop) {
-  change["whenIdle"] = true;
-  const auto changed = std::make_shared<std::promise<Result<Json>>>();
-  std::future<Result<Json>> result = changed->get_future();
-  BERTH_TRY(workers_.run([this, change, changed](const std::stop_token& closing) {
-    changed->set_value(this->change("session/update", change, closing));
-  }));
-  const auto waits = [&](View session) {
-    return session["pending"]["model"].json() == change["model"];
-  };
-  BERTH_TRY(await_session(bridge_.link, session_, result, waits, stop));
-  if (is_ready(result)) BERTH_TRY(result.get());
-  return {};
+Object Attachment::opened() {
+  Object reply{{"sessionId", id_}};
+  const std::scoped_lock lock(mutex_);
+  for (const char* key : {"workspacePath", "capabilities", "openCanvases"})
+    put(reply, key, View(native_opening_)[key]);
+  return reply;
 }
 
-Result<std::int64_t> Attachment::follow(std::int64_t seq, const std::stop_token& stop) {
+Result<std::int64_t> Attachment::follow(const api::AskList& open, bool adopts,
+                                        const std::stop_token& stop) {
+  const std::int64_t seq = open.seq;
   std::int64_t count = 0;
-  std::map<std::string, std::pair<Json, Object>> open;
+  std::map<std::string, Object> requests;  // Only the history has Copilot's own form of an ask.
+  for (const api::OpenAsk& ask : open.asks) requests[ask.ask] = {};
   BERTH_TRY(bridge_.link.read(
       session_, 0, seq,
       [&](View event) {
         const std::vector<Object> told = events_.translate(event);
         count += std::ranges::count_if(
             told, [](const Object& one) { return !one.contains("ephemeral"); });
+        const std::string_view type = event["type"].text();
         const View data = event["data"];
-        if (event["type"].text() == "ask.opened")
-          open[data["ask"].string()] = {data.json(), told.back()};
-        if (event["type"].text() == "ask.resolved") open.erase(data["ask"].string());
+        if (type == api::events::AskOpened::kType && requests.contains(data["ask"].string()))
+          requests[data["ask"].string()] = told.back();
+        if (type == api::events::AgentNotified::kType && data["method"].text() == kOpened)
+          native_opening_ = data["params"].json();
+        if (type == api::events::TurnStarted::kType && adopts) own_turn_ = data["message"].text();
       },
       stop));
-  for (const auto& [id, ask] : open) {
-    pass_on(ask.second);
-    on_ask(ask.first);
+  owns_unprompted_ = adopts;
+  for (const api::OpenAsk& ask : open.asks) {
+    if (!requests.at(ask.ask).empty()) pass_on(requests.at(ask.ask));
+    on_ask(encode(ask));
   }
   cursor_ = seq;
   watch_ = bridge_.link.watch(
@@ -125,7 +132,10 @@ void Attachment::on_event(View event) {
   if (type == "turn.started") {
     const std::scoped_lock lock(sending_);
     is_own_turn_ = own_messages_.contains(data["message"].string());
-  } else if (type == "message.changed" && !is_one_of(data["state"].text(), {"queued", "held"})) {
+    own_turn_ = is_own_turn_ ? data["message"].text() : "";
+    if (data["message"]) owns_unprompted_ = is_own_turn_;
+  } else if (type == "message.changed" &&
+             !is_one_of(data["state"].text(), {"queued", "held", "sent"})) {
     const std::scoped_lock lock(sending_);
     own_messages_.erase(data["message"].string());
   }
@@ -135,6 +145,13 @@ void Attachment::on_event(View event) {
   // Another program's call is not for this one's handler of the same name.
   const bool is_ours = !data["client"] || data["client"].text() == bridge_.client;
   if (is_ours) std::ranges::for_each(told, [this](const Object& one) { pass_on(one); });
+  if (type == api::events::AgentNotified::kType) on_notified(data);
+  if (type == api::events::SessionChanged::kType) {
+    metadata_.as_object()["modifiedTime"] = date_of(event["time"].integer().value_or(0));
+    put(metadata_.as_object(), "summary", data["title"]);
+    peer_.notify("session.lifecycle",
+                 Object{{"type", "session.updated"}, {"sessionId", id_}, {"metadata", metadata_}});
+  }
   if (type == "agent.requested" && is_ours) on_request(data);
   if (type == "ask.opened" && !data["automatic"].is_true()) on_ask(data);
   if (type == "ask.resolved") {
@@ -144,6 +161,18 @@ void Attachment::on_event(View event) {
   lock.lock();
   cursor_ = event["seq"].integer().value_or(0);
   moved_.notify_all();
+}
+
+void Attachment::on_notified(View data) {
+  const std::string_view method = data["method"].text();
+  if (method == kOpened) {
+    const std::scoped_lock lock(mutex_);
+    native_opening_ = data["params"].json();
+  } else if (!is_one_of(method, {"session.event", "session.lifecycle"})) {
+    Object params = data["params"].object();
+    if (params.contains("sessionId")) params["sessionId"] = id_;
+    peer_.notify(method, std::move(params));
+  }
 }
 
 bool Attachment::nobody_wants(bool Wishes::* wish) {
@@ -230,6 +259,20 @@ Result<Json> Attachment::send(Object message, const std::stop_token& stop) {
   auto sent = change("message/send", std::move(message), stop);
   if (sent) own_messages_.insert(View(*sent)["message"].string());
   return sent;
+}
+
+void Attachment::claim_unprompted() {
+  const std::scoped_lock lock(sending_);
+  owns_unprompted_ = true;
+}
+
+Result<> Attachment::cancel(const std::stop_token& stop) {
+  std::unique_lock lock(sending_);
+  api::Cancel cancel{{own_messages_.begin(), own_messages_.end()}, owns_unprompted_};
+  if (!own_turn_.empty()) cancel.messages.push_back(own_turn_);
+  lock.unlock();
+  BERTH_TRY(request(cancel, stop));
+  return {};
 }
 
 }  // namespace berth::bridges::copilot

@@ -2,6 +2,7 @@
 // other.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <memory>
@@ -27,7 +28,6 @@ struct Company {
   std::mutex mutex;
   std::vector<Attachment*> members;  // Oldest first.
   std::map<const Attachment*, Array> tools;
-  std::string mode = "interactive";
   Object options;  // Copilot's own, as its clients last set them.
 };
 
@@ -38,6 +38,7 @@ struct Bridge {
   Link link;
   Agent agent;
   io::Environment environment;
+  api::Startup startup;  // From its flags.
   std::string token;
   std::string client;  // Its id as the owner of tools.
   std::mutex mutex;
@@ -52,9 +53,9 @@ class Attachment {
   Attachment& operator=(const Attachment&) = delete;
   ~Attachment();
 
-  // Tells the client of the asks that are open at `seq`, and of all that comes after. Returns how
-  // many events its history has.
-  Result<std::int64_t> follow(std::int64_t seq, const std::stop_token& stop);
+  // Tells the client of the asks that are open, and of all that comes after `open.seq`. Returns how
+  // many events its history has. With `adopts`, the running turn becomes this client's.
+  Result<std::int64_t> follow(const api::AskList& open, bool adopts, const std::stop_token& stop);
   // Returns once the client has been told all that the journal now has.
   Result<> catch_up(const std::stop_token& stop);
   // Tells the client of something that is in no journal.
@@ -65,11 +66,20 @@ class Attachment {
   // It becomes this client's, and so do the asks of its turn.
   Result<Json> send(Object message, const std::stop_token& stop);
 
+  // Copilot's next turn of its own is this client's, which has sent to it directly.
+  void claim_unprompted();
+  // Stops this client's turn, and withdraws its messages.
+  Result<> cancel(const std::stop_token& stop);
+
+  template <class Params>
+  auto request(const Params& params, const std::stop_token& stop) {
+    return bridge_.link.request(session_, params, stop);
+  }
   Result<Json> call(std::string_view method, Object params, const std::stop_token& stop);
   Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
 
-  // Returns once the change to the session is stored. A later failure is a notice.
-  Result<> change_when_idle(Object change, const std::stop_token& stop);
+  // The reply to session.create or session.resume.
+  Object opened();
 
   Link& link() { return bridge_.link; }
   Company& company() { return *company_; }
@@ -77,6 +87,7 @@ class Attachment {
 
  private:
   void on_event(View event);
+  void on_notified(View data);
   void pass_on(const Object& event);
   void on_ask(View ask);
   void put_questions(const Json& ask, const std::stop_token& stop);
@@ -95,10 +106,14 @@ class Attachment {
   std::condition_variable_any moved_;
   Events events_;
   std::int64_t cursor_ = 0;
+  Json metadata_;
+  Json native_opening_;  // Copilot's latest reply to session.create or session.resume.
   std::map<std::string, std::stop_source> questions_;
   std::mutex sending_;  // So that a turn is never seen before the reply that names its message.
   std::set<std::string> own_messages_;
-  bool is_own_turn_ = false;
+  std::string own_turn_;  // The message that opened the latest turn, if it is this client's.
+  bool owns_unprompted_ = false;  // The turns that the agent begins follow from this client's.
+  std::atomic<bool> is_own_turn_ = false;
 
   Workers workers_;
   std::jthread watch_;

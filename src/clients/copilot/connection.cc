@@ -19,6 +19,13 @@ bool is_ordered(std::string_view method) {
                             "session.mode.set", "session.model.switchTo"});
 }
 
+Urgency urgency_of(std::string_view method) {
+  const bool is_urgent =
+      contains(method, ".handlePending") ||
+      is_one_of(method, {"session.abort", "session.detach", "session.destroy", "session.delete"});
+  return is_urgent ? Urgency::urgent : Urgency::usual;
+}
+
 }  // namespace
 
 Failure no_session(std::string_view id) {
@@ -62,7 +69,8 @@ void Connection::on_message(View message) {
   }
   const Result<> begun = workers_.run_in_order(
       is_ordered(method) ? message["params"]["sessionId"].string() : "",
-      [this, request = message.json()](Stop stop) { reply(request, dispatch(request, stop)); });
+      [this, request = message.json()](Stop stop) { reply(request, dispatch(request, stop)); },
+      urgency_of(method));
   if (!begun) reply(message, fail(begun.error()));
 }
 
@@ -77,33 +85,44 @@ void Connection::reply(View request, const Result<Json>& result) {
 
 Result<Json> Connection::dispatch(View request, Stop stop) {
   static const std::map<std::string_view, Method> kMethods{
-      {"models.list", &Connection::list_models},  {"session.create", &Connection::create},
-      {"session.resume", &Connection::resume},    {"session.detach", &Connection::detach},
-      {"session.destroy", &Connection::detach},   {"session.delete", &Connection::remove},
-      {"session.list", &Connection::list},        {"session.getMetadata", &Connection::describe},
-      {"session.getLastId", &Connection::last_id}};
+      {"session.create", &Connection::create},        {"session.resume", &Connection::resume},
+      {"session.detach", &Connection::detach},        {"session.destroy", &Connection::detach},
+      {"session.delete", &Connection::remove},        {"session.list", &Connection::list},
+      {"session.getMetadata", &Connection::describe}, {"session.getLastId", &Connection::last_id}};
   const std::string_view method = request["method"].text();
   const View params = request["params"];
   if (const auto found = kMethods.find(method); found != kMethods.end())
     return (this->*found->second)(params, stop);
-  if (method == "connect")
+  if (method == "connect") {
+    runtime_.greet(params.object());
     return Object{{"ok", true}, {"protocolVersion", kProtocol}, {"version", BERTH_VERSION}};
-  if (method == "status.get")
-    return Object{{"protocolVersion", kProtocol}, {"version", BERTH_VERSION}};
+  }
+  // As in a Copilot that runs without its terminal UI.
+  if (method == "session.getForeground") return Object{};
+  if (method == "session.setForeground") {
+    return Object{{"success", false},
+                  {"error", "Not running in TUI+server mode; use `berth attach` to see a session"}};
+  }
   if (method == "ping") {
     const std::string text = params["message"] ? "pong: " + params["message"].string() : "pong";
     return Object{
         {"message", text}, {"timestamp", date_of(io::now().wall)}, {"protocolVersion", kProtocol}};
   }
-  if (method == "auth.getStatus") {
-    const auto models = list_models(params, stop);
-    return Object{{"isAuthenticated", models.has_value()},
-                  {"statusMessage", models ? bridge_.agent.name : models.error().message}};
-  }
-  if (!method.starts_with("session.")) return not_found(kNoMethod, "");
+  if (!method.starts_with("session.")) return call_runtime(method, params, stop);
   const std::string id = params["sessionId"].string();
   if (const auto session = attached(id)) return call_session(*session, method, params, stop);
   return is_session_method(method) ? no_session(id) : not_found(kNoMethod, "");
+}
+
+Result<Json> Connection::call_runtime(std::string_view method, View params, Stop stop) {
+  if (bridge_.agent.is_copilot) return runtime_.call(method, params, stop);
+  if (method == "status.get")
+    return Object{{"protocolVersion", kProtocol}, {"version", BERTH_VERSION}};
+  if (method == "models.list") return list_models(params, stop);
+  if (method != "auth.getStatus") return not_found(kNoMethod, "");
+  const auto models = list_models(params, stop);
+  return Object{{"isAuthenticated", models.has_value()},
+                {"statusMessage", models ? bridge_.agent.name : models.error().message}};
 }
 
 Result<Json> Connection::list_models(View, Stop stop) {

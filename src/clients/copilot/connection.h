@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "copilot/attachment.h"
+#include "copilot/runtime.h"
 
 namespace berth::bridges::copilot {
 
@@ -26,6 +26,7 @@ class Connection {
   bool admit(View request);
   Result<Json> dispatch(View request, Stop stop);
   void reply(View request, const Result<Json>& result);
+  Result<Json> call_runtime(std::string_view method, View params, Stop stop);
   Result<Json> list_models(View params, Stop stop);
 
   // lifecycle.cc
@@ -38,6 +39,10 @@ class Connection {
   Result<Json> last_id(View params, Stop stop);
   // Those of this id, or with none all, newest first.
   Result<std::vector<Json>> find(std::string_view id, Stop stop);
+  Result<Json> await_creation(const std::string& id, Object create,
+                              std::future<Result<Json>>& created, Stop stop);
+  Result<> set_up_again(Attachment& attachment, View session, Object setup, Stop stop);
+  Result<Array> listed(const std::vector<Json>& sessions, View filter, Stop stop);
   Result<> reopen(Attachment& attachment, View session, Opening opening, Stop stop);
   void announce(std::string_view type, View session);
   std::shared_ptr<Attachment> attached(const std::string& id);
@@ -45,6 +50,7 @@ class Connection {
 
   Bridge& bridge_;
   rpc::Peer peer_;
+  Runtime runtime_{bridge_, peer_};
   bool is_admitted_;
   bool shuts_down_ = false;
   std::mutex mutex_;

@@ -23,7 +23,7 @@ bool is_ephemeral(std::string_view type) {
 bool is_berths(std::string_view type) {
   return type.starts_with("external_tool.") || type.starts_with("user_input.") ||
          is_one_of(type, {"session.idle", "session.start", "session.resume", "session.shutdown",
-                          "permission.requested", "permission.completed"});
+                          "session.mode_changed", "permission.requested", "permission.completed"});
 }
 
 Object subagent_data(const std::string& item) {
@@ -31,6 +31,11 @@ Object subagent_data(const std::string& item) {
 }
 
 }  // namespace
+
+std::string_view mode_of(View session) {
+  const std::string_view mode = session["mode"].text();
+  return is_one_of(mode, {"plan", "autopilot"}) ? mode : kFirstMode;
+}
 
 Events::Events(View session)
     : session_(id_of(session)),
@@ -123,6 +128,9 @@ void Events::on_status(View data) {
       !is_native_ && !old.empty() && old != model) {
     emit("session.model_change", {{"previousModel", old}, {"newModel", model}});
   }
+  const std::string mode(mode_of(data));
+  if (const std::string old = std::exchange(mode_, mode); old != mode)
+    emit("session.mode_changed", {{"previousMode", old}, {"newMode", mode}});
   const std::string title = data["title"].string();
   if (std::exchange(title_, title) != title && !is_native_)
     emit("session.title_changed", {{"title", title}});

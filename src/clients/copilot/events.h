@@ -11,6 +11,11 @@
 
 namespace berth::bridges::copilot {
 
+inline constexpr std::string_view kFirstMode = "interactive";
+
+// In Copilot's words.
+std::string_view mode_of(View session);
+
 class Events {
  public:
   // `session` is as berth lists it. Where it relays, Copilot's own events pass for all that berth
@@ -47,6 +52,7 @@ class Events {
   std::vector<Object> out_;
   Json parent_;
   std::string model_;
+  std::string mode_{kFirstMode};
   std::string title_;
   bool has_started_ = false;
   bool owes_idle_ = false;

@@ -55,12 +55,37 @@ Result<std::vector<Json>> Connection::find(std::string_view id, Stop stop) {
   return found;
 }
 
+// Begins the creation, and gives the session as soon as it exists: the agent may need the client's
+// answer to a request before it is ready.
+Result<Json> Connection::await_creation(const std::string& id, Object create,
+                                        std::future<Result<Json>>& created, Stop stop) {
+  const auto now = bridge_.link.request("", api::Hello{}, stop);
+  BERTH_TRY(now);
+  std::stop_source known;
+  created =
+      std::async(std::launch::async, [this, create = std::move(create), known, stop]() mutable {
+        auto reply = bridge_.link.change(api::Create::kMethod.name, create, stop);
+        known.request_stop();
+        return reply;
+      });
+  const std::jthread watch = bridge_.link.watch({.after = now->seq, .on_event = [&](View event) {
+                                                   if (event["session"].text() == id)
+                                                     known.request_stop();
+                                                 }});
+  std::mutex unused;
+  std::unique_lock lock(unused);
+  std::condition_variable_any().wait(lock, known.get_token(), [] { return false; });
+  return bridge_.link.call("session/get", {{"session", id}}, stop);
+}
+
 Result<Json> Connection::create(View params, Stop stop) {
   const std::string id =
       params["sessionId"].text().empty() ? io::random_uuid() : params["sessionId"].string();
   if (id.size() > kMaxIdBytes)
     return fail(ErrorKind::invalid, fmt::format("sessionId is at most {} bytes", kMaxIdBytes));
-  auto opening = opening_from(params, bridge_.agent);
+  Agent agent = bridge_.agent;
+  agent.has_client_files = runtime_.has_client_files();
+  auto opening = opening_from(params, agent);
   BERTH_TRY(opening);
   const auto earlier = find(id, stop);
   BERTH_TRY(earlier);
@@ -76,26 +101,25 @@ Result<Json> Connection::create(View params, Stop stop) {
   merge(create, opening->settings);
   merge(create, opening->setup);
   create["cwd"] = io::absolute_path(View(create["cwd"]).string());
+  if (bridge_.agent.is_copilot) create["startup"] = encode(runtime_.startup());
 
-  // The agent may need the client's answer to a request before it is ready.
-  auto created = std::async(std::launch::async,
-                            [&] { return bridge_.link.change("session/create", create, stop); });
-  const auto session =
-      await_session(bridge_.link, own_id, created, [](View) { return true; }, stop);
-  if (!session) return created.get().and_then([&](const Json&) { return session; });
+  std::future<Result<Json>> created;
+  const auto session = await_creation(own_id, std::move(create), created, stop);
+  if (!session && created.valid()) BERTH_TRY(created.get());
+  BERTH_TRY(session);
   const auto attachment = std::make_shared<Attachment>(bridge_, peer_, *session, opening->wishes);
   std::unique_lock lock(attachment->company().mutex);
   attachment->company().tools[attachment.get()] = opening->tools;
   attachment->company().options = options;
   lock.unlock();
-  BERTH_TRY(attachment->follow(0, stop));
+  BERTH_TRY(attachment->follow({}, false, stop));
   keep(id, attachment);
   const Result<Json> ready = created.get();
   if (!ready) keep(id, nullptr);
   BERTH_TRY(ready);
   BERTH_TRY(attachment->catch_up(stop));
   announce("session.created", *ready);
-  return Object{{"sessionId", id}};
+  return attachment->opened();
 }
 
 Result<Json> Connection::resume(View params, Stop stop) {
@@ -108,13 +132,16 @@ Result<Json> Connection::resume(View params, Stop stop) {
   BERTH_TRY(current);
   const View session = *current;
   const bool is_own_agent = session["agent"].text() == bridge_.agent.name;
-  auto opening = opening_from(params, {session["agent"].string(), session["relay"].is_true(),
-                                       is_own_agent && bridge_.agent.takes_provider});
+  auto opening = opening_from(
+      params, {session["agent"].string(), session["relay"].is_true(),
+               is_own_agent && bridge_.agent.takes_provider, runtime_.has_client_files()});
   BERTH_TRY(opening);
   keep(id, nullptr);
   const auto attachment = std::make_shared<Attachment>(bridge_, peer_, session, opening->wishes);
   keep(id, attachment);
-  const auto count = attachment->follow(session["seq"].integer().value_or(0), stop);
+  const auto count = attachment->request(api::ListAsks{}, stop).and_then([&](const auto& open) {
+    return attachment->follow(open, params["continuePendingWork"].is_true(), stop);
+  });
   const Result<> reopened = count.and_then(
       [&](std::int64_t) { return reopen(*attachment, session, std::move(*opening), stop); });
   if (!reopened) keep(id, nullptr);
@@ -124,7 +151,26 @@ Result<Json> Connection::resume(View params, Stop stop) {
                                         {"eventCount", *count},
                                         {"sessionWasActive", static_cast<bool>(session["turn"])}});
   }
-  return Object{{"sessionId", id}};
+  BERTH_TRY(attachment->catch_up(stop));
+  return attachment->opened();
+}
+
+// Copilot gets this program's sign-in and flags, after the turn if one is running.
+Result<> Connection::set_up_again(Attachment& attachment, View session, Object setup, Stop stop) {
+  const bool restarts = attachment.is_native() && bridge_.agent.is_copilot;
+  if (restarts && !session["turn"]) setup["startup"] = encode(runtime_.startup());
+  if (!setup.empty()) BERTH_TRY(attachment.change("session/setup", std::move(setup), stop));
+  BERTH_TRY(attachment.request(api::Restore{}, stop));
+  if (!restarts) return {};
+  if (session["turn"]) {
+    BERTH_TRY(attachment.request(
+        api::SetUp{.startup = runtime_.startup(), .when_idle = true, .wait = false}, stop));
+  } else if (session["status"].text() == "idle") {
+    // With --session-idle-timeout, Copilot drops a session until it is resumed.
+    const auto asked = attachment.request(api::Relay{{"session.model.getCurrent"}}, stop);
+    if (asked && !asked->error.is_null()) BERTH_TRY(attachment.request(api::Relaunch{}, stop));
+  }
+  return {};
 }
 
 // What a resume leaves out stays as it was.
@@ -144,8 +190,7 @@ Result<> Connection::reopen(Attachment& attachment, View session, Opening openin
       options[option.key()] = option.value();
     opening.setup["options"] = native_options(options);
   }
-  if (!opening.setup.empty()) BERTH_TRY(attachment.change("session/setup", opening.setup, stop));
-  BERTH_TRY(attachment.change("session/restore", {}, stop));
+  BERTH_TRY(set_up_again(attachment, session, std::move(opening.setup), stop));
   if (wanted["model"])
     BERTH_TRY(attachment.change("session/update", {{"model", wanted["model"].text()}}, stop));
   if (!opening.tools.empty()) return attachment.set_tools(std::move(opening.tools), stop);
@@ -185,27 +230,48 @@ Result<Json> Connection::remove(View params, Stop stop) {
   return Object{{"success", true}};
 }
 
+// Only Copilot knows a session's repository and branch.
+Result<Array> Connection::listed(const std::vector<Json>& sessions, View filter, Stop stop) {
+  std::map<std::string, Json> contexts;
+  if (bridge_.agent.is_copilot && !sessions.empty()) {
+    const auto own = runtime_.call("session.list", {}, stop);
+    BERTH_TRY(own);
+    for (const View one : View(*own)["sessions"].items())
+      contexts[one["sessionId"].string()] = one["context"].json();
+  }
+  Array all;
+  for (const View session : sessions) {
+    Object metadata = metadata_of(session);
+    Object& context = metadata["context"].as_object();
+    merge(context, View(contexts[session["conversation"].string()]).object());
+    const auto is_met = [&](const auto& wish) {
+      return wish.value().is_null() || View(Json(context))[wish.key()].json() == wish.value();
+    };
+    if (std::ranges::all_of(filter.object(), is_met)) all.emplace_back(std::move(metadata));
+  }
+  return all;
+}
+
 Result<Json> Connection::list(View params, Stop stop) {
-  BERTH_TRY(refuse_others(params["filter"], {"cwd"}));
+  if (!bridge_.agent.is_copilot) BERTH_TRY(refuse_others(params["filter"], {"cwd"}));
   auto found = find("", stop);
   BERTH_TRY(found);
   std::set<std::string> ids;
-  const View cwd = params["filter"]["cwd"];
-  std::erase_if(*found, [&](View session) {
-    return !ids.insert(id_of(session)).second || (cwd && cwd.text() != session["cwd"].text());
-  });
+  std::erase_if(*found, [&](View session) { return !ids.insert(id_of(session)).second; });
   std::ranges::sort(*found, std::greater(),
                     [](View session) { return session["changed"].integer(); });
-  Array sessions;
-  for (const View session : *found) sessions.emplace_back(metadata_of(session));
-  return Object{{"sessions", std::move(sessions)}};
+  return listed(*found, params["filter"], stop).map([](Array sessions) {
+    return Json(Object{{"sessions", std::move(sessions)}});
+  });
 }
 
 Result<Json> Connection::describe(View params, Stop stop) {
   const auto found = find(params["sessionId"].text(), stop);
   BERTH_TRY(found);
   if (params["sessionId"].text().empty() || found->empty()) return Object{};
-  return Object{{"session", metadata_of(found->front())}};
+  return listed(std::vector(1, found->front()), {}, stop).map([](const Array& one) {
+    return Json(Object{{"session", one.at(0)}});
+  });
 }
 
 Result<Json> Connection::last_id(View params, Stop stop) {

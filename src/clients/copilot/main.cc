@@ -25,17 +25,18 @@ agent, which is otherwise copilot.
 
   --stdio                serve on stdin and stdout
   --port N               otherwise listen on this port of 127.0.0.1, or on any that is free
-  --auth-token-env NAME  the variable that holds a GitHub token for Copilot
   --version, --help
 
-With COPILOT_CONNECTION_TOKEN set, a client must give that token. --headless, --no-auto-update,
---no-auto-login, --log-level and --session-idle-timeout are taken too, and change nothing.
+With COPILOT_CONNECTION_TOKEN set, a client must give that token. Copilot gets every other flag as
+it is. On another agent --auth-token-env, --no-auto-login, --log-level and --session-idle-timeout
+change nothing, and the rest are refused.
 )";
 
 struct Options {
   bool stdio = false;
   std::int64_t port = 0;
-  std::string token_variable;
+  api::Startup startup;   // With the names of the sign-in's variables, and no values.
+  std::string foreign;    // The first word that only Copilot can honour.
   std::string_view text;  // To print in place of running.
 };
 
@@ -46,18 +47,24 @@ Result<Options> parse(std::span<char*> words) {
     if (word == "--help" || word == "-h") return Options{.text = kHelp};
     if (word == "--version") return Options{.text = "berth-copilot " BERTH_VERSION "\n"};
     if (word == "--stdio") options.stdio = true;
-    if (is_one_of(word,
-                  {"--stdio", "--headless", "--server", "--no-auto-update", "--no-auto-login"}))
-      continue;
+    if (is_one_of(word, {"--stdio", "--headless", "--server", "--no-auto-update"})) continue;
     const std::string_view name = word.substr(0, word.find('='));
-    if (!is_one_of(name, {"--port", "--auth-token-env", "--log-level", "--session-idle-timeout"})) {
-      return fail(ErrorKind::invalid, fmt::format("{} cannot be honoured", word));
-    }
-    if (name == word && ++index == words.size())
+    if (name == "--host") return fail(ErrorKind::invalid, "--host cannot be honoured");
+    const bool has_value =
+        is_one_of(name, {"--port", "--auth-token-env", "--log-level", "--session-idle-timeout"});
+    const std::size_t first = index;
+    if (has_value && name == word && ++index == words.size())
       return fail(ErrorKind::invalid, fmt::format("{} needs a value", word));
     const std::string_view value = name == word ? words[index] : word.substr(name.size() + 1);
-    if (name == "--auth-token-env") options.token_variable = value;
-    if (name == "--port") options.port = to_integer(value).value_or(-1);
+    if (name == "--port") {
+      options.port = to_integer(value).value_or(-1);
+      continue;
+    }
+    const bool signs_in = is_one_of(name, {"--auth-token-env", "--no-auto-login"});
+    if (name == "--auth-token-env") options.startup.sign_in_env[std::string(value)] = "";
+    if (!has_value && !signs_in && options.foreign.empty()) options.foreign = word;
+    auto& kept = signs_in ? options.startup.sign_in_arguments : options.startup.arguments;
+    for (std::size_t at = first; at <= index; ++at) kept.emplace_back(words[at]);
   }
   if (options.port < 0 || options.port > kMaxPort)
     return fail(ErrorKind::invalid, "--port is from 0 to 65535");
@@ -84,9 +91,13 @@ Result<> set_up(Bridge& bridge, const Options& options) {
     bridge.agent.takes_provider =
         bridge.agent.name == "builtin" || agent["program"].text().ends_with("/berth-agent");
   }
-  const std::string github_token = take(environment, options.token_variable);
-  if (bridge.agent.is_copilot && !github_token.empty())
-    environment["COPILOT_GITHUB_TOKEN"] = github_token;
+  if (!bridge.agent.is_copilot && !options.foreign.empty()) {
+    return fail(ErrorKind::unsupported, fmt::format("{} cannot be honoured on {}; leave it out",
+                                                    options.foreign, bridge.agent.name));
+  }
+  // No other agent gets the token, and neither does Copilot on one of berth's accounts.
+  bridge.startup = options.startup;
+  for (auto& [variable, value] : bridge.startup.sign_in_env) value = take(environment, variable);
   return {};
 }
 
@@ -146,6 +157,7 @@ int main(int argc, char** argv) try {
   const berth::Result<> ran =
       options->text.empty() ? run(*options) : berth::io::write_all(STDOUT_FILENO, options->text);
   if (!ran) fmt::print(stderr, "berth-copilot: {}\n", ran.error().message);
+  if (!ran && ran.error().kind == berth::ErrorKind::unsupported) return kUsage;
   return ran ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "berth-copilot: %s\n", error.what());

@@ -11,8 +11,6 @@ namespace {
 
 using Stop = const std::stop_token&;
 
-constexpr std::string_view kFirstMode = "interactive";
-
 Result<Json> relay(Attachment& session, std::string_view method, View params, Stop stop) {
   const auto response =
       session.change("agent/request", {{"method", method}, {"params", params.object()}}, stop);
@@ -25,59 +23,41 @@ Result<Json> relay(Attachment& session, std::string_view method, View params, St
       error["message"].string());
 }
 
-Result<Json> get_mode(Attachment& session, View, Stop) {
-  const std::scoped_lock lock(session.company().mutex);
-  return Json(session.company().mode);
+Result<Json> get_mode(Attachment& session, View, Stop stop) {
+  return session.call("session/get", {}, stop).map([](const Json& current) {
+    return Json(mode_of(current));
+  });
 }
 
-// berth has a mode for each message, so this is the one that later messages get.
 Result<Json> set_mode(Attachment& session, View params, Stop stop) {
   BERTH_TRY(refuse_others(params, {"sessionId", "mode"}));
-  const std::string mode = params["mode"].string();
-  const auto current = session.call("session/get", {}, stop);
-  BERTH_TRY(current);
-  const bool is_offered = is_one_of(mode, {"plan", "autopilot"}) &&
-                          std::ranges::count(View(*current)["modes"].items(), Json(mode)) > 0;
-  if (mode != kFirstMode && !is_offered) {
-    return fail(ErrorKind::unsupported, fmt::format("{} has no such mode; use interactive",
-                                                    View(*current)["agent"].text()));
-  }
-  std::unique_lock lock(session.company().mutex);
-  const std::string old = std::exchange(session.company().mode, mode);
-  lock.unlock();
-  if (old != mode) session.tell("session.mode_changed", {{"previousMode", old}, {"newMode", mode}});
+  const std::string_view mode = params["mode"].text();
+  if (!is_one_of(mode, {kFirstMode, "plan", "autopilot"}))
+    return fail(ErrorKind::invalid, "mode is interactive, plan or autopilot");
+  const auto set = session.request(
+      api::Update{.mode = std::string(mode == kFirstMode ? api::kDefaultMode : mode)}, stop);
+  if (!set && set.error().kind == ErrorKind::unsupported)
+    return fail(ErrorKind::unsupported, "this agent has no such mode; use interactive");
+  BERTH_TRY(set);
+  BERTH_TRY(session.catch_up(stop));
   return Object{{"status", "applied"}, {"modelChanged", false}};
 }
 
 Result<Json> send(Attachment& session, View params, Stop stop) {
   auto message = message_from(params);
   if (!message && message.error().kind == ErrorKind::unsupported && session.is_native()) {
+    session.claim_unprompted();
     return relay(session, "session.send", params, stop);
   }
   BERTH_TRY(message);
-  message->emplace("mode", get_mode(session, params, stop).value());
-  if (View(message->at("mode")).text() == kFirstMode) message->erase("mode");
+  if (params["agentMode"].text() == kFirstMode) (*message)["mode"] = api::kDefaultMode;
   const auto sent = session.send(std::move(*message), stop);
   BERTH_TRY(sent);
   return Object{{"messageId", sent->at("message")}};
 }
 
-// It drops the queue, which berth's Stop would only hold.
 Result<Json> abort(Attachment& session, View, Stop stop) {
-  const auto queue = session.call("queue/list", {}, stop);
-  BERTH_TRY(queue);
-  std::set<std::string> held_before;
-  for (const View message : View(*queue)["messages"].items()) {
-    if (message["state"].text() == "held") held_before.insert(message["message"].string());
-  }
-  BERTH_TRY(session.change("turn/stop", {}, stop));
-  const auto left = session.call("queue/list", {}, stop);
-  BERTH_TRY(left);
-  for (const View message : View(*left)["messages"].items()) {
-    if (message["state"].text() != "held" || held_before.contains(message["message"].string()))
-      continue;
-    (void)session.change("message/withdraw", {{"message", message["message"].text()}}, stop);
-  }
+  BERTH_TRY(session.cancel(stop));
   // Or its idle could end the wait for the client's next message.
   BERTH_TRY(session.catch_up(stop));
   return Object{{"success", true}};
@@ -107,7 +87,8 @@ Result<Json> switch_model(Attachment& session, View params, Stop stop) {
     return fail(ErrorKind::invalid, "modelId is missing; name a model");
   const auto changed = session.change("session/update", {{"model", model}}, stop);
   if (!changed && changed.error().kind == ErrorKind::busy && is_plain) {
-    BERTH_TRY(session.change_when_idle({{"model", model}}, stop));
+    BERTH_TRY(session.request(
+        api::Update{.model = View(model).string(), .when_idle = true, .wait = false}, stop));
     return Object{{"modelId", model}, {"deferred", true}};
   }
   BERTH_TRY(changed);

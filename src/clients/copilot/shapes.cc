@@ -247,9 +247,10 @@ Result<Opening> opening_from(View params, const Agent& agent) {
       .wishes = {deltas, deltas && params["includeSubAgentStreamingEvents"].json() != false,
                  params["requestPermission"].is_true(), params["requestUserInput"].is_true(),
                  params["hooks"].is_true()}};
-  put(opening.settings, "cwd", params["workingDirectory"]);
-  put(opening.settings, "model", params["model"]);
   Object native;
+  put(agent.has_client_files ? native : opening.settings,
+      agent.has_client_files ? "workingDirectory" : "cwd", params["workingDirectory"]);
+  put(opening.settings, "model", params["model"]);
   for (const auto& option : params.object()) {
     const std::string_view key = option.key();
     if (is_served(key) || option.value().is_null()) continue;

@@ -31,6 +31,7 @@ struct Agent {
   std::string name;
   bool is_copilot = false;
   bool takes_provider = false;
+  bool has_client_files = false;  // Its folders are the client's, and need not exist here.
 };
 
 // What a client wants to be sent.

@@ -189,7 +189,8 @@ std::string render_session(const Style& style, View session, const std::string& 
     if (!cell.text.empty()) rows.push_back({{std::move(label), Ink::dim}, std::move(cell)});
   };
   add("session", {number_of(session), Ink::bold});
-  for (const char* field : {"name", "title", "id", "agent", "model", "effort", "account", "cwd"}) {
+  for (const char* field :
+       {"name", "title", "id", "agent", "model", "effort", "mode", "account", "cwd"}) {
     add(field, {session[field].string()});
   }
   add("fork of", {parent});

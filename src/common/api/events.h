@@ -219,11 +219,12 @@ struct SessionChanged {
   Nullable model;
   Nullable account;
   Nullable title;
+  std::string mode;  // Empty for the one that the agent starts in.
 
   bool operator==(const SessionChanged&) const = default;
 };
 BERTH_DESCRIBE(SessionChanged, (),
-               (status, reason, generation, conversation, model, account, title), ())
+               (status, reason, generation, conversation, model, account, title), (mode))
 
 struct SessionSeen {
   static constexpr std::string_view kType = "session.seen";

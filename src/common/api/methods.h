@@ -70,6 +70,13 @@ struct DescribeAgent : Whereabouts {
 };
 BERTH_DESCRIBE(DescribeAgent, (Whereabouts), (), ())
 
+struct GetAgentCommand : Whereabouts {
+  static constexpr Method<ToRun> kMethod{
+      "agent/command", Kind::read, Scope::none,
+      "Gives the agent's command as the config has it, for a client that speaks its protocol."};
+};
+BERTH_DESCRIBE(GetAgentCommand, (Whereabouts), (), ())
+
 struct ListConversations : Whereabouts {
   static constexpr Method<ConversationList> kMethod{
       "conversation/list", Kind::slow_read, Scope::none,
@@ -133,14 +140,31 @@ struct Settings {
 BERTH_DESCRIBE(Settings, (), (agent),
                (cwd, name, title, model, effort, account, approvals, ask_timeout, metadata, relay))
 
+struct AgentRequest {
+  std::string method;
+  Object params;
+};
+BERTH_DESCRIBE(AgentRequest, (), (method), (params))
+
+// How a client that speaks the agent's own protocol would start the agent. It needs `relay`.
+struct Startup {
+  std::vector<std::string> arguments;
+  // A session that is on an account does without these two.
+  std::vector<std::string> sign_in_arguments;
+  std::map<std::string, std::string> sign_in_env;
+  std::vector<AgentRequest> requests;  // They come before the conversation opens.
+};
+BERTH_DESCRIBE(Startup, (), (), (arguments, sign_in_arguments, sign_in_env, requests))
+
 // The part of a session's creation that no client sees again, since it may hold secrets.
 struct Setup {
   std::map<std::string, std::string> env;
   std::string instructions;
   std::vector<McpServer> mcp_servers;
   Object options;
+  std::optional<Startup> startup;
 };
-BERTH_DESCRIBE(Setup, (), (), (env, instructions, mcp_servers, options))
+BERTH_DESCRIBE(Setup, (), (), (env, instructions, mcp_servers, options, startup))
 
 struct OwnedTools {
   std::vector<Tool> tools;
@@ -188,20 +212,25 @@ struct Update {
   static constexpr Method<SessionInfo> kMethod{
       "session/update", Kind::change, Scope::one,
       "Replies once the change is made. The account `default` is none. During a turn a model or "
-      "account is `busy`, unless `whenIdle` lets it wait for the turn's end."};
+      "account is `busy`, unless `whenIdle` lets it wait for the turn's end. With `wait` false it "
+      "replies once the change is stored."};
   std::optional<std::string> title;
   std::optional<std::string> model;
   std::optional<std::string> account;
+  std::optional<std::string> mode;
+  std::optional<double> ask_timeout;
   bool when_idle = false;
+  bool wait = true;
 };
-BERTH_DESCRIBE(Update, (), (), (title, model, account, when_idle))
+BERTH_DESCRIBE(Update, (), (), (title, model, account, mode, ask_timeout, when_idle, wait))
 
 struct Relaunch {
   static constexpr Method<SessionInfo> kMethod{"session/relaunch", Kind::change, Scope::one,
                                                "Resumes the conversation in a new process."};
   bool when_idle = false;
+  bool wait = true;
 };
-BERTH_DESCRIBE(Relaunch, (), (), (when_idle))
+BERTH_DESCRIBE(Relaunch, (), (), (when_idle, wait))
 
 struct SetUp {
   static constexpr Method<SessionInfo> kMethod{
@@ -210,9 +239,11 @@ struct SetUp {
   std::optional<std::string> instructions;
   std::optional<std::vector<McpServer>> mcp_servers;
   std::optional<Object> options;
+  std::optional<Startup> startup;
   bool when_idle = false;
+  bool wait = true;
 };
-BERTH_DESCRIBE(SetUp, (), (), (instructions, mcp_servers, options, when_idle))
+BERTH_DESCRIBE(SetUp, (), (), (instructions, mcp_servers, options, startup, when_idle, wait))
 
 struct LendTo {
   static constexpr Method<SessionInfo> kMethod{
@@ -280,8 +311,9 @@ struct Send : Content {
       "last event before the message."};
   Delivery delivery = Delivery::queue;
   bool at_reset = false;
+  std::string if_turn;
 };
-BERTH_DESCRIBE(Send, (Content), (), (delivery, at_reset))
+BERTH_DESCRIBE(Send, (Content), (), (delivery, at_reset, if_turn))
 
 struct Edit {
   static constexpr Method<MessageId> kMethod{"message/edit", Kind::change, Scope::one,
@@ -297,6 +329,16 @@ struct Withdraw {
   std::string message;
 };
 BERTH_DESCRIBE(Withdraw, (), (message), ())
+
+struct Cancel {
+  static constexpr Method<Stopped> kMethod{
+      "message/cancel", Kind::change, Scope::one,
+      "Withdraws those of the messages that the agent has not taken, and stops the turn if one of "
+      "them opened it. With `unprompted` it also stops a turn that the agent began."};
+  std::vector<std::string> messages;
+  bool unprompted = false;
+};
+BERTH_DESCRIBE(Cancel, (), (messages), (unprompted))
 
 struct ListQueue {
   static constexpr Method<MessageList> kMethod{
@@ -369,14 +411,12 @@ struct AnswerTool {
 };
 BERTH_DESCRIBE(AnswerTool, (), (call), (text, failed))
 
-struct Relay {
+struct Relay : AgentRequest {
   static constexpr Method<Relayed> kMethod{
       "agent/request", Kind::change, Scope::one,
       "Relays a request in the agent's own protocol, and replies with its response."};
-  std::string method;
-  Object params;
 };
-BERTH_DESCRIBE(Relay, (), (method), (params))
+BERTH_DESCRIBE(Relay, (AgentRequest), (), ())
 
 struct AnswerRequest {
   static constexpr Method<CallId> kMethod{"agent/answer", Kind::change, Scope::one,
@@ -449,13 +489,18 @@ struct CheckJournal {
 };
 BERTH_DESCRIBE(CheckJournal, (), (), ())
 
-using Methods =
-    boost::mp11::mp_list<Hello, StopDaemon, ListAgents, DescribeAgent, ListConversations,
-                         ListAccounts, LogIn, AddAccount, RemoveAccount, Create, Fork, ListSessions,
-                         GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See,
-                         GetDiff, Close, Restore, Delete, Send, Edit, Withdraw, ListQueue,
-                         ResumeQueue, Stop, ListAsks, Answer, ReplaceTools, ListTools, CallTool,
-                         AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe, ReadEvents,
-                         Search, ListUsage, BackUp, CheckJournal>;
+using Methods = boost::mp11::mp_list<
+    Hello, StopDaemon, ListAgents, DescribeAgent, GetAgentCommand, ListConversations, ListAccounts,
+    LogIn, AddAccount, RemoveAccount, Create, Fork, ListSessions, GetSession, Update, Relaunch,
+    SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Close, Restore, Delete, Send, Edit, Withdraw,
+    Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer, ReplaceTools, ListTools, CallTool,
+    AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe, ReadEvents, Search, ListUsage, BackUp,
+    CheckJournal>;
+
+// These end work or let it go on, so they are never refused for load.
+template <class Params>
+inline constexpr bool kIsUrgent = boost::mp11::mp_contains<
+    boost::mp11::mp_list<Stop, Cancel, Withdraw, Close, Delete, Answer, AnswerTool, AnswerRequest>,
+    Params>::value;
 
 }  // namespace berth::api

@@ -29,6 +29,9 @@ BOOST_DEFINE_ENUM_CLASS(Decision, allow, allow_always, deny, answered)
 BOOST_DEFINE_ENUM_CLASS(Cause, sign_in, quota, rate_limit, network, model, refusal, budget, launch,
                         exit, too_large, internal)
 
+// Stands for the mode that the agent starts in, unless it has one of this name.
+inline constexpr std::string_view kDefaultMode = "default";
+
 // A text that is null on the wire while it is unset.
 using Nullable = std::optional<std::string>;
 inline Nullable or_null(const std::string& text) { return text.empty() ? Nullable() : text; }

@@ -168,8 +168,10 @@ Result<Json> Peer::call(std::string method, Json params, const Patience& patienc
   }
   if (const auto node = responses_.extract(id)) {
     const View answer = node.mapped();
-    if (answer["error"]) return fail(error_from(answer["error"], ErrorKind::agent));
-    return answer["result"].json();
+    if (!answer["error"]) return answer["result"].json();
+    Error error = error_from(answer["error"], ErrorKind::agent);
+    if (answer["error"]["code"].integer() == kMethodNotFound) error.what = "method";
+    return fail(std::move(error));
   }
   if (!pending_.settle(std::string_view(id))) {
     return unanswered("peer", fmt::format("the connection ended before {} was answered", method));

@@ -49,7 +49,7 @@ class Peer {
   void refuse_method(View request);
 
   // Waits for the response, so not on the serving thread. The error's `what` is "timeout", "stop"
-  // or "peer" where no response came.
+  // or "peer" where no response came, and "method" where the peer has no such method.
   Result<Json> call(std::string method, Json params, const Patience& patience = {});
 
  private:

@@ -72,8 +72,7 @@ BOOST_DESCRIBE_STRUCT(State, (),
 constexpr std::string_view kStreamKey = "stream";
 
 bool is_bookkeeping(std::string_view update) {
-  return update == "user_message_chunk" || update == "available_commands_update" ||
-         update == "current_mode_update" || update == "config_option_update";
+  return update == "user_message_chunk" || update == "available_commands_update";
 }
 
 class Acp final : public RpcAdapter<Acp, State> {
@@ -227,6 +226,10 @@ class Acp final : public RpcAdapter<Acp, State> {
       // opencode's placeholder is no title.
       const std::string title = update["title"].string();
       if (!title.starts_with("New session - ")) out.report(core::Titled{title});
+    } else if (type == "current_mode_update") {
+      out.report(core::ModeChanged{update["currentModeId"].string()});
+    } else if (type == "config_option_update") {
+      out.report(core::ModeChanged{setting_from(update, "mode").initial});
     } else if (!type.empty() && !is_bookkeeping(type)) {
       begin_output(out);
       on_update(type, update, out);

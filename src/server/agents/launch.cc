@@ -81,6 +81,12 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
     return fail(ErrorKind::invalid,
                 "host tools use the MCP server name \"host\"; rename that server");
   }
+  if (setup.startup && !settings.account.empty()) {
+    setup.startup->sign_in_arguments.clear();
+  } else if (setup.startup) {
+    for (const auto& [name, value] : setup.startup->sign_in_env)
+      program->agent.environment[name] = value;
+  }
   setup.env = program->agent.environment;
   launch.setup = std::move(setup);
   if (state.history != History::none) {

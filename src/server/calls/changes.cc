@@ -32,14 +32,16 @@ Result<> handle(const Call& call, const api::SetUp& set_up) {
   setup->instructions = set_up.instructions.value_or(setup->instructions);
   setup->mcp_servers = set_up.mcp_servers.value_or(setup->mcp_servers);
   setup->options = set_up.options.value_or(setup->options);
-  BERTH_TRY(check_setup(*setup));
+  if (set_up.startup) setup->startup = set_up.startup;
+  BERTH_TRY(check_setup(*setup, hosted.state().settings));
   BERTH_TRY(core::check_generation(hosted.state(), call.if_generation));
   const bool is_same = encode(*setup) == old;
   // A session with no process takes it at its next launch.
   const bool relaunches = !is_same && hosted.state().process.phase != core::Phase::none;
   if (relaunches) BERTH_TRY(hosted.session().check_relaunch(set_up.when_idle));
   if (!is_same) hosted.set_setup(std::move(*setup));
-  return call.pass_on(relaunches ? core::Action(api::Relaunch{set_up.when_idle}) : api::Update{});
+  return call.pass_on(relaunches ? core::Action(api::Relaunch{set_up.when_idle, set_up.wait})
+                                 : api::Update{});
 }
 
 Result<> handle(const Call& call, api::LendTo lend) {

@@ -57,6 +57,7 @@ const Request* Client::peek() {
 }
 
 void Client::count_unfinished(std::size_t bytes) {
+  if (bytes <= kMaxUncountedBytes) bytes = 0;
   if (bytes == counted_unfinished_) return;
   Held& held = context_.held;
   if (counted_unfinished_ > 0) std::erase(held.unfinished, this);
@@ -76,6 +77,14 @@ void Client::skip_unfinished() {
                                            kMaxUnfinishedBytesInAll / kMiB)},
              0);
   ready_ = true;
+}
+
+Result<> Client::check_load() const {
+  if (is_guest_) return fail(ErrorKind::busy, "the daemon has too many clients; close some");
+  if (owed_ <= kMaxOwedReplies) return {};
+  return fail(
+      ErrorKind::busy,
+      fmt::format("{} calls of this connection are waiting; retry when some end", kMaxOwedReplies));
 }
 
 Request Client::take() {
@@ -135,11 +144,12 @@ bool Client::is_backed_up() {
   std::size_t& in_all = context_.held.unsent_bytes;
   in_all += unsent - std::exchange(counted_unsent_, unsent);
   return unsent >= (in_all < kMaxUnsentBytesInAll ? kMaxUnsentBytes : kMaxUnsentEventBytes) ||
-         owed_ >= kMaxOwedReplies;
+         owed_ >= 2 * kMaxOwedReplies;
 }
 
 Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after, std::string client,
                                        std::vector<std::string> types) {
+  BERTH_TRY(check_load());
   if (subscriptions_.size() == kMaxSubscriptions) {
     return fail(ErrorKind::busy,
                 fmt::format("a connection has at most {} subscriptions; end some, or subscribe "

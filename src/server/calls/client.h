@@ -17,13 +17,17 @@ namespace berth::daemon {
 inline constexpr std::size_t kMaxSubscriptions = 4096;
 // Events are read from the journal only while less than this waits to be sent.
 inline constexpr std::size_t kMaxUnsentEventBytes = 256 * kKiB;
-// Requests are read only while less than this waits to be sent, and fewer replies are owed.
+// Requests are read only while less than this waits to be sent.
 inline constexpr std::size_t kMaxUnsentBytes = kMaxFrameBytes;
+// Past this, a client may only read and make urgent calls. Once it is owed as many replies again,
+// which are to urgent calls and so come soon, its requests wait.
 inline constexpr std::size_t kMaxOwedReplies = 4096;
 // Past this for all clients together, requests are read only when events would be.
 inline constexpr std::size_t kMaxUnsentBytesInAll = 4 * kMaxFrameBytes;
 // Past this, the client that has been silent for longest loses its unfinished frame.
 inline constexpr std::size_t kMaxUnfinishedBytesInAll = 4 * kMaxFrameBytes;
+// A frame this small does not count, since it may be a Stop that arrives in pieces.
+inline constexpr std::size_t kMaxUncountedBytes = 16 * kKiB;
 
 struct Request {
   std::optional<Json> id;  // None for a notification.
@@ -46,6 +50,12 @@ class Client {
 
   // Whether the next pass has work here.
   bool is_ready() const { return ready_; }
+
+  // A guest came when the daemon was full. It may only read and make urgent calls.
+  void set_guest(bool is_guest) { is_guest_ = is_guest; }
+  bool is_owed_a_reply() const { return owed_ > 0; }
+  // busy unless it may make a call that is not urgent.
+  Result<> check_load() const;
 
   // The oldest request that has not been taken. What is not a request is answered on the way.
   const Request* peek();
@@ -92,6 +102,7 @@ class Client {
   std::int64_t last_subscription_ = 0;
   std::int64_t last_served_ = 0;
 
+  bool is_guest_ = false;
   bool ready_ = true;
   bool has_read_ = false;  // In this pass.
   bool finished_ = false;  // It will send no more.

@@ -68,6 +68,7 @@ Result<std::string> run(Call& call, Object params) {
 
 struct Route {
   api::Kind kind;
+  bool is_urgent;
   Result<std::string> (*run)(Call& call, Object params);
 };
 
@@ -75,7 +76,7 @@ const Route* route_to(const std::string& method) {
   static const auto kRoutes = [] {
     std::map<std::string_view, Route> routes;
     boost::mp11::mp_for_each<api::Methods>([&]<class Params>(const Params&) {
-      routes[Params::kMethod.name] = {Params::kMethod.kind, run<Params>};
+      routes[Params::kMethod.name] = {Params::kMethod.kind, api::kIsUrgent<Params>, run<Params>};
     });
     return routes;
   }();
@@ -114,12 +115,16 @@ void dispatch_read(Services& services, Client& client, Request request) {
   client.reply(request.id, run_guarded({services, &client}, request));
 }
 
-void dispatch_change(Services& services, std::int64_t client, Request request) {
+void dispatch_change(Services& services, std::int64_t id, Client& client, Request request) {
+  if (!route_to(request.method)->is_urgent) {
+    if (const Result<> room = client.check_load(); !room)
+      return client.reply(request.id, fail(room.error()));
+  }
   const Json given = take(request.params, "opId");
   const std::string_view op_id = View(given).text();
   const bool is_valid = given.is_null() || (!op_id.empty() && op_id.size() <= kMaxOpIdBytes);
   const bool is_keyed = is_valid && !given.is_null();
-  const Caller caller{client, request.id};
+  const Caller caller{id, request.id};
   Receipts& receipts = services.receipts;
   const auto op = route_to(request.method)->kind == api::Kind::slow_read
                       ? receipts.begin_slow_read(caller)

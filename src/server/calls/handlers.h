@@ -55,6 +55,7 @@ struct Printed {
 Result<api::Greeting> handle(const Call& call, api::Hello);
 Result<api::Nothing> handle(const Call& call, api::StopDaemon);
 Result<api::AgentList> handle(const Call& call, const api::ListAgents& list);
+Result<api::ToRun> handle(const Call& call, const api::GetAgentCommand& whereabouts);
 Result<Printed> handle(const Call& call, api::ListSessions list);
 Result<api::SessionInfo> handle(const Call& call, api::GetSession);
 Result<api::ToRun> handle(const Call& call, const api::GetCommand& get);

@@ -16,6 +16,7 @@
 namespace berth::daemon {
 namespace {
 
+constexpr std::size_t kMaxCancelledMessages = 10'000;
 constexpr std::size_t kMaxNameBytes = 128;
 constexpr std::size_t kMaxLabelBytes = 4 * kKiB;  // A title, a path, a model and the like.
 constexpr std::size_t kMaxMetadataBytes = 64 * kKiB;
@@ -132,9 +133,24 @@ Result<> prepare(api::Attachment& attachment) {
   return {};
 }
 
+Result<> check_ask_timeout(std::optional<double> seconds) {
+  return require(!seconds || (*seconds > 0 && *seconds <= kMaxAskTimeoutSeconds),
+                 "askTimeout must be a number of seconds, above 0 and at most a year");
+}
+
 }  // namespace
 
-Result<> check_setup(const api::Setup& setup) {
+Result<> check_setup(const api::Setup& setup, const api::Settings& settings) {
+  if (const auto& startup = setup.startup) {
+    BERTH_TRY(require(settings.relay, "startup needs a session with relay; leave it out"));
+    BERTH_TRY(check_environment(startup->sign_in_env));
+    for (const auto* words : {&startup->arguments, &startup->sign_in_arguments}) {
+      for (const std::string& word : *words)
+        BERTH_TRY(require(word.find('\0') == std::string::npos, "an argument cannot hold a NUL"));
+    }
+    BERTH_TRY(
+        require(depth_of(encode(*startup)) <= kMaxOptionDepth, "startup is nested too deeply"));
+  }
   BERTH_TRY(check_environment(setup.env));
   for (const api::McpServer& server : setup.mcp_servers) {
     BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
@@ -200,9 +216,7 @@ Result<> check(api::Create& create) {
         std::pair("resume", &create.resume)}) {
     BERTH_TRY(check_label(what, *text));
   }
-  const double timeout = create.ask_timeout.value_or(1);
-  BERTH_TRY(require(timeout > 0 && timeout <= kMaxAskTimeoutSeconds,
-                    "askTimeout must be a number of seconds, above 0 and at most a year"));
+  BERTH_TRY(check_ask_timeout(create.ask_timeout));
   const Json metadata = encode(create.metadata);
   BERTH_TRY(check_size("metadata", print_json(metadata).size(), kMaxMetadataBytes));
   if (std::max(depth_of(metadata), depth_of(Json(create.options))) > kMaxOptionDepth) {
@@ -210,7 +224,7 @@ Result<> check(api::Create& create) {
                 fmt::format("metadata and options are at most {} levels deep", kMaxOptionDepth));
   }
   BERTH_TRY(check(static_cast<api::OwnedTools&>(create)));
-  return check_setup(create);
+  return check_setup(create, create);
 }
 
 Result<> check(api::Send& send) {
@@ -265,6 +279,7 @@ Result<> check(api::Update& update) {
   if (update.account == kDefaultAccount) update.account = "";
   BERTH_TRY(check_label("title", update.title.value_or("")));
   BERTH_TRY(check_label("account", update.account.value_or("")));
+  BERTH_TRY(check_ask_timeout(update.ask_timeout));
   BERTH_TRY(require(update.model != "", "model is empty; name one"));
   return check_label("model", update.model.value_or(""));
 }
@@ -273,6 +288,16 @@ Result<> check(const api::Edit& edit) { return check(api::Withdraw{edit.message}
 
 Result<> check(const api::Withdraw& withdraw) {
   return require(!withdraw.message.empty(), "message is missing; queue/list gives the ids");
+}
+
+Result<> check(const api::Cancel& cancel) {
+  if (cancel.messages.size() > kMaxCancelledMessages) {
+    return fail(ErrorKind::too_large,
+                fmt::format("a cancel names at most {} messages; leave out those that have ended",
+                            kMaxCancelledMessages));
+  }
+  return require(std::ranges::count(cancel.messages, "") == 0,
+                 "a message's id is empty; queue/list gives the ids");
 }
 
 Result<> check(const api::Answer& answer) {

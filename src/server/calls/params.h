@@ -7,7 +7,7 @@ namespace berth::daemon {
 
 core::Settings settings_of(const api::Whereabouts& whereabouts);
 
-Result<> check_setup(const api::Setup& setup);
+Result<> check_setup(const api::Setup& setup, const api::Settings& settings);
 
 Result<> check(api::Create& create);
 // Also gives each schema its type.
@@ -26,6 +26,7 @@ Result<> check(api::Whereabouts& whereabouts);
 Result<> check(api::Update& update);
 Result<> check(const api::Edit& edit);
 Result<> check(const api::Withdraw& withdraw);
+Result<> check(const api::Cancel& cancel);
 Result<> check(const api::Answer& answer);
 Result<> check(const api::Subscribe& subscribe);
 Result<> check(const api::ReadEvents& read);

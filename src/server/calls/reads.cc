@@ -7,6 +7,7 @@
 #include "agents/agents.h"
 #include "agents/launch.h"
 #include "calls/handlers.h"
+#include "calls/params.h"
 #include "io/file.h"
 #include "io/service.h"
 
@@ -33,6 +34,11 @@ Result<api::Nothing> handle(const Call& call, api::StopDaemon) {
 
 Result<api::AgentList> handle(const Call& call, const api::ListAgents& list) {
   return list_agents(call.context.paths, list.cwd, list.env);
+}
+
+Result<api::ToRun> handle(const Call& call, const api::GetAgentCommand& whereabouts) {
+  return find_agent(call.context.paths, settings_of(whereabouts), whereabouts.env)
+      .map([](const Program& program) { return describe(program.agent); });
 }
 
 Result<Printed> handle(const Call& call, api::ListSessions list) {

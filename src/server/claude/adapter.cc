@@ -430,6 +430,8 @@ class Claude final : public Adapter {
       state_.running = true;
       begin_turn();
       out.report(core::TurnBegan{});
+    } else if (frame["subtype"].text() == "status" && frame["permissionMode"]) {
+      out.report(core::ModeChanged{frame["permissionMode"].string()});
     } else if (auto notice = notice_from(frame)) {
       out.report(std::move(*notice));
     } else if (!is_bookkeeping(frame)) {

@@ -16,6 +16,7 @@ constexpr std::int64_t kVersion = 3;
 constexpr const char* kFirstMode = "interactive";
 // Starts the note of a request that is relayed, whatever its method.
 constexpr std::string_view kRelayed = "relayed ";
+constexpr std::string_view kStartup = "startup";
 
 // A permission is an event that a call answers, and has no method. The others are requests.
 struct Asked {
@@ -46,6 +47,7 @@ struct State {
   rpc::Pending pending;
   Object session_params;  // Until they are sent.
   Object fork_params;
+  std::vector<api::AgentRequest> startup;  // Those that have yet to be sent.
   std::string session;
   bool resumes = false;
   bool lists_models = false;
@@ -59,8 +61,9 @@ struct State {
   std::map<std::string, Asked> asked;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
-                      (pending, session_params, fork_params, session, resumes, lists_models, ready,
-                       turn, draining, on_autopilot, has_shells, tasks_changed, asked, relay))
+                      (pending, session_params, fork_params, startup, session, resumes,
+                       lists_models, ready, turn, draining, on_autopilot, has_shells, tasks_changed,
+                       asked, relay))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -92,8 +95,15 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     put(state_.fork_params, "toEventId", launch.mark);
     state_.lists_models = launch.lists_models;
     state_.relay = launch.relay;
-    request(out, "connect", {});
-    return {"--headless", "--no-auto-update", "--stdio"};
+    api::Startup startup = launch.setup.startup.value_or(api::Startup{});
+    state_.startup = std::move(startup.requests);
+    if (state_.startup.empty() || state_.startup.front().method != "connect")
+      state_.startup.insert(state_.startup.begin(), {"connect"});
+    start_up(out);
+    std::vector<std::string> words = std::move(startup.arguments);
+    words.insert(words.end(), {"--headless", "--no-auto-update", "--stdio"});
+    words.insert(words.end(), startup.sign_in_arguments.begin(), startup.sign_in_arguments.end());
+    return words;
   }
 
   void on(const core::SetMode& set, Output& out) {
@@ -153,7 +163,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
     if (!state_.ready) {
-      on_handshake(sent.method, result, error, out);
+      on_handshake(sent, result, error, out);
     } else if (sent.about.starts_with(kRelayed)) {
       out.report(core::Responded{sent.about.substr(kRelayed.size()),
                                  {{error ? "error" : "result", (error ? error : result).json()}}});
@@ -182,7 +192,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   }
 
   void on_notification(std::string_view method, View params, Output& out) {
-    if (state_.relay && is_relayed(params["event"]["type"].text())) {
+    if (state_.relay && method != "session.lifecycle" &&
+        is_relayed(params["event"]["type"].text())) {
       out.report(core::Notified{std::string(method), params.json()});
     }
     if (method != "session.event" || !state_.ready) return;
@@ -195,6 +206,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (type == "permission.completed") {
       const std::string key = data["requestId"].string();
       if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
+    } else if (type == "session.mode_changed" && subagent.empty()) {
+      out.report(core::ModeChanged{data["newMode"].string()});
     } else if (type == "external_tool.completed") {
       out.report(core::CallWithdrawn{data["requestId"].string()});
     } else if (state_.draining) {
@@ -223,10 +236,15 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     call(out, "session.send", std::move(params), message);
   }
 
-  void on_handshake(const std::string& method, View result, View error, Output& out) {
+  void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {
+    const std::string& method = sent.method;
+    if (state_.relay && !error && is_one_of(method, {"session.create", "session.resume"}))
+      out.report(core::Notified{"session.opened", result.json()});
     const std::string_view message = error["message"].text();
     if (method == "connect" && !error) {
       on_connected(result, out);
+    } else if (sent.about == kStartup && !error) {
+      start_up(out);
     } else if (method == "auth.getStatus") {
       if (error || result["isAuthenticated"].is_true()) return open_session(out);
       out.report(signed_out("Copilot"));
@@ -263,6 +281,18 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       out.report(launch_failure(
           fmt::format("this Copilot speaks a protocol older than version {}; update it", kVersion),
           ErrorKind::unsupported));
+    } else {
+      start_up(out);
+    }
+  }
+
+  void start_up(Output& out) {
+    if (!state_.startup.empty()) {
+      const api::AgentRequest next = std::move(state_.startup.front());
+      state_.startup.erase(state_.startup.begin());
+      request(out, next.method, next.params, std::string(kStartup));
+    } else if (state_.relay || state_.session_params.contains("gitHubToken")) {
+      open_session(out);  // The session may bring a sign-in of its own.
     } else if (state_.session_params.contains("provider")) {
       state_.lists_models = false;  // They would be GitHub's, not the provider's.
       open_session(out);

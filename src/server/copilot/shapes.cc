@@ -99,6 +99,12 @@ Object session_params(const Launch& launch) {
     merge(server.value().as_object(), {{"type", "stdio"}, {"tools", Array(1, "*")}});
   }
   if (!servers.empty()) params["mcpServers"] = std::move(servers);
+  // A client that keeps the session's files has folders of its own.
+  const api::Startup startup = launch.setup.startup.value_or(api::Startup{});
+  for (const api::AgentRequest& one : startup.requests) {
+    if (one.method == "sessionFs.setProvider")
+      put(params, "workingDirectory", View(Json(one.params))["initialCwd"]);
+  }
   merge(params, launch.setup.options);
   return params;
 }

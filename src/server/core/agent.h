@@ -178,11 +178,16 @@ struct Responded {
   Object response;  // Has `result` or `error`.
 };
 
-using Report =
-    std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed, Configured,
-                 Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed, Drained, ItemDelta,
-                 ItemChanged, AskRaised, AskWithdrawn, Used, LimitsChanged, Notice, Marked, Titled,
-                 Background, Recounted, ToolCalled, CallWithdrawn, Requested, Notified, Responded>;
+// The mode that the agent says it is in, whoever changed it.
+struct ModeChanged {
+  std::string mode;
+};
+
+using Report = std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed,
+                            Configured, Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed,
+                            Drained, ItemDelta, ItemChanged, AskRaised, AskWithdrawn, Used,
+                            LimitsChanged, Notice, Marked, Titled, Background, Recounted,
+                            ToolCalled, CallWithdrawn, Requested, Notified, ModeChanged, Responded>;
 
 // ---- Commands
 
@@ -287,6 +292,7 @@ BOOST_DESCRIBE_STRUCT(ToolResult, (), (key, text, failed, ends_turn))
 BOOST_DESCRIBE_STRUCT(Request, (), (op, method, params))
 BOOST_DESCRIBE_STRUCT(Respond, (), (key, result, error))
 BOOST_DESCRIBE_STRUCT(SetTitle, (), (title))
+BOOST_DESCRIBE_STRUCT(ModeChanged, (), (mode))
 BOOST_DESCRIBE_STRUCT(SetMode, (), (mode))
 BOOST_DESCRIBE_STRUCT(SetModel, (), (model))
 BOOST_DESCRIBE_STRUCT(Prompt, (), (message, content))

@@ -170,6 +170,10 @@ Decision Asks::answer(const Answer& answer) {
   return decision;
 }
 
+void Asks::limit(Millis latest) {
+  for (Ask& ask : state_.open) ask.expires = earliest(ask.expires, latest);
+}
+
 void Asks::expire(Millis now) {
   deny_if(By::timeout, [now](const Ask& ask) { return ask.expires && *ask.expires <= now; });
 }

@@ -62,6 +62,8 @@ class Asks {
   // Returns the decision. The answer must have passed `check`.
   Decision answer(const Answer& answer);
 
+  // No ask that is open now waits past that time.
+  void limit(Millis latest);
   void expire(Millis now);
   void deny_all(By by);
 

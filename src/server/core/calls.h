@@ -21,7 +21,7 @@ struct Lend {
   std::string identity;  // Tells that process from a later one with its pid.
 };
 
-using Action = std::variant<Start, Send, Edit, Withdraw, ResumeQueue, Stop, Answer, Update,
+using Action = std::variant<Start, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop, Answer, Update,
                             Relaunch, Lend, Reclaim, Close, Restore, Delete, ReplaceTools, CallTool,
                             AnswerTool, Relay, AnswerRequest, See>;
 

@@ -5,11 +5,14 @@
 //                                                                              \-> roll back
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/session.h"
 
 namespace berth::core {
 
 Session::Verdict Session::on(const Update& update, const std::string& op) {
+  if (update.mode) BERTH_TRY(check_mode(*update.mode));
   Intent intent;
   if (update.model != summary_of(state_).model) intent.model = update.model;
   if (update.account != state_.settings.account) intent.account = update.account;
@@ -23,8 +26,13 @@ Session::Verdict Session::on(const Update& update, const std::string& op) {
   }
   if (takes_back) drop_intent({ErrorKind::conflict, "the change that was waiting was taken back"});
   if (update.title) set_title(*update.title);
-  if (!needs_agent) return view();
-  intend(std::move(intent));
+  if (update.mode) state_.mode = mode_for(*update.mode);
+  if (update.ask_timeout) {
+    state_.settings.ask_timeout = update.ask_timeout;
+    asks_.limit(now_.wall + std::llround(*update.ask_timeout * 1000));
+  }
+  if (needs_agent) intend(std::move(intent));
+  if (!needs_agent || !update.wait) return view();
   return wait(op, Until::changed);
 }
 
@@ -32,6 +40,7 @@ Session::Verdict Session::on(const Relaunch& relaunch, const std::string& op) {
   const Intent intent{.relaunch = true};
   BERTH_TRY(check_intent(intent, relaunch.when_idle));
   intend(intent);
+  if (!relaunch.wait) return view();
   return wait(op, Until::changed);
 }
 

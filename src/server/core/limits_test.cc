@@ -46,6 +46,14 @@ TEST_F(Limits, AFullQueueRefusesAndKeepsWhatItHas) {
   EXPECT_EQ(session.queue().count(MessageState::queued), kMaxQueuedMessages);
 }
 
+TEST_F(Limits, AnAnswerWithAReasonPassesAFullQueue) {
+  report(AskRaised{.key = "k"});
+  for (std::size_t i = 0; i < kMaxQueuedMessages; ++i) ASSERT_TRUE(send("x"));
+  session.call({"deny", Answer{"a1", Decision::deny, "Too risky"}}, {});
+  EXPECT_TRUE(session.step().replies.back().result);
+  EXPECT_EQ(session.queue().count(MessageState::queued), kMaxQueuedMessages + 1);
+}
+
 TEST_F(Limits, AQueueIsAlsoFullByItsBytes) {
   Session full(State{}, {{.id = "m0", .state = MessageState::held, .bytes = (256 * kMiB) - kKiB}},
                {});

@@ -12,6 +12,13 @@ namespace {
 
 std::size_t size_of(const Content& content) { return print_json(encode_object(content)).size(); }
 
+Result<> check_one(std::size_t bytes) {
+  if (bytes <= kMaxMessageBytes) return {};
+  return fail(ErrorKind::too_large,
+              fmt::format("the message is over {} MiB; put the text in a file and name that",
+                          kMaxMessageBytes / kMiB));
+}
+
 bool is_waiting(MessageState state) {
   return state == MessageState::queued || state == MessageState::held;
 }
@@ -50,12 +57,10 @@ Result<> Queue::check(const Content& content) const {
   return check_bytes(size_of(content), 0);
 }
 
+Result<> Queue::check_size(const Content& content) { return check_one(size_of(content)); }
+
 Result<> Queue::check_bytes(std::size_t bytes, std::size_t freed) const {
-  if (bytes > kMaxMessageBytes) {
-    return fail(ErrorKind::too_large,
-                fmt::format("the message is over {} MiB; put the text in a file and name that",
-                            kMaxMessageBytes / kMiB));
-  }
+  BERTH_TRY(check_one(bytes));
   std::size_t total = bytes;
   for (const Message& message : messages_) total += message.bytes;
   if (total - freed > kMaxQueuedBytes) {
@@ -124,8 +129,16 @@ void Queue::take_back(const std::string& id) {
   message.joins.clear();
   step_.messages.insert(id);
   if (message.state == MessageState::sent) {
-    change(id, MessageState::queued, {}, "the agent did not take it into the running turn");
+    change(id, message.is_cancelled ? MessageState::withdrawn : MessageState::queued, {},
+           "the agent did not take it into the running turn");
   }
+}
+
+void Queue::cancel(const std::string& id) {
+  if (find(id) == nullptr) return;
+  if (is_waiting(at(id).state)) return change(id, MessageState::withdrawn);
+  at(id).is_cancelled = true;
+  step_.messages.insert(id);
 }
 
 void Queue::hold(std::int64_t mark, std::string_view reason) {

@@ -22,10 +22,12 @@ struct Message {
   bool urgent = false;          // Meant as a steer, so it goes ahead of the others.
   std::string joins;            // The open turn that it is to join.
   std::optional<Millis> until;  // When it stops being held by itself, in wall time.
+  bool is_cancelled = false;    // After it was sent, so it does not return to the queue.
   std::size_t bytes = 0;
   Content content;
 };
-BOOST_DESCRIBE_STRUCT(Message, (), (id, state, position, urgent, joins, until, bytes, content))
+BOOST_DESCRIBE_STRUCT(Message, (),
+                      (id, state, position, urgent, joins, until, is_cancelled, bytes, content))
 
 class Queue {
  public:
@@ -39,6 +41,7 @@ class Queue {
 
   // Whether the queue has room for it.
   Result<> check(const Content& content) const;
+  static Result<> check_size(const Content& content);
   // `joins` is the open turn, for a steer that can join it.
   std::string accept(Content content, Delivery delivery, const std::string& joins,
                      std::optional<Millis> until = {});
@@ -51,6 +54,8 @@ class Queue {
               std::string_view reason = {});
   // A steer that did not join its turn waits for one of its own.
   void take_back(const std::string& id);
+  // Withdraws it now or, if it has been sent, should it come back. Any other id is passed over.
+  void cancel(const std::string& id);
 
   // Holds the queued messages whose position is at most `mark`.
   void hold(std::int64_t mark, std::string_view reason);

@@ -178,6 +178,7 @@ class Player {
     Object data = event.data;
     if (event.is<events::SessionChanged>()) {
       for (const auto& field : std::exchange(summary_, data)) {
+        if (!data.contains(field.key())) data[field.key()] = "";
         if (data.at(field.key()) == field.value()) data.erase(field.key());
       }
     }

@@ -49,10 +49,12 @@ void Session::recall(const Event& event) {
 void Session::call(const Call& call, Time now) {
   now_ = now;
   asks_.expire(now.wall);  // A late answer must not win because its tick is later still.
+  const bool is_urgent =
+      std::visit([]<class Params>(const Params&) { return kIsUrgent<Params>; }, call.action);
   Verdict verdict;
   if (const Result<> current = check_generation(state_, call.if_generation); !current) {
     verdict = fail(current.error());
-  } else if (state_.waiters.size() >= kMaxWaitingCalls) {
+  } else if (state_.waiters.size() >= kMaxWaitingCalls && !is_urgent) {
     verdict = fail(ErrorKind::busy, fmt::format("{} calls are waiting on {}; retry when they end",
                                                 kMaxWaitingCalls, label_of(state_)));
   } else {
@@ -128,6 +130,7 @@ Session::Verdict Session::on(const Start& start, const std::string& op) {
 Session::Verdict Session::on(const Send& send, const std::string&) {
   BERTH_TRY(check_open());
   BERTH_TRY(check_supported(send));
+  if (!send.if_turn.empty()) BERTH_TRY(check_turn(send.if_turn));
   BERTH_TRY(queue_.check(send));
   const auto until = reset_time(send);
   BERTH_TRY(until);
@@ -169,6 +172,19 @@ Session::Verdict Session::on(const Withdraw& withdraw, const std::string&) {
   return encode_object(MessageId{withdraw.message});
 }
 
+Session::Verdict Session::on(const Cancel& cancel, const std::string& op) {
+  const auto& turn = state_.turn;
+  bool stops = turn && turn->message.empty() && cancel.unprompted;
+  for (const std::string& id : cancel.messages) {
+    if (turn && turn->message == id) {
+      stops = true;
+    } else {
+      queue_.cancel(id);
+    }
+  }
+  return stops ? on(Stop{}, op) : encode_object(Stopped{});
+}
+
 Session::Verdict Session::on(const ResumeQueue&, const std::string&) {
   BERTH_TRY(check_open());
   return encode_object(MessageIds{queue_.resume()});
@@ -198,7 +214,8 @@ Session::Verdict Session::on(const Answer& answer, const std::string&) {
     Content content{.text = fmt::format("The user denied \"{}\", and said: {}",
                                         View((*ask)->data.at("title")).text(), answer.reason),
                     .source = "system"};
-    BERTH_TRY(queue_.check(content));
+    // It belongs to the answer, so it passes the limits of a queue that is full.
+    BERTH_TRY(Queue::check_size(content));
     accept(std::move(content), Delivery::steer);
     advance_turn();
   }
@@ -241,6 +258,23 @@ Result<> Session::check_open() const {
                                                label_of(state_), state_.number));
 }
 
+Result<> Session::check_turn(const std::string& turn) const {
+  const bool is_running = state_.turn && !state_.turn->stop;
+  if (is_running && state_.turn->id == turn) return {};
+  return fail(ErrorKind::stale,
+              fmt::format("{} is running {}, not {}; nothing was sent", label_of(state_),
+                          is_running ? "turn " + state_.turn->id : "no turn", fit_note(turn)));
+}
+
+Result<> Session::check_mode(const std::string& mode) const {
+  if (mode == kDefaultMode || std::ranges::count(state_.modes, mode) > 0) return {};
+  return fail(ErrorKind::unsupported,
+              fmt::format("{} has no mode \"{}\"; {}", state_.settings.agent, fit_note(mode),
+                          state_.modes.empty()
+                              ? "do without one"
+                              : fmt::format("use one of {}", fmt::join(state_.modes, ", "))));
+}
+
 Result<> Session::check_supported(const Content& content) const {
   if (trim(content.text).empty() && content.attachments.empty()) {
     return fail(ErrorKind::invalid, "the message is empty; give it text or an attachment");
@@ -256,13 +290,7 @@ Result<> Session::check_supported(const Content& content) const {
     return fail(ErrorKind::unsupported,
                 fmt::format("{} takes no request headers; send the message without them", agent));
   }
-  if (!content.mode.empty() && std::ranges::count(state_.modes, content.mode) == 0) {
-    return fail(ErrorKind::unsupported,
-                fmt::format("{} has no mode \"{}\"; {}", agent, fit_note(content.mode),
-                            state_.modes.empty()
-                                ? "send the message without one"
-                                : fmt::format("use one of {}", fmt::join(state_.modes, ", "))));
-  }
+  if (!content.mode.empty()) BERTH_TRY(check_mode(content.mode));
   for (const Attachment& attachment : content.attachments) {
     BERTH_TRY(check_attachment(attachment, state_));
   }

@@ -28,6 +28,7 @@ inline constexpr Millis kStopTimeout = 5'000;
 inline constexpr Millis kEndTreeTimeout = 5'000;
 inline constexpr Millis kSilence = 2'000;
 inline constexpr Millis kCrashWindow = 60'000;  // A second crash within it is not reopened.
+// Urgent calls pass it. Those that wait do so only until the turn or the process has ended.
 inline constexpr std::size_t kMaxWaitingCalls = 1000;
 
 // The agent's process tree is proven gone.
@@ -100,6 +101,7 @@ class Session {
   Verdict on(const Send& send, const std::string& op);
   Verdict on(const Edit& edit, const std::string& op);
   Verdict on(const Withdraw& withdraw, const std::string& op);
+  Verdict on(const Cancel& cancel, const std::string& op);
   Verdict on(const ResumeQueue&, const std::string& op);
   Verdict on(const Stop& stop, const std::string& op);
   Verdict on(const Answer& answer, const std::string& op);
@@ -108,6 +110,8 @@ class Session {
   Verdict on(const Restore&, const std::string& op);
   Verdict on(const Delete&, const std::string& op);
   Result<> check_open() const;
+  Result<> check_turn(const std::string& turn) const;
+  Result<> check_mode(const std::string& mode) const;
   Result<> check_supported(const Content& content) const;
   Result<std::optional<Millis>> reset_time(const Send& send) const;
   Object accept(Content content, Delivery delivery, std::optional<Millis> until = {});
@@ -132,6 +136,8 @@ class Session {
   void on(const LimitsChanged& changed);
   void on(const Notice& notice);
   void on(const Marked& marked);
+  void on(const ModeChanged& changed);
+  std::string mode_for(const std::string& named) const;
   void has_history();
   Turn& open_turn(const std::string& message);
   Turn& turn_for_output();

@@ -154,7 +154,8 @@ struct State {
   std::string model;       // As the agent last reported it.
   Capabilities capabilities;
   std::vector<std::string> modes;
-  std::string first_mode;  // For messages that name none.
+  std::string first_mode;  // The one that the agent starts in.
+  std::string mode;        // For messages that name none; empty for the first.
   std::vector<Limit> limits;
 
   std::int64_t generation = 0;
@@ -177,8 +178,8 @@ struct State {
 BOOST_DESCRIBE_STRUCT(State, (),
                       (id, number, launch_key, settings, parent, own_title, first_message, created,
                        changed, life, conversation, history, origin, model, capabilities, modes,
-                       first_mode, limits, generation, process, intent, loan, last_crash, turns,
-                       turn, last_outcome, last_error, queue, items, asks, waiters, last_mark,
-                       is_behind, host, worktree, latest, unread))
+                       first_mode, mode, limits, generation, process, intent, loan, last_crash,
+                       turns, turn, last_outcome, last_error, queue, items, asks, waiters,
+                       last_mark, is_behind, host, worktree, latest, unread))
 
 }  // namespace berth::core

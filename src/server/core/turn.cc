@@ -22,7 +22,7 @@ void Session::advance_turn() {
   if (!state_.turn) {
     const Message* next = queue_.first_queued();
     if (next == nullptr) return;
-    open_turn(next->id).mode = next->content.mode;
+    open_turn(next->id).mode = mode_for(next->content.mode);
   }
   Turn& turn = state_.turn.value();
   if (turn.stop || turn.finished || state_.process.phase != Phase::ready) return;
@@ -32,6 +32,20 @@ void Session::advance_turn() {
   } else if (message->state == MessageState::queued) {
     send_prompt(turn, *message);
   }
+}
+
+// Empty for the one that the agent starts in.
+std::string Session::mode_for(const std::string& named) const {
+  if (named.empty()) return state_.mode;
+  return named == kDefaultMode && std::ranges::count(state_.modes, named) == 0 ? "" : named;
+}
+
+// The agent has left the session's mode, as on the approval of a plan. The mode that it chose lasts
+// only for this turn, since it may allow more than the user has.
+void Session::on(const ModeChanged& changed) {
+  const auto& turn = state_.turn;
+  if (!turn || is_unsent(*turn) || changed.mode.empty() || changed.mode == turn->mode) return;
+  if (turn->mode == state_.mode) state_.mode.clear();
 }
 
 void Session::send_prompt(Turn& turn, const Message& message) {
@@ -46,7 +60,9 @@ void Session::send_prompt(Turn& turn, const Message& message) {
     return;
   }
   process.may_have_a_mode = !turn.mode.empty();
-  step_.commands.emplace_back(Prompt{message.id, message.content});
+  Prompt prompt{message.id, message.content};
+  prompt.content.mode = turn.mode;
+  step_.commands.emplace_back(std::move(prompt));
   note_first_message(message.content.display_text.value_or(message.content.text));
   queue_.change(turn.message, MessageState::sent, turn.id);
   if (state_.history == History::none) state_.history = History::unknown;
@@ -68,14 +84,16 @@ void Session::turn_configured(Turn& turn, const std::string& refusal) {
 bool Session::can_join(const Content& content) const {
   const auto& turn = state_.turn;
   return state_.capabilities.steer && turn && !turn->ends_in_silence && !turn->finished &&
-         (content.mode.empty() || content.mode == turn->mode);
+         (content.mode.empty() || mode_for(content.mode) == turn->mode);
 }
 
 void Session::send_steers(const Turn& turn) {
   for (const std::string& id : queue_.joining(turn.id)) {
     const Message& message = *queue_.find(id);
     if (message.state != MessageState::queued) continue;
-    step_.commands.emplace_back(Steer{id, message.content});
+    Steer steer{id, message.content};
+    if (!steer.content.mode.empty()) steer.content.mode = turn.mode;
+    step_.commands.emplace_back(std::move(steer));
     queue_.change(id, MessageState::sent, turn.id);
   }
 }

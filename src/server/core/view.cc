@@ -69,7 +69,8 @@ Summary summary_of(const State& state) {
           .conversation = or_null(state.conversation),
           .model = or_null(state.model.empty() ? state.settings.model : state.model),
           .account = or_null(state.settings.account),
-          .title = or_null(state.settings.title.empty() ? state.own_title : state.settings.title)};
+          .title = or_null(state.settings.title.empty() ? state.own_title : state.settings.title),
+          .mode = state.mode};
 }
 
 std::optional<WorktreeInfo> worktree_of(const State& state) {
@@ -109,14 +110,16 @@ SessionInfo describe(const State& state, const Queue& queue) {
 }
 
 OpenAsk describe(const State& state, const Ask& ask) {
-  return {decode_leniently<events::AskOpened>(Json(ask.data)),
-          state.id,
-          state.number,
-          or_null(state.settings.name),
-          state.generation,
-          ask.turn,
-          ask.time,
-          ask.subagent};
+  OpenAsk open{decode_leniently<events::AskOpened>(Json(ask.data)),
+               state.id,
+               state.number,
+               or_null(state.settings.name),
+               state.generation,
+               ask.turn,
+               ask.time,
+               ask.subagent};
+  open.expires = ask.expires;
+  return open;
 }
 
 Result<> check_generation(const State& state, std::optional<std::int64_t> expected) {

@@ -1,14 +1,11 @@
 #include "daemon/daemon.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "io/file.h"
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
-#include "rpc/message.h"
 
 namespace berth::daemon {
 namespace {
@@ -77,6 +74,7 @@ Result<> Daemon::pass() {
   std::erase_if(clients_, [](const auto& entry) {
     return entry.second->is_ready() && !entry.second->flush();
   });
+  seat_guests();
   return {};
 }
 
@@ -90,15 +88,32 @@ void Daemon::accept_clients(int listener, io::Watch& watch) {
       return;
     }
     if (!*socket) break;
-    if (clients_.size() < kMaxClients) {
-      clients_[++last_client_] = std::make_unique<Client>(context_, std::move(*socket));
-    } else {
-      const Error full{ErrorKind::busy,
-                       fmt::format("the daemon has {} clients already; close some", kMaxClients)};
-      io::send_some(socket->get(), print_json(rpc::error_response(nullptr, full)) + "\n");
-    }
+    admit(std::move(*socket));
   }
   watch.await_readable();
+}
+
+// A new client may have come to stop a turn, so there is always room for it.
+void Daemon::admit(io::Fd socket) {
+  if (guests_.size() == kMaxGuests) {
+    const auto idle = std::ranges::find_if(
+        guests_, [&](std::int64_t id) { return !clients_.at(id)->is_owed_a_reply(); });
+    const std::int64_t oldest = idle != guests_.end() ? *idle : *guests_.begin();
+    clients_.erase(oldest);
+    guests_.erase(oldest);
+  }
+  auto& client = clients_[++last_client_] = std::make_unique<Client>(context_, std::move(socket));
+  client->set_guest(true);
+  guests_.insert(last_client_);
+  seat_guests();
+}
+
+void Daemon::seat_guests() {
+  std::erase_if(guests_, [&](std::int64_t id) { return !clients_.contains(id); });
+  while (!guests_.empty() && clients_.size() - guests_.size() < kMaxClients) {
+    clients_.at(*guests_.begin())->set_guest(false);
+    guests_.erase(guests_.begin());
+  }
 }
 
 // Each client's requests run in order. A read that follows a change waits for the next pass, and
@@ -111,7 +126,7 @@ void Daemon::take_requests() {
         const Request* next = client->peek();
         if (next == nullptr || is_answered_at_once(next->method) == changes) break;
         if (changes) {
-          dispatch_change(services_, id, client->take());
+          dispatch_change(services_, id, *client, client->take());
         } else {
           dispatch_read(services_, *client, client->take());
         }

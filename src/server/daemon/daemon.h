@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "calls/dispatcher.h"
 #include "jobs/notifier.h"
@@ -17,6 +18,8 @@
 namespace berth::daemon {
 
 inline constexpr std::size_t kMaxClients = 2048;
+// Those beyond them. Past this too, the oldest guest is hung up on.
+inline constexpr std::size_t kMaxGuests = 512;
 
 class Daemon {
  public:
@@ -29,6 +32,8 @@ class Daemon {
  private:
   Result<> pass();
   void accept_clients(int listener, io::Watch& watch);
+  void admit(io::Fd socket);
+  void seat_guests();
   void take_requests();
   Result<> commit();
   bool has_ready_client() const;
@@ -42,6 +47,7 @@ class Daemon {
   Chores slow_reads_;
   Services services_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
+  std::set<std::int64_t> guests_;
   std::int64_t last_client_ = 0;
   std::optional<Millis> accept_at_;  // When to look at the listener without being woken by it.
   bool is_failing_ = false;          // The last commit that wrote something failed.

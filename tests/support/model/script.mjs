@@ -22,6 +22,8 @@ export const question = (text, choices) => ({
   tool: "question",
   input: { text, choices, options: choices.map((label) => ({ label, description: label })) },
 });
+/** Asks to leave plan mode. */
+export const propose = (plan) => ({ type: "tool", tool: "propose", input: { plan } });
 export const read = (path) => ({ type: "tool", tool: "read", input: { path } });
 export const mcp = (server, tool) => ({ type: "tool", tool: "mcp", input: { server, tool } });
 export const hostTool = (name, input = {}) => ({

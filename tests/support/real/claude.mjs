@@ -59,6 +59,7 @@ export const claude = {
     }),
     host: ({ name, input }) => ({ name: `mcp__host__${name}`, input }),
     mcp: ({ server, tool }) => ({ name: `mcp__${server}__${tool}`, input: {} }),
+    propose: ({ plan }) => ({ name: "ExitPlanMode", input: { plan } }),
     question: ({ text, options }) => ({
       name: "AskUserQuestion",
       input: { questions: [{ question: text, header: "Choice", multiSelect: false, options }] },

@@ -59,6 +59,10 @@ export const copilot = {
         mode: background ? "background" : "sync",
       },
     }),
+    propose: ({ plan }) => ({
+      name: "exit_plan_mode",
+      input: { summary: plan, recommendedAction: "interactive" },
+    }),
     complete: ({ summary }) => ({ name: "task_complete", input: { summary } }),
   },
 };
