@@ -82,6 +82,8 @@ capped("an agent's frame that would swell costs at most its turn", async ({ sess
 });
 
 capped("clients share a limit on unfinished frames, and the silent lose", async ({ berth }) => {
+  const small = await berth.client();
+  await write(small, '{"id":"small","method":');
   const start = Buffer.alloc(60 * MIB, " ");
   const clients = [];
   for (let held = 0; held <= MAX_DATA_BYTES; held += start.length) {
@@ -93,6 +95,8 @@ capped("clients share a limit on unfinished frames, and the silent lose", async 
   assertMatches(await clients[0].strays.next("a refusal"), { error: { data: BUSY } });
   await write(clients[0], "\n");
   await clients[0].call("hello");
+  await write(small, '"hello"}\n');
+  assertMatches(await small.strays.next("a reply"), { id: "small", result: {} });
 });
 
 capped("a large frame leaves no memory behind", async ({ berth }) => {
