@@ -57,12 +57,15 @@ if(BERTH_PCH)
   berth_make_pic(berth_pic_pch)
 endif()
 
-# FOLDERS stands for their sources, apart from main.cc and the tests.
+# FOLDERS stands for their sources, apart from main.cc, the tests and the names that match EXCEPT.
 function(berth_target target)
-  cmake_parse_arguments(ARG "NO_PCH;PIC" "" "FOLDERS;SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "NO_PCH;PIC" "EXCEPT" "FOLDERS;SOURCES;LINK" ${ARGN})
   foreach(folder ${ARG_FOLDERS})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
     list(FILTER sources EXCLUDE REGEX "(/main|_test)\\.cc$")
+    if(ARG_EXCEPT)
+      list(FILTER sources EXCLUDE REGEX "/(${ARG_EXCEPT})\\.cc$")
+    endif()
     list(APPEND ARG_SOURCES ${sources})
   endforeach()
   target_sources(${target} PRIVATE ${ARG_SOURCES})

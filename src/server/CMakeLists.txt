@@ -5,9 +5,11 @@ berth_test(core SOURCES core/limits_test.cc core/scenario_test.cc LINK berth_cor
 set_source_files_properties(core/scenario_test.cc PROPERTIES
   COMPILE_DEFINITIONS BERTH_SCENARIOS="${PROJECT_SOURCE_DIR}/tests/scenarios")
 
-berth_library(agents FOLDERS adapters homes acp claude codex copilot
-  LINK berth_core berth_protocols berth_records SQLite::SQLite3)
-berth_test(homes SOURCES homes/homes_test.cc LINK berth_agents)
+berth_library(adapters FOLDERS adapters acp claude codex copilot EXCEPT home
+  LINK berth_core berth_protocols)
+berth_library(homes FOLDERS homes SOURCES claude/home.cc codex/home.cc copilot/home.cc
+  LINK berth_adapters berth_records SQLite::SQLite3)
+berth_test(homes SOURCES homes/homes_test.cc LINK berth_homes)
 # The homes use the same names for their parts.
 set_source_files_properties(claude/home.cc codex/home.cc copilot/home.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
@@ -15,9 +17,11 @@ set_source_files_properties(claude/home.cc codex/home.cc copilot/home.cc PROPERT
 berth_library(journal FOLDERS journal LINK berth_base SQLite::SQLite3)
 berth_test(journal SOURCES journal/journal_test.cc LINK berth_journal berth_io)
 
-berth_library(reactor NO_PCH FOLDERS reactor LINK berth_io Boost::headers Threads::Threads)
-berth_library(daemon FOLDERS agents keepers jobs sessions calls daemon
-  LINK berth_agents berth_config berth_journal berth_keeping berth_reactor)
+# The simulator has its own version of this, and of io, config and the homes.
+berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc jobs/git.cc
+  LINK berth_core berth_keeping Boost::headers Threads::Threads)
+berth_library(daemon FOLDERS reactor agents keepers jobs sessions calls daemon
+  EXCEPT "loop|keepers|git" LINK berth_config berth_homes berth_journal berth_world)
 berth_program(berthd SOURCES daemon/main.cc LINK berth_daemon)
 berth_test(daemon SOURCES daemon/daemon_test.cc sessions/pruner_test.cc
   LINK berth_daemon GTest::gmock)

@@ -173,3 +173,31 @@ scenario("after a reboot each session resumes on its next message", async (berth
   }
   assertMatches(await busy.queue(), [{ text: "Waiting", state: "held" }]);
 });
+
+onProtocol("codex", "a setup that fails is rolled back", async ({ berth, session, fake }) => {
+  await finishTurn(session, fake, "One");
+  await session.call("session/setup", { options: { chosen: "good" } });
+
+  const resume = fake.hold(fake.methods.resume);
+  const change = { options: { chosen: "bad" }, opId: "setup" };
+  const first = assert.rejects(session.call("session/setup", change), /hung up/);
+  const call = await resume.arrived();
+  assert.equal(call.params.chosen, "bad");
+  await berth.killDaemon();
+  await first;
+  const retry = assert.rejects(session.call("session/setup", change), /no such option/);
+  await session.get();
+  const back = fake.hold(fake.methods.resume);
+  call.refuse("no such option");
+  const second = await back.arrived();
+  assert.equal(second.params.chosen, "good");
+  second.proceed();
+  await retry;
+
+  const later = fake.hold(fake.methods.resume);
+  const relaunched = session.call("session/relaunch");
+  const third = await later.arrived();
+  assert.equal(third.params.chosen, "good");
+  third.proceed();
+  await relaunched;
+});

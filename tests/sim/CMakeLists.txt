@@ -1,9 +1,12 @@
-# seams.cc defines some functions of the libraries again, and the linker takes the first that it
-# meets. stream.cc is compiled here so that no real Watch is inlined into it.
 add_executable(berth-sim)
-berth_target(berth-sim FOLDERS . SOURCES main.cc ../../src/server/reactor/stream.cc
-  LINK berth_daemon berth_keeper)
-target_link_options(berth-sim PRIVATE -Wl,--allow-multiple-definition)
+berth_target(berth-sim FOLDERS . SOURCES main.cc)
+# These are linked as files, so that they bring along none of the libraries that touch the world.
+# seams.cc stands in for those.
+foreach(name daemon keeper keeping journal adapters core protocols schema api rpc)
+  target_link_libraries(berth-sim PRIVATE $<TARGET_FILE:berth_${name}>)
+  add_dependencies(berth-sim berth_${name})
+endforeach()
+target_link_libraries(berth-sim PRIVATE berth_base SQLite::SQLite3)
 set_target_properties(berth-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 add_dependencies(unit_tests berth-sim)
 

@@ -1,14 +1,19 @@
-// The functions through which the daemon touches the world, defined again for a simulated one. The
-// linker takes these in place of the real ones, so the daemon's code has no hook for tests.
+// Every function through which the daemon touches the world, defined for a simulated one. The
+// simulator links none of the real ones, so a function that is missing here fails the link.
 #include <unistd.h>
+#include <cstdio>
+#include <cstdlib>
 
 #include "config/config.h"
 #include "homes/homes.h"
 #include "io/file.h"
+#include "io/identity.h"
 #include "io/log.h"
+#include "io/run.h"
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "jobs/git.h"
 #include "keepers/keepers.h"
 #include "keepers/link.h"
 #include "reactor/loop.h"
@@ -18,6 +23,11 @@ namespace berth {
 namespace {
 
 sim::World& world() { return sim::World::current(); }
+
+[[noreturn]] void unreached() {
+  std::fputs("the daemon reached a part of the world that is not simulated\n", stderr);
+  std::abort();
+}
 
 }  // namespace
 
@@ -43,6 +53,7 @@ void io::Loop::run_due(bool block) {
   if (!world().move(block)) impl_->on_termination();
 }
 
+void io::Loop::wake() {}
 void io::Loop::on_termination(Callback callback) { impl_->on_termination = std::move(callback); }
 
 struct io::Watch::Impl : sim::Interest {};
@@ -55,6 +66,24 @@ io::Watch::Watch(Loop&, int fd, Callback on_ready)
 io::Watch::~Watch() { world().machine().unwatch(*impl_); }
 void io::Watch::await_readable() { impl_->readable = true; }
 void io::Watch::await_writable() { impl_->writable = true; }
+
+// The work is done at once, and is seen to have ended a while later.
+struct io::Thread::Impl {
+  Alarm alarm;
+  Millis end;
+};
+
+io::Thread::Thread(Loop& loop,
+                   Work work)  // NOLINT(performance-unnecessary-value-param): as declared.
+    : impl_(new Impl{{loop, Alarm::Clock::steady},
+                     now().steady + world().schedule().dice.pick({0, 0, 20})}) {
+  work({});
+  impl_->alarm.set(impl_->end);
+}
+
+io::Thread::~Thread() = default;
+bool io::Thread::has_ended() const { return now().steady >= impl_->end; }
+void io::Thread::request_stop() {}
 
 io::Alarm::Alarm(Loop& loop, Clock clock)
     : timer_(world().machine().open()), watch_(loop, timer_.get(), [] {}) {
@@ -128,6 +157,45 @@ std::optional<std::string> io::find_program(const std::string& name, const Envir
   return name;
 }
 
+bool io::exists(const std::string&) { return false; }
+Result<> io::make_folder(const std::string&) { return {}; }
+bool io::is_variable_name(const std::string&) { return true; }
+io::Environment io::Paths::variables() const { return {{"BERTH_HOME", state}}; }
+void io::set_crash_note(std::string_view, std::uint64_t) {}
+pid_t io::process_id() { return 1; }
+
+// ---- Homes. All accounts share one, so there is nothing to carry.
+
+Result<std::string> homes::home_of(Protocol, const io::Environment&) { return "/simulated"; }
 bool homes::is_in_use(Protocol, const std::string&, const std::string&) { return false; }
+
+// ---- What no schedule asks for
+
+Result<> homes::carry(Protocol, const std::string&, const std::string&, const std::string&) {
+  unreached();
+}
+Result<homes::Conversation> homes::read(Protocol, const std::string&, const std::string&) {
+  unreached();
+}
+Result<std::vector<homes::Listed>> homes::list(Protocol, const std::string&, std::size_t) {
+  unreached();
+}
+Result<std::vector<std::string>> homes::open_arguments(Protocol, const Opening&) { unreached(); }
+
+// NOLINTBEGIN(performance-unnecessary-value-param): as declared.
+Result<core::Worktree> daemon::git::make(const Place&, core::Worktree) { unreached(); }
+core::Worktree daemon::git::hand_back(const Place&, core::Worktree) { unreached(); }
+// NOLINTEND(performance-unnecessary-value-param)
+Result<std::string> daemon::git::diff(const Place&, const std::optional<core::Worktree>&, Millis) {
+  unreached();
+}
+
+Result<io::Fd> io::open_for_append(const std::string&) { unreached(); }
+Result<> io::write_file(const std::string&, std::string_view) { unreached(); }
+Result<> io::publish(const Fd&, const std::string&, const std::string&) { unreached(); }
+Result<io::Ran> io::run(Errand, const std::stop_token&) { unreached(); }  // NOLINT(performance-*)
+std::string io::identity_of(pid_t) { unreached(); }
+io::Fd io::watch_process(pid_t, const std::string&) { unreached(); }
+bool io::has_ended(const Fd&) { unreached(); }
 
 }  // namespace berth

@@ -235,7 +235,8 @@ BERTH_DESCRIBE(Relaunch, (), (), (when_idle, wait))
 struct SetUp {
   static constexpr Method<SessionInfo> kMethod{
       "session/setup", Kind::change, Scope::one,
-      "Replaces what the agent is launched with, and relaunches a running one if that differs."};
+      "Replaces what the agent is launched with, and relaunches a running one if that differs. If "
+      "that fails, the old ones stay."};
   std::optional<std::string> instructions;
   std::optional<std::vector<McpServer>> mcp_servers;
   std::optional<Object> options;

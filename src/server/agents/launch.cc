@@ -49,6 +49,19 @@ Result<> check_free(const Program& program, const std::string& conversation) {
               fmt::format("another program has conversation {} open; quit it first", conversation));
 }
 
+Result<> carry_conversation(const io::Paths& paths, const core::State& state,
+                            const api::Setup& setup) {
+  core::Settings settings = state.settings;
+  const auto from = find_agent(paths, settings, setup.env);
+  BERTH_TRY(from);
+  settings.account = state.intent.value().account.value_or("");
+  const auto to = find_agent(paths, settings, setup.env);
+  BERTH_TRY(to);
+  if (!to->home.empty()) BERTH_TRY(io::make_folder(to->home));
+  // An ACP agent that can switch does that itself.
+  return to->protocol == adapters::Protocol::acp ? Result<>() : carry(state, *from, *to);
+}
+
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup) {
   const core::Settings settings = core::settings_to_launch(state);
   auto program = find_agent(paths, settings, setup.env);
@@ -66,14 +79,10 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
                                           io::sibling_program("berth"),
                                           {"mcp", state.id},
                                           paths.variables()}};
-  if (settings.account != state.settings.account) {
+  if (settings.account != state.settings.account && program->protocol == adapters::Protocol::acp) {
     const auto old = find_agent(paths, state.settings, setup.env);
     BERTH_TRY(old);
-    if (program->protocol == adapters::Protocol::acp) {
-      launch.old_home = home_variables(old->agent.environment);
-    } else {
-      BERTH_TRY(carry(state, *old, *program));
-    }
+    launch.old_home = home_variables(old->agent.environment);
   }
 
   if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,

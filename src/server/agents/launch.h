@@ -12,8 +12,11 @@ struct Plan {
   adapters::Launch launch;
 };
 
-// For a switch of account this carries the conversation over, so the old process must be gone.
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup);
+
+// Copies the conversation to the home of the account that the intent names.
+Result<> carry_conversation(const io::Paths& paths, const core::State& state,
+                            const api::Setup& setup);
 
 // Some agents would let a second process write to a conversation, and lose turns without a word.
 Result<> check_free(const Program& program, const std::string& conversation);

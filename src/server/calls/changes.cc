@@ -25,23 +25,17 @@ Result<> handle(const Call& call, api::Update update) {
 }
 
 Result<> handle(const Call& call, const api::SetUp& set_up) {
-  Hosted& hosted = *call.hosted;
-  auto setup = hosted.setup();
+  auto setup = call.hosted->setup();
   BERTH_TRY(setup);
   const Json old = encode(*setup);
   setup->instructions = set_up.instructions.value_or(setup->instructions);
   setup->mcp_servers = set_up.mcp_servers.value_or(setup->mcp_servers);
   setup->options = set_up.options.value_or(setup->options);
   if (set_up.startup) setup->startup = set_up.startup;
-  BERTH_TRY(check_setup(*setup, hosted.state().settings));
-  BERTH_TRY(core::check_generation(hosted.state(), call.if_generation));
+  BERTH_TRY(check_setup(*setup, call.hosted->state().settings));
   const bool is_same = encode(*setup) == old;
-  // A session with no process takes it at its next launch.
-  const bool relaunches = !is_same && hosted.state().process.phase != core::Phase::none;
-  if (relaunches) BERTH_TRY(hosted.session().check_relaunch(set_up.when_idle));
-  if (!is_same) hosted.set_setup(std::move(*setup));
-  return call.pass_on(relaunches ? core::Action(api::Relaunch{set_up.when_idle, set_up.wait})
-                                 : api::Update{});
+  return call.pass_on(core::ChangeSetup{is_same ? std::nullopt : std::optional(std::move(*setup)),
+                                        set_up.when_idle, set_up.wait});
 }
 
 Result<> handle(const Call& call, api::LendTo lend) {

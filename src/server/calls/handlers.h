@@ -8,19 +8,16 @@
 
 #include "calls/client.h"
 #include "calls/receipts.h"
-#include "jobs/probes.h"
+#include "jobs/jobs.h"
 #include "sessions/sessions.h"
 
 namespace berth::daemon {
 
-inline constexpr std::size_t kMaxSlowReads = 16;
-
 struct Services {
   Context& context;
   Sessions& sessions;
-  Probes& probes;
   Receipts& receipts;
-  Chores& slow_reads;
+  Jobs& jobs;
 };
 
 struct Call : Services {
@@ -40,11 +37,38 @@ struct Call : Services {
     return {};
   }
 
+  // Runs `work` as a job, and in a later pass `then`, with this call and the work's value. Until
+  // then nothing of the call is stored, so after a kill a retry begins it anew.
+  template <class Work, class Then>
+  Result<> after(Lane lane, Work work, Then then) const {
+    if (jobs.is_full(lane))
+      return fail(ErrorKind::busy, "too many slow calls are under way; retry in a moment");
+    jobs.start(lane, "", std::move(work),
+               [later = Call{Services(*this), nullptr, op}, then = std::move(then)](auto value) {
+                 if (!later.receipts.resume(later.op)) return;
+                 const Result<> begun =
+                     value ? then(later, std::move(*value)) : fail(value.error());
+                 if (!begun) later.receipts.answer(later.op, fail(begun.error()));
+               });
+    receipts.suspend(op);
+    return {};
+  }
+
   Client* client = nullptr;  // Only in a read.
   std::string op;            // In any other call.
   Hosted* hosted = nullptr;  // The session that it names.
   std::optional<std::int64_t> if_generation;
 };
+
+// A job's work, from `read`, which takes a connection of its own to the journal and a stop token.
+template <class Read>
+auto reading_journal(const Call& call, Read read) {
+  return
+      [path = call.context.paths.journal(), read = std::move(read)](const std::stop_token& stop) {
+        auto journal = journal::Journal::open_to_read(path);
+        return journal ? read(*journal, stop) : fail(journal.error());
+      };
+}
 
 // A reply that is put together from text which is JSON already.
 struct Printed {
@@ -86,7 +110,7 @@ Result<> handle(const Call& call, Params params) {
 }
 
 // origins.cc
-Result<> handle(const Call& call, api::Create create);
+Result<> handle(const Call& call, const api::Create& create);
 Result<> handle(const Call& call, const api::Fork& fork);
 Result<> handle(const Call& call, const api::ListConversations& whereabouts);
 

@@ -31,7 +31,7 @@ class Collector {
     }
   }
 
-  Inheritance inheritance;
+  core::Inheritance inheritance;
 
  private:
   api::Transcript transcript_;
@@ -40,12 +40,12 @@ class Collector {
 
 }  // namespace
 
-Result<Inheritance> inherit(journal::Journal& journal, std::int64_t number,
-                            const std::string& last_turn) {
+Result<core::Inheritance> inherit(journal::Journal& journal, const journal::EventRange& history,
+                                  const std::string& last_turn, const std::stop_token& stop) {
   Collector collector;
   std::size_t bytes = 0;
   bool has_last = false;
-  BERTH_TRY(journal.read({.number = number}, [&](const journal::EventRow& event) {
+  BERTH_TRY(journal.read(history, [&](const journal::EventRow& event) {
     if (has_last) {
       collector.inheritance.is_all = event.type != events::TurnEnded::kType;
       return collector.inheritance.is_all;
@@ -57,7 +57,7 @@ Result<Inheritance> inherit(journal::Journal& journal, std::int64_t number,
                     .data = parse_stored_json(event.data).value_or(Json())});
     has_last = event.type == events::TurnEnded::kType && event.turn == last_turn;
     bytes += event.data.size();
-    return bytes <= kMaxInheritedBytes;
+    return bytes <= kMaxInheritedBytes && !stop.stop_requested();
   }));
   if (bytes > kMaxInheritedBytes) {
     return fail(ErrorKind::too_large,
@@ -65,9 +65,9 @@ Result<Inheritance> inherit(journal::Journal& journal, std::int64_t number,
                             kMaxInheritedBytes / kMiB));
   }
   if (has_last || last_turn.empty()) return std::move(collector.inheritance);
-  return not_found(
-      "turn", fmt::format("session {} has no turn {} that has ended; the log shows the ids", number,
-                          last_turn));
+  return not_found("turn",
+                   fmt::format("session {} has no turn {} that has ended; the log shows the ids",
+                               history.number, last_turn));
 }
 
 }  // namespace berth::daemon

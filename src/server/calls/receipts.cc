@@ -71,6 +71,19 @@ void Receipts::answer(const std::string& op, Result<Object> result) {
   flights_.at(op).result = std::move(result);
 }
 
+void Receipts::suspend(const std::string& op) {
+  Flight& flight = flights_.at(op);
+  flight.is_suspended = true;
+  flight.is_new = false;
+}
+
+bool Receipts::resume(const std::string& op) {
+  const auto flight = flights_.find(op);
+  if (flight == flights_.end() || !std::exchange(flight->second.is_suspended, false)) return false;
+  flight->second.is_new = true;
+  return true;
+}
+
 void Receipts::store(std::vector<core::Reply> replies) {
   journal::Journal& journal = context_.journal;
   for (core::Reply& reply : replies) {
@@ -93,7 +106,8 @@ std::vector<Answer> Receipts::finish(const Result<>& commit) {
   std::vector<Answer> answers = std::exchange(repeats_, {});
   for (auto entry = flights_.begin(); entry != flights_.end();) {
     Flight& flight = entry->second;
-    const bool was_stored = !std::exchange(flight.is_new, false) && !flight.is_read;
+    const bool was_stored =
+        !std::exchange(flight.is_new, false) && !flight.is_read && !flight.is_suspended;
     // Nobody is left waiting on a journal that cannot be written. A retry joins what was stored.
     if (!commit) {
       Error error = commit.error();

@@ -41,6 +41,11 @@ class Receipts {
   // For a call that began in this pass, and reached no session.
   void answer(const std::string& op, Result<Object> result);
 
+  // A call that has had no effect yet gets no receipt until the pass in which it is resumed. That
+  // is false if it has been answered meanwhile.
+  void suspend(const std::string& op);
+  bool resume(const std::string& op);
+
   // Writes receipts into the open transaction: for the replies, and for what is still in flight.
   void store(std::vector<core::Reply> replies);
   // The answers that are due, given how the commit went.
@@ -52,6 +57,7 @@ class Receipts {
     std::vector<std::pair<Caller, bool>> callers;  // With whether it is a repeat.
     bool is_new = false;                           // It began in this pass.
     bool is_read = false;
+    bool is_suspended = false;
     Object extra;
     std::optional<Result<Object>> result;
   };

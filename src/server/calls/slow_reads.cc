@@ -4,26 +4,15 @@
 #include "calls/history.h"
 #include "calls/params.h"
 #include "jobs/git.h"
+#include "jobs/probe.h"
 
 namespace berth::daemon {
 namespace {
 
-// `read` runs off the loop, with a connection of its own to the journal.
 template <class Read>
 Result<> read_slowly(const Call& call, Read read) {
-  if (call.slow_reads.is_full()) {
-    return fail(ErrorKind::busy, "too many slow reads are under way; retry in a moment");
-  }
-  call.slow_reads.start(call.op,
-                        [path = call.context.paths.journal(),
-                         read = std::move(read)](const std::stop_token& stop) -> Result<Object> {
-                          auto journal = journal::Journal::open_to_read(path);
-                          BERTH_TRY(journal);
-                          const auto reply = read(*journal, stop);
-                          BERTH_TRY(reply);
-                          return encode_object(*reply);
-                        });
-  return {};
+  return call.after(Lane::read, reading_journal(call, std::move(read)),
+                    [](const Call& later, const auto& reply) { return later.reply(reply); });
 }
 
 }  // namespace
@@ -31,10 +20,14 @@ Result<> read_slowly(const Call& call, Read read) {
 Result<> handle(const Call& call, const api::DescribeAgent& whereabouts) {
   auto program = find_agent(call.context.paths, settings_of(whereabouts), whereabouts.env);
   BERTH_TRY(program);
-  return call.probes.start(call.op, std::move(*program), {.lists_models = true},
-                           [agent = whereabouts.agent](const Findings& findings) {
-                             return encode_object(describe(agent, findings));
-                           });
+  return call.after(
+      Lane::probe,
+      [paths = call.context.paths, program = std::move(*program)](const std::stop_token& stop) {
+        return probe(paths, program, {.lists_models = true}, stop);
+      },
+      [agent = whereabouts.agent](const Call& later, const Findings& findings) {
+        return later.reply(describe(agent, findings));
+      });
 }
 
 Result<> handle(const Call& call, const api::Search& search) {

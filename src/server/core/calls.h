@@ -21,9 +21,16 @@ struct Lend {
   std::string identity;  // Tells that process from a later one with its pid.
 };
 
-using Action = std::variant<Start, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop, Answer, Update,
-                            Relaunch, Lend, Reclaim, Close, Restore, Delete, ReplaceTools, CallTool,
-                            AnswerTool, Relay, AnswerRequest, See>;
+// Replaces what the agent is launched with. None stands for the one that it has.
+struct ChangeSetup {
+  std::optional<Setup> setup;
+  bool when_idle = false;
+  bool wait = true;
+};
+
+using Action = std::variant<Start, ChangeSetup, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop, Answer,
+                            Update, Relaunch, Lend, Reclaim, Close, Restore, Delete, ReplaceTools,
+                            CallTool, AnswerTool, Relay, AnswerRequest, See>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {
@@ -33,6 +40,7 @@ struct Call {
 };
 
 BOOST_DESCRIBE_STRUCT(Start, (), (past, title))
+BOOST_DESCRIBE_STRUCT(ChangeSetup, (), (setup, when_idle, wait))
 BOOST_DESCRIBE_STRUCT(Lend, (), (pid, identity))
 
 }  // namespace berth::core

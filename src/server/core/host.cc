@@ -171,6 +171,7 @@ void Session::conclude() {
     return;
   stop_turn();
   state_.turn.value().stop.value().concludes = true;
+  step_.stopped_turn.clear();
 }
 
 void Session::on(const CallWithdrawn& withdrawn) {

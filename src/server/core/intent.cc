@@ -1,8 +1,8 @@
 // The course of an intent. It is the one operation behind a relaunch, a switch of account, a change
-// of model, a loan and the reopening of a crashed agent:
+// of model or setup, a loan and the reopening of a crashed agent:
 //
-//   store it, bound to the generation -> end the old process -> launch -> check -> commit
-//                                                                              \-> roll back
+//   store it -> end the old process -> its job -> launch -> check -> commit
+//                                                                \-> roll back
 #include <fmt/format.h>
 
 #include <cmath>
@@ -44,6 +44,23 @@ Session::Verdict Session::on(const Relaunch& relaunch, const std::string& op) {
   return wait(op, Until::changed);
 }
 
+Session::Verdict Session::on(const ChangeSetup& change, const std::string& op) {
+  const Intent intent{.setup = true};
+  // A session with no process takes it at its next launch.
+  const bool relaunches = change.setup && state_.process.phase != Phase::none;
+  if (relaunches || (state_.intent && state_.intent->setup))
+    BERTH_TRY(check_intent(intent, change.when_idle));
+  if (!change.setup) return view();
+  step_.next_setup = change.setup;
+  if (!relaunches) {
+    step_.effects.push_back(Effect::take_setup);
+    return view();
+}
+ intend(intent);
+ if (!change.wait) return view();
+ return wait(op, Until::changed);
+}
+
 Session::Verdict Session::on(const Lend& lend, const std::string& op) {
   const Intent intent{.lend = lend};
   BERTH_TRY(check_intent(intent, false));
@@ -81,7 +98,7 @@ Result<> Session::check_intent(const Intent& intent, bool when_idle) const {
     return cannot("take a conversation to another account; create a session there");
   }
   if (intent.lend && !can.open) return cannot("be opened in a terminal UI of its own");
-  if (intent.relaunch && !can.resume && !is_empty) {
+  if ((intent.relaunch || intent.setup) && !can.resume && !is_empty) {
     return cannot("resume a conversation, so a relaunch would lose it");
   }
   if (!intent.lend || !is_empty) return {};
@@ -109,22 +126,14 @@ void Session::advance_intent() {
   if (intent.stage == Stage::waiting && (!state_.turn || is_unsent(*state_.turn)))
     begin_intent(intent);
   if (intent.stage != Stage::ending || state_.process.phase != Phase::none) return;
-  if (!intent.lend) {
-    intent.stage = Stage::launching;
-    return;
-  }
-  intent.generation = ++state_.generation;
-  state_.loan = Loan{*intent.lend};
-  state_.process = {};
-  enter(Phase::external);
-  step_.effects.push_back(Effect::lend);
+  intent.stage = intent.lend || intent.account ? Stage::preparing : Stage::launching;
 }
 
 void Session::begin_intent(Intent& intent) {
   const Phase phase = state_.process.phase;
   if (phase == Phase::launching || phase == Phase::configuring || phase == Phase::draining) return;
   intent.had_process = phase == Phase::ready;
-  if (intent.had_process && !intent.account && !intent.lend && !intent.relaunch) {
+  if (intent.had_process && intent.model && !intent.account) {
     intent.stage = Stage::asked;
     step_.commands.emplace_back(SetModel{intent.model.value_or("")});
     enter(Phase::configuring);
@@ -134,22 +143,29 @@ void Session::begin_intent(Intent& intent) {
   }
 }
 
-void Session::lent(const Result<std::vector<PastTurn>>& turns, Time now) {
-  now_ = now;
-  if (turns) {
-    Loan& loan = state_.loan.value();
-    loan.turns = turns->size();
-    loan.mark = turns->empty() ? "" : turns->back().mark;
-    state_.intent.reset();
-  } else if (turns.error().kind == ErrorKind::unsupported) {
-    state_.intent.reset();
-  } else {
-    state_.loan.reset();
-    state_.process.reason = "it could not be opened in the agent's own UI";
-    enter(Phase::none);
-    intent_failed(turns.error());
+void Session::intent_prepared(const Result<JobResult>& result) {
+  Intent& intent = state_.intent.value();
+  if (state_.life != Life::open) {
+    intent.stage = Stage::waiting;  // Closing drops it.
+    return;
   }
-  settle();
+  // An agent whose record berth cannot read recounts the turns itself, once it is back.
+  if (intent.lend && (result || result.error().kind == ErrorKind::unsupported)) {
+    lend(result ? std::get<std::vector<PastTurn>>(*result) : std::vector<PastTurn>());
+  } else if (result) {
+    intent.stage = Stage::launching;
+  } else {
+    state_.process.reason = fit_note(result.error().message);
+    intent_failed({result.error().kind, state_.process.reason});
+  }
+}
+
+void Session::lend(const std::vector<PastTurn>& turns) {
+  const Lend lender = std::exchange(state_.intent, std::nullopt).value().lend.value();
+  state_.loan = Loan{lender, turns.size(), turns.empty() ? "" : turns.back().mark};
+  ++state_.generation;
+  state_.process = {};
+  enter(Phase::external);
 }
 
 void Session::intent_launched() {
@@ -182,6 +198,7 @@ void Session::intent_failed(Error error) {
 void Session::commit_intent() {
   const Intent intent = std::exchange(state_.intent, std::nullopt).value();
   if (intent.model) state_.model = state_.settings.model = *intent.model;
+  if (intent.setup) step_.effects.push_back(Effect::take_setup);
   if (!intent.account) return;
   state_.settings.account = *intent.account;
   // The quota that these speak of was the old account's.
@@ -190,7 +207,8 @@ void Session::commit_intent() {
 }
 
 void Session::drop_intent(Error error) {
-  state_.intent.reset();
+  if (std::exchange(state_.intent, std::nullopt).value().setup)
+    step_.effects.push_back(Effect::drop_setup);
   on(Notice{error.message});
   answer_waiters(Until::changed, fail(std::move(error)));
 }

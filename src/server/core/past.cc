@@ -47,14 +47,14 @@ void Session::recount(const PastTurn& past) {
   step_.events.back().is_past = true;
 }
 
-void Session::returned(const Result<std::vector<PastTurn>>& turns, Time now) {
-  now_ = now;
+void Session::loan_ended(const Result<std::vector<PastTurn>>& turns) {
+  const Loan loan = std::exchange(state_.loan, std::nullopt).value();
+  if (state_.life == Life::open) intend({.relaunch = true});
   state_.is_behind = !turns && turns.error().kind == ErrorKind::unsupported;
   if (state_.is_behind) return;
   if (!turns)
     return on(
         Notice{"What was said in the agent's own UI is missing here: " + turns.error().message});
-  const Loan& loan = state_.loan.value();
   std::size_t known = std::min(loan.turns, turns->size());
   if (known < loan.turns ||
       (known > 0 && !loan.mark.empty() && turns->at(known - 1).mark != loan.mark)) {

@@ -58,7 +58,6 @@ void Session::end_process(std::string reason) {
   if (state_.process.phase == Phase::none || state_.process.phase == Phase::ending) return;
   state_.process.reason = std::move(reason);
   enter(Phase::ending);
-  step_.effects.push_back(Effect::end_tree);
 }
 
 void Session::process_timed_out() {
@@ -193,9 +192,8 @@ void Session::gone(const Gone& gone, Time now) {
   for (const std::string& id : gone.unwritten) {
     if (state_.turn && !state_.turn->stop && queue_.find(id) != nullptr) queue_.take_back(id);
   }
-  if (std::exchange(state_.loan, std::nullopt)) {
+  if (state_.loan) {
     state_.process.reason = "it is back from the agent's own UI";
-    if (state_.life == Life::open) intend({.relaunch = true});
   } else if (process.was_ready) {
     agent_ended(process, gone);
   } else if (process.failure ||

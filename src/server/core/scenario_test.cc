@@ -52,6 +52,13 @@ std::optional<Variant> make(const std::string& name, const Object& fields) {
   return made;
 }
 
+Result<JobResult> result_in(View fields) {
+  if (fields["error"]) return fail(ErrorKind::invalid, fields["error"].string());
+  if (fields["turns"]) return decode<std::vector<PastTurn>>(fields["turns"]);
+  if (fields["worktree"]) return decode<Worktree>(fields["worktree"]);
+  return {};
+}
+
 class Player {
  public:
   // Returns the lines that `input` leads to.
@@ -82,9 +89,8 @@ class Player {
           now_);
     } else if (name == "ParkAfter") {
       session.park_after(View(fields.at("ms")).integer());
-    } else if (name == "Lent" || name == "Returned") {
-      const auto turns = decode<std::vector<PastTurn>>(fields["turns"]);
-      name == "Lent" ? session.lent(turns, now_) : session.returned(turns, now_);
+    } else if (name == "JobEnded") {
+      session.job_ended(result_in(Json(fields)), now_);
     } else {
       ADD_FAILURE() << "unknown input: " << input;
     }
@@ -157,6 +163,11 @@ class Player {
           },
           command);
     }
+    // The daemon reads these two from the state.
+    const State& state = session_->state();
+    if (!std::exchange(is_ending_, must_end_tree(state)) && is_ending_) out += "  !! end_tree\n";
+    if (std::exchange(job_, job_of(state)) != job_ && job_)
+      out += fmt::format("  !! {}\n", name_of(*job_));
     for (const Effect effect : step.effects) out += fmt::format("  !! {}\n", name_of(effect));
     for (const auto& [op, result] : step.replies) {
       if (!result) {
@@ -191,6 +202,8 @@ class Player {
   std::map<std::string, std::string> rows_;
   std::vector<Event> turn_events_;
   Object summary_;
+  bool is_ending_ = false;
+  std::optional<Job> job_;
 };
 
 // The file again, with the output that its inputs lead to.

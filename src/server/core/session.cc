@@ -81,6 +81,20 @@ void Session::report(std::span<const Report> reports, Time now) {
   settle();
 }
 
+void Session::job_ended(const Result<JobResult>& result, Time now) {
+  now_ = now;
+  const Job job = job_of(state_).value();
+  if (job == Job::make_worktree || job == Job::return_worktree) {
+    worktree_changed(result.map([](const JobResult& made) { return std::get<Worktree>(made); }));
+  } else if (state_.loan) {
+    loan_ended(
+        result.map([](const JobResult& read) { return std::get<std::vector<PastTurn>>(read); }));
+  } else {
+    intent_prepared(result);
+  }
+  settle();
+}
+
 void Session::tick(Time now) {
   now_ = now;
   const auto take_if_due = [&](std::optional<Millis>& deadline) {
@@ -337,7 +351,7 @@ void Session::settle() {
     const bool needs_process =
         state_.turn || state_.intent || state_.life != Life::open ||
         std::ranges::count(state_.waiters, Until::relayed, &Waiter::until) > 0;
-    if (needs_process && state_.process.phase == Phase::none && !awaits_worktree()) launch();
+    if (needs_process && state_.process.phase == Phase::none && !awaits_job()) launch();
   }
   announce();
   if (state_.waiters.empty()) return;
@@ -355,7 +369,7 @@ void Session::settle() {
 void Session::settle_closing() {
   if (state_.turn) return;
   drop_relays(true);
-  if (state_.process.phase == Phase::none && awaits_worktree()) return;
+  if (state_.process.phase == Phase::none && awaits_job()) return;
   const auto failure = state_.worktree ? std::exchange(state_.worktree->failure, {}) : std::nullopt;
   answer_waiters(Until::ready,
                  fail(failure.value_or(Error{

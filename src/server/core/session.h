@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "core/calls.h"
+#include "core/job.h"
 #include "core/state.h"
 #include "core/step.h"
 #include "core/view.h"
@@ -66,12 +67,10 @@ class Session {
   void give_up(LaunchFailed failure, Time now);
   // A Stop that could not be stored has begun to end the process tree, which may take a while.
   void tree_is_ending(Time now);
-  // These two answer effects: `launch`, from the config, and `lend`, with the conversation's turns.
+  // Answers the effect `launch`, from the config.
   void park_after(std::optional<Millis> idle) { state_.process.park_after = idle; }
-  void lent(const Result<std::vector<PastTurn>>& turns, Time now);
-  // The conversation's turns once the UI that it was lent to has ended. Comes before `gone`.
-  void returned(const Result<std::vector<PastTurn>>& turns, Time now);
-  void worktree_changed(const Result<Worktree>& worktree, Time now);
+  // Of the job that `job_of` names.
+  void job_ended(const Result<JobResult>& result, Time now);
   // Who is there to answer calls. Comes before `tick`, and after any other input.
   void attend(const std::function<bool(const std::string& client)>& is_here, Time now);
   void tick(Time now);
@@ -79,11 +78,6 @@ class Session {
   // When `tick` next has something to do.
   std::optional<Millis> steady_deadline() const;
   std::optional<Millis> wall_deadline() const;
-
-  // Whether a Relaunch would be taken now.
-  Result<> check_relaunch(bool when_idle) const {
-    return check_intent({.relaunch = true}, when_idle);
-  }
 
   // The caller takes from it what it has dealt with.
   Step& step() { return step_; }
@@ -175,12 +169,15 @@ class Session {
   // intent.cc
   Verdict on(const Update& update, const std::string& op);
   Verdict on(const Relaunch& relaunch, const std::string& op);
+  Verdict on(const ChangeSetup& change, const std::string& op);
   Verdict on(const Lend& lend, const std::string& op);
   Verdict on(const Reclaim&, const std::string& op);
   Result<> check_intent(const Intent& intent, bool when_idle) const;
   void intend(Intent intent);
   void advance_intent();
   void begin_intent(Intent& intent);
+  void intent_prepared(const Result<JobResult>& result);
+  void lend(const std::vector<PastTurn>& turns);
   void intent_launched();
   void intent_failed(Error error);
   void commit_intent();
@@ -215,12 +212,14 @@ class Session {
   void drop_relays(bool unsent_too);
 
   // worktree.cc
-  bool awaits_worktree();
+  bool awaits_job();
+  void worktree_changed(const Result<Worktree>& worktree);
 
   // past.cc
   void on(const Recounted& recounted);
   void on(const Titled& titled);
   void recount(const PastTurn& past);
+  void loan_ended(const Result<std::vector<PastTurn>>& turns);
   void set_title(const std::string& title);
   void note_first_message(std::string_view text);
   void title_if_owed();

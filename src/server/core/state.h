@@ -70,6 +70,7 @@ BOOST_DEFINE_ENUM_CLASS(Stage,
                         waiting,       // For the turn's end.
                         asked,         // The live process was asked to make the change.
                         ending,        // The old process is being ended.
+                        preparing,     // Waits for its job.
                         launching,     // A new one is starting, with the change.
                         rolling_back)  // That failed, and one is starting without it.
 
@@ -80,15 +81,17 @@ struct Intent {
   std::optional<std::string> model;
   std::optional<std::string> account;
   std::optional<Lend> lend;
+  bool setup = false;     // The next one, which is stored apart since it may hold secrets.
   bool relaunch = false;  // Even where the live process could make the change.
   Stage stage = Stage::waiting;
   bool had_process = false;
   std::optional<Error> error;  // While rolling back.
 };
 BOOST_DESCRIBE_STRUCT(Intent, (),
-                      (generation, model, account, lend, relaunch, stage, had_process, error))
+                      (generation, model, account, lend, setup, relaunch, stage, had_process,
+                       error))
 
-// While the conversation is lent.
+// While the conversation is lent, and then until the turns that were taken on it have been read.
 struct Loan : Lend {
   std::size_t turns = 0;  // That the conversation had then.
   std::string mark;       // Of the last of them.
@@ -104,7 +107,6 @@ struct Origin {
 };
 BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
 
-// While it is `making` or `returning`, the daemon owes Session::worktree_changed.
 BOOST_DEFINE_ENUM_CLASS(Tenure, none, making, held, returning)
 
 // A git worktree of the session's own, which is its `cwd`.

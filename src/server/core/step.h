@@ -28,12 +28,11 @@ struct Event {
   bool is_past = false;
 };
 
-// On the process of the session's current generation.
 BOOST_DEFINE_ENUM_CLASS(Effect,
-                        launch,    // Start it.
-                        lend,      // Answer with Session::lent.
-                        end_tree,  // Have its keeper end it.
-                        sweep)     // The keeper did not: kill all that carries its marker.
+                        launch,      // Start the process of the current generation.
+                        sweep,       // Its keeper did not end it: kill all that carries its marker.
+                        take_setup,  // The next setup becomes the session's own.
+                        drop_setup)  // It does not.
 
 struct Reply {
   std::string op;
@@ -62,6 +61,9 @@ struct Step {
   std::vector<Reply> replies;
   std::vector<Command> commands;
   std::vector<Effect> effects;
+  std::optional<Setup> next_setup;
+  // A client stopped it. That has to hold even if this step cannot be stored.
+  std::string stopped_turn;
 };
 
 // Whether `id` is one of the first `count` ids with this prefix, as "m1" is.

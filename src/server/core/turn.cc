@@ -135,6 +135,7 @@ void Session::stop_turn(std::optional<Fault> fault) {
   const bool is_stopping = turn.stop.has_value();
   if (!is_stopping || turn.stop->concludes) turn.stop = Stopping{queue_.mark(), std::move(fault)};
   if (is_stopping) return;
+  if (!turn.stop->fault) step_.stopped_turn = turn.id;
   if (is_unsent(turn)) {
     queue_.change(turn.message, MessageState::withdrawn, turn.id,
                   "it was stopped before it reached the agent");

@@ -6,7 +6,8 @@ namespace berth::core {
 namespace {
 
 Pending describe(const Intent& intent) {
-  return {intent.model, intent.account == "" ? "default" : intent.account, intent.relaunch};
+  return {intent.model, intent.account == "" ? "default" : intent.account,
+          intent.relaunch || intent.setup};
 }
 
 Attention attention_of(Status status, bool unread) {

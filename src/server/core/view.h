@@ -10,6 +10,9 @@ namespace berth::core {
 // Always derived, so it cannot disagree with the state.
 Status status_of(const State& state);
 
+// Whether its keeper is to end the process tree. It is state, so that it holds after a restart too.
+inline bool must_end_tree(const State& state) { return state.process.phase == Phase::ending; }
+
 // A change in any of it is an event.
 using Summary = events::SessionChanged;
 Summary summary_of(const State& state);

@@ -6,7 +6,8 @@
 
 namespace berth::core {
 
-bool Session::awaits_worktree() {
+bool Session::awaits_job() {
+  if (job_of(state_)) return true;
   if (!state_.worktree) return false;
   Tenure& tenure = state_.worktree->tenure;
   const bool is_leaving = state_.life == Life::closing || state_.life == Life::deleting;
@@ -15,8 +16,7 @@ bool Session::awaits_worktree() {
   return tenure == Tenure::making || tenure == Tenure::returning;
 }
 
-void Session::worktree_changed(const Result<Worktree>& worktree, Time now) {
-  now_ = now;
+void Session::worktree_changed(const Result<Worktree>& worktree) {
   Worktree& own = state_.worktree.value();
   const bool was_making = own.tenure == Tenure::making;
   if (worktree) own = *worktree;
@@ -33,7 +33,6 @@ void Session::worktree_changed(const Result<Worktree>& worktree, Time now) {
   } else if (!own.kept.empty()) {
     on(Notice{fmt::format("The worktree {} is kept: {}", state_.settings.cwd, own.kept)});
   }
-  settle();
 }
 
 }  // namespace berth::core

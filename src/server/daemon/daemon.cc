@@ -6,6 +6,7 @@
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "jobs/notifier.h"
 
 namespace berth::daemon {
 namespace {
@@ -17,14 +18,12 @@ constexpr Millis kAcceptBackoff = 100;
 }  // namespace
 
 Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal)
-    : context_{paths, loop, journal, io::now()},
-      sessions_(context_),
-      probes_(context_),
+    : context_{{paths, loop, io::now()}, journal},
+      jobs_(loop),
+      sessions_(context_, jobs_),
       receipts_(context_),
-      notifier_(context_),
       pruner_(context_),
-      slow_reads_(loop, kMaxSlowReads),
-      services_{context_, sessions_, probes_, receipts_, slow_reads_} {}
+      services_{context_, sessions_, receipts_, jobs_} {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
 
@@ -60,7 +59,7 @@ Result<> Daemon::serve(io::Fd listener) {
       is_recovering = false;
       accept_at_ = 0;
     }
-    steady.set(earliest(earliest(accept_at_, probes_.deadline()), sessions_.steady_deadline()));
+    steady.set(earliest(accept_at_, sessions_.steady_deadline()));
     wall.set(earliest(sessions_.wall_deadline(), pruner_.deadline()));
     loop.run_due(!has_ready_client() && !context_.presence.has_changed());
   }
@@ -69,6 +68,7 @@ Result<> Daemon::serve(io::Fd listener) {
 
 Result<> Daemon::pass() {
   take_requests();
+  jobs_.finish();
   sessions_.poll();
   BERTH_TRY(commit());
   std::erase_if(clients_, [](const auto& entry) {
@@ -138,15 +138,12 @@ void Daemon::take_requests() {
 Result<> Daemon::commit() {
   const std::int64_t head = context_.journal.head();
   std::vector<core::Reply> replies = sessions_.store();
-  std::ranges::move(probes_.poll(), std::back_inserter(replies));
-  for (auto& [op, result] : slow_reads_.take_ended()) replies.push_back({op, std::move(result)});
-  notifier_.store();
   pruner_.store();
   receipts_.store(std::move(replies));
   const Result<> committed = context_.journal.commit();
   if (committed) {
     const std::set<std::int64_t> changed = sessions_.act();
-    notifier_.act();
+    start_notifications(context_, jobs_);
     if (context_.journal.head() != head) {
       if (std::exchange(is_failing_, false)) context_.log("the journal is writable again");
       for (const auto& entry : clients_) entry.second->notice_events_of(changed);

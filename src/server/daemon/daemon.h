@@ -1,6 +1,6 @@
-// The daemon: one thread around one loop, and chores for what is slow. Each pass goes
+// The daemon: one thread around one loop, and jobs for what is slow. Each pass goes
 //
-//   reads -> changes, agent frames, deadlines -> ONE commit -> act, reply, publish
+//   reads -> changes, agent frames, deadlines, ended jobs -> ONE commit -> act, reply, publish
 //
 // so nothing leaves the process before it is on disk, and recovery is a pass like any other.
 #pragma once
@@ -12,7 +12,6 @@
 #include <set>
 
 #include "calls/dispatcher.h"
-#include "jobs/notifier.h"
 #include "sessions/pruner.h"
 
 namespace berth::daemon {
@@ -39,12 +38,10 @@ class Daemon {
   bool has_ready_client() const;
 
   Context context_;
+  Jobs jobs_;
   Sessions sessions_;
-  Probes probes_;
   Receipts receipts_;
-  Notifier notifier_;
   Pruner pruner_;
-  Chores slow_reads_;
   Services services_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
   std::set<std::int64_t> guests_;

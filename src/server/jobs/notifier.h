@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/session.h"
-#include "jobs/chores.h"
+#include "jobs/jobs.h"
 #include "reactor/context.h"
 
 namespace berth::daemon {
@@ -15,19 +15,7 @@ namespace berth::daemon {
 void owe_notification(Context& context, const core::Session& session, const core::Event& event,
                       const journal::EventRow& row);
 
-class Notifier {
- public:
-  explicit Notifier(Context& context);
-
-  // Before the commit, and after one that worked.
-  void store();
-  void act();
-
- private:
-  void start(const std::string& key, const std::string& payload);
-
-  Context& context_;
-  Chores chores_;
-};
+// Starts those that are owed. Call it after a commit that worked.
+void start_notifications(Context& context, Jobs& jobs);
 
 }  // namespace berth::daemon

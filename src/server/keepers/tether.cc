@@ -16,17 +16,17 @@ constexpr std::size_t kMaxUnacknowledgedBytes = 4 * kKiB;
 
 }  // namespace
 
-Tether::Tether(Context& context, std::string name, std::uint64_t offset, io::Callback on_ready)
-    : context_(context),
+Tether::Tether(Reactor& reactor, std::string name, std::uint64_t offset, io::Callback on_ready)
+    : reactor_(reactor),
       name_(std::move(name)),
       on_ready_(std::move(on_ready)),
-      retry_at_(context.now.steady),
+      retry_at_(reactor.now.steady),
       received_(offset),
       stored_(offset) {}
 
 void Tether::launch(const keeper::Agent& agent) {
   was_reached_ = true;
-  if (const Result<> launched = keeper::launch(context_.paths, name_, agent); !launched) {
+  if (const Result<> launched = keeper::launch(reactor_.paths, name_, agent); !launched) {
     sweeping_ = core::Gone{.stderr = launched.error().message};
   }
 }
@@ -34,7 +34,7 @@ void Tether::launch(const keeper::Agent& agent) {
 void Tether::follow(io::Fd lender) {
   lender_ = std::move(lender);
   if (!lender_) return sweep();
-  lender_watch_.emplace(context_.loop, lender_.get(), on_ready_);
+  lender_watch_.emplace(reactor_.loop, lender_.get(), on_ready_);
   lender_watch_->await_readable();
   retry_at_.reset();
   caught_up_ = true;
@@ -46,11 +46,11 @@ Tether::News Tether::poll() {
     if (!io::has_ended(lender_)) return news;
     sweep();
   }
-  if (retry_at_ && *retry_at_ > context_.now.steady) return news;
+  if (retry_at_ && *retry_at_ > reactor_.now.steady) return news;
   if (!connection_ && !sweeping_) connect();
   if (connection_) {
     receive(*connection_, news);
-  } else if (sweeping_ && keeper::sweep(context_.paths, name_)) {
+  } else if (sweeping_ && keeper::sweep(reactor_.paths, name_)) {
     news.gone = sweeping_;
   } else {
     retry_later();
@@ -59,15 +59,15 @@ Tether::News Tether::poll() {
 }
 
 void Tether::connect() {
-  auto socket = keeper::connect(context_.paths, name_);
+  auto socket = keeper::connect(reactor_.paths, name_);
   if (socket) {
     // The keeper forgets all before the offset that it is asked for, so that must be stored.
-    connection_.emplace(context_, std::move(*socket), stored_, on_ready_);
+    connection_.emplace(reactor_, std::move(*socket), stored_, on_ready_);
     connection_->repeated_bytes = received_ - stored_;
     was_reached_ = true;
     retry_at_.reset();
   } else if (socket.error().kind == ErrorKind::not_found) {
-    context_.log(fmt::format("keeper {} is gone", name_));
+    reactor_.log(fmt::format("keeper {} is gone", name_));
     sweeping_ = core::Gone{.lost = true, .unstarted = !was_reached_};
     backoff_ = 0;
   }
@@ -86,7 +86,7 @@ void Tether::receive(Connection& connection, News& news) {
   news.output.erase(0, repeated);
   received_ += news.output.size();
   if (!understood) {
-    context_.log(fmt::format("keeper {}: {}", name_, understood.error().message));
+    reactor_.log(fmt::format("keeper {}: {}", name_, understood.error().message));
     sweep();
     return;
   }
@@ -107,7 +107,7 @@ void Tether::receive(Connection& connection, News& news) {
 
 void Tether::retry_later() {
   backoff_ = std::clamp(backoff_ * 2, kFirstBackoff, kMaxBackoff);
-  retry_at_ = context_.now.steady + backoff_;
+  retry_at_ = reactor_.now.steady + backoff_;
 }
 
 void Tether::write(adapters::Write write) {
@@ -152,7 +152,7 @@ bool Tether::is_outbox_full() const {
 void Tether::sweep() {
   connection_.reset();
   if (!sweeping_) sweeping_ = core::Gone{.lost = true};
-  retry_at_ = context_.now.steady;
+  retry_at_ = reactor_.now.steady;
   backoff_ = 0;
 }
 
@@ -161,7 +161,7 @@ void Tether::release() {
   connection_->link.release();
   connection_->stream.write(connection_->link.take_outgoing());
   if (!connection_->stream.flush() || connection_->stream.unsent() > 0) {
-    keeper::sweep(context_.paths, name_);
+    keeper::sweep(reactor_.paths, name_);
   }
 }
 

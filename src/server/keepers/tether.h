@@ -27,7 +27,7 @@ class Tether {
   };
 
   // Output comes from `offset` on. `on_ready` asks for a `poll`.
-  Tether(Context& context, std::string name, std::uint64_t offset, io::Callback on_ready);
+  Tether(Reactor& reactor, std::string name, std::uint64_t offset, io::Callback on_ready);
 
   const std::string& name() const { return name_; }
 
@@ -61,8 +61,8 @@ class Tether {
 
  private:
   struct Connection {
-    Connection(Context& context, io::Fd socket, std::uint64_t offset, io::Callback on_ready)
-        : stream(context.loop, std::move(socket), std::move(on_ready)), link(offset) {}
+    Connection(Reactor& reactor, io::Fd socket, std::uint64_t offset, io::Callback on_ready)
+        : stream(reactor.loop, std::move(socket), std::move(on_ready)), link(offset) {}
 
     io::Stream stream;
     keeper::Link link;
@@ -77,7 +77,7 @@ class Tether {
   void receive(Connection& connection, News& news);
   void retry_later();
 
-  Context& context_;
+  Reactor& reactor_;
   std::string name_;
   io::Callback on_ready_;
   std::optional<Connection> connection_;

@@ -20,15 +20,19 @@ struct Held {
   std::vector<Client*> unfinished;  // Those in mid-frame, the longest silent first.
 };
 
-// What every part of the daemon works with. It outlives them all.
-struct Context {
+// What it takes to work on a loop: the daemon's, or a job's own.
+struct Reactor {
   // Never pass it a secret, or what a user or an agent wrote.
   void log(std::string_view text) const { io::append_to_log(paths.log(), text); }
 
   io::Paths paths;
   io::Loop& loop;
-  journal::Journal& journal;
   Time now;  // Stands still for a whole pass.
+};
+
+// What every part of the daemon works with. It outlives them all.
+struct Context : Reactor {
+  journal::Journal& journal;
   Presence presence;
   bool may_owe_notifications = true;
   Held held;

@@ -2,10 +2,13 @@
 
 #include <sys/timerfd.h>
 
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
+#include <thread>
 
 namespace berth::io {
 
@@ -14,7 +17,7 @@ using Descriptor = asio::posix::stream_descriptor;
 
 struct Loop::Impl {
   asio::io_context context{1};
-  asio::signal_set signals{context};
+  std::optional<asio::signal_set> signals;
 };
 
 Loop::Loop() : impl_(std::make_unique<Impl>()) {}
@@ -26,12 +29,15 @@ void Loop::run_due(bool block) {
   impl_->context.poll();
 }
 
+void Loop::wake() {
+  asio::post(impl_->context, [] {});
+}
+
 void Loop::on_termination(Callback callback) {
-  impl_->signals.add(SIGTERM);
-  impl_->signals.add(SIGINT);
-  impl_->signals.async_wait([callback = std::move(callback)](auto error, int) {
-    if (!error) callback();
-  });
+  impl_->signals.emplace(impl_->context, SIGTERM, SIGINT)
+      .async_wait([callback = std::move(callback)](auto error, int) {
+        if (!error) callback();
+      });
 }
 
 struct Watch::Impl : std::enable_shared_from_this<Impl> {
@@ -61,6 +67,24 @@ Watch::~Watch() { impl_->descriptor.release(); }
 
 void Watch::await_readable() { impl_->await(Descriptor::wait_read, &Impl::awaiting_readable); }
 void Watch::await_writable() { impl_->await(Descriptor::wait_write, &Impl::awaiting_writable); }
+
+struct Thread::Impl {
+  std::atomic<bool> has_ended = false;
+  std::jthread thread;
+};
+
+Thread::Thread(Loop& loop, Work work) : impl_(std::make_unique<Impl>()) {
+  impl_->thread = std::jthread(
+      [&loop, &has_ended = impl_->has_ended, work = std::move(work)](const std::stop_token& stop) {
+        work(stop);
+        has_ended = true;
+        loop.wake();
+      });
+}
+
+Thread::~Thread() = default;
+bool Thread::has_ended() const { return impl_->has_ended; }
+void Thread::request_stop() { impl_->thread.request_stop(); }
 
 Alarm::Alarm(Loop& loop, Clock clock)
     : timer_(::timerfd_create(clock == Clock::wall ? CLOCK_REALTIME : CLOCK_MONOTONIC,

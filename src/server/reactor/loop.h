@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include "base/time.h"
 #include "io/fd.h"
@@ -21,6 +22,9 @@ class Loop {
 
   // Runs the callbacks that are due. With `block`, waits until there is one.
   void run_due(bool block);
+
+  // Ends a `run_due` that waits. Any thread may call it.
+  void wake();
 
   // For SIGTERM and SIGINT.
   void on_termination(Callback callback);
@@ -46,6 +50,24 @@ class Watch {
  private:
   struct Impl;
   std::shared_ptr<Impl> impl_;
+};
+
+// Runs work off the loop, and wakes the loop when it has ended. Destroying it waits for that.
+class Thread {
+ public:
+  using Work = std::function<void(const std::stop_token& stop)>;
+
+  Thread(Loop& loop, Work work);
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread();
+
+  bool has_ended() const;
+  void request_stop();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 // Wakes the loop at a time. Unlike Asio's timers, which tick every few minutes once used, it makes

@@ -39,7 +39,7 @@ std::unique_ptr<Hosted> Hosted::create(Context& context, core::State state, adap
   auto hosted = std::make_unique<Hosted>(context, state.number, std::move(on_ready));
   hosted->driver_ = std::make_unique<adapters::Driver>(std::move(state),
                                                        std::vector<core::Message>{}, context.now);
-  hosted->new_setup_ = std::move(setup);
+  hosted->new_setups_ = Setups{std::move(setup)};
   return hosted;
 }
 
@@ -52,9 +52,18 @@ const std::string& Hosted::printed_view() {
   return view_;
 }
 
-Result<adapters::Setup> Hosted::setup() const {
-  if (new_setup_) return *new_setup_;
-  return context_.journal.setup(state().number).and_then(parse_as<adapters::Setup>);
+Result<Setups> Hosted::setups() const {
+  if (new_setups_) return *new_setups_;
+  return context_.journal.setup(state().number).and_then(parse_as<Setups>);
+}
+
+Result<api::Setup> Hosted::setup() const {
+  const auto& intent = state().intent;
+  const bool tries_next = intent && intent->setup && intent->stage == core::Stage::launching;
+  return setups().map([&](const Setups& stored) -> api::Setup {
+    if (tries_next && stored.next) return *stored.next;
+    return stored;
+  });
 }
 
 void Hosted::tether() {
@@ -64,13 +73,9 @@ void Hosted::tether() {
 }
 
 void Hosted::call(const core::Call& call) {
-  const std::string turn = state().turn ? state().turn->id : "";
-  const bool was_stopping = state().turn && state().turn->stop;
   apply([&](core::Session& session) { session.call(call, context_.now); });
-  if (turn.empty() || was_stopping || std::holds_alternative<core::Answer>(call.action)) return;
-  // A turn whose message has not gone out ends at once.
-  const auto& left = state().turn;
-  if (!left || left->id != turn || (left->stop && !left->stop->concludes)) stopped_turn_ = turn;
+  if (const std::string& turn = driver_->session().step().stopped_turn; !turn.empty())
+    stopped_turn_ = turn;
 }
 
 void Hosted::give_up(const std::string& message) {
@@ -80,8 +85,8 @@ void Hosted::give_up(const std::string& message) {
   });
 }
 
-void Hosted::worktree_changed(const Result<core::Worktree>& worktree) {
-  apply([&](core::Session& session) { session.worktree_changed(worktree, context_.now); });
+void Hosted::job_ended(const Result<core::JobResult>& result) {
+  apply([&](core::Session& session) { session.job_ended(result, context_.now); });
 }
 
 void Hosted::poll() {
@@ -99,7 +104,6 @@ void Hosted::poll() {
     if (news.gone) {
       context_.log(
           fmt::format("{}: generation {} ended", core::label_of(state()), state().generation));
-      if (state().loan) driver_->session().returned(turns_on_record(), now);
       driver_->gone(*news.gone, tether_->written(), now);
       process_ended_ = true;
     } else if (tether_->is_outbox_full() && !state().process.failure) {
@@ -135,22 +139,29 @@ void Hosted::apply(const std::function<void(core::Session&)>& input) {
   attend();
   driver_->apply(input, context_.now);
   attend();
-  prepare_processes();
+  follow_effects();
 }
 
-// The adapter's first frames belong in the same commit as the generation, so this cannot wait.
-void Hosted::prepare_processes() {
-  core::Session& session = driver_->session();
-  std::vector<Effect>& effects = session.step().effects;
+// A setup, and the adapter's first frames, belong in the same commit as the state that names them.
+void Hosted::follow_effects() {
+  core::Step& step = driver_->session().step();
+  const auto has = [&](Effect effect) { return std::erase(step.effects, effect) > 0; };
   while (true) {
-    const bool lends = std::ranges::count(effects, Effect::lend) > 0;
-    if (!lends && std::ranges::count(effects, Effect::launch) == 0) return;
-    effects.clear();  // The others were for the last process.
-    if (lends) {
-      session.lent(turns_on_record(), context_.now);
-    } else {
-      prepare_launch();
+    const bool takes = has(Effect::take_setup);
+    const bool drops = has(Effect::drop_setup);
+    if (takes || drops || step.next_setup) {
+      setups()
+          .map([&](Setups changed) {
+            if (drops) changed.next.reset();
+            if (step.next_setup) changed.next = step.next_setup;
+            new_setups_ = takes && changed.next ? Setups{*changed.next} : changed;
+          })
+          .or_else([this](const Error& error) { context_.log(error.message); });
+      step.next_setup.reset();
     }
+    if (!has(Effect::launch)) return;
+    step.effects.clear();  // The others were for the last process.
+    prepare_launch();
   }
 }
 
@@ -176,14 +187,8 @@ void Hosted::prepare_launch() {
   }
 }
 
-Result<std::vector<core::PastTurn>> Hosted::turns_on_record() const {
-  return setup().and_then([this](const adapters::Setup& stored) {
-    return read_turns(context_.paths, state(), stored);
-  });
-}
-
 std::vector<core::Reply> Hosted::store() {
-  if (new_setup_) context_.journal.put_setup(state().number, print_json(encode(*new_setup_)));
+  if (new_setups_) context_.journal.put_setup(state().number, print_json(encode(*new_setups_)));
   const auto& events = driver_->session().step().events;
   if (!state().limits.empty() &&
       std::ranges::any_of(events, &core::Event::is<api::events::LimitsChanged>)) {
@@ -199,7 +204,7 @@ std::vector<core::Reply> Hosted::store() {
 
 void Hosted::act() {
   const core::Step step = std::exchange(driver_->session().step(), {});
-  new_setup_.reset();
+  new_setups_.reset();
   view_.clear();
   if (!paused_until_) {
     stopped_turn_.clear();
@@ -211,14 +216,13 @@ void Hosted::act() {
                              state().settings.agent, state().generation));
     tether();
     tether_->launch(*agent);
-  } else if (!tether_ && state().loan) {
+  } else if (!tether_ && state().process.phase == Phase::external) {
     tether();
   }
   if (!tether_) return;
   for (adapters::Write& write : std::exchange(writes_, {})) tether_->write(std::move(write));
   tether_->acknowledge(record_.offset(), state().turn.has_value());
-  // By the state and not the effect, so that it holds after a restart too.
-  if (state().process.phase == Phase::ending) tether_->end_tree();
+  if (core::must_end_tree(state())) tether_->end_tree();
   if (std::ranges::count(step.effects, Effect::sweep) > 0) tether_->sweep();
   tether_->flush();
 }

@@ -15,6 +15,12 @@
 
 namespace berth::daemon {
 
+// A session's setup as it is stored, with the one that an intent is trying.
+struct Setups : api::Setup {
+  std::optional<api::Setup> next;
+};
+BOOST_DESCRIBE_STRUCT(Setups, (api::Setup), (next))
+
 class Hosted {
  public:
   // `on_ready` asks for a `poll`.
@@ -33,13 +39,11 @@ class Hosted {
   const std::string& printed_view();
 
   Result<adapters::Setup> setup() const;
-  void worktree_changed(const Result<core::Worktree>& worktree);
   bool is_paused() const { return paused_until_.has_value(); }
-  // For the next launch.
-  void set_setup(adapters::Setup setup) { new_setup_ = std::move(setup); }
 
   void call(const core::Call& call);
   void poll();
+  void job_ended(const Result<core::JobResult>& result);
   void give_up(const std::string& message);
 
   std::optional<Millis> steady_deadline() const;
@@ -57,9 +61,9 @@ class Hosted {
 
  private:
   void apply(const std::function<void(core::Session&)>& input);
-  void prepare_processes();
+  void follow_effects();
   void prepare_launch();
-  Result<std::vector<core::PastTurn>> turns_on_record() const;
+  Result<Setups> setups() const;
   void tether();
 
   Context& context_;
@@ -72,7 +76,7 @@ class Hosted {
   std::string view_;  // Empty until it is wanted.
 
   // Decided in this pass.
-  std::optional<adapters::Setup> new_setup_;
+  std::optional<Setups> new_setups_;
   std::optional<keeper::Agent> launch_;
   std::vector<adapters::Write> writes_;
   bool process_ended_ = false;

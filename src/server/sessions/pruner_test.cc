@@ -62,7 +62,7 @@ class PrunerTest : public testing::Test {
 
   io::Loop loop;
   journal::Journal journal = journal::Journal::open(":memory:", "id").value();
-  Context context{{}, loop, journal};
+  Context context{{{}, loop}, journal};
 };
 
 TEST_F(PrunerTest, RemovesOnlyTheDeltasOfTurnsThatEndedAnHourAgo) {

@@ -7,7 +7,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "io/file.h"
-#include "jobs/git.h"
+#include "sessions/work.h"
 
 namespace berth::daemon {
 namespace {
@@ -16,13 +16,6 @@ using journal::Key;
 
 constexpr Millis kRetryAfterFailedCommit = 500;
 constexpr std::size_t kMaxCrashesBytes = kMiB;
-// git does not always take well to two at once in one repository.
-constexpr std::size_t kMaxWorktreeChores = 1;
-
-bool awaits_git(const core::State& state) {
-  return state.worktree && (state.worktree->tenure == core::Tenure::making ||
-                            state.worktree->tenure == core::Tenure::returning);
-}
 
 bool is_over(const core::State& state) {
   return state.life == core::Life::closed || state.life == core::Life::deleted;
@@ -39,8 +32,6 @@ bool has_key(const core::State& state, Key key, const std::string& value) {
 }
 
 }  // namespace
-
-Sessions::Sessions(Context& context) : context_(context), git_(context.loop, kMaxWorktreeChores) {}
 
 Result<> Sessions::recover() {
   const auto last = context_.journal.last_number();
@@ -151,13 +142,6 @@ void Sessions::call(Hosted& hosted, const core::Call& call) {
 }
 
 void Sessions::poll() {
-  for (const auto& [key, result] : git_.take_ended()) {
-    const auto hosted = loaded_.find(to_integer(key).value_or(0));
-    if (hosted == loaded_.end() || !awaits_git(hosted->second->state())) continue;
-    touched_.insert(hosted->first);
-    hosted->second->worktree_changed(
-        result.and_then([](const Object& made) { return decode<core::Worktree>(Json(made)); }));
-  }
   steady_.add_due(context_.now.steady, ready_);
   wall_.add_due(context_.now.wall, ready_);
   if (context_.presence.take_change()) {
@@ -186,7 +170,7 @@ std::set<std::int64_t> Sessions::act() {
     loaded_.at(number)->act();
     schedule(number);
   }
-  tend_worktrees();
+  start_jobs();
   for (const std::int64_t number : std::exchange(over_, {})) {
     const auto hosted = loaded_.find(number);
     if (hosted == loaded_.end() || !is_over(hosted->second->state())) continue;
@@ -203,32 +187,27 @@ void Sessions::schedule(std::int64_t number) {
   steady_.set(number, hosted != nullptr ? hosted->steady_deadline() : std::nullopt);
   wall_.set(number, hosted != nullptr ? hosted->wall_deadline() : std::nullopt);
   if (hosted == nullptr) return;
-  if (awaits_git(hosted->state())) awaiting_git_.insert(number);
+  if (core::job_of(hosted->state())) awaiting_jobs_.insert(number);
   if (is_over(hosted->state())) over_.insert(number);
 }
 
 // By the stored state, so that it goes on after a restart too.
-void Sessions::tend_worktrees() {
-  std::erase_if(awaiting_git_, [this](std::int64_t number) {
-    const auto hosted = loaded_.find(number);
-    if (hosted == loaded_.end() || !awaits_git(hosted->second->state())) return true;
-    if (git_.is_full() || git_.has(std::to_string(number)) || hosted->second->is_paused())
-      return false;
-    const core::State& state = hosted->second->state();
-    git_.start(std::to_string(number),
-               [worktree = state.worktree.value(), cwd = state.settings.cwd,
-                setup = hosted->second->setup(), is_shared = is_used_by_another(state)](
-                   const std::stop_token& stop) mutable -> Result<Object> {
-                 BERTH_TRY(setup);
-                 const git::Place place{cwd, setup->env, stop};
-                 if (worktree.tenure == core::Tenure::making)
-                   return git::make(place, worktree).map([](const auto& made) {
-                     return encode_object(made);
-                   });
-                 if (is_shared) worktree.kept = "another open session works in it";
-                 return encode_object(is_shared ? worktree : git::hand_back(place, worktree));
-               });
-    return false;
+void Sessions::start_jobs() {
+  std::erase_if(awaiting_jobs_, [this](std::int64_t number) {
+    const auto found = loaded_.find(number);
+    const auto job = found != loaded_.end() ? core::job_of(found->second->state()) : std::nullopt;
+    std::string key = fmt::format("session {}", number);
+    if (!job || jobs_.has(key)) return true;
+    const Hosted& hosted = *found->second;
+    if (hosted.is_paused() || jobs_.is_full(lane_of(*job))) return false;
+    jobs_.start(lane_of(*job), std::move(key),
+                SessionWork{*job, context_.paths, hosted.state(), hosted.setup(),
+                            is_used_by_another(hosted.state())},
+                [this, number](const Result<core::JobResult>& result) {
+                  touched_.insert(number);
+                  loaded_.at(number)->job_ended(result);
+                });
+    return true;
   });
 }
 

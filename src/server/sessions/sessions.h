@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/chores.h"
+#include "jobs/jobs.h"
 #include "sessions/agenda.h"
 #include "sessions/hosted.h"
 
@@ -17,7 +17,7 @@ namespace berth::daemon {
 
 class Sessions {
  public:
-  explicit Sessions(Context& context);
+  Sessions(Context& context, Jobs& jobs) : context_(context), jobs_(jobs) {}
 
   // Loads the open sessions, and ends the keepers that belong to none.
   Result<> recover();
@@ -50,13 +50,13 @@ class Sessions {
   io::Callback waker(std::int64_t number);
   void schedule(std::int64_t number);
   void blame_crashes();
-  void tend_worktrees();
+  void start_jobs();
   bool is_used_by_another(const core::State& state) const;
 
   Context& context_;
+  Jobs& jobs_;
   std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
-  Chores git_;  // By session number.
-  std::set<std::int64_t> awaiting_git_;
+  std::set<std::int64_t> awaiting_jobs_;
   std::int64_t last_number_ = 0;
   std::set<std::int64_t> ready_;    // To be polled.
   std::set<std::int64_t> touched_;  // To be stored.

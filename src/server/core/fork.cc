@@ -1,0 +1,67 @@
+#include "core/fork.h"
+
+#include <fmt/format.h>
+
+#include "core/view.h"
+
+namespace berth::core {
+namespace {
+
+// Nothing if the parent has no turn that its agent would know.
+Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
+                                         const Inheritance& inheritance) {
+  if (parent.history == History::none && !parent.origin) return std::nullopt;
+  const std::string& agent = parent.settings.agent;
+  const bool is_at_end = inheritance.is_all && !parent.turn;
+  if (!parent.capabilities.fork) {
+    return fail(ErrorKind::unsupported, fmt::format("{} cannot fork a conversation", agent));
+  }
+  if (!is_at_end && !parent.capabilities.fork_at) {
+    if (fork.at.empty()) {
+      return fail(ErrorKind::busy,
+                  fmt::format("{} forks only between turns; wait for this one", agent));
+    }
+    return fail(ErrorKind::unsupported,
+                fmt::format("{} can fork only at the conversation's end", agent));
+  }
+  if (!is_at_end && inheritance.mark.empty()) {
+    if (inheritance.turns.empty()) return std::nullopt;
+    return fail(ErrorKind::conflict,
+                fmt::format("{} has no record of that turn to fork at; choose a later one", agent));
+  }
+  // A fork with no turn of its own may not be on the agent's record yet.
+  if (parent.history == History::none)
+    return Origin{parent.origin.value().conversation, inheritance.mark};
+  // A mark is better than the end, which moves if the parent goes on while the fork is launching.
+  const bool is_marked = parent.capabilities.fork_at && !inheritance.turns.empty() &&
+                         !inheritance.turns.back().mark.empty();
+  return Origin{parent.conversation, inheritance.mark, !is_marked && is_at_end};
+}
+
+}  // namespace
+
+Result<> check_forkable(const State& parent) {
+  if (!parent.loan && !parent.intent && parent.life != Life::creating) return {};
+  return fail(ErrorKind::busy, fmt::format("{} is {}; fork it once it is idle", label_of(parent),
+                                           name_of(status_of(parent))));
+}
+
+Result<Offspring> fork_of(const State& parent, const Fork& fork, Inheritance inheritance) {
+  const auto found = origin_for(parent, fork, inheritance);
+  BERTH_TRY(found);
+  const std::optional<Origin>& origin = *found;
+  State state{
+      .id = fork.id, .settings = settings_to_launch(parent), .parent = parent.id, .origin = origin};
+  state.first_mode = parent.first_mode;
+  state.host = {.client = parent.host.client, .tools = parent.host.tools};
+  state.settings.name = fork.name;
+  state.settings.title = fork.title;
+  // The log shows only what the agent will know, and that ends at the mark.
+  std::vector<PastTurn>& turns = inheritance.turns;
+  while (!turns.empty() && (!origin || (!origin->whole && turns.back().mark.empty()))) {
+    turns.pop_back();
+  }
+  return Offspring{std::move(state), {std::move(turns)}};
+}
+
+}  // namespace berth::core

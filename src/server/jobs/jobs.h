@@ -1,0 +1,74 @@
+// The one way to do what can take longer than a pass. A job's work runs on a thread and shares
+// nothing with the daemon: it gets copies. Its result is an input of a later pass.
+//
+// A job stores nothing by itself. Whoever owes one stores that first, and starts it from what is
+// stored, so a later daemon does it again. The work must therefore be safe to repeat.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "base/result.h"
+#include "reactor/loop.h"
+
+namespace berth::daemon {
+
+// Each runs a limited number at once, so that no kind of job can crowd out another.
+enum class Lane : std::uint8_t { read, probe, notification, worktree, conversation };
+
+// Destroying it asks the running jobs to stop, and waits for them.
+class Jobs {
+ public:
+  explicit Jobs(io::Loop& loop) : loop_(loop) {}
+  Jobs(const Jobs&) = delete;
+  Jobs& operator=(const Jobs&) = delete;
+  ~Jobs();
+
+  bool is_full(Lane lane) const;
+  bool has(std::string_view key) const;
+
+  // `work` takes a stop token and returns a Result, which `done` gets.
+  template <class Work, class Done>
+  void start(Lane lane, std::string key, Work work, Done done) {
+    using Outcome = std::invoke_result_t<Work, const std::stop_token&>;
+    const auto outcome = std::make_shared<Outcome>(fail(ErrorKind::internal, ""));
+    running_.emplace_back(
+        lane, std::move(key), [outcome, done = std::move(done)] { done(std::move(*outcome)); },
+        loop_,
+        [outcome, work = std::move(work)](const std::stop_token& stop) {
+          try {
+            *outcome = work(stop);
+          } catch (const std::exception& exception) {
+            *outcome = fail(ErrorKind::internal,
+                            std::string("it failed inside the daemon: ") + exception.what());
+          }
+        });
+  }
+
+  // Calls `done` for those that have ended. It is a step of each pass, before the commit.
+  void finish();
+
+ private:
+  struct Running {
+    Running(Lane its_lane, std::string its_key, io::Callback its_done, io::Loop& loop,
+            io::Thread::Work work)
+        : lane(its_lane),
+          key(std::move(its_key)),
+          done(std::move(its_done)),
+          thread(loop, std::move(work)) {}
+
+    Lane lane;
+    std::string key;
+    io::Callback done;
+    io::Thread thread;
+  };
+
+  io::Loop& loop_;
+  std::list<Running> running_;
+};
+
+}  // namespace berth::daemon

@@ -1,0 +1,30 @@
+#include "sessions/work.h"
+
+#include "agents/launch.h"
+#include "jobs/git.h"
+
+namespace berth::daemon {
+
+Lane lane_of(core::Job job) {
+  return job == core::Job::make_worktree || job == core::Job::return_worktree ? Lane::worktree
+                                                                              : Lane::conversation;
+}
+
+Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) const {
+  BERTH_TRY(setup);
+  const git::Place place{state.settings.cwd, setup->env, stop};
+  core::Worktree worktree = state.worktree.value_or(core::Worktree{});
+  switch (job) {
+    case core::Job::make_worktree: return git::make(place, worktree);
+    case core::Job::return_worktree:
+      if (!shares_folder) return git::hand_back(place, worktree);
+      worktree.kept = "another open session works in it";
+      return worktree;
+    case core::Job::read_turns: return read_turns(paths, state, *setup);
+    case core::Job::carry: break;
+  }
+  BERTH_TRY(carry_conversation(paths, state, *setup));
+  return {};
+}
+
+}  // namespace berth::daemon
