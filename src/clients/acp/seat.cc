@@ -8,8 +8,8 @@
 
 namespace berth::bridges::acp {
 
-Seat::Seat(Link& link, rpc::Peer& peer, View session, bool has_forms)
-    : link_(link),
+Seat::Seat(client::Client& daemon, rpc::Peer& peer, View session, bool has_forms)
+    : daemon_(daemon),
       peer_(peer),
       session_(session["id"].string()),
       number_(session["number"].integer().value_or(0)),
@@ -20,12 +20,12 @@ Seat::Seat(Link& link, rpc::Peer& peer, View session, bool has_forms)
 Seat::~Seat() {
   workers_.stop();
   watch_ = {};
-  if (prompt_) end_prompt(prompt_response(prompt_->id, Json(Object{{"outcome", "interrupted"}})));
+  if (prompt_) end_prompt(prompt_response(prompt_->id, {api::Outcome::interrupted}));
 }
 
 Result<Json> Seat::change(std::string_view method, Object params, const std::stop_token& stop) {
   params["session"] = session_;
-  return link_.change(method, std::move(params), stop);
+  return daemon_.change(method, std::move(params), {stop});
 }
 
 void Seat::show(const std::vector<Object>& updates) {
@@ -34,17 +34,16 @@ void Seat::show(const std::vector<Object>& updates) {
 }
 
 Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
-  auto open = link_.request(session_, api::ListAsks{}, stop);
+  auto open = daemon_.request(session_, api::ListAsks{}, {stop});
   BERTH_TRY(open);
   seq_ = open->seq;
   open_asks_ = std::move(open->asks);
-  BERTH_TRY(link_.read(
-      session_, 0, seq_,
-      [&](View event) {
-        const std::vector<Object> updates = updates_.translate(event);
-        if (replays) show(updates);
-      },
-      stop));
+  BERTH_TRY(daemon_.replay(session_, seq_,
+                           [&](const api::Event& event) {
+                             const std::vector<Object> updates = updates_.translate(event);
+                             if (replays) show(updates);
+                           },
+                           {stop}));
   const std::vector<Object> held = updates_.go_live();
   if (replays) show(held);
   return {};
@@ -52,15 +51,11 @@ Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
 
 void Seat::follow() {
   for (const api::OpenAsk& ask : std::exchange(open_asks_, {})) on_ask(opening_of(ask));
-  watch_ = link_.watch({.session = session_,
-                        .after = seq_,
-                        .on_event = [this](View event) { on_event(event); },
-                        .on_failure =
-                            [this](const Error& error) {
-                              const std::scoped_lock lock(mutex_);
-                              if (prompt_)
-                                end_prompt(protocols::acp::error_reply(prompt_->id, error));
-                            }});
+  watch_ = daemon_.follow(session_, {seq_})
+               .watch(std::bind_front(&Seat::on_event, this), [this](const Error& error) {
+                 const std::scoped_lock lock(mutex_);
+                 if (prompt_) end_prompt(protocols::acp::error_reply(prompt_->id, error));
+               });
 }
 
 Result<> Seat::prompt(const Json& id, View params, const std::stop_token& stop) {
@@ -71,16 +66,16 @@ Result<> Seat::prompt(const Json& id, View params, const std::stop_token& stop) 
     return fail(ErrorKind::busy, "this session has a prompt open; wait for it, or cancel it");
   const auto sent = change("message/send", std::move(*message), stop);
   BERTH_TRY(sent);
-  prompt_ = {id, View(*sent)["message"].string()};
+  prompt_ = {id, api::MessageWatch(View(*sent)["message"].string())};
   return {};
 }
 
 void Seat::cancel(const std::stop_token& stop, std::string_view turn) {
   std::unique_lock lock(mutex_);
-  if (!prompt_ || (!turn.empty() && turn != prompt_->turn)) return;
-  const api::Cancel cancel{{prompt_->message}};
+  if (!prompt_ || (!turn.empty() && turn != prompt_->watch.turn())) return;
+  const api::Cancel cancel{{prompt_->watch.message()}};
   lock.unlock();
-  (void)link_.request(session_, cancel, stop);
+  (void)daemon_.request(session_, cancel, {stop});
 }
 
 void Seat::on_mode(const std::string& mode) {
@@ -89,37 +84,29 @@ void Seat::on_mode(const std::string& mode) {
          {"currentModeId", mode.empty() ? first_mode_ : mode}}});
 }
 
-void Seat::on_event(View event) {
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
+void Seat::on_event(const api::Event& event) {
   const std::scoped_lock lock(mutex_);
-  if (prompt_) updates_.omit(prompt_->message);
+  if (prompt_) updates_.omit(prompt_->watch.message());
   show(updates_.translate(event));
-  if (type == "ask.opened" && !data["automatic"].is_true()) on_ask(event);
-  if (type == "ask.resolved") {
-    if (const auto ask = asks_.extract(data["ask"].string())) ask.mapped().request_stop();
+  if (const auto ask = event.as<api::events::AskOpened>(); ask && !ask->automatic) on_ask(event);
+  if (const auto resolved = event.as<api::events::AskResolved>()) {
+    if (const auto ask = asks_.extract(resolved->ask)) ask.mapped().request_stop();
   }
-  if (type == api::events::SessionChanged::kType) on_mode(data["mode"].string());
+  if (const auto changed = event.as<api::events::SessionChanged>()) on_mode(changed->mode);
   if (prompt_) watch_prompt(event);
 }
 
-void Seat::watch_prompt(View event) {
+void Seat::watch_prompt(const api::Event& event) {
   Prompt& prompt = prompt_.value();
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
-  const bool is_ours = data["message"].text() == prompt.message;
-  if (type == "turn.started" && is_ours) prompt.turn = event["turn"].text();
-  if (type == "turn.ended" && event["turn"].text() == prompt.turn)
-    return end_prompt(prompt_response(prompt.id, data));
-  if (!prompt.turn.empty()) return;
-  if (type == "session.deleted" || (is_ours && data["state"].text() == "withdrawn")) {
-    end_prompt(prompt_response(prompt.id, Json(Object{{"outcome", "interrupted"}})));
-  } else if (is_ours && data["state"].text() == "held") {
-    const std::string text =
-        fmt::format("the message is held, since {}; `berth queue {} resume` runs it",
-                    data["reason"].text(), number_);
-    end_prompt(protocols::acp::error_reply(prompt.id, {ErrorKind::conflict, text}));
-  }
+  Result<> followed = prompt.watch.take(event);
+  if (const auto& end = prompt.watch.end()) return end_prompt(prompt_response(prompt.id, *end));
+  // A message that the agent rejects has a turn, whose end says why.
+  if (followed || prompt.watch.is_in_turn(event)) return;
+  Error& problem = followed.error();
+  if (problem.what != "held")
+    return end_prompt(prompt_response(prompt.id, {api::Outcome::interrupted}));
+  problem.message += fmt::format("; `berth queue {} resume` runs it", number_);
+  end_prompt(protocols::acp::error_reply(prompt.id, problem));
 }
 
 void Seat::end_prompt(const Object& response) {
@@ -127,12 +114,12 @@ void Seat::end_prompt(const Object& response) {
   prompt_.reset();
 }
 
-void Seat::on_ask(View event) {
-  const View ask = event["data"];
+void Seat::on_ask(const api::Event& event) {
+  const View ask = event.data;
   const std::string id = ask["ask"].string();
   if (ask["kind"].text() == "approval" || has_forms_) {
     const Result<> begun = workers_.run(
-        [this, kept = event.json(), resolved = asks_[id]](const std::stop_token& stop) mutable {
+        [this, kept = event, resolved = asks_[id]](const std::stop_token& stop) mutable {
           const std::stop_callback on_close(stop, [&] { resolved.request_stop(); });
           put_ask(kept, resolved.get_token());
         });
@@ -147,8 +134,8 @@ void Seat::on_ask(View event) {
          {"content", protocols::mcp::text_block(text)}}});
 }
 
-void Seat::put_ask(View event, const std::stop_token& stop) {
-  const View ask = event["data"];
+void Seat::put_ask(const api::Event& event, const std::stop_token& stop) {
+  const View ask = event.data;
   const bool is_approval = ask["kind"].text() == "approval";
   const auto questions =
       decode<std::vector<api::Question>>(ask["questions"]).value_or(std::vector<api::Question>{});
@@ -163,7 +150,7 @@ void Seat::put_ask(View event, const std::stop_token& stop) {
   // An editor that cancels its prompt says this of every ask, so another client's stays open. A
   // denial ahead of the Stop would let the agent go on.
   if (View(given)["outcome"]["outcome"].text() == "cancelled")
-    return cancel(stop, event["turn"].text());
+    return cancel(stop, event.turn.value_or(""));
   Object answer = is_approval ? decision_from(given) : answers_from(given, questions.size());
   answer["ask"] = ask["ask"].text();
   (void)change("ask/answer", std::move(answer), stop);

@@ -8,15 +8,18 @@
 #include <thread>
 
 #include "acp/updates.h"
-#include "bridges/link.h"
+#include "api/message_watch.h"
+#include "connection/client.h"
+#include "connection/workers.h"
 #include "rpc/peer.h"
 
 namespace berth::bridges::acp {
 
 class Seat {
  public:
-  // The link and the peer must outlive it. `has_forms` says whether the editor shows elicitations.
-  Seat(Link& link, rpc::Peer& peer, View session, bool has_forms);
+  // The client and the peer must outlive it. `has_forms` says whether the editor shows
+  // elicitations.
+  Seat(client::Client& daemon, rpc::Peer& peer, View session, bool has_forms);
   Seat(const Seat&) = delete;
   Seat& operator=(const Seat&) = delete;
   ~Seat();
@@ -36,19 +39,18 @@ class Seat {
  private:
   struct Prompt {
     Json id;
-    std::string message;
-    std::string turn;
+    api::MessageWatch watch;
   };
 
   void show(const std::vector<Object>& updates);
-  void on_event(View event);
+  void on_event(const api::Event& event);
   void on_mode(const std::string& mode);
-  void watch_prompt(View event);
+  void watch_prompt(const api::Event& event);
   void end_prompt(const Object& response);
-  void on_ask(View event);
-  void put_ask(View event, const std::stop_token& stop);
+  void on_ask(const api::Event& event);
+  void put_ask(const api::Event& event, const std::stop_token& stop);
 
-  Link& link_;
+  client::Client& daemon_;
   rpc::Peer& peer_;
   std::string session_;
   std::int64_t number_;
@@ -63,7 +65,7 @@ class Seat {
   std::mutex mutex_;  // Held across a send, so that its events wait for its id.
   std::optional<Prompt> prompt_;
 
-  Workers workers_;
+  client::Workers workers_;
   std::jthread watch_;
 };
 

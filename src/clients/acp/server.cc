@@ -20,7 +20,8 @@ using Stop = const std::stop_token&;
 
 class Server {
  public:
-  Server(const io::Paths& paths, Object settings) : link_(paths), settings_(std::move(settings)) {}
+  Server(const io::Paths& paths, Object settings)
+      : daemon_(paths), settings_(std::move(settings)) {}
 
   void serve() {
     peer_.serve([this](View message) { on_message(message); });
@@ -45,7 +46,7 @@ class Server {
           if (const Result<> served = dispatch(request, stop); !served)
             refuse(request, served.error());
         },
-        is_urgent ? Urgency::urgent : Urgency::usual);
+        is_urgent ? client::Urgency::urgent : client::Urgency::usual);
     if (!begun) refuse(message, begun.error());
   }
 
@@ -103,7 +104,7 @@ class Server {
   }
 
   Result<Object> list(std::string_view cwd, Stop stop) {
-    const auto listed = link_.call("session/list", {{"all", true}}, stop);
+    const auto listed = daemon_.call("session/list", {{"all", true}}, {stop});
     BERTH_TRY(listed);
     const std::span<const Json> items = View(*listed)["sessions"].items();
     std::vector<View> all(items.begin(), items.end());
@@ -134,10 +135,10 @@ class Server {
     if (request["method"].text() == "session/new") {
       Object create = settings_;
       merge(create, {{"cwd", params["cwd"].json()}, {"mcpServers", encode(*servers)}});
-      return link_.change("session/create", std::move(create), stop).map(id_of);
+      return daemon_.change("session/create", std::move(create), {stop}).map(id_of);
     }
     const Object named{{"session", params["sessionId"].text()}};
-    const auto session = link_.call("session/get", named, stop);
+    const auto session = daemon_.call("session/get", named, {stop});
     BERTH_TRY(session);
     if (id_of(*session) != params["sessionId"].text())
       return not_found("session", "load a session by its id; session/list gives them");
@@ -152,7 +153,7 @@ class Server {
       setup["whenIdle"] = true;
       // A running turn keeps the servers that it has, and is shown at once.
       const auto set_up = [this, setup](Stop until) {
-        return link_.change("session/setup", setup, until);
+        return daemon_.change("session/setup", setup, {until});
       };
       if (View(*session)["turn"]) {
         BERTH_TRY(workers_.run([set_up](Stop closing) { (void)set_up(closing); }));
@@ -160,7 +161,7 @@ class Server {
         BERTH_TRY(set_up(stop));
       }
     }
-    return link_.change("session/restore", named, stop).map(id_of);
+    return daemon_.change("session/restore", named, {stop}).map(id_of);
   }
 
   Result<> open(View request, Stop stop) {
@@ -168,9 +169,9 @@ class Server {
         std::async(std::launch::async, [&] { learn_models(request["params"]["cwd"], stop); });
     const auto id = create_or_wake(request, stop);
     BERTH_TRY(id);
-    const auto session = link_.call("session/get", {{"session", *id}}, stop);
+    const auto session = daemon_.call("session/get", {{"session", *id}}, {stop});
     BERTH_TRY(session);
-    const auto seat = std::make_shared<Seat>(link_, peer_, *session, has_forms_);
+    const auto seat = std::make_shared<Seat>(daemon_, peer_, *session, has_forms_);
     keep(*id, nullptr);
     BERTH_TRY(seat->catch_up(request["method"].text() == "session/load", stop));
     keep(*id, seat);
@@ -188,7 +189,7 @@ class Server {
       Object where{{"cwd", cwd.text()}};
       for (const char* key : {"agent", "env", "account"})
         put(where, key, View(Json(settings_))[key]);
-      const Json agent = link_.call("agent/describe", where, stop).value_or(Json());
+      const Json agent = daemon_.call("agent/describe", where, {stop}).value_or(Json());
       models_ = decode<std::vector<api::Model>>(View(agent)["models"]).value_or(models_);
     });
   }
@@ -215,7 +216,7 @@ class Server {
     return settings_of(*session);
   }
 
-  Link link_;
+  client::Client daemon_;
   const Object settings_;
   rpc::Peer peer_{STDIN_FILENO, STDOUT_FILENO};
   std::atomic<bool> has_forms_ = false;
@@ -223,7 +224,7 @@ class Server {
   std::vector<api::Model> models_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Seat>> seats_;
-  Workers workers_;
+  client::Workers workers_;
 };
 
 }  // namespace

@@ -11,7 +11,12 @@
 namespace berth::bridges::acp {
 namespace {
 
+namespace events = api::events;
 using protocols::mcp::text_block;
+
+bool is_said(const api::ItemEntry& item) {
+  return item.is_prose() || (item.kind == api::ItemKind::plan && !item.steps);
+}
 
 Object content_of(std::string_view text) {
   return {{"type", "content"}, {"content", text_block(text)}};
@@ -58,33 +63,27 @@ Object blob_of(std::string_view media_type, std::string_view data, std::string_v
 
 }  // namespace
 
-std::vector<Object> Updates::translate(View event) {
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
-  const std::string_view kind = data["kind"].text();
-  if (type.starts_with("message.") || type == "turn.started") {
-    on_message(type, event);
-  } else if (type == "notice") {
-    say("agent_thought_chunk", fmt::format("n{}", event["seq"].integer().value_or(0)),
-        data["text"].string() + '\n');
-  } else if (type == "session.changed" && data["title"] &&
-             std::exchange(title_, data["title"].string()) != title_) {
+std::vector<Object> Updates::translate(const api::Event& event) {
+  const api::Change change = transcript_.take(event);
+  if (change.item != nullptr) {
+    on_item(event, change);
+  } else if (change.arrival != api::Change::Arrival::none) {
+    const api::MessageEntry& message = *change.message;
+    if (message.message != omitted_) say("user_message_chunk", message.message, message.shown());
+  } else if (const auto notice = event.as<events::Notice>()) {
+    say("agent_thought_chunk", fmt::format("n{}", event.seq), notice->text + '\n');
+  } else if (const auto changed = event.as<events::SessionChanged>();
+             changed && changed->title && std::exchange(title_, *changed->title) != title_) {
     out_.push_back({{"sessionUpdate", "session_info_update"}, {"title", title_}});
-  } else if (!type.starts_with("item.") || kind == "other") {
-    return {};
-  } else if (kind == "tool" || kind == "file_change") {
-    on_tool(type, data);
-  } else if (!data["steps"]) {
-    on_prose(type, event);
-  } else if (type == "item.completed") {
-    out_.push_back(protocols::acp::plan_update(data["steps"]));
   }
   return std::exchange(out_, {});
 }
 
 std::vector<Object> Updates::go_live() {
   is_live_ = true;
-  for (auto& [id, prose] : prose_) flush(id, prose);
+  for (const auto& [id, item] : transcript_.open_items()) {
+    if (is_said(item)) say(item, item.text);
+  }
   return std::exchange(out_, {});
 }
 
@@ -93,46 +92,32 @@ void Updates::say(std::string_view type, const std::string& id, std::string_view
     out_.push_back({{"sessionUpdate", type}, {"messageId", id}, {"content", text_block(text)}});
 }
 
-// A message is shown where it reaches the agent, and not where it was queued.
-void Updates::on_message(std::string_view type, View event) {
-  const View data = event["data"];
-  const std::string id = data["message"].string();
-  const std::string_view state = data["state"].text();
-  if (type == "message.accepted" || (data["text"] && messages_.contains(id))) {
-    messages_[id] = data[data["displayText"] ? "displayText" : "text"].text();
-  }
-  if (type == "turn.started" || (state == "delivered" && (event["turn"] || data["turn"]))) {
-    if (const auto message = messages_.extract(id)) say("user_message_chunk", id, message.mapped());
-  }
-  if (is_one_of(state, {"withdrawn", "rejected", "unconfirmed"})) messages_.erase(id);
-}
-
-void Updates::on_prose(std::string_view type, View event) {
-  const View data = event["data"];
-  const std::string id = data["item"].string();
-  Prose& prose = prose_[id];
+void Updates::say(const api::ItemEntry& item, std::string_view text) {
   // An editor would take a sub-agent's words for the answer.
-  prose.is_thought = data["kind"].text() == "reasoning" || event["subagent"];
-  const std::string_view text = data["text"].text();
-  if (type == "item.delta") prose.held += text;
-  if (type == "item.completed") prose.held = text.substr(std::min(prose.sent_bytes, text.size()));
-  if (is_live_ || type == "item.completed") flush(id, prose);
-  if (type == "item.completed") prose_.erase(id);
+  const bool is_thought = item.kind == api::ItemKind::reasoning || !item.subagent.empty();
+  say(is_thought ? "agent_thought_chunk" : "agent_message_chunk", item.item, text);
 }
 
-void Updates::flush(const std::string& id, Prose& prose) {
-  prose.sent_bytes += prose.held.size();
-  say(prose.is_thought ? "agent_thought_chunk" : "agent_message_chunk", id,
-      std::exchange(prose.held, ""));
+void Updates::on_item(const api::Event& event, const api::Change& change) {
+  const api::ItemEntry& item = *change.item;
+  if (item.kind == api::ItemKind::tool || item.kind == api::ItemKind::file_change) {
+    if (!event.is<events::ItemDelta>()) on_tool(event);
+  } else if (is_said(item)) {
+    if (is_live_ && change.is_rewritten) say(item, "\n\n");
+    if (is_live_ || item.status) say(item, is_live_ ? change.added : std::string_view(item.text));
+  } else if (item.steps && item.status) {
+    out_.push_back(protocols::acp::plan_update(encode(item.steps)));
+  }
 }
 
-void Updates::on_tool(std::string_view type, View data) {
-  if (type == "item.delta") return;
+// ACP's updates are partial too, so this needs only the event.
+void Updates::on_tool(const api::Event& event) {
+  const View data = event.data;
   Object call{{"sessionUpdate", "tool_call_update"}, {"toolCallId", data["item"].text()}};
-  if (type == "item.started") {
+  if (event.is<events::ItemStarted>()) {
     merge(call, {{"sessionUpdate", "tool_call"}, {"title", "Tool"}, {"status", "in_progress"}});
   }
-  if (type != "item.updated") call["kind"] = kind_of(data);
+  if (!event.is<events::ItemUpdated>()) call["kind"] = kind_of(data);
   put(call, "title", data["title"].text());
   put(call, "rawInput", data["input"]);
   if (data["command"] && !data["input"])
@@ -143,7 +128,7 @@ void Updates::on_tool(std::string_view type, View data) {
   }
   if (!data["text"].text().empty()) content.emplace_back(content_of(data["text"].text()));
   if (!content.empty()) call["content"] = std::move(content);
-  if (type == "item.completed")
+  if (event.is<events::ItemCompleted>())
     call["status"] = data["status"].text() == "completed" ? "completed" : "failed";
   out_.push_back(std::move(call));
 }
@@ -179,15 +164,13 @@ Result<Object> message_from(View params) {
   return Object{{"text", text}, {"attachments", std::move(attachments)}};
 }
 
-Object prompt_response(const Json& id, View ended) {
-  const auto outcome =
-      enum_named<api::Outcome>(ended["outcome"].text()).value_or(api::Outcome::failed);
-  auto fault = decode<std::optional<api::Fault>>(ended["error"]).value_or(std::nullopt);
+Object prompt_response(const Json& id, const events::TurnEnded& ended) {
+  const api::Outcome outcome = ended.outcome;
+  std::optional<api::Fault> fault = ended.error;
   if (!fault && (outcome == api::Outcome::lost || outcome == api::Outcome::failed)) {
     fault = api::Fault{api::Cause::exit, "the agent was lost; send the message again"};
   }
-  return protocols::acp::prompt_reply(id, outcome, fault,
-                                      decode<api::Usage>(ended["usage"]).value_or(api::Usage{}));
+  return protocols::acp::prompt_reply(id, outcome, fault, ended.usage.value_or(api::Usage{}));
 }
 
 Object permission_request(View ask) {

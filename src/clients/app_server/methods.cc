@@ -167,7 +167,7 @@ void Methods::close(const std::stop_token& stop) {
   subscriptions_.clear();
   for (const std::string& id : ephemeral_) {
     // It fails for one that was never created, and there is nobody left to tell.
-    std::ignore = client_.link.change("session/delete", {{"session", id}}, stop);
+    std::ignore = client_.daemon.change("session/delete", {{"session", id}}, {stop});
   }
 }
 
@@ -178,12 +178,12 @@ Result<> Methods::reply(const Call& call, Object result) {
 
 Result<Json> Methods::session(View thread, const Call& call) {
   if (thread.text().empty()) return fail(ErrorKind::invalid, "give a threadId, as a string");
-  return client_.link.call("session/get", {{"session", thread.text()}}, call.stop);
+  return client_.daemon.call("session/get", {{"session", thread.text()}}, {call.stop});
 }
 
-Result<History> Methods::history(const Call& call) {
+Result<Turns> Methods::history(const Call& call) {
   return session(call.params["threadId"], call).and_then([&](const Json& found) {
-    return read_history(client_.link, found, call.stop);
+    return read_history(client_.daemon, found, call.stop);
   });
 }
 
@@ -212,7 +212,7 @@ Result<> Methods::follow(View thread, const Call& call) {
   const std::string id = View(*found)["id"].string();
   const std::optional<double> timeout = client_.settings.ask_timeout_seconds;
   if (const auto own = View(*found)["askTimeout"].number(); timeout && (!own || own > timeout))
-    BERTH_TRY(client_.link.request(id, api::Update{.ask_timeout = timeout}, call.stop));
+    BERTH_TRY(client_.daemon.request(id, api::Update{.ask_timeout = timeout}, {call.stop}));
   const auto fresh = std::make_shared<Subscription>(client_, *found);
   std::unique_lock lock(mutex_);
   if (subscriptions_.size() >= kMaxThreads && !subscriptions_.contains(id)) {
@@ -222,7 +222,7 @@ Result<> Methods::follow(View thread, const Call& call) {
   auto replaced = std::exchange(subscriptions_[id], fresh);
   lock.unlock();
   replaced.reset();
-  Result<> begun = fresh->begin(call, [&](const History& history) {
+  Result<> begun = fresh->begin(call, [&](const Turns& history) {
     Object result = opened(*found);
     if (call.params["excludeTurns"].is_true()) {
       result["turnsBackwardsCursor"] = last_cursor(history.turns(false));
@@ -260,8 +260,8 @@ Result<std::string> Methods::new_thread_id(const Call& call) {
 Result<bool> Methods::is_codex(const Call& call) {
   const Object& where = client_.settings.whereabouts;
   const Json& name = where.at("agent");
-  const auto listing = client_.link.call(
-      "agent/list", {{"env", where.at("env")}, {"cwd", where.at("cwd")}}, call.stop);
+  const auto listing = client_.daemon.call(
+      "agent/list", {{"env", where.at("env")}, {"cwd", where.at("cwd")}}, {call.stop});
   BERTH_TRY(listing);
   return std::ranges::any_of(View(*listing)["agents"].items(), [&](View agent) {
     return agent["agent"].json() == name && agent["protocol"].text() == "codex";
@@ -317,7 +317,7 @@ Result<> Methods::start_thread(const Call& call) {
   BERTH_TRY(id);
   (*create)["id"] = *id;
   const bool is_native = create->contains("options");
-  BERTH_TRY(client_.link.change("session/create", std::move(*create), call.stop));
+  BERTH_TRY(client_.daemon.change("session/create", std::move(*create), {call.stop}));
   BERTH_TRY(follow(encode(*id), call));
   if (!is_native && !is_one_of(call.params["sandbox"].text(), {"", "danger-full-access"})) {
     client_.notify("warning", {{"threadId", *id},
@@ -383,7 +383,7 @@ Result<> Methods::set_model(View session, View model, const Call& call) {
     if (std::ranges::none_of(View(*described)["models"].items(), is_default)) return {};
   }
   const Object update{{"session", session["id"].text()}, {"model", model.json()}};
-  BERTH_TRY(client_.link.change("session/update", update, call.stop));
+  BERTH_TRY(client_.daemon.change("session/update", update, {call.stop}));
   return {};
 }
 
@@ -395,7 +395,8 @@ Result<> Methods::resume_thread(const Call& call) {
   const View given = *found;
   BERTH_TRY(check_unchanged(given, call));
   if (given["status"].text() == "closed") {
-    BERTH_TRY(client_.link.change("session/restore", {{"session", given["id"].text()}}, call.stop));
+    BERTH_TRY(
+        client_.daemon.change("session/restore", {{"session", given["id"].text()}}, {call.stop}));
   }
   BERTH_TRY(set_model(given, call.params["model"], call));
   return follow(call.params["threadId"], call);
@@ -413,7 +414,7 @@ Result<> Methods::fork_thread(const Call& call) {
   Object params{{"session", View(*parent)["id"].text()}, {"id", *id}};
   put(params, "at", api_id(call.params["lastTurnId"].text()));
   put(params, "title", call.params["title"]);
-  const auto fork = client_.link.change("session/fork", std::move(params), call.stop);
+  const auto fork = client_.daemon.change("session/fork", std::move(params), {call.stop});
   BERTH_TRY(fork);
   BERTH_TRY(set_model(*fork, call.params["model"], call));
   return follow(encode(*id), call);
@@ -424,7 +425,7 @@ Result<> Methods::read_thread(const Call& call) {
   BERTH_TRY(found);
   Object thread = thread_of(*found);
   if (call.params["includeTurns"].is_true()) {
-    const auto read = read_history(client_.link, *found, call.stop);
+    const auto read = read_history(client_.daemon, *found, call.stop);
     BERTH_TRY(read);
     thread["turns"] = read->turns(true);
   }
@@ -432,7 +433,7 @@ Result<> Methods::read_thread(const Call& call) {
 }
 
 Result<> Methods::list_threads(const Call& call) {
-  const auto listing = client_.link.call("session/list", {{"all", true}}, call.stop);
+  const auto listing = client_.daemon.call("session/list", {{"all", true}}, {call.stop});
   BERTH_TRY(listing);
   std::vector<View> sessions;
   for (const View one : View(*listing)["sessions"].items()) {
@@ -477,7 +478,7 @@ Result<> Methods::name_thread(const Call& call) {
   if (const auto followed = subscription(call)) return (*followed)->rename(call);
   const Object update{{"session", call.params["threadId"].json()},
                       {"title", call.params["name"].text()}};
-  BERTH_TRY(client_.link.change("session/update", update, call.stop));
+  BERTH_TRY(client_.daemon.change("session/update", update, {call.stop}));
   return reply(call, {});
 }
 
@@ -547,7 +548,7 @@ Result<> Methods::resolve_approval(const Call& call) {
 Result<Json> Methods::description(const Call& call) {
   const std::scoped_lock lock(describing_);
   if (!description_.is_null()) return description_;
-  auto described = client_.link.call("agent/describe", client_.settings.whereabouts, call.stop);
+  auto described = client_.daemon.call("agent/describe", client_.settings.whereabouts, {call.stop});
   BERTH_TRY(described);
   if (const View problem = View(*described)["problem"]) {
     return fail(ErrorKind::agent, problem.string());

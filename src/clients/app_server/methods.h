@@ -47,7 +47,7 @@ class Methods {
 
   Result<> reply(const Call& call, Object result);
   Result<Json> session(View thread, const Call& call);
-  Result<History> history(const Call& call);
+  Result<Turns> history(const Call& call);
   Result<Json> description(const Call& call);
   Result<bool> is_codex(const Call& call);
   Result<Object> creation(const Call& call);

@@ -24,8 +24,8 @@ constexpr auto kGrace = std::chrono::seconds(10);
 
 class Connection {
  public:
-  Connection(const Settings& settings, Link& link, Channel& channel)
-      : channel_(channel), client_{settings, link, channel_}, methods_(client_) {}
+  Connection(const Settings& settings, client::Client& daemon, Channel& channel)
+      : channel_(channel), client_{settings, daemon, channel_}, methods_(client_) {}
 
   void serve();
 
@@ -34,7 +34,7 @@ class Connection {
   void take_request(Json request);
   void initialize(View request);
   void refuse(const Json& id, const Error& error, int code);
-  Result<> run(const std::string& lane, Urgency urgency,
+  Result<> run(const std::string& lane, client::Urgency urgency,
                std::function<void(const std::stop_token&)> work);
   void finish_work();
 
@@ -45,7 +45,7 @@ class Connection {
   // The end of the last work in each lane. Only the serving thread uses it.
   std::map<std::string, std::shared_future<void>> lanes_;
   std::uint64_t calls_ = 0;
-  Workers workers_;
+  client::Workers workers_;
 };
 
 void Connection::serve() {
@@ -63,9 +63,9 @@ void Connection::finish_work() {
 }
 
 // Work in one lane runs in order. With no lane, it waits for nothing.
-Result<> Connection::run(const std::string& lane, Urgency urgency,
+Result<> Connection::run(const std::string& lane, client::Urgency urgency,
                          std::function<void(const std::stop_token&)> work) {
-  std::erase_if(lanes_, [](const auto& entry) { return is_ready(entry.second); });
+  std::erase_if(lanes_, [](const auto& entry) { return client::is_ready(entry.second); });
   const std::string key = lane.empty() ? std::to_string(++calls_) : lane;
   const auto last = lanes_.find(key);
   const auto before = last == lanes_.end() ? std::shared_future<void>() : last->second;
@@ -98,7 +98,7 @@ void Connection::take(const rpc::Frame& frame) {
     case rpc::Shape::request: return take_request(std::move(*message));
     case rpc::Shape::notification: return;
     case rpc::Shape::response: {
-      const Result<> begun = run("ask " + view["id"].string(), Urgency::urgent,
+      const Result<> begun = run("ask " + view["id"].string(), client::Urgency::urgent,
                                  [this, response = *message](const std::stop_token& stop) {
                                    methods_.settle(response, stop);
                                  });
@@ -138,7 +138,7 @@ void Connection::take_request(Json request) {
   if (method == "approval/resolve") lane = "ask " + params["requestId"].string();
   const bool is_urgent = is_one_of(method, {"turn/interrupt", "approval/resolve"});
   const Result<> begun =
-      run(lane, is_urgent ? Urgency::urgent : Urgency::usual,
+      run(lane, is_urgent ? client::Urgency::urgent : client::Urgency::usual,
           [this, id, method, request = std::move(request)](const std::stop_token& stop) {
             methods_.serve(method, {id, View(request)["params"], stop});
           });
@@ -164,18 +164,18 @@ void Connection::initialize(View request) {
 }  // namespace
 
 void serve_stdio(const Settings& settings, int stop) {
-  Link link(settings.paths);
+  client::Client daemon(settings.paths);
   Lines lines(STDIN_FILENO, STDOUT_FILENO, stop);
-  Connection(settings, link, lines).serve();
+  Connection(settings, daemon, lines).serve();
 }
 
 Result<> serve_socket(const Settings& settings, int listener, int stop) {
   // The clients have a stop of their own, since a failure to accept ends them too.
   auto closing = io::make_pipe();
   BERTH_TRY(closing);
-  Link link(settings.paths);
+  client::Client daemon(settings.paths);
   WebSockets websockets;
-  Workers clients;
+  client::Workers clients;
   const io::Fd close_first = std::move(closing->write);
   std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {stop, POLLIN, 0}}};
   while (watched[1].revents == 0) {
@@ -193,7 +193,7 @@ Result<> serve_socket(const Settings& settings, int listener, int stop) {
       const std::unique_ptr<Channel> channel =
           opens_with_get(own.get(), ending) ? websockets.open(std::move(own), stopping)
                                             : std::make_unique<Lines>(own.get(), own.get(), ending);
-      Connection(settings, link, *channel).serve();
+      Connection(settings, daemon, *channel).serve();
     });
   }
   return {};

@@ -238,7 +238,7 @@ Object user_message_of(View session, View message) {
   }
   return {{"type", "userMessage"},
           {"id", wire_id(session, message["message"].text())},
-          {"clientId", message["clientId"].json()},
+          {"clientId", nullptr},
           {"content", std::move(content)}};
 }
 

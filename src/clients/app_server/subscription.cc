@@ -13,20 +13,20 @@ namespace {
 // that waits behind another turn must not hold up the interrupt of that turn.
 constexpr auto kUsualTurnStart = std::chrono::milliseconds(500);
 
-Result<History> replay(Link& link, View session, std::int64_t through, Transcript& transcript,
-                       const std::stop_token& stop) {
-  History history;
-  const Notify record = std::bind_front(&History::take, &history);
-  const auto take = [&](View event) { transcript.take(event, record); };
-  BERTH_TRY(link.read(session["id"].string(), 0, through, take, stop));
+Result<Turns> replay(client::Client& daemon, View session, std::int64_t through, Notifier& notifier,
+                     const std::stop_token& stop) {
+  Turns history;
+  const Notify record = std::bind_front(&Turns::take, &history);
+  const auto take = [&](const api::Event& event) { notifier.take(event, record); };
+  BERTH_TRY(daemon.replay(session["id"].string(), through, take, {stop}));
   return history;
 }
 
 }  // namespace
 
-Result<History> read_history(Link& link, View session, const std::stop_token& stop) {
-  Transcript transcript(session.json());
-  return replay(link, session, session["seq"].integer().value_or(0), transcript, stop);
+Result<Turns> read_history(client::Client& daemon, View session, const std::stop_token& stop) {
+  Notifier notifier(session.json());
+  return replay(daemon, session, session["seq"].integer().value_or(0), notifier, stop);
 }
 
 void Client::send(Json message) const {
@@ -46,7 +46,7 @@ Subscription::Subscription(Client& client, Json session)
     : client_(client),
       session_(std::move(session)),
       notify_(std::bind_front(&Client::notify, &client)),
-      transcript_(session_) {}
+      notifier_(session_) {}
 
 Subscription::~Subscription() {
   watch_ = {};
@@ -55,20 +55,20 @@ Subscription::~Subscription() {
 
 void Subscription::refuse_senders(const Error& error) {
   for (const auto& sender : std::exchange(senders_, {}))
-    client_.respond(sender.second, fail(error));
+    client_.respond(sender.second.id, fail(error));
   progressed_.notify_all();
 }
 
-Result<> Subscription::begin(const Call& call,
-                             const std::function<Object(const History&)>& result) {
+Result<> Subscription::begin(const Call& call, const std::function<Object(const Turns&)>& result) {
   const std::scoped_lock lock(mutex_);
-  const auto open = client_.link.request(View(session_)["id"].string(), api::ListAsks{}, call.stop);
+  const auto open =
+      client_.daemon.request(View(session_)["id"].string(), api::ListAsks{}, {call.stop});
   BERTH_TRY(open);
   for (const api::OpenAsk& ask : open->asks) track_ask(opening_of(ask));
-  const auto history = replay(client_.link, session_, open->seq, transcript_, call.stop);
+  const auto history = replay(client_.daemon, session_, open->seq, notifier_, call.stop);
   BERTH_TRY(history);
   client_.respond(call.id, result(*history));
-  transcript_.show_open_items(notify_);
+  notifier_.show_open_items(notify_);
   for (const auto& ask : asks_) show_ask(ask.first);
   const auto on_failure = [this](const Error& error) {
     const std::scoped_lock failing(mutex_);
@@ -76,17 +76,15 @@ Result<> Subscription::begin(const Call& call,
     warn(error.message);
     notify_("thread/closed", {{"threadId", View(session_)["id"].text()}});
   };
-  watch_ = client_.link.watch({.session = View(session_)["id"].string(),
-                               .after = open->seq,
-                               .on_event = std::bind_front(&Subscription::take, this),
-                               .on_failure = on_failure});
+  watch_ = client_.daemon.follow(View(session_)["id"].string(), {open->seq})
+               .watch(std::bind_front(&Subscription::take, this), on_failure);
   return {};
 }
 
 Result<Json> Subscription::change(std::string_view method, Object params,
                                   const std::stop_token& stop) {
   params["session"] = View(session_)["id"].text();
-  return client_.link.change(method, std::move(params), stop);
+  return client_.daemon.change(method, std::move(params), {stop});
 }
 
 void Subscription::warn(std::string_view text) {
@@ -98,9 +96,9 @@ Result<> Subscription::send(const Call& call, Object message, std::optional<Obje
   const auto sent = change("message/send", std::move(message), call.stop);
   BERTH_TRY(sent);
   const std::string id = View(*sent)["message"].string();
-  transcript_.label(id, call.params["clientUserMessageId"]);
+  notifier_.label(id, call.params["clientUserMessageId"]);
   if (!result) {
-    senders_[id] = call.id;
+    senders_.emplace(id, Sender{call.id, api::MessageWatch(id)});
     progressed_.wait_for(lock, call.stop, kUsualTurnStart, [&] { return !senders_.contains(id); });
     return {};
   }
@@ -118,7 +116,7 @@ Result<> Subscription::cancel_own(const Call& call) {
   if (!own_message_.empty()) cancel.messages.push_back(own_message_);
   client_.respond(call.id, Object{});
   lock.unlock();
-  const auto cancelled = client_.link.request(View(session_)["id"].string(), cancel, call.stop);
+  const auto cancelled = client_.daemon.request(View(session_)["id"].string(), cancel, {call.stop});
   if (!cancelled) warn(cancelled.error().message);
   return {};
 }
@@ -128,7 +126,7 @@ Result<> Subscription::interrupt(const Call& call) {
   const std::string named = call.params["turnId"].string();
   if (named.empty()) return cancel_own(call);
   const auto now =
-      client_.link.call("session/get", {{"session", View(session_)["id"].text()}}, call.stop);
+      client_.daemon.call("session/get", {{"session", View(session_)["id"].text()}}, {call.stop});
   BERTH_TRY(now);
   const std::string turn = View(*now)["turn"].string();
   const std::string active = turn.empty() ? "" : wire_id(session_, turn);
@@ -156,50 +154,46 @@ Result<> Subscription::rename(const Call& call) {
   return {};
 }
 
-void Subscription::take(View event) {
+void Subscription::take(const api::Event& event) {
   const std::scoped_lock lock(mutex_);
   reply_to_send(event);
-  transcript_.take(event, notify_);
-  const std::string_view type = event["type"].text();
-  if (type == "ask.resolved") show_resolution(event);
+  notifier_.take(event, notify_);
+  if (event.is<api::events::AskResolved>()) show_resolution(event);
   track_ask(event);
-  if (type == "ask.opened") show_ask(wire_id(session_, event["data"]["ask"].text()));
+  if (const auto ask = event.as<api::events::AskOpened>()) show_ask(wire_id(session_, ask->ask));
 }
 
-void Subscription::reply_to_send(View event) {
-  const View data = event["data"];
-  if (event["type"].text() == "session.deleted") {
-    refuse_senders({ErrorKind::not_found, "the thread was deleted", "session"});
+void Subscription::reply_to_send(const api::Event& event) {
+  for (auto entry = senders_.begin(); entry != senders_.end();) {
+    auto& [id, watch] = entry->second;
+    Result<> followed = watch.take(event);
+    // A steer is answered once it is sent, since the agent may take long to show that it has it.
+    const bool has_turn = event.turn && View(event.data)["message"].text() == watch.message();
+    if (followed && !has_turn) {
+      ++entry;
+      continue;
+    }
+    if (event.is<api::events::TurnStarted>()) {
+      own_turn_ = watch.turn();
+      own_message_ = watch.message();
+    }
+    if (!followed && followed.error().what == "held") {
+      followed.error().message +=
+          fmt::format("; `berth queue {} resume` runs it", View(session_)["id"].text());
+    }
+    client_.respond(id, followed.map([&] {
+      return Json(Object{{"turn", turn_of(wire_id(session_, event.turn.value_or("")))}});
+    }));
+    entry = senders_.erase(entry);
+    progressed_.notify_all();
   }
-  const auto sender = senders_.find(data["message"].string());
-  if (sender == senders_.end()) return;
-  if (event["type"].text() == api::events::TurnStarted::kType) {
-    own_turn_ = event["turn"].text();
-    own_message_ = sender->first;
-  }
-  if (event["turn"]) {
-    client_.respond(sender->second,
-                    Object{{"turn", turn_of(wire_id(session_, event["turn"].text()))}});
-  } else if (data["state"].text() != "queued") {
-    client_.respond(sender->second,
-                    fail(ErrorKind::conflict,
-                         fmt::format("the message is {}, and began no turn; see `berth queue {}`",
-                                     data["state"].text(), View(session_)["id"].text())));
-  } else {
-    return;
-  }
-  senders_.erase(sender);
-  progressed_.notify_all();
 }
 
-void Subscription::track_ask(View event) {
-  const std::string_view type = event["type"].text();
-  if (!type.starts_with("ask.") || event["data"]["automatic"].is_true()) return;
-  const std::string request = wire_id(session_, event["data"]["ask"].text());
-  if (type == "ask.opened") {
-    asks_[request].event = event.json();
-  } else {
-    asks_.erase(request);
+void Subscription::track_ask(const api::Event& event) {
+  if (const auto ask = event.as<api::events::AskOpened>(); ask && !ask->automatic) {
+    asks_[wire_id(session_, ask->ask)].event = encode(event);
+  } else if (const auto resolved = event.as<api::events::AskResolved>()) {
+    asks_.erase(wire_id(session_, resolved->ask));
   }
 }
 
@@ -207,14 +201,14 @@ void Subscription::show_ask(const std::string& request) {
   const auto ask = asks_.find(request);
   if (ask == asks_.end()) return;
   const View event = ask->second.event;
-  const View item = transcript_.show_subject(event["data"], notify_);
+  const Json item = notifier_.show_subject(event["data"], notify_);
   auto [method, params] = request_for(client_.settings.dialect, session_, event, item);
   if (method == "approval/request") notify_("approval/requested", params);
   client_.send(rpc::request(Json(request), method, std::move(params)));
 }
 
-void Subscription::show_resolution(View event) {
-  const View data = event["data"];
+void Subscription::show_resolution(const api::Event& event) {
+  const View data = event.data;
   const auto ask = asks_.find(wire_id(session_, data["ask"].text()));
   if (ask == asks_.end()) return;
   Object params{{"threadId", View(session_)["id"].text()}, {"requestId", ask->first}};
@@ -222,7 +216,7 @@ void Subscription::show_resolution(View event) {
       View(ask->second.event)["data"]["kind"].text() == "question") {
     return notify_("serverRequest/resolved", std::move(params));
   }
-  params["turnId"] = wire_id(session_, event["turn"].text());
+  params["turnId"] = wire_id(session_, event.turn.value_or(""));
   params["decision"] = generic_decision(data["decision"].text());
   if (data["by"].text() == "timeout") {
     params["error"] =

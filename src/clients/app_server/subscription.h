@@ -5,10 +5,12 @@
 #include <map>
 #include <set>
 
+#include "api/message_watch.h"
 #include "app_server/channel.h"
+#include "app_server/notifier.h"
 #include "app_server/server.h"
-#include "app_server/transcript.h"
-#include "bridges/link.h"
+#include "connection/client.h"
+#include "connection/workers.h"
 
 namespace berth::bridges::app_server {
 
@@ -19,7 +21,7 @@ struct Client {
   void respond(const Json& id, Result<Json> result) const;
 
   const Settings& settings;
-  Link& link;
+  client::Client& daemon;
   Channel& channel;
   std::set<std::string, std::less<>> opted_out;  // Fixed by `initialize`, as is `is_codex_ui`.
   bool is_codex_ui = false;
@@ -42,7 +44,7 @@ class Subscription {
   ~Subscription();
 
   // Reads the history, replies with what `result` makes of it, shows what is open, and follows.
-  Result<> begin(const Call& call, const std::function<Object(const History&)>& result);
+  Result<> begin(const Call& call, const std::function<Object(const Turns&)>& result);
 
   // The reply waits for the message's turn, unless `result` is given.
   Result<> send(const Call& call, Object message, std::optional<Object> result);
@@ -56,6 +58,12 @@ class Subscription {
   void settle(View response, const std::stop_token& stop);
 
  private:
+  // A call that awaits its message's turn.
+  struct Sender {
+    Json id;
+    api::MessageWatch watch;
+  };
+
   struct Ask {
     Json event;
     bool is_settled = false;  // Its request is, and its `ask.resolved` is on the way.
@@ -65,12 +73,12 @@ class Subscription {
   Result<> answer(Ask& ask, Object answer, const std::stop_token& stop);
   Result<> cancel_own(const Call& call);
   void warn(std::string_view text);
-  void take(View event);
-  void reply_to_send(View event);
+  void take(const api::Event& event);
+  void reply_to_send(const api::Event& event);
   void refuse_senders(const Error& error);
-  void track_ask(View event);
+  void track_ask(const api::Event& event);
   void show_ask(const std::string& request);
-  void show_resolution(View event);
+  void show_resolution(const api::Event& event);
 
   Client& client_;
   const Json session_;
@@ -78,16 +86,16 @@ class Subscription {
 
   std::mutex mutex_;
   std::condition_variable_any progressed_;  // A sender has its reply.
-  Transcript transcript_;
-  std::map<std::string, Ask> asks_;      // The open ones, by the id of their request.
-  std::map<std::string, Json> senders_;  // By message, the id of the call that awaits its turn.
-  std::string own_turn_;                 // The last one that a message of this client opened,
-  std::string own_message_;              // and that message.
-  std::string interrupted_;              // The last turn that this client stopped.
+  Notifier notifier_;
+  std::map<std::string, Ask> asks_;        // The open ones, by the id of their request.
+  std::map<std::string, Sender> senders_;  // By message.
+  std::string own_turn_;                   // The last one that a message of this client opened,
+  std::string own_message_;                // and that message.
+  std::string interrupted_;                // The last turn that this client stopped.
 
   std::jthread watch_;
 };
 
-Result<History> read_history(Link& link, View session, const std::stop_token& stop);
+Result<Turns> read_history(client::Client& daemon, View session, const std::stop_token& stop);
 
 }  // namespace berth::bridges::app_server

@@ -112,6 +112,17 @@ Result<> Client::read(const std::string& session, api::ReadEvents range,
   return {};
 }
 
+Result<> Client::replay(const std::string& session, std::int64_t through, const OnEvent& on_event,
+                        const Until& until) const {
+  return read(
+      session, {.before = through + 1},
+      [&](const api::Event& event) {
+        on_event(event);
+        return true;
+      },
+      until);
+}
+
 Follower Client::follow(std::string session, api::Subscribe filter) const {
   return {*this, std::move(session), std::move(filter)};
 }

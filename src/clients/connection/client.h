@@ -52,6 +52,10 @@ class Client {
                 const std::function<bool(api::Event& event)>& on_event,
                 const Until& until = {}) const;
 
+  // Gives all of a session's events up to and including seq `through`.
+  Result<> replay(const std::string& session, std::int64_t through, const OnEvent& on_event,
+                  const Until& until = {}) const;
+
   // The events of one session or, with an empty id, of all.
   Follower follow(std::string session, api::Subscribe filter) const;
 

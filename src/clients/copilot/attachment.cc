@@ -48,13 +48,13 @@ Attachment::~Attachment() {
 
 Result<Json> Attachment::call(std::string_view method, Object params, const std::stop_token& stop) {
   params["session"] = session_;
-  return bridge_.link.call(method, params, stop);
+  return bridge_.daemon.call(method, params, {stop});
 }
 
 Result<Json> Attachment::change(std::string_view method, Object params,
                                 const std::stop_token& stop) {
   params["session"] = session_;
-  return bridge_.link.change(method, std::move(params), stop);
+  return bridge_.daemon.change(method, std::move(params), {stop});
 }
 
 Object Attachment::opened() {
@@ -71,35 +71,34 @@ Result<std::int64_t> Attachment::follow(const api::AskList& open, bool adopts,
   std::int64_t count = 0;
   std::map<std::string, Object> requests;  // Only the history has Copilot's own form of an ask.
   for (const api::OpenAsk& ask : open.asks) requests[ask.ask] = {};
-  BERTH_TRY(bridge_.link.read(
-      session_, 0, seq,
-      [&](View event) {
+  BERTH_TRY(bridge_.daemon.replay(
+      session_, seq,
+      [&](const api::Event& event) {
         const std::vector<Object> told = events_.translate(event);
         count += std::ranges::count_if(
             told, [](const Object& one) { return !one.contains("ephemeral"); });
-        const std::string_view type = event["type"].text();
-        const View data = event["data"];
-        if (type == api::events::AskOpened::kType && requests.contains(data["ask"].string()))
+        const View data = event.data;
+        if (event.is<api::events::AskOpened>() && requests.contains(data["ask"].string()))
           requests[data["ask"].string()] = told.back();
-        if (type == api::events::AgentNotified::kType && data["method"].text() == kOpened)
+        if (event.is<api::events::AgentNotified>() && data["method"].text() == kOpened)
           native_opening_ = data["params"].json();
-        if (type == api::events::TurnStarted::kType && adopts) own_turn_ = data["message"].text();
+        if (event.is<api::events::TurnStarted>() && adopts) own_turn_ = data["message"].text();
       },
-      stop));
+      {stop}));
   owns_unprompted_ = adopts;
   for (const api::OpenAsk& ask : open.asks) {
     if (!requests.at(ask.ask).empty()) pass_on(requests.at(ask.ask));
     on_ask(encode(ask));
   }
   cursor_ = seq;
-  watch_ = bridge_.link.watch(
-      {session_, seq, bridge_.client, [this](View event) { on_event(event); },
-       [this](const Error& error) {
-         tell("session.error", {{"errorType", "query"}, {"message", error.message}});
-         const std::scoped_lock lock(mutex_);
-         cursor_ = std::numeric_limits<std::int64_t>::max();
-         moved_.notify_all();
-       }});
+  watch_ = bridge_.daemon.follow(session_, {seq, bridge_.client})
+               .watch([this](const api::Event& event) { on_event(event); },
+                      [this](const Error& error) {
+                        tell("session.error", {{"errorType", "query"}, {"message", error.message}});
+                        const std::scoped_lock lock(mutex_);
+                        cursor_ = std::numeric_limits<std::int64_t>::max();
+                        moved_.notify_all();
+                      });
   return count;
 }
 
@@ -126,15 +125,14 @@ void Attachment::pass_on(const Object& event) {
   peer_.notify("session.event", Object{{"sessionId", id_}, {"event", event}});
 }
 
-void Attachment::on_event(View event) {
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
-  if (type == "turn.started") {
+void Attachment::on_event(const api::Event& event) {
+  const View data = event.data;
+  if (event.is<api::events::TurnStarted>()) {
     const std::scoped_lock lock(sending_);
     is_own_turn_ = own_messages_.contains(data["message"].string());
     own_turn_ = is_own_turn_ ? data["message"].text() : "";
     if (data["message"]) owns_unprompted_ = is_own_turn_;
-  } else if (type == "message.changed" &&
+  } else if (event.is<api::events::MessageChanged>() &&
              !is_one_of(data["state"].text(), {"queued", "held", "sent"})) {
     const std::scoped_lock lock(sending_);
     own_messages_.erase(data["message"].string());
@@ -145,21 +143,21 @@ void Attachment::on_event(View event) {
   // Another program's call is not for this one's handler of the same name.
   const bool is_ours = !data["client"] || data["client"].text() == bridge_.client;
   if (is_ours) std::ranges::for_each(told, [this](const Object& one) { pass_on(one); });
-  if (type == api::events::AgentNotified::kType) on_notified(data);
-  if (type == api::events::SessionChanged::kType) {
-    metadata_.as_object()["modifiedTime"] = date_of(event["time"].integer().value_or(0));
+  if (event.is<api::events::AgentNotified>()) on_notified(data);
+  if (event.is<api::events::SessionChanged>()) {
+    metadata_.as_object()["modifiedTime"] = date_of(event.time);
     put(metadata_.as_object(), "summary", data["title"]);
     peer_.notify("session.lifecycle",
                  Object{{"type", "session.updated"}, {"sessionId", id_}, {"metadata", metadata_}});
   }
-  if (type == "agent.requested" && is_ours) on_request(data);
-  if (type == "ask.opened" && !data["automatic"].is_true()) on_ask(data);
-  if (type == "ask.resolved") {
+  if (event.is<api::events::AgentRequested>() && is_ours) on_request(data);
+  if (event.is<api::events::AskOpened>() && !data["automatic"].is_true()) on_ask(data);
+  if (event.is<api::events::AskResolved>()) {
     if (const auto question = questions_.extract(data["ask"].string()))
       question.mapped().request_stop();
   }
   lock.lock();
-  cursor_ = event["seq"].integer().value_or(0);
+  cursor_ = event.seq;
   moved_.notify_all();
 }
 

@@ -13,7 +13,8 @@
 #include <vector>
 
 #include "base/codec.h"
-#include "bridges/link.h"
+#include "connection/client.h"
+#include "connection/workers.h"
 #include "copilot/events.h"
 #include "copilot/shapes.h"
 #include "rpc/peer.h"
@@ -35,7 +36,7 @@ struct Company {
 struct Bridge {
   std::shared_ptr<Company> company_of(const std::string& session);
 
-  Link link;
+  client::Client daemon;
   Agent agent;
   io::Environment environment;
   api::Startup startup;  // From its flags.
@@ -73,7 +74,7 @@ class Attachment {
 
   template <class Params>
   auto request(const Params& params, const std::stop_token& stop) {
-    return bridge_.link.request(session_, params, stop);
+    return bridge_.daemon.request(session_, params, {stop});
   }
   Result<Json> call(std::string_view method, Object params, const std::stop_token& stop);
   Result<Json> change(std::string_view method, Object params, const std::stop_token& stop);
@@ -81,12 +82,12 @@ class Attachment {
   // The reply to session.create or session.resume.
   Object opened();
 
-  Link& link() { return bridge_.link; }
+  client::Client& daemon() { return bridge_.daemon; }
   Company& company() { return *company_; }
   bool is_native() const { return is_native_; }
 
  private:
-  void on_event(View event);
+  void on_event(const api::Event& event);
   void on_notified(View data);
   void pass_on(const Object& event);
   void on_ask(View ask);
@@ -115,7 +116,7 @@ class Attachment {
   bool owns_unprompted_ = false;  // The turns that the agent begins follow from this client's.
   std::atomic<bool> is_own_turn_ = false;
 
-  Workers workers_;
+  client::Workers workers_;
   std::jthread watch_;
 };
 

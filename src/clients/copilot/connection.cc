@@ -19,11 +19,11 @@ bool is_ordered(std::string_view method) {
                             "session.mode.set", "session.model.switchTo"});
 }
 
-Urgency urgency_of(std::string_view method) {
+client::Urgency urgency_of(std::string_view method) {
   const bool is_urgent =
       contains(method, ".handlePending") ||
       is_one_of(method, {"session.abort", "session.detach", "session.destroy", "session.delete"});
-  return is_urgent ? Urgency::urgent : Urgency::usual;
+  return is_urgent ? client::Urgency::urgent : client::Urgency::usual;
 }
 
 }  // namespace
@@ -126,11 +126,11 @@ Result<Json> Connection::call_runtime(std::string_view method, View params, Stop
 }
 
 Result<Json> Connection::list_models(View, Stop stop) {
-  const auto agent = bridge_.link.call("agent/describe",
-                                       {{"agent", bridge_.agent.name},
-                                        {"cwd", io::absolute_path(".")},
-                                        {"env", encode(bridge_.environment)}},
-                                       stop);
+  const auto agent = bridge_.daemon.call("agent/describe",
+                                         {{"agent", bridge_.agent.name},
+                                          {"cwd", io::absolute_path(".")},
+                                          {"env", encode(bridge_.environment)}},
+                                         {stop});
   BERTH_TRY(agent);
   const View described = *agent;
   if (described["problem"]) return fail(ErrorKind::agent, described["problem"].string());

@@ -55,7 +55,7 @@ class Connection {
   bool shuts_down_ = false;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Attachment>> attachments_;
-  Workers workers_;
+  client::Workers workers_;
 };
 
 // The `what` of the error for a method that is not served.

@@ -10,6 +10,8 @@
 namespace berth::bridges::copilot {
 namespace {
 
+namespace events = api::events;
+
 // Copilot repeats all of a tool's output so far in each event.
 constexpr std::size_t kMaxPartialOutputBytes = 16 * kKiB;
 
@@ -53,71 +55,63 @@ Object Events::make(std::string_view type, Object data, Millis time, const std::
 }
 
 void Events::emit(std::string_view type, Object data) {
-  const std::string id = fingerprint(fmt::format("{} {} {}", event_["session"].text(),
-                                                 event_["seq"].integer().value_or(0), out_.size()));
-  Object& event =
-      out_.emplace_back(make(type, std::move(data), event_["time"].integer().value_or(0), id));
-  put(event, "agentId", event_["subagent"].text());
+  const std::string id =
+      fingerprint(fmt::format("{} {} {}", event_->session, event_->seq, out_.size()));
+  Object& event = out_.emplace_back(make(type, std::move(data), event_->time, id));
+  put(event, "agentId", event_->subagent);
   if (!is_ephemeral(type)) parent_ = id;
 }
 
-std::vector<Object> Events::translate(View event) {
-  event_ = event;
-  const std::string_view type = event["type"].text();
-  const View data = event["data"];
+std::vector<Object> Events::translate(const api::Event& event) {
+  event_ = &event;
+  const View data = event.data;
+  const api::Change change = transcript_.take(event);
   if (!std::exchange(has_started_, true)) {
     emit("session.start", {{"sessionId", session_},
                            {"version", 1},
                            {"producer", "berth"},
                            {"copilotVersion", BERTH_VERSION},
-                           {"startTime", date_of(event["time"].integer().value_or(0))},
+                           {"startTime", date_of(event.time)},
                            {"context", Object{{"cwd", cwd_}}}});
   }
   if (!is_native_) note_subagent();
-  if (type == "agent.notified") {
+  if (event.is<events::AgentNotified>()) {
     if (data["method"].text() == "session.event") on_native(data["params"]["event"]);
-  } else if (type == "ask.opened") {
-    on_ask(data);
-  } else if (type == "ask.resolved") {
-    on_resolved(data);
-  } else if (type.starts_with("tool.")) {
-    on_call(type, data);
-  } else if (!type.starts_with("item.")) {
-    on_course(type, data);
+  } else if (change.ask != nullptr) {
+    change.ask->resolution ? on_resolved(*change.ask, data) : on_ask(data);
+  } else if (event.is<events::ToolCalled, events::ToolSettled>()) {
+    on_call(data);
+  } else if (change.item == nullptr) {
+    on_course(change);
   } else if (!is_native_) {
-    on_item(type, data);
+    on_item(*change.item);
   }
+  event_ = nullptr;
   return std::exchange(out_, {});
 }
 
-void Events::on_course(std::string_view type, View data) {
-  const std::string message = data["message"].string();
-  const std::string_view state = data["state"].text();
-  if (type == "session.changed") {
-    on_status(data);
-  } else if (type == "turn.ended") {
-    on_turn_end(data);
+void Events::on_course(const api::Change& change) {
+  const api::MessageEntry* message = change.message;
+  if (event_->is<events::SessionChanged>()) {
+    on_status(event_->data);
+  } else if (event_->is<events::TurnEnded>()) {
+    on_turn_end(event_->data);
   } else if (is_native_) {
-    if (state == "sent") sent_.push_back(message);
-  } else if (type == "notice") {
-    emit("session.info", {{"infoType", "notice"}, {"message", data["text"].text()}});
-  } else if (type == "turn.started") {
-    turn_message_ = message;
-    tell_message(message, owes_idle_ ? "queued" : "idle");
-    emit("assistant.turn_start", {{"turnId", event_["turn"].text()}});
-  } else if (type.starts_with("message.")) {
-    if (type == "message.accepted") messages_[message] = data.json();
-    if (data["text"] && messages_.contains(message))
-      messages_[message].as_object()["text"] = data["text"].text();
-    if (state == "delivered" && (event_["turn"] || data["turn"])) tell_message(message, "steering");
-    if (is_one_of(state, {"withdrawn", "rejected", "unconfirmed"})) messages_.erase(message);
+    if (message != nullptr && message->state == api::MessageState::sent)
+      sent_.push_back(message->message);
+  } else if (const auto notice = event_->as<events::Notice>()) {
+    emit("session.info", {{"infoType", "notice"}, {"message", notice->text}});
+  } else if (event_->is<events::TurnStarted>()) {
+    turn_message_ = message != nullptr ? message->message : "";
+    if (message != nullptr) tell_message(*message, owes_idle_ ? "queued" : "idle");
+    emit("assistant.turn_start", {{"turnId", event_->turn.value_or("")}});
+  } else if (change.arrival == api::Change::Arrival::joins_turn) {
+    tell_message(*message, "steering");
   }
 }
 
-void Events::tell_message(const std::string& message, std::string_view delivery) {
-  const auto node = messages_.extract(message);
-  if (node.empty()) return;
-  Object data = user_message(node.mapped());
+void Events::tell_message(const api::MessageEntry& message, std::string_view delivery) {
+  Object data = user_message(encode<api::Message>(message));
   data["delivery"] = delivery;
   emit("user.message", std::move(data));
 }
@@ -151,64 +145,60 @@ void Events::on_turn_end(View data) {
     end_subagents("");
     if (data["usage"]) emit("assistant.usage", usage_of(data["usage"], model_));
     if (was_aborted_) emit("abort", {{"reason", "user_initiated"}});
-    emit("assistant.turn_end", {{"turnId", event_["turn"].text()}});
+    emit("assistant.turn_end", {{"turnId", event_->turn.value_or("")}});
   }
   if (!std::exchange(has_native_error_, false) && is_one_of(outcome, {"failed", "lost"})) {
     emit("session.error", error_of(data["error"]));
   }
 }
 
-void Events::on_item(std::string_view type, View data) {
-  const std::string_view kind = data["kind"].text();
-  const std::string id = data["item"].string();
-  if (kind != "text" && kind != "reasoning") {
-    if (kind != "other") on_tool_item(type, id, data);
+void Events::on_item(const api::ItemEntry& item) {
+  if (!item.is_prose()) {
+    if (item.kind != api::ItemKind::other) on_tool_item(item);
     return;
   }
-  const bool is_text = kind == "text";
-  Object told{{is_text ? "messageId" : "reasoningId", id}};
-  if (type == "item.delta") {
-    told["deltaContent"] = data["text"].text();
+  const bool is_text = item.kind == api::ItemKind::text;
+  Object told{{is_text ? "messageId" : "reasoningId", item.item}};
+  if (const auto delta = event_->as<events::ItemDelta>()) {
+    told["deltaContent"] = delta->text;
     emit(is_text ? "assistant.message_delta" : "assistant.reasoning_delta", std::move(told));
-  } else if (type == "item.completed" && data["status"].text() == "completed") {
-    told["content"] = data["text"].text();
-    if (is_text && !event_["subagent"]) put(told, "originatingMessageId", turn_message_);
+  } else if (item.status == api::ItemStatus::completed) {
+    told["content"] = item.text;
+    if (is_text && item.subagent.empty()) put(told, "originatingMessageId", turn_message_);
     emit(is_text ? "assistant.message" : "assistant.reasoning", std::move(told));
   }
 }
 
-void Events::on_tool_item(std::string_view type, const std::string& id, View data) {
-  if (type == "item.started") {
-    items_[id] = data.json();
-    if (!event_["subagent"]) newest_item_ = id;
-    return emit("tool.execution_start", tool_start(data));
-  }
-  const auto item = items_.find(id);
-  if (item == items_.end()) return;
-  Object& fields = item->second.as_object();
-  if (type == "item.updated") {
-    merge(fields, data.object());
-  } else if (type == "item.delta") {
-    std::string output = View(fields["text"]).string() + data["text"].string();
-    if (output.size() > kMaxPartialOutputBytes)
-      output.erase(0, prefix_within(output, output.size() - kMaxPartialOutputBytes).size());
-    fields["text"] = output;
-    emit("tool.execution_partial_result", {{"toolCallId", id}, {"partialOutput", output}});
-  } else {
-    items_.erase(item);
-    end_subagents(id);
-    emit("tool.execution_complete", tool_end(data));
-    if (data["name"].text() != "task_finish" || data["status"].text() != "completed") return;
-    emit("session.task_complete", {{"summary", data["text"].text()}, {"success", true}});
+void Events::on_tool_item(const api::ItemEntry& item) {
+  if (event_->is<events::ItemStarted>()) {
+    if (item.subagent.empty()) newest_item_ = item.item;
+    emit("tool.execution_start", tool_start(event_->data));
+  } else if (event_->is<events::ItemDelta>()) {
+    const std::size_t excess =
+        item.text.size() - std::min(item.text.size(), kMaxPartialOutputBytes);
+    emit("tool.execution_partial_result",
+         {{"toolCallId", item.item},
+          {"partialOutput", item.text.substr(prefix_within(item.text, excess).size())}});
+  } else if (item.status) {
+    end_subagents(item.item);
+    emit("tool.execution_complete", tool_end(event_->data));
+    if (item.name != "task_finish" || item.status != api::ItemStatus::completed) return;
+    emit("session.task_complete", {{"summary", item.text}, {"success", true}});
   }
 }
 
+// Null unless it is open, and berth's own account of it counts.
+Json Events::fields_of(const std::string& item) const {
+  const auto found = transcript_.open_items().find(item);
+  if (is_native_ || found == transcript_.open_items().end()) return {};
+  return encode<api::ItemFields>(found->second);
+}
+
 void Events::note_subagent() {
-  if (!event_["subagent"] || !subagents_.emplace(event_["subagent"].string(), newest_item_).second)
+  if (event_->subagent.empty() || !subagents_.emplace(event_->subagent, newest_item_).second)
     return;
   Object data = subagent_data(newest_item_);
-  const auto item = items_.find(newest_item_);
-  data["agentDescription"] = item != items_.end() ? View(item->second)["title"].text() : "";
+  data["agentDescription"] = View(fields_of(newest_item_))["title"].text();
   emit("subagent.started", std::move(data));
 }
 
@@ -232,7 +222,6 @@ std::string Events::call_id_of(View data) {
 void Events::on_ask(View data) {
   const std::string ask = data["ask"].string();
   if (data["kind"].text() == "question") {
-    questions_.insert(ask);
     Object asked = question_of(data["questions"].at(0));
     asked["requestId"] = ask;
     return emit("user_input.requested", std::move(asked));
@@ -242,8 +231,7 @@ void Events::on_ask(View data) {
     asked = std::exchange(native_request_, {}).as_object();
     asked["requestId"] = ask;
   } else {
-    const auto item = items_.find(data["item"].string());
-    Object request = permission_request(data, item != items_.end() ? View(item->second) : View());
+    Object request = permission_request(data, fields_of(data["item"].string()));
     put(request, "toolCallId", call_id_of(data));
     asked["permissionRequest"] = std::move(request);
   }
@@ -252,9 +240,9 @@ void Events::on_ask(View data) {
   emit("permission.requested", std::move(asked));
 }
 
-void Events::on_resolved(View data) {
+void Events::on_resolved(const api::AskEntry& ask, View data) {
   Object told{{"requestId", data["ask"].text()}};
-  if (questions_.erase(data["ask"].string()) > 0) {
+  if (ask.kind == api::AskKind::question) {
     put(told, "answer", data["answers"].at(0));
     return emit("user_input.completed", std::move(told));
   }
@@ -262,9 +250,9 @@ void Events::on_resolved(View data) {
   emit("permission.completed", std::move(told));
 }
 
-void Events::on_call(std::string_view type, View data) {
+void Events::on_call(View data) {
   Object told{{"requestId", data["call"].text()}};
-  if (type == "tool.settled") return emit("external_tool.completed", std::move(told));
+  if (event_->is<events::ToolSettled>()) return emit("external_tool.completed", std::move(told));
   merge(told, {{"sessionId", session_},
                {"toolCallId", call_id_of(data)},
                {"toolName", data["name"].text()},

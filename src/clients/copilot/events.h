@@ -2,11 +2,10 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "base/json.h"
+#include "api/transcript.h"
 #include "base/time.h"
 
 namespace berth::bridges::copilot {
@@ -23,32 +22,34 @@ class Events {
   explicit Events(View session);
 
   // Takes each of the session's events, in order, from its first.
-  std::vector<Object> translate(View event);
+  std::vector<Object> translate(const api::Event& event);
 
   // One that is in no journal.
   Object make(std::string_view type, Object data, Millis time, const std::string& id) const;
 
  private:
   void emit(std::string_view type, Object data);
-  void on_course(std::string_view type, View data);
+  void on_course(const api::Change& change);
   void on_status(View data);
   void on_turn_end(View data);
-  void tell_message(const std::string& message, std::string_view delivery);
-  void on_item(std::string_view type, View data);
-  void on_tool_item(std::string_view type, const std::string& id, View data);
+  void tell_message(const api::MessageEntry& message, std::string_view delivery);
+  void on_item(const api::ItemEntry& item);
+  void on_tool_item(const api::ItemEntry& item);
   void on_ask(View data);
-  void on_resolved(View data);
-  void on_call(std::string_view type, View data);
+  void on_resolved(const api::AskEntry& ask, View data);
+  void on_call(View data);
   void on_native(View native);
   void note_subagent();
   void end_subagents(std::string_view of_item);
   std::string call_id_of(View data);
+  Json fields_of(const std::string& item) const;
 
   std::string session_;
   std::string cwd_;
   bool is_native_;
 
-  View event_;
+  api::Transcript transcript_;
+  const api::Event* event_ = nullptr;  // While it is translated.
   std::vector<Object> out_;
   Json parent_;
   std::string model_;
@@ -58,11 +59,8 @@ class Events {
   bool owes_idle_ = false;
   bool was_aborted_ = false;
   std::string turn_message_;
-  std::map<std::string, Json> messages_;  // That the agent has yet to be told.
-  std::map<std::string, Json> items_;     // The open tools, with their output's end as `text`.
-  std::string newest_item_;               // Of the main agent's tools.
+  std::string newest_item_;                       // Of the main agent's tools.
   std::map<std::string, std::string> subagents_;  // The item that started each.
-  std::set<std::string> questions_;
 
   bool has_native_error_ = false;
   Json native_request_;                          // That the next ask or call stands for.

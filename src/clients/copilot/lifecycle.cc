@@ -43,7 +43,7 @@ void Connection::announce(std::string_view type, View session) {
 }
 
 Result<std::vector<Json>> Connection::find(std::string_view id, Stop stop) {
-  const auto listed = bridge_.link.call("session/list", {{"all", true}}, stop);
+  const auto listed = bridge_.daemon.call("session/list", {{"all", true}}, {stop});
   BERTH_TRY(listed);
   std::vector<Json> found;
   for (const View session : View(*listed)["sessions"].items()) {
@@ -59,23 +59,23 @@ Result<std::vector<Json>> Connection::find(std::string_view id, Stop stop) {
 // answer to a request before it is ready.
 Result<Json> Connection::await_creation(const std::string& id, Object create,
                                         std::future<Result<Json>>& created, Stop stop) {
-  const auto now = bridge_.link.request("", api::Hello{}, stop);
+  const auto now = bridge_.daemon.request("", api::Hello{}, {stop});
   BERTH_TRY(now);
   std::stop_source known;
   created =
       std::async(std::launch::async, [this, create = std::move(create), known, stop]() mutable {
-        auto reply = bridge_.link.change(api::Create::kMethod.name, create, stop);
+        auto reply = bridge_.daemon.change(api::Create::kMethod.name, create, {stop});
         known.request_stop();
         return reply;
       });
-  const std::jthread watch = bridge_.link.watch({.after = now->seq, .on_event = [&](View event) {
-                                                   if (event["session"].text() == id)
-                                                     known.request_stop();
-                                                 }});
+  const auto on_event = [&](const api::Event& event) {
+    if (event.session == id) known.request_stop();
+  };
+  const std::jthread watch = bridge_.daemon.follow("", {now->seq}).watch(on_event, nullptr);
   std::mutex unused;
   std::unique_lock lock(unused);
   std::condition_variable_any().wait(lock, known.get_token(), [] { return false; });
-  return bridge_.link.call("session/get", {{"session", id}}, stop);
+  return bridge_.daemon.call("session/get", {{"session", id}}, {stop});
 }
 
 Result<Json> Connection::create(View params, Stop stop) {
@@ -128,7 +128,7 @@ Result<Json> Connection::resume(View params, Stop stop) {
   BERTH_TRY(found);
   if (id.empty() || found->empty()) return no_session(id);
   const auto current =
-      bridge_.link.call("session/get", {{"session", found->front().at("id")}}, stop);
+      bridge_.daemon.call("session/get", {{"session", found->front().at("id")}}, {stop});
   BERTH_TRY(current);
   const View session = *current;
   const bool is_own_agent = session["agent"].text() == bridge_.agent.name;
@@ -225,7 +225,7 @@ Result<Json> Connection::remove(View params, Stop stop) {
     return Object{{"success", false}, {"error", no_session(id).value().message}};
   keep(id, nullptr);
   for (const Json& session : *found)
-    BERTH_TRY(bridge_.link.change("session/delete", {{"session", session.at("id")}}, stop));
+    BERTH_TRY(bridge_.daemon.change("session/delete", {{"session", session.at("id")}}, {stop}));
   announce("session.deleted", found->front());
   return Object{{"success", true}};
 }

@@ -82,7 +82,7 @@ Result<> set_up(Bridge& bridge, const Options& options) {
   bridge.token = take(environment, "COPILOT_CONNECTION_TOKEN");
   const std::string name = take(environment, "BERTH_AGENT");
   bridge.agent.name = name.empty() ? "copilot" : name;
-  const auto listed = bridge.link.call(
+  const auto listed = bridge.daemon.call(
       "agent/list", {{"cwd", io::absolute_path(".")}, {"env", encode(environment)}}, {});
   BERTH_TRY(listed);
   for (const View agent : View(*listed)["agents"].items()) {
@@ -116,7 +116,7 @@ Result<> listen(Bridge& bridge, std::int64_t port) {
   BERTH_TRY(shutdown);
   BERTH_TRY(io::write_all(STDOUT_FILENO,
                           fmt::format("CLI server listening on port {}\n", listener->port)));
-  Workers connections;
+  client::Workers connections;
   while (true) {
     std::array<pollfd, 2> watched{
         {{listener->socket.get(), POLLIN, 0}, {shutdown->read.get(), POLLIN, 0}}};
@@ -136,7 +136,7 @@ Result<> listen(Bridge& bridge, std::int64_t port) {
 Result<> run(const Options& options) {
   auto paths = io::Paths::from_environment();
   BERTH_TRY(paths);
-  Bridge bridge{Link(std::move(*paths))};
+  Bridge bridge{client::Client(std::move(*paths))};
   BERTH_TRY(set_up(bridge, options));
   if (!options.stdio) return listen(bridge, options.port);
   Connection(bridge, STDIN_FILENO, STDOUT_FILENO).serve({});

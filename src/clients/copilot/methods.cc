@@ -68,14 +68,14 @@ Result<Json> get_messages(Attachment& session, View, Stop stop) {
   BERTH_TRY(current);
   Events events(*current);
   Array kept;
-  const auto take = [&](View event) {
+  const auto take = [&](const api::Event& event) {
     for (Object& told : events.translate(event)) {
       if (!told.contains("ephemeral") || told.at("ephemeral") != true)
         kept.emplace_back(std::move(told));
     }
   };
-  BERTH_TRY(session.link().read(View(*current)["id"].string(), 0,
-                                View(*current)["seq"].integer().value_or(0), take, stop));
+  BERTH_TRY(session.daemon().replay(View(*current)["id"].string(),
+                                    View(*current)["seq"].integer().value_or(0), take, {stop}));
   return Object{{"events", std::move(kept)}};
 }
 

@@ -68,7 +68,7 @@ Result<> Runtime::start(const std::stop_token& stop) {
   if (peer_) return {};
   const api::GetAgentCommand where{
       {.agent = bridge_.agent.name, .cwd = io::absolute_path("."), .env = bridge_.environment}};
-  auto found = bridge_.link.request("", where, stop);
+  auto found = bridge_.daemon.request("", where, {stop});
   BERTH_TRY(found);
   const api::Startup own = startup();
   auto& [argv, env, cwd] = found->command;

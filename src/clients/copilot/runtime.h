@@ -42,7 +42,7 @@ class Runtime {
   std::mutex starting_;
   io::Fd socket_;
   std::unique_ptr<rpc::Peer> peer_;
-  Workers workers_;
+  client::Workers workers_;
   std::jthread serving_;
 };
 

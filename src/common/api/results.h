@@ -159,6 +159,16 @@ struct OpenAsk : events::AskOpened {
 BERTH_DESCRIBE(OpenAsk, (events::AskOpened), (session, number, name, generation, turn, time),
                (subagent))
 
+// The event that opened it, without `seq`.
+inline Event opening_of(const OpenAsk& ask) {
+  return {.time = ask.time,
+          .session = ask.session,
+          .turn = ask.turn,
+          .subagent = ask.subagent,
+          .type = std::string(events::AskOpened::kType),
+          .data = encode<events::AskOpened>(ask)};
+}
+
 struct AskList : AsOf {
   std::vector<OpenAsk> asks;
 };

@@ -4,9 +4,10 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
-#include "base/json.h"
+#include "api/transcript.h"
 #include "base/limits.h"
 
 namespace berth::bridges::app_server {
@@ -14,42 +15,36 @@ namespace berth::bridges::app_server {
 using Notify = std::function<void(std::string_view method, Object params)>;
 
 // It holds only what is open, which the daemon's own limits bound.
-class Transcript {
+class Notifier {
  public:
-  explicit Transcript(Json session) : session_(std::move(session)) {}
+  explicit Notifier(Json session) : session_(std::move(session)) {}
 
   // Takes the events in order, from the session's first.
-  void take(View event, const Notify& notify);
+  void take(const api::Event& event, const Notify& notify);
 
   // For a client that joins now: starts the open items, with their text so far.
   void show_open_items(const Notify& notify);
 
   // Starts the item that an ask is about unless it has been, and gives its fields.
-  View show_subject(View ask, const Notify& notify);
+  Json show_subject(View ask, const Notify& notify);
 
   // The client's own id for a message, which its item then carries.
   void label(const std::string& message, View client_id);
 
  private:
-  struct Item {
-    Json fields = Object{};
-    std::string turn;
-    std::int64_t time = 0;
-    bool is_started = false;
-  };
-
   Object about(std::string_view turn, Object params) const;
-  void take_message(View event, const Notify& notify);
-  void show_message(const std::string& id, View event, const Notify& notify);
-  void take_item(View event, const Notify& notify);
-  void start(Item& item, const Notify& notify) const;
-  void stream(const Item& item, std::string_view text, const Notify& notify) const;
-  void end_turn(View event, const Notify& notify);
+  void take_message(const api::Event& event, const api::Change& change, const Notify& notify);
+  void take_item(const api::Event& event, const api::Change& change, const Notify& notify);
+  // False if it has been started already.
+  bool start(const api::ItemEntry& item, const Notify& notify);
+  void stream(const api::ItemEntry& item, std::string_view text, const Notify& notify) const;
+  void end_turn(const api::Event& event, const Notify& notify);
   void take_change(View data, const Notify& notify);
 
   Json session_;
-  std::map<std::string, Json> messages_;  // That no turn has shown yet.
-  std::map<std::string, Item> items_;
+  api::Transcript transcript_;
+  std::map<std::string, std::string> client_ids_;  // By message.
+  std::set<std::string> started_;                  // The open items that the client knows of.
   Object total_tokens_;
   Object status_;
   std::string title_;
@@ -57,8 +52,8 @@ class Transcript {
 
 inline constexpr std::size_t kMaxHistoryBytes = 12 * kMiB;
 
-// The turns that a transcript's notifications describe. Past kMaxHistoryBytes the oldest items go.
-class History {
+// The turns that a notifier's notifications describe. Past kMaxHistoryBytes the oldest items go.
+class Turns {
  public:
   void take(std::string_view method, Object params);
 
