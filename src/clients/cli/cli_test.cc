@@ -89,11 +89,11 @@ TEST(Table, CutsTheLastColumnToTheTerminal) {
             "A  B\na  bbbbbbbbbbbb…\n");
 }
 
-TEST(Views, ListsSessionsThatNeedAnAnswerFirst) {
+TEST(Views, ListsSessionsByTheDaemonsRank) {
   const Json sessions = json(R"([
-    {"number":1,"agent":"codex","status":"closed","changed":0,"cwd":"/a"},
-    {"number":2,"agent":"codex","status":"idle","changed":7140000,"cwd":"/b","held":2},
-    {"number":3,"agent":"codex","status":"asking","changed":7195000,"title":"Fix"}])");
+    {"number":1,"rank":4,"agent":"codex","status":"closed","changed":0,"cwd":"/a"},
+    {"number":2,"rank":3,"agent":"codex","status":"idle","changed":7140000,"cwd":"/b","held":2},
+    {"number":3,"rank":0,"agent":"codex","status":"asking","changed":7195000,"title":"Fix"}])");
   EXPECT_EQ(render_sessions({}, sessions, 7'200'000),
             "#  AGENT  STATUS  FOR  WAITING  ABOUT\n"
             "3  codex  asking  5s            Fix\n"
