@@ -13,7 +13,7 @@
 namespace berth::daemon {
 namespace {
 
-using core::History;
+using core::OnRecord;
 
 Result<> carry(const core::State& state, const Program& from, const Program& to) {
   const auto source = home_of(from);
@@ -23,13 +23,13 @@ Result<> carry(const core::State& state, const Program& from, const Program& to)
   if (*source == *target) return {};
   if (state.origin)
     BERTH_TRY(homes::carry(to.protocol, state.origin->conversation, *source, *target));
-  if (state.history == History::none) return {};
+  if (state.history == OnRecord::none) return {};
   if (homes::is_in_use(to.protocol, *target, state.conversation)) {
     return fail(ErrorKind::conflict,
                 fmt::format("another program has the conversation open in {}; quit it", *target));
   }
   Result<> carried = homes::carry(to.protocol, state.conversation, *source, *target);
-  const bool may_be_missing = state.history == History::unknown;
+  const bool may_be_missing = state.history == OnRecord::unknown;
   return !carried && carried.error().kind == ErrorKind::not_found && may_be_missing ? Result<>()
                                                                                     : carried;
 }
@@ -69,7 +69,7 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
   adapters::Launch launch{.cwd = settings.cwd,
                           .adopts = state.is_behind || (state.life == core::Life::creating &&
-                                                        state.history == History::some),
+                                                        state.history == OnRecord::some),
                           .model = settings.model,
                           .effort = settings.effort,
                           .nonce = io::random_uuid(),
@@ -98,7 +98,7 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   }
   setup.env = program->agent.environment;
   launch.setup = std::move(setup);
-  if (state.history != History::none) {
+  if (state.history != OnRecord::none) {
     launch.conversation = state.conversation;
     if (state.is_behind) launch.mark = state.last_mark;
   } else if (state.origin) {

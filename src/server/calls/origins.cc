@@ -17,7 +17,7 @@
 namespace berth::daemon {
 namespace {
 
-using core::History;
+using core::OnRecord;
 using journal::Key;
 
 constexpr std::size_t kMaxListedConversations = 200;
@@ -114,7 +114,7 @@ Result<> adopt(const Call& call, const api::Create& create, homes::Conversation 
                             "give a cwd",
                             create.resume));
   }
-  state.history = History::some;
+  state.history = OnRecord::some;
   return begin(call, std::move(state), static_cast<const api::Setup&>(create),
                {std::move(found.turns), found.title});
 }

@@ -86,7 +86,7 @@ Result<api::AskList> handle(const Call& call, api::ListAsks) {
 }
 
 Result<api::ToolList> handle(const Call& call, api::ListTools) {
-  const core::Host& host = call.hosted->state().host;
+  const core::HostTools& host = call.hosted->state().host;
   return api::ToolList{call.as_of(), host.tools,
                        call.context.presence.has(call.number(), host.client), host.client};
 }

@@ -28,9 +28,9 @@ struct ChangeSetup {
   bool wait = true;
 };
 
-using Action = std::variant<Start, ChangeSetup, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop, Answer,
-                            Update, Relaunch, Lend, Reclaim, Close, Restore, Delete, ReplaceTools,
-                            CallTool, AnswerTool, Relay, AnswerRequest, See>;
+using Action = std::variant<Start, ChangeSetup, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop,
+                            Answer, Update, Relaunch, Lend, Reclaim, Close, Restore, Delete,
+                            ReplaceTools, CallTool, AnswerTool, Relay, AnswerRequest, See>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {

@@ -10,7 +10,7 @@ namespace {
 // Nothing if the parent has no turn that its agent would know.
 Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
                                          const Inheritance& inheritance) {
-  if (parent.history == History::none && !parent.origin) return std::nullopt;
+  if (parent.history == OnRecord::none && !parent.origin) return std::nullopt;
   const std::string& agent = parent.settings.agent;
   const bool is_at_end = inheritance.is_all && !parent.turn;
   if (!parent.capabilities.fork) {
@@ -30,7 +30,7 @@ Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
                 fmt::format("{} has no record of that turn to fork at; choose a later one", agent));
   }
   // A fork with no turn of its own may not be on the agent's record yet.
-  if (parent.history == History::none)
+  if (parent.history == OnRecord::none)
     return Origin{parent.origin.value().conversation, inheritance.mark};
   // A mark is better than the end, which moves if the parent goes on while the fork is launching.
   const bool is_marked = parent.capabilities.fork_at && !inheritance.turns.empty() &&

@@ -43,13 +43,13 @@ struct HostCall {
 };
 BOOST_DESCRIBE_STRUCT(HostCall, (), (id, key, op, client, subagent, unapproved, terminal, relayed))
 
-struct Host {
+struct HostTools {
   std::string client;  // The owner. Empty stands for any subscriber.
   std::vector<Tool> tools;
   ToolSupport support;
   std::int64_t count = 0;
   std::vector<HostCall> calls;
 };
-BOOST_DESCRIBE_STRUCT(Host, (), (client, tools, support, count, calls))
+BOOST_DESCRIBE_STRUCT(HostTools, (), (client, tools, support, count, calls))
 
 }  // namespace berth::core

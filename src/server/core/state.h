@@ -16,7 +16,7 @@
 namespace berth::core {
 
 // Whether the agent has a turn of the conversation on record. Most cannot resume one without.
-BOOST_DEFINE_ENUM_CLASS(History, none, unknown, some)
+BOOST_DEFINE_ENUM_CLASS(OnRecord, none, unknown, some)
 
 BOOST_DEFINE_ENUM_CLASS(Phase, none, launching, ready,
                         configuring,  // Waits for Configured.
@@ -149,7 +149,7 @@ struct State {
   bool unread = false;  // A turn has ended since anybody looked.
 
   std::string conversation;
-  History history = History::none;
+  OnRecord history = OnRecord::none;
   std::optional<Origin> origin;
   std::string last_mark;   // Of the latest turn that has one.
   bool is_behind = false;  // The agent has to recount the turns that were taken on loan.
@@ -174,7 +174,7 @@ struct State {
   Queue::Counters queue;
   Items::State items;
   Asks::State asks;
-  Host host;
+  HostTools host;
   std::vector<Waiter> waiters;
 };
 BOOST_DESCRIBE_STRUCT(State, (),

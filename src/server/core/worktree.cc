@@ -1,23 +1,26 @@
-// The course of a session's worktree: made before its first launch and on each restore, and handed
-// back once its last process has gone.
+#include "core/worktree.h"
+
 #include <fmt/format.h>
 
-#include "core/session.h"
+#include "core/job.h"
+#include "core/life.h"
+#include "core/output.h"
+#include "core/turn.h"
 
 namespace berth::core {
 
-bool Session::awaits_job() {
-  if (job_of(state_)) return true;
-  if (!state_.worktree) return false;
-  Tenure& tenure = state_.worktree->tenure;
-  const bool is_leaving = state_.life == Life::closing || state_.life == Life::deleting;
+bool awaits_job(Machine& self) {
+  if (job_of(self.state)) return true;
+  if (!self.state.worktree) return false;
+  Tenure& tenure = self.state.worktree->tenure;
+  const bool is_leaving = self.state.life == Life::closing || self.state.life == Life::deleting;
   if (tenure == Tenure::none && !is_leaving) tenure = Tenure::making;
   if (tenure == Tenure::held && is_leaving) tenure = Tenure::returning;
   return tenure == Tenure::making || tenure == Tenure::returning;
 }
 
-void Session::worktree_changed(const Result<Worktree>& worktree) {
-  Worktree& own = state_.worktree.value();
+void worktree_changed(Machine& self, const Result<Worktree>& worktree) {
+  Worktree& own = self.state.worktree.value();
   const bool was_making = own.tenure == Tenure::making;
   if (worktree) own = *worktree;
   if (!worktree && !was_making) own.kept = "a check failed: " + worktree.error().message;
@@ -25,13 +28,13 @@ void Session::worktree_changed(const Result<Worktree>& worktree) {
   own.tenure = worktree && was_making ? Tenure::held : Tenure::none;
   if (!worktree && was_making) {
     const std::string message = fit_note("cannot make the worktree: " + worktree.error().message);
-    end_turn(Outcome::failed, Fault{Cause::launch, message});
-    if (state_.life == Life::creating || state_.life == Life::restoring) {
-      state_.life = state_.life == Life::creating ? Life::deleted : Life::closed;
+    end_turn(self, Outcome::failed, Fault{Cause::launch, message});
+    if (self.state.life == Life::creating || self.state.life == Life::restoring) {
+      self.state.life = self.state.life == Life::creating ? Life::deleted : Life::closed;
     }
-    answer_waiters(Until::ready, fail(worktree.error().kind, message));
+    answer_waiters(self, Until::ready, fail(worktree.error().kind, message));
   } else if (!own.kept.empty()) {
-    on(Notice{fmt::format("The worktree {} is kept: {}", state_.settings.cwd, own.kept)});
+    on(self, Notice{fmt::format("The worktree {} is kept: {}", self.state.settings.cwd, own.kept)});
   }
 }
 

@@ -1,0 +1,137 @@
+#include "core/life.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/host_tools.h"
+#include "core/intent.h"
+#include "core/process.h"
+#include "core/recount.h"
+#include "core/relay.h"
+#include "core/turn.h"
+#include "core/worktree.h"
+
+namespace berth::core {
+namespace {
+
+void settle_closing(Machine& self) {
+  if (self.state.turn) return;
+  drop_relays(self, true);
+  if (self.state.process.phase == Phase::none && awaits_job(self)) return;
+  const auto failure =
+      self.state.worktree ? std::exchange(self.state.worktree->failure, {}) : std::nullopt;
+  answer_waiters(self, Until::ready,
+                 fail(failure.value_or(Error{ErrorKind::conflict,
+                                             fmt::format("{} was closed before its agent was ready",
+                                                         label_of(self.state))})));
+  if (self.state.intent) {
+    drop_intent(
+        self, {ErrorKind::conflict, fmt::format("{} was closed meanwhile", label_of(self.state))});
+  }
+  self.queue.hold(self.queue.mark(), "the session was closed");
+  if (self.state.process.phase == Phase::none) {
+    self.state.life = self.state.life == Life::deleting ? Life::deleted : Life::closed;
+  } else {
+    end_process(self, "it was closed");
+  }
+}
+
+void announce(Machine& self) {
+  Summary summary = summary_of(self.state);
+  if (summary == self.announced || self.state.life == Life::deleted) return;
+  if (!self.announced || summary.status != self.announced->status)
+    self.state.changed = self.now.wall;
+  self.step.emit(summary);
+  self.announced = std::move(summary);
+}
+
+}  // namespace
+
+Verdict on(Machine& self, const Start& start, const std::string& op) {
+  self.state.created = self.state.changed = self.now.wall;
+  on(self, Titled{start.title});
+  for (const PastTurn& turn : start.past) recount(self, turn);
+  return wait_for(self, op, Until::ready);
+}
+
+Verdict on(Machine& self, const See&, const std::string&) {
+  if (std::exchange(self.state.unread, false)) self.step.emit(events::SessionSeen{});
+  return view(self);
+}
+
+Verdict on(Machine& self, const Close&, const std::string& op) {
+  if (self.state.life == Life::closed) return view(self);
+  if (self.state.life != Life::deleting) self.state.life = Life::closing;
+  stop_turn(self);
+  return wait_for(self, op, Until::closed);
+}
+
+Verdict on(Machine& self, const Restore&, const std::string& op) {
+  if (self.state.life == Life::open) return view(self);
+  if (self.state.life == Life::closing || self.state.life == Life::deleting) {
+    return fail(ErrorKind::busy,
+                fmt::format("{} is still closing; retry in a moment", label_of(self.state)));
+  }
+  if (self.state.life == Life::closed) self.state.life = Life::restoring;
+  return wait_for(self, op, Until::ready);
+}
+
+Verdict on(Machine& self, const Delete&, const std::string& op) {
+  self.state.life = Life::deleting;
+  stop_turn(self);
+  return wait_for(self, op, Until::deleted);
+}
+
+Result<> check_open(const Machine& self) {
+  const Life life = self.state.life;
+  if (life == Life::creating || life == Life::open || life == Life::restoring) return {};
+  return fail(ErrorKind::conflict, fmt::format("{} is closed; `berth restore {}` reopens it",
+                                               label_of(self.state), self.state.number));
+}
+
+Verdict wait_for(Machine& self, const std::string& op, Until until) {
+  self.state.waiters.push_back({op, until});
+  return std::nullopt;
+}
+
+void answer_waiters(Machine& self, Until until, const Result<Object>& result) {
+  std::erase_if(self.state.waiters, [&](const Waiter& waiter) {
+    if (waiter.until == until) self.step.replies.push_back({waiter.op, result});
+    return waiter.until == until;
+  });
+}
+
+void settle(Machine& self) {
+  take_own_answers(self);
+  if (self.state.life == Life::closing || self.state.life == Life::deleting) {
+    settle_closing(self);
+  } else if (self.state.life != Life::closed && self.state.life != Life::deleted) {
+    if (self.state.turn && self.state.turn->finished && !self.state.turn->stop &&
+        !is_held_open(self))
+      end_turn(self, Outcome::completed);
+    advance_intent(self);
+    advance_turn(self);
+    send_relays(self);
+    const bool needs_process =
+        self.state.turn || self.state.intent || self.state.life != Life::open ||
+        std::ranges::count(self.state.waiters, Until::relayed, &Waiter::until) > 0;
+    if (needs_process && self.state.process.phase == Phase::none && !awaits_job(self))
+      launch_process(self);
+  }
+  announce(self);
+  if (self.state.waiters.empty()) return;
+  if (self.state.life == Life::open && self.state.process.was_ready)
+    answer_waiters(self, Until::ready, view(self));
+  if (!self.state.intent && (!self.state.loan || self.state.process.phase == Phase::external)) {
+    answer_waiters(self, Until::changed, view(self));
+  }
+  if (status_of(self.state) == Status::closed) answer_waiters(self, Until::closed, view(self));
+  if (self.state.life != Life::deleted) return;
+  answer_waiters(
+      self, Until::deleted,
+      encode_object(Deleted{self.state.id, self.state.worktree ? self.state.settings.cwd : "",
+                            worktree_of(self.state)}));
+}
+
+}  // namespace berth::core

@@ -1,0 +1,20 @@
+// The course of a session: created, open, closed, restored and deleted. `settle` follows each
+// input.
+#pragma once
+
+#include "core/machine.h"
+
+namespace berth::core {
+
+Verdict on(Machine& self, const Start& start, const std::string& op);
+Verdict on(Machine& self, const See&, const std::string&);
+Verdict on(Machine& self, const Close&, const std::string& op);
+Verdict on(Machine& self, const Restore&, const std::string& op);
+Verdict on(Machine& self, const Delete&, const std::string& op);
+
+Result<> check_open(const Machine& self);
+Verdict wait_for(Machine& self, const std::string& op, Until until);
+void answer_waiters(Machine& self, Until until, const Result<Object>& result);
+void settle(Machine& self);
+
+}  // namespace berth::core
