@@ -61,6 +61,20 @@ onBridge("bad calls are refused, and the connection stays usable", [], async (co
   assert.deepEqual(fake.prompts, []);
 });
 
+onBridge("the item of an approval shows what an overwrite loses", [], async (context) => {
+  const { berth, fake, client } = context;
+  const path = join(berth.cwd, "a.txt");
+  fs.writeFileSync(path, "precious\n");
+  await client.send(await client.begin(), "Write");
+  const turn = await fake.nextTurn();
+  const changes = [{ path, kind: { type: "add" }, diff: "new\n" }];
+  turn.notify("item/started", { item: { type: "fileChange", id: "add", changes } });
+  await client.told("item/started", { item: { type: "fileChange" } });
+  turn.process.request("item/fileChange/requestApproval", { itemId: "add" });
+  await client.told("item/fileChange/requestApproval", { reason: /^Overwrites a file/ });
+  await client.told("item/started", { item: { changes: [{ diff: /-precious/ }] } });
+});
+
 onBridge("threads and turns fit Codex's schema, through a crash", [], async (context) => {
   const { berth, fake, client } = context;
   const optOutNotificationMethods = ["item/reasoning/summaryTextDelta"];

@@ -277,7 +277,6 @@ scenario("what needs the current folder is refused once that is deleted", async 
     [[BERTH, "new", fake.name, "--cwd", "tmp"]],
     [[BERTH, "new", fake.name, "--worktree", "w"]],
     [[BERTH, "run", fake.name, "Hello"]],
-    [[BERTH, "models", fake.name]],
     [[BERTH, "send", "1", "Hello", "--attach", "etc/passwd"]],
     [[BERTH, "account", "add", fake.name, "work", "--home", `.${berth.root}/account`]],
     [[BERTH, "ls"], { BERTH_HOME: `.${berth.home}` }],

@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { twoAccounts } from "../support/accounts.mjs";
 import { Dialogue, linesOf } from "../support/dialogue.mjs";
 import { assertMatches } from "../support/match.mjs";
+import { run } from "../support/model/script.mjs";
 import { isAlive, kill } from "../support/processes.mjs";
-import { CLAUDE, CODEX, PORTABLE_AGENTS } from "../support/real-agents.mjs";
+import { BUILTIN, CLAUDE, CODEX, COPILOTS, PORTABLE_AGENTS } from "../support/real-agents.mjs";
 import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
 import { Terminal } from "../support/terminal.mjs";
 
@@ -62,6 +63,44 @@ onRealAgents(
 
     const grandchild = await fork.fork();
     await grandchild.talk("plums");
+  },
+);
+
+withRealAgents([BUILTIN], "the agent's own UI keeps the session's setup", async (context) => {
+  const { berth, agent, model } = context;
+  const provider = { type: "openai", baseUrl: `${model.url}/v1`, apiKey: "key-of-the-options" };
+  const params = { options: { provider, budget: { steps: 1 } }, instructions: "Mind the walrus" };
+  await (await berth.create(agent, params)).run("Hello");
+  model.on("Work", [run("env > seen")]);
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run("berth open 1");
+    await terminal.shows("Done.");
+    await terminal.paste("Work");
+    await terminal.shows("Allow");
+    terminal.type("y");
+    await terminal.shows("budget");
+    await terminal.paste("/exit");
+    await terminal.exits(0);
+  });
+  const { key, body } = await model.sees("Work");
+  assert.equal(key, provider.apiKey);
+  assert.match(JSON.stringify(body), /Mind the walrus/);
+  assert.doesNotMatch(fs.readFileSync(join(berth.cwd, "seen"), "utf8"), /key-of-the-options/);
+});
+
+withRealAgents(
+  [COPILOTS[1]],
+  "the agent's own UI keeps the session's provider",
+  async (context) => {
+    const { berth, agent, model } = context;
+    const provider = { apiKey: "key-of-the-options", baseUrl: `${model.url}/v1` };
+    const session = await berth.create(agent, { options: { provider } });
+    await session.run("Hello");
+    await session.call("session/lend", { pid: process.pid });
+    assertMatches(await session.call("session/command"), {
+      command: { env: { COPILOT_PROVIDER_API_KEY: provider.apiKey } },
+    });
+    await session.call("session/reclaim");
   },
 );
 

@@ -70,7 +70,7 @@ function Questions({
   };
   return (
     <form onSubmit={submit}>
-      {questions.map(({ text, choices, multiple }, index) => {
+      {questions.map(({ text, choices, multiple, secret }, index) => {
         const { chosen = [], typed = "" } = given[index] ?? {};
         const choose = (label: string) => {
           if (!multiple)
@@ -104,6 +104,7 @@ function Questions({
               </button>
             ))}
             <input
+              {...(secret && { type: "password", autocomplete: "off" })}
               aria-label="Your own answer"
               placeholder="Your own answer"
               value={typed}

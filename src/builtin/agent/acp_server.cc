@@ -163,18 +163,10 @@ class Server {
       return fail(ErrorKind::busy, fmt::format("{} sessions are open; close one", kMaxSessions));
     }
     const View extension = params["_meta"]["berth"];
-    const auto servers = acp::servers_from(params["mcpServers"]);
-    BERTH_TRY(servers);
+    Setup setup = defaults_;
+    BERTH_TRY(read_setup(params, setup));
     auto history = history_for(method, params);
     BERTH_TRY(history);
-    Setup setup = defaults_;
-    setup.cwd = params["cwd"].text();
-    if (extension["model"]) setup.model = extension["model"].text();
-    setup.instructions = extension["instructions"].text();
-    setup.provider = params["provider"].json();
-    setup.budget = params["budget"].json();
-    for (const auto& [name, command, args, env] : *servers)
-      setup.mcp_servers.push_back({name, command, args, env});
 
     const std::string id = (*history)->id();
     auto client = std::make_unique<AcpClient>(peer_, id, abilities_);
@@ -257,6 +249,20 @@ class Server {
 };
 
 }  // namespace
+
+Result<> read_setup(View params, Setup& setup) {
+  const auto servers = acp::servers_from(params["mcpServers"]);
+  BERTH_TRY(servers);
+  const View extension = params["_meta"]["berth"];
+  setup.cwd = params["cwd"].text();
+  if (extension["model"]) setup.model = extension["model"].text();
+  setup.instructions = extension["instructions"].text();
+  setup.provider = params["provider"].json();
+  setup.budget = params["budget"].json();
+  for (const auto& [name, command, args, env] : *servers)
+    setup.mcp_servers.push_back({name, command, args, env});
+  return {};
+}
 
 void serve_acp(rpc::Peer& peer, const Setup& defaults) {
   Server server(peer, defaults);

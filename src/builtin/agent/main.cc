@@ -9,6 +9,7 @@
 #include "agent/acp_server.h"
 #include "agent/terminal.h"
 #include "io/system.h"
+#include "protocols/acp.h"
 
 namespace berth::builtin {
 namespace {
@@ -109,6 +110,14 @@ Result<int> run(Options options) {
   const auto home = agent_home(options.setup.environment);
   BERTH_TRY(home);
   options.setup.home = *home;
+  // Commands must not inherit it.
+  const auto given =
+      options.setup.environment.extract(std::string(protocols::acp::kParamsVariable));
+  if (!given.empty() && !options.conversation.empty()) {
+    const auto params = parse_json(given.mapped());
+    if (!params) return fail(ErrorKind::invalid, given.key() + " is not JSON; unset it");
+    BERTH_TRY(read_setup(*params, options.setup));
+  }
   if (!options.conversation.empty() || !options.prompt.empty() || ::isatty(STDIN_FILENO) == 1) {
     return run_in_terminal(std::move(options));
   }

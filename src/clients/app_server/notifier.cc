@@ -1,7 +1,5 @@
 #include "app_server/notifier.h"
 
-#include <fmt/format.h>
-
 #include "app_server/shapes.h"
 #include "base/text.h"
 
@@ -21,15 +19,6 @@ bool has_shape(const api::ItemEntry& item) {
 bool is_hidden(const api::ItemEntry& item) {
   return item.kind == ItemKind::other ||
          (!item.subagent.empty() && (item.is_prose() || item.kind == ItemKind::plan));
-}
-
-// An ask may name no item. It is then about the one that does exactly what it describes.
-bool is_described(const api::ItemEntry& item, std::string_view detail) {
-  std::string text = item.command;
-  for (const api::FileChange& change : item.changes) {
-    text += fmt::format("--- {0}\n+++ {0}\n{1}", change.path, change.diff);
-  }
-  return !text.empty() && text == detail;
 }
 
 Object tokens_of(View usage) {
@@ -100,6 +89,8 @@ void Notifier::take_item(const api::Event& event, const api::Change& change, con
   const api::ItemEntry& item = *change.item;
   if (!item.status) {
     const bool is_delta = event.is<events::ItemDelta>();
+    // An approval has no diff of its own, so the client must have the item's latest.
+    if (View(event.data)["changes"]) started_.erase(item.item);
     const bool can_start = has_shape(item) || (is_delta && item.kind != ItemKind::tool);
     if (!(can_start && start(item, notify)) && is_delta) stream(item, change.added, notify);
     return;
@@ -146,9 +137,7 @@ void Notifier::show_open_items(const Notify& notify) {
 
 Json Notifier::show_subject(View ask, const Notify& notify) {
   for (const auto& [id, item] : transcript_.open_items()) {
-    const bool is_subject =
-        ask["item"] ? ask["item"].text() == id : is_described(item, ask["detail"].text());
-    if (!is_subject || is_hidden(item)) continue;
+    if (ask["item"].text() != id || is_hidden(item)) continue;
     start(item, notify);
     return encode<api::ItemFields>(item);
   }

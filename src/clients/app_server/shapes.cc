@@ -55,8 +55,10 @@ Object tool_call_of(View session, View item) {
 Object file_change_of(View item) {
   Array changes;
   for (const View change : item["changes"].items()) {
+    Object kind{{"type", "update"}};
+    put(kind, "move_path", change["movedTo"]);
     changes.push_back(Object{{"path", change["path"].text()},
-                             {"kind", Object{{"type", "update"}}},
+                             {"kind", std::move(kind)},
                              {"diff", change["diff"].text()}});
   }
   return {{"type", "fileChange"}, {"changes", changes}, {"status", item_status(item, true)}};
@@ -82,7 +84,7 @@ Array questions_of(View ask) {
                                {"header", question["header"].text()},
                                {"question", question["text"].text()},
                                {"isOther", true},
-                               {"isSecret", false},
+                               {"isSecret", question["secret"].is_true()},
                                {"options", options.empty() ? Json() : Json(options)}});
   }
   return questions;

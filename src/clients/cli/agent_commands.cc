@@ -100,7 +100,8 @@ Group agent_commands() {
             .options = {{"--account", "ACCOUNT", "Ask as this account"}},
             .examples = {{"berth models claude", "Then: berth new claude --model MODEL"}},
             .run = run_models},
-           account_command()}};
+           account_command(),
+           trust_command()}};
 }
 
 }  // namespace berth::cli

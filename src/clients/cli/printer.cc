@@ -81,7 +81,11 @@ std::string render_resolution(const Style& style, View data) {
   if (decision == "allow_always") verb = "always allowed";
   if (decision == "deny") verb = "denied";
   std::string line = fmt::format("  {} {}", data["ask"].text(), verb);
-  if (data["by"].text() != "client") line += fmt::format(" ({})", data["by"].text());
+  if (data["grant"]) {
+    line += fmt::format(" (always, since {})", data["grant"].text());
+  } else if (data["by"].text() != "client") {
+    line += fmt::format(" ({})", data["by"].text());
+  }
   std::string out = note(style, decision == "deny" ? Ink::red : Ink::green, line);
   for (const View answer : data["answers"].items()) out += style.quote(answer.text());
   return out + style.quote(data["reason"].text());

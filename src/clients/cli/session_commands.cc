@@ -200,6 +200,7 @@ Result<Json> create_session(Context& context) {
   if (!servers.empty()) params["mcpServers"] = std::move(servers);
   if (arguments.has("--ask-timeout")) params["askTimeout"] = arguments.seconds("--ask-timeout");
   if (arguments.has("--id")) params["opId"] = arguments.text("--id");
+  BERTH_TRY(offer_trust(context, params));
   return context.change("session/create", std::move(params));
 }
 

@@ -27,6 +27,12 @@ Object given_options(const Arguments& arguments, std::initializer_list<std::stri
 // The parameters that say which agent is meant, and how to find it: as this process would.
 Object whereabouts(const Arguments& arguments);
 
+Command trust_command();
+
+// Before `session/create`, in a folder with hooks or servers that nobody trusts: asks a person
+// once, and otherwise says that they are left out.
+Result<> offer_trust(Context& context, const Object& creation);
+
 // Creates the session that those describe, with this process's environment.
 Result<Json> create_session(Context& context);
 

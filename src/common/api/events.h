@@ -30,8 +30,9 @@ BERTH_DESCRIBE(Message, (), (message, state, text),
 struct FileChange {
   std::string path;  // Empty in the entry that stands for those which were cut.
   std::string diff;
+  std::string moved_to;
 };
-BERTH_DESCRIBE(FileChange, (), (path, diff), ())
+BERTH_DESCRIBE(FileChange, (), (path, diff), (moved_to))
 
 BOOST_DEFINE_ENUM_CLASS(StepStatus, pending, in_progress, completed)
 
@@ -56,9 +57,10 @@ struct ItemFields {
   std::vector<FileChange> changes;
   std::optional<std::vector<PlanStep>> steps;
   Json raw;
+  std::vector<std::string> paths;  // What it works on, where the agent says.
 };
 BERTH_DESCRIBE(ItemFields, (), (item, kind),
-               (name, title, command, cwd, input, exit_code, changes, steps, raw))
+               (name, title, command, cwd, input, exit_code, changes, steps, raw, paths))
 
 namespace events {
 
@@ -160,8 +162,9 @@ struct AskResolved {
   By by = By::system;
   std::string reason;
   std::vector<std::string> answers;
+  std::string grant;  // The ask whose "always" let this one through.
 };
-BERTH_DESCRIBE(AskResolved, (), (ask, decision, by), (reason, answers))
+BERTH_DESCRIBE(AskResolved, (), (ask, decision, by), (reason, answers, grant))
 
 struct ToolCalled {
   static constexpr std::string_view kType = "tool.called";

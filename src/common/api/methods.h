@@ -121,6 +121,29 @@ struct RemoveAccount : AccountName {
 };
 BERTH_DESCRIBE(RemoveAccount, (AccountName), (), ())
 
+struct GetTrust : Whereabouts {
+  static constexpr Method<Trust> kMethod{
+      "trust/get", Kind::read, Scope::none,
+      "Tells whether the agent would run the hooks and servers that the folder configures."};
+};
+BERTH_DESCRIBE(GetTrust, (Whereabouts), (), ())
+
+struct SetTrust {
+  static constexpr Method<TrustedFolder> kMethod{
+      "trust/set", Kind::change, Scope::none,
+      "Trusts a folder, with the rest of its repository and its worktrees, or declines to. It "
+      "applies from each session's next launch."};
+  std::string cwd;
+  bool trusted = false;
+};
+BERTH_DESCRIBE(SetTrust, (), (cwd, trusted), ())
+
+struct ListTrust {
+  static constexpr Method<TrustList> kMethod{"trust/list", Kind::read, Scope::none,
+                                             "Lists the folders that were trusted or declined."};
+};
+BERTH_DESCRIBE(ListTrust, (), (), ())
+
 // ---- Sessions
 
 // What the creating client chose, and any client may see.
@@ -492,11 +515,11 @@ BERTH_DESCRIBE(CheckJournal, (), (), ())
 
 using Methods = boost::mp11::mp_list<
     Hello, StopDaemon, ListAgents, DescribeAgent, GetAgentCommand, ListConversations, ListAccounts,
-    LogIn, AddAccount, RemoveAccount, Create, Fork, ListSessions, GetSession, Update, Relaunch,
-    SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Close, Restore, Delete, Send, Edit, Withdraw,
-    Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer, ReplaceTools, ListTools, CallTool,
-    AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe, ReadEvents, Search, ListUsage, BackUp,
-    CheckJournal>;
+    LogIn, AddAccount, RemoveAccount, GetTrust, SetTrust, ListTrust, Create, Fork, ListSessions,
+    GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Close, Restore,
+    Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer,
+    ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe,
+    ReadEvents, Search, ListUsage, BackUp, CheckJournal>;
 
 // These end work or let it go on, so they are never refused for load.
 template <class Params>

@@ -246,6 +246,28 @@ BERTH_DESCRIBE(ConversationList, (), (conversations), ())
 
 BOOST_DEFINE_ENUM_CLASS(AccountSource, config, added)
 
+// Whose word it is that a folder's hooks and servers may run.
+BOOST_DEFINE_ENUM_CLASS(TrustedBy, nobody, berth, agent)
+
+struct Trust {
+  std::string folder;  // The repository's, for a folder or worktree of one.
+  TrustedBy by = TrustedBy::nobody;
+  bool declined = false;           // The user has told berth no.
+  std::vector<std::string> files;  // What the agent loads there only with trust.
+};
+BERTH_DESCRIBE(Trust, (), (folder, by, declined, files), ())
+
+struct TrustedFolder {
+  std::string folder;
+  bool trusted = false;
+};
+BERTH_DESCRIBE(TrustedFolder, (), (folder, trusted), ())
+
+struct TrustList {
+  std::vector<TrustedFolder> folders;
+};
+BERTH_DESCRIBE(TrustList, (), (folders), ())
+
 struct AccountHome {
   std::string agent;
   std::string account;

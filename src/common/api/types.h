@@ -168,8 +168,9 @@ struct Question {
   std::string header;
   std::vector<Choice> choices;
   bool multiple = false;
+  bool secret = false;  // Its answer reaches the agent, and no event.
 };
-BERTH_DESCRIBE(Question, (), (text, choices, multiple), (header))
+BERTH_DESCRIBE(Question, (), (text, choices, multiple), (header, secret))
 
 struct Tool {
   std::string name;

@@ -202,4 +202,15 @@ Result<Config> read_config(const io::Paths& paths) {
   return config;
 }
 
+std::string read_toml_text(const std::string& path, std::initializer_list<std::string_view> keys) {
+  try {
+    const toml::table table = toml::parse(io::read_file(path, kMaxConfigBytes).value_or(""));
+    toml::node_view<const toml::node> node(table);
+    for (const std::string_view key : keys) node = node[key];
+    return node.value_or(std::string());
+  } catch (const toml::parse_error&) {
+    return "";
+  }
+}
+
 }  // namespace berth

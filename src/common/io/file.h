@@ -37,6 +37,9 @@ bool is_file(const std::string& path);
 // Whether both exist and are one file or folder, however they are spelt.
 bool is_same_file(const std::string& one, const std::string& other);
 
+// With links resolved, as far as it exists.
+std::string real_path(const std::string& path);
+
 // Takes the exclusive lock on a file, creating it if needed; busy if it is held. The lock lasts
 // until the last copy of the descriptor closes, in whichever process that is.
 Result<Fd> try_lock(const std::string& path);

@@ -23,6 +23,10 @@ struct Paths {
   std::string keepers() const { return state + "/keepers"; }
   // AGENT/NAME in it holds the path of the home of an account that was added, and not configured.
   std::string accounts() const { return state + "/accounts"; }
+  // A file for each folder that the user has trusted or declined.
+  std::string trust() const { return state + "/trust"; }
+  // Empty. An agent that is only asked about itself runs there.
+  std::string probes() const { return state + "/probes"; }
   std::string worktrees() const { return state + "/worktrees"; }
   std::string homes() const { return state + "/homes"; }
   // A line for each agent frame on which the daemon crashed.

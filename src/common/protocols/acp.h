@@ -10,6 +10,9 @@
 
 namespace berth::protocols::acp {
 
+// Gives an agent's terminal UI the params of `session/load`. They may hold secrets, so not argv.
+inline constexpr std::string_view kParamsVariable = "BERTH_AGENT_PARAMS";
+
 inline constexpr int kAuthRequired = -32000;
 
 // `_meta.berth`.

@@ -80,6 +80,12 @@ Object session_params(const Launch& launch) {
   return params;
 }
 
+std::map<std::string, std::string> variables_for_ui(const Launch& launch) {
+  Object params = session_params(launch);
+  extend(params, launch_extension(launch));
+  return {{std::string(protocols::acp::kParamsVariable), print_json(params)}};
+}
+
 Array prompt_of(const core::Content& content) {
   Array prompt;
   if (!content.text.empty()) prompt.push_back(text_block(content.text));
@@ -146,6 +152,11 @@ core::ItemChanged item_from(View call) {
   for (const char* key : {"cwd", "dir_path", "workdir"}) {
     put(fields, "cwd", cut(call["rawInput"][key].text(), kMaxPathBytes));
   }
+  Array paths;
+  for (const View location : call["locations"].items()) {
+    if (location["path"].is_string()) paths.push_back(location["path"].json());
+  }
+  if (!paths.empty()) fields["paths"] = std::move(paths);
   if (!changes.empty()) fields["changes"] = std::move(changes);
   const View output = call["rawOutput"];
   if (const auto code =

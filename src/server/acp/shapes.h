@@ -16,6 +16,8 @@ bool is_served(View call, const std::vector<std::string>& tools);
 
 // The parameters of session/new, session/load or session/resume.
 Object session_params(const Launch& launch);
+// What gives the same to its own terminal UI.
+std::map<std::string, std::string> variables_for_ui(const Launch& launch);
 Array prompt_of(const core::Content& content);
 
 // Something that a session can be set to, such as its model.

@@ -59,6 +59,7 @@ std::vector<std::string> Driver::start(Protocol protocol, const Launch& launch, 
     protocol_ = protocol;
     adapter_ = make_adapter(protocol).value();
     Output out;
+    if (!launch.notice.empty()) out.report(core::Notice{launch.notice});
     arguments = adapter_->start(launch, out);
     pass_on(out, now);
   });
@@ -121,6 +122,7 @@ void Driver::decode(const rpc::Frame& frame, Run& run, Time now) {
   Output out;
   const auto json = rpc::check_size(frame).and_then([&] { return parse_json(frame.text); });
   if (json) adapter_->decode(*json, out);
+  if (look_) preview_asks(out.reports);
   const core::ItemDelta* delta = lone_delta(out);
   if (delta != nullptr && run && continues(*run, *delta)) {
     run->text += delta->text;
@@ -138,6 +140,32 @@ void Driver::end_run(Run& run, Time now) {
   Output out;
   out.report(std::move(*ended));
   pass_on(out, now);
+}
+
+void Driver::preview_asks(std::vector<core::Report>& reports) const {
+  for (auto report = reports.begin(); report != reports.end(); ++report) {
+    auto* ask = std::get_if<core::AskRaised>(&*report);
+    if (ask == nullptr || ask->kind != core::AskKind::approval) continue;
+    // As the session will: the item's, then those of this frame, then the ask's own.
+    View changes;
+    const auto take = [&](const Object& fields) {
+      if (const Json* found = fields.if_contains("changes")) changes = *found;
+    };
+    for (const core::Item& item : session_.state().items.open) {
+      if (item.key == ask->item) take(item.fields);
+    }
+    for (const core::Report& other : reports) {
+      const auto* item = std::get_if<core::ItemChanged>(&other);
+      if (item != nullptr && item->key == ask->item) take(item->fields);
+    }
+    take(ask->fields);
+    preview(*ask, changes, session_.state().settings.cwd, look_);
+    if (!ask->fields.contains("changes") || ask->item.empty()) continue;
+    // Editors show the item's diff beside the ask.
+    core::ItemChanged item{
+        .key = ask->item, .fields = {{"changes", ask->fields.at("changes")}}, .only_if_open = true};
+    report = std::next(reports.insert(report, std::move(item)));
+  }
 }
 
 void Driver::pass_on(Output& out, Time now) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "adapters/adapter.h"
+#include "adapters/preview.h"
 #include "core/session.h"
 #include "rpc/framer.h"
 
@@ -38,6 +39,9 @@ class Driver {
 
   // Takes up the process that an earlier daemon, or an earlier pass, left.
   Result<> load(const Channel& channel, rpc::Position position);
+
+  // Without it, an approval shows only what the agent says.
+  void preview_with(LookAtFile look) { look_ = std::move(look); }
 
   // Answers the effect `launch`. Returns the arguments to append to the agent's command.
   std::vector<std::string> start(Protocol protocol, const Launch& launch, std::string sign_in,
@@ -68,6 +72,7 @@ class Driver {
   Channel own_channel() const;
   void decode(const rpc::Frame& frame, Run& run, Time now);
   void end_run(Run& run, Time now);
+  void preview_asks(std::vector<core::Report>& reports) const;
   void pass_on(Output& out, Time now);
   template <class Work>
   void guard(Time now, Work work);
@@ -76,6 +81,7 @@ class Driver {
   std::optional<Protocol> protocol_;
   std::unique_ptr<Adapter> adapter_;
   std::string sign_in_;
+  LookAtFile look_;
   rpc::Framer framer_;
   std::uint64_t numbered_ = 0;
   std::map<std::string, std::uint64_t> carriers_;

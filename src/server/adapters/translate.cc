@@ -131,7 +131,8 @@ std::vector<core::Question> questions_from(View questions) {
   for (const View question : questions.items()) {
     all.push_back({.text = question["question"].string(),
                    .header = question["header"].string(),
-                   .multiple = question["multiSelect"].is_true()});
+                   .multiple = question["multiSelect"].is_true(),
+                   .secret = question["isSecret"].is_true()});
     for (const View option : question["options"].items()) {
       all.back().choices.push_back({option["label"].string(), option["description"].string()});
     }
@@ -216,9 +217,11 @@ core::AskRaised form_ask(std::string key, std::string_view message, View schema)
     const View property = member.value();
     const std::string name =
         property["title"] ? property["title"].string() : std::string(member.key());
-    core::Question question{.text = property["description"].string(),
-                            .header = name,
-                            .multiple = property["type"].text() == "array"};
+    core::Question question{
+        .text = property["description"].string(),
+        .header = name,
+        .multiple = property["type"].text() == "array",
+        .secret = property["format"].text() == "password" || property["writeOnly"].is_true()};
     if (question.text.empty()) question.text = properties.size() == 1 ? message : name;
     for (auto& choice : choices_of(property)) question.choices.push_back(std::move(choice.first));
     ask.questions.push_back(std::move(question));

@@ -45,6 +45,14 @@ const KnownAgent* known_as(const std::string& name, Protocol protocol) {
                                                                              : nullptr;
 }
 
+std::string known_name(const std::string& name, const Program& program) {
+  if (program.protocol != Protocol::acp) return std::string(name_of(program.protocol));
+  if (known_as(name, program.protocol) != nullptr) return name;
+  const std::string& path = program.agent.argv[0];
+  const std::string command = path.substr(path.rfind('/') + 1);
+  return known_as(command, program.protocol) != nullptr ? command : "";
+}
+
 const char* home_variable(Protocol protocol) {
   switch (protocol) {
     case Protocol::codex: return "CODEX_HOME";
@@ -224,7 +232,15 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
   BERTH_TRY(locate(program, settings.agent, *config));
   if (signs_in) program.sign_in_argv = sign_in_argv(program.agent.argv, *known);
   program.park_after = config->park_after;
+  program.known_as = known_name(settings.agent, program);
   return program;
+}
+
+Result<Program> find_agent_to_probe(const io::Paths& paths, core::Settings settings,
+                                    io::Environment inherited) {
+  settings.cwd = paths.probes();
+  BERTH_TRY(io::make_folder(settings.cwd));
+  return find_agent(paths, settings, std::move(inherited));
 }
 
 Result<> check_agent(const Config& config, const std::string& name) {

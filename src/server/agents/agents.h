@@ -17,6 +17,8 @@ struct Program {
   std::string sign_in;  // What a person types to sign it in, if berth knows.
   std::vector<std::string> sign_in_argv;
   std::optional<Millis> park_after;
+  std::string
+      known_as;  // Which of the agents that berth knows it is, whatever the config calls it.
 };
 
 // Those that berth knows and those in the config.
@@ -29,6 +31,11 @@ Result<> check_agent(const Config& config, const std::string& name);
 // `inherited` is the environment that the creating client passed. An error names what is missing.
 Result<Program> find_agent(const io::Paths& paths, const core::Settings& settings,
                            io::Environment inherited);
+
+// For an agent that is only asked about itself. It gets an empty folder, so that it runs nothing
+// from the caller's.
+Result<Program> find_agent_to_probe(const io::Paths& paths, core::Settings settings,
+                                    io::Environment inherited);
 
 // Replaces a leading "~/".
 Result<std::string> expand_home(const std::string& path, const io::Environment& environment);

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "acp/shapes.h"
+#include "agents/trust.h"
+#include "copilot/shapes.h"
 #include "core/view.h"
 #include "homes/homes.h"
 #include "io/file.h"
@@ -14,6 +17,9 @@ namespace berth::daemon {
 namespace {
 
 using core::OnRecord;
+
+// The most that Linux passes to a program in one variable, with room for its name.
+constexpr std::size_t kMaxVariableBytes = 127 * kKiB;
 
 Result<> carry(const core::State& state, const Program& from, const Program& to) {
   const auto source = home_of(from);
@@ -37,6 +43,27 @@ Result<> carry(const core::State& state, const Program& from, const Program& to)
 io::Environment home_variables(io::Environment environment) {
   std::erase_if(environment, [](const auto& entry) { return !entry.first.ends_with("HOME"); });
   return environment;
+}
+
+// So that a loan does not take the conversation to another service, or out of its budget.
+Result<> keep_setup(Program& program, const adapters::Setup& setup) {
+  adapters::Launch launch{.cwd = program.agent.cwd, .setup = setup};
+  launch.setup.env = program.agent.environment;
+  io::Environment variables;
+  if (program.protocol == api::Protocol::acp) variables = adapters::acp::variables_for_ui(launch);
+  if (program.protocol == api::Protocol::copilot) {
+    variables = adapters::copilot::variables_for_ui(launch);
+  }
+  for (auto& [name, value] : variables) {
+    if (value.size() > kMaxVariableBytes) {
+      return fail(ErrorKind::too_large,
+                  fmt::format("the session's instructions and options are over {} KiB, which its "
+                              "agent's own UI cannot be given; use `berth attach`",
+                              kMaxVariableBytes / kKiB));
+    }
+    program.agent.environment[name] = std::move(value);
+  }
+  return {};
 }
 
 }  // namespace
@@ -96,8 +123,9 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
     for (const auto& [name, value] : setup.startup->sign_in_env)
       program->agent.environment[name] = value;
   }
-  setup.env = program->agent.environment;
   launch.setup = std::move(setup);
+  apply_trust(trust_in(paths, *program), *program, launch);
+  launch.setup.env = program->agent.environment;
   if (state.history != OnRecord::none) {
     launch.conversation = state.conversation;
     if (state.is_behind) launch.mark = state.last_mark;
@@ -141,6 +169,7 @@ Result<keeper::Agent> open_command(const io::Paths& paths, const core::State& st
                           state.settings.effort, summary.title.value_or("")});
   BERTH_TRY(arguments);
   argv.insert(argv.end(), arguments->begin(), arguments->end());
+  BERTH_TRY(keep_setup(*program, setup));
   return std::move(program->agent);
 }
 

@@ -114,6 +114,11 @@ Result<> handle(const Call& call, const api::Create& create);
 Result<> handle(const Call& call, const api::Fork& fork);
 Result<> handle(const Call& call, const api::ListConversations& whereabouts);
 
+// trust.cc
+Result<api::Trust> handle(const Call& call, const api::GetTrust& whereabouts);
+Result<> handle(const Call& call, const api::SetTrust& set);
+Result<api::TrustList> handle(const Call& call, api::ListTrust);
+
 // accounts.cc
 Result<api::AccountList> handle(const Call& call, const api::ListAccounts& list);
 Result<api::ToRun> handle(const Call& call, const api::LogIn& whereabouts);

@@ -159,7 +159,7 @@ Result<> handle(const Call& call, const api::Fork& fork) {
 }
 
 Result<> handle(const Call& call, const api::ListConversations& whereabouts) {
-  auto program = find_agent(call.context.paths, settings_of(whereabouts), whereabouts.env);
+  auto program = find_agent_to_probe(call.context.paths, settings_of(whereabouts), whereabouts.env);
   BERTH_TRY(program);
   const auto held = call.context.journal.last_number();
   BERTH_TRY(held);

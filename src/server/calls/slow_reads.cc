@@ -18,7 +18,7 @@ Result<> read_slowly(const Call& call, Read read) {
 }  // namespace
 
 Result<> handle(const Call& call, const api::DescribeAgent& whereabouts) {
-  auto program = find_agent(call.context.paths, settings_of(whereabouts), whereabouts.env);
+  auto program = find_agent_to_probe(call.context.paths, settings_of(whereabouts), whereabouts.env);
   BERTH_TRY(program);
   return call.after(
       Lane::probe,

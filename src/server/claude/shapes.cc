@@ -30,8 +30,35 @@ Array proposed_changes(std::string_view name, View input) {
                                      edit["new_string"].string() + "\n"));
   };
   if (name == "Edit") add(input);
+  if (name != "MultiEdit") return changes;
   for (const View edit : input["edits"].items()) add(edit);
   return changes;
+}
+
+// As one change, which the preview can place in the file.
+Array replacing_change(View input, View changes) {
+  Array replacements;
+  const auto add = [&](View edit) {
+    replacements.push_back(Object{{"old", edit["old_string"].text()},
+                                  {"new", edit["new_string"].text()},
+                                  {"all", edit["replace_all"].is_true()}});
+  };
+  if (input["old_string"]) add(input);
+  for (const View edit : input["edits"].items()) add(edit);
+  std::string diff;
+  for (const View change : changes.items()) diff += change["diff"].text();
+  return Array(1, Object{{"path", input["file_path"].text()},
+                         {"diff", diff},
+                         {"replacements", std::move(replacements)}});
+}
+
+void add_reasons(View request, core::AskRaised& ask) {
+  const bool by_rule =
+      request["matched_ask_rule"] || request["decision_reason_type"].text() == "rule";
+  ask.needs_person = by_rule || request["requires_user_interaction"].is_true();
+  if (by_rule) ask.warnings.emplace_back("A rule in Claude Code's settings asks for this");
+  if (request["decision_reason"]) ask.warnings.push_back(request["decision_reason"].string());
+  if (request["blocked_path"]) ask.fields["paths"] = Array(1, request["blocked_path"].json());
 }
 
 std::string diff_from(View hunks) {
@@ -156,6 +183,11 @@ core::AskRaised ask_from(std::string key, View request) {
   }
   // From the request alone, since a hook may have changed the input after the model wrote it.
   ask.fields = call_item("", tool, input).fields;
+  ask.item = request["tool_use_id"].text();
+  if (is_one_of(tool, {"Edit", "MultiEdit"}) && ask.fields.contains("changes")) {
+    ask.fields["changes"] = replacing_change(input, ask.fields.at("changes"));
+  }
+  add_reasons(request, ask);
   if (tool == "ExitPlanMode") {
     ask.title = "Leave plan mode, and carry out this plan";
     put(ask.fields, "input", input["plan"]);
@@ -163,8 +195,7 @@ core::AskRaised ask_from(std::string key, View request) {
     ask.title =
         input["description"] ? "Run a command: " + input["description"].string() : "Run a command";
     if (input["dangerouslyDisableSandbox"].is_true()) {
-      ask.scope = "outside the sandbox";
-      ask.title = "Outside the sandbox. " + ask.title;
+      ask.warnings.emplace_back("Outside the sandbox");
     }
   } else if (input["replace_all"].is_true()) {
     ask.title = title_of(tool, input) + " (every occurrence)";

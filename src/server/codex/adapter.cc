@@ -6,6 +6,7 @@
 
 #include "adapters/rpc_adapter.h"
 #include "adapters/translate.h"
+#include "base/text.h"
 #include "codex/shapes.h"
 
 namespace berth::adapters::codex {
@@ -195,6 +196,10 @@ class Codex final : public RpcAdapter<Codex, State> {
     } else if (method == "serverRequest/resolved") {
       const std::string key = print_json(params["requestId"].json());
       if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
+    } else if (method == "configWarning") {
+      const std::string text =
+          fmt::format("{}\n{}", params["summary"].text(), params["details"].text());
+      out.report(core::Notice{std::string(trim(text))});
     } else if (method == "account/rateLimits/updated") {
       auto limits = limits_from(params["rateLimits"]);
       if (!limits.empty()) out.report(core::LimitsChanged{std::move(limits)});

@@ -30,6 +30,10 @@ Array changes_from(View changes) {
       all.push_back(change_between(path, "", diff));
     } else if (type == "delete") {
       all.push_back(change_between(path, diff, ""));
+    } else if (const View target = change["kind"]["move_path"]) {
+      all.push_back(Object{{"path", path},
+                           {"diff", diff.substr(0, diff.rfind("\n\nMoved to: "))},
+                           {"movedTo", target.text()}});
     } else {
       all.push_back(Object{{"path", path}, {"diff", diff}});
     }
@@ -37,11 +41,38 @@ Array changes_from(View changes) {
   return all;
 }
 
-// The command as the model wrote it, without the shell that Codex wraps around it.
-std::string_view plain_command(View item) {
-  const View actions = item["commandActions"];
-  return (actions.items().size() == 1 && actions.at(0)["command"] ? actions.at(0) : item)["command"]
-      .text();
+// What a shell would make of `quoted`, if that is one word.
+std::optional<std::string> only_word_of(std::string_view quoted) {
+  std::string word;
+  char quote = 0;
+  for (std::size_t at = 0; at < quoted.size(); ++at) {
+    const char c = quoted[at];
+    if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) {
+      quote = quote == 0 ? c : '\0';
+    } else if (c == '\\' && quote != '\'' && at + 1 < quoted.size() &&
+               (quote == 0 || contains("$`\"\\", quoted.substr(at + 1, 1)))) {
+      word += quoted[++at];
+    } else if (quote == 0 && c == ' ') {
+      return std::nullopt;
+    } else {
+      word += c;
+    }
+  }
+  return quote == 0 ? std::optional(word) : std::nullopt;
+}
+
+// The command as the model wrote it, without the system's shell that Codex wraps around it.
+// `commandActions` will not do: it leaves out the parts that Codex takes for mere formatting.
+std::string plain_command(View item) {
+  const std::string_view command = item["command"].text();
+  for (const char* folder : {"", "/bin/", "/usr/bin/"}) {
+    for (const char* shell : {"bash -lc", "bash -c", "zsh -lc", "zsh -c", "sh -lc", "sh -c"}) {
+      const std::string start = fmt::format("{}{} ", folder, shell);
+      if (!command.starts_with(start)) continue;
+      if (auto script = only_word_of(command.substr(start.size()))) return std::move(*script);
+    }
+  }
+  return std::string(command);
 }
 
 std::string joined(View parts) {
@@ -61,6 +92,7 @@ void describe_tool(View item, core::ItemChanged& change) {
   if (type == "commandExecution") {
     fields = {
         {"name", "shell"}, {"title", plain_command(item)}, {"command", item["command"].text()}};
+    put(fields, "cwd", item["cwd"]);
     if (const auto code = item["exitCode"].integer()) fields["exitCode"] = *code;
     if (item["aggregatedOutput"]) change.text = item["aggregatedOutput"].string();
   } else if (type == "mcpToolCall" || type == "dynamicToolCall") {
@@ -88,6 +120,22 @@ std::string title_with_reason(std::string_view title, View params) {
   return reason.empty() ? std::string(title) : fmt::format("{}: {}", title, reason);
 }
 
+void describe_command(View params, core::AskRaised& ask) {
+  const View host = params["networkApprovalContext"]["host"];
+  const bool is_input = params["kind"].text() == "writeStdin";
+  const char* action = is_input ? "Send input to a running command" : "Run a command";
+  ask.title = title_with_reason(host ? "Reach " + host.string() : action, params);
+  put(ask.fields, "command", params["command"]);
+  put(ask.fields, "cwd", params["cwd"]);
+  ask.scope = print_json(Array{params["kind"].json(), host.json()});
+  if (const View permissions = params["additionalPermissions"]) {
+    ask.warnings.push_back("Widens the sandbox by " + print_json(permissions.json()));
+  } else if (!host) {
+    // The request does not tell a command that leaves the sandbox from one that only might.
+    ask.warnings.emplace_back("May run outside the sandbox");
+  }
+}
+
 core::Fault fault_of(View error) {
   std::string message = error["message"].string();
   if (const auto more = error["additionalDetails"].text(); !contains(message, more)) {
@@ -112,7 +160,7 @@ core::Fault fault_of(View error) {
 }  // namespace
 
 Object thread_params(const Launch& launch) {
-  Object params{{"cwd", launch.cwd}};
+  Object params;
   put(params, "model", launch.model);
   put(params, "developerInstructions", launch.setup.instructions);
   Object config;
@@ -132,7 +180,10 @@ Object thread_params(const Launch& launch) {
     }
   }
   merge(params, launch.setup.options);
+  // A new thread takes the process's folder. Given one, Codex would store it as trusted.
+  params.erase("cwd");
   if (!launch.conversation.empty() || !launch.origin.empty()) {
+    params["cwd"] = launch.cwd;
     params["threadId"] = launch.origin.empty() ? launch.conversation : launch.origin;
     put(params, "lastTurnId", launch.mark);
     params["excludeTurns"] = true;
@@ -228,19 +279,17 @@ bool is_bookkeeping(std::string_view method) {
 std::optional<core::AskRaised> ask_from(Asked& asked, View params) {
   core::AskRaised ask{.key = print_json(asked.id), .item = params["itemId"].string()};
   if (asked.method == kCommandApproval) {
-    const View host = params["networkApprovalContext"]["host"];
-    ask.title = title_with_reason(host ? "Reach " + host.string() : "Run a command", params);
-    put(ask.fields, "command", params["command"]);
-    ask.scope = print_json(
-        Array{params["cwd"].json(), params["additionalPermissions"].json(), host.json()});
+    describe_command(params, ask);
   } else if (asked.method == kChangeApproval) {
-    ask.scope = params["grantRoot"].string();
-    ask.title = title_with_reason(
-        ask.scope.empty() ? "Change files" : "Change files under " + ask.scope, params);
+    ask.title = title_with_reason("Change files", params);
+    if (const View root = params["grantRoot"]) {
+      ask.warnings.push_back("Also allows later changes under " + root.string());
+    }
   } else if (asked.method == kPermissionsApproval) {
     asked.subject = params["permissions"].json();
     ask.title = title_with_reason("Grant permissions", params);
     ask.fields["input"] = asked.subject;
+    put(ask.fields, "cwd", params["cwd"]);
   } else if (asked.method == kUserInput) {
     asked.subject = params["questions"].json();
     ask.kind = core::AskKind::question;
@@ -258,11 +307,10 @@ std::optional<core::AskRaised> ask_from(Asked& asked, View params) {
 
 Object reply_to(const Asked& asked, const core::Resolve& resolve) {
   const bool denied = resolve.decision == Decision::deny;
-  const bool always = resolve.decision == Decision::allow_always;
+  // The core keeps allow-always. What Codex remembered would cover more, and leave no event.
   if (asked.method == kElicitation) return form_reply(resolve, asked.subject);
   if (asked.method == kPermissionsApproval) {
-    return {{"permissions", denied ? Json(Object{}) : asked.subject},
-            {"scope", always ? "session" : "turn"}};
+    return {{"permissions", denied ? Json(Object{}) : asked.subject}, {"scope", "turn"}};
   }
   if (asked.method == kUserInput) {
     Object answers;
@@ -273,7 +321,7 @@ Object reply_to(const Asked& asked, const core::Resolve& resolve) {
     return {{"answers", std::move(answers)}};
   }
   if (denied) return {{"decision", resolve.cancelled ? "cancel" : "decline"}};
-  return {{"decision", always ? "acceptForSession" : "accept"}};
+  return {{"decision", "accept"}};
 }
 
 }  // namespace berth::adapters::codex

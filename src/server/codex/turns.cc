@@ -35,13 +35,27 @@ std::string joined(View parts, std::string_view separator) {
   return text;
 }
 
+// As a shell would take the words.
+std::string command_line(View words) {
+  std::string line;
+  for (const View word : words.items()) {
+    if (!line.empty()) line += ' ';
+    const bool is_plain = word.text().find_first_of(" \t\n'\"\\$`") == std::string_view::npos;
+    std::string quoted;
+    for (const char c : word.text()) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+    line += is_plain ? quoted : "'" + quoted + "'";
+  }
+  return line;
+}
+
 Array wire_changes(View by_path) {
   Array changes;
   for (const auto& entry : by_path.object()) {
     const View change = entry.value();
     changes.push_back(
         Object{{"path", entry.key()},
-               {"kind", Object{{"type", change["type"].text()}}},
+               {"kind",
+                Object{{"type", change["type"].text()}, {"move_path", change["move_path"].json()}}},
                {"diff", change[change["content"] ? "content" : "unified_diff"].text()}});
   }
   return changes;
@@ -61,12 +75,7 @@ Json wire_item(View item) {
   } else if (type == "fileChange") {
     wire["changes"] = wire_changes(item["changes"]);
   } else if (type == "commandExecution") {
-    wire["command"] = joined(item["command"], " ");
-    Array actions;
-    for (const View parsed : item["parsed_cmd"].items()) {
-      actions.push_back(Object{{"command", parsed["cmd"].text()}});
-    }
-    wire["commandActions"] = std::move(actions);
+    wire["command"] = command_line(item["command"]);
   }
   return wire;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "adapters/translate.h"
 #include "base/text.h"
@@ -16,6 +17,14 @@ using core::ItemStatus;
 
 constexpr std::string_view kUserInput = "userInput.request";
 
+constexpr std::array<std::pair<const char*, const char*>, 5> kProviderVariables{{
+    {"baseUrl", "COPILOT_PROVIDER_BASE_URL"},
+    {"type", "COPILOT_PROVIDER_TYPE"},
+    {"apiKey", "COPILOT_PROVIDER_API_KEY"},
+    {"bearerToken", "COPILOT_PROVIDER_BEARER_TOKEN"},
+    {"wireApi", "COPILOT_PROVIDER_WIRE_API"},
+}};
+
 std::string_view variable(const Launch& launch, const std::string& name) {
   const auto found = launch.setup.env.find(name);
   return found != launch.setup.env.end() ? std::string_view(found->second) : "";
@@ -24,11 +33,7 @@ std::string_view variable(const Launch& launch, const std::string& name) {
 // The runtime ignores these variables, which are its CLI's, and stores no provider.
 Object provider_of(const Launch& launch) {
   Object provider{{"type", "openai"}};
-  for (const auto& [key, name] :
-       {std::pair("baseUrl", "BASE_URL"), std::pair("type", "TYPE"), std::pair("apiKey", "API_KEY"),
-        std::pair("bearerToken", "BEARER_TOKEN"), std::pair("wireApi", "WIRE_API")}) {
-    put(provider, key, variable(launch, fmt::format("COPILOT_PROVIDER_{}", name)));
-  }
+  for (const auto& [key, name] : kProviderVariables) put(provider, key, variable(launch, name));
   return provider;
 }
 
@@ -109,6 +114,15 @@ Object session_params(const Launch& launch) {
   return params;
 }
 
+std::map<std::string, std::string> variables_for_ui(const Launch& launch) {
+  const Json params = session_params(launch);
+  std::map<std::string, std::string> variables;
+  for (const auto& [key, name] : kProviderVariables) {
+    if (const View value = View(params)["provider"][key]) variables[name] = value.text();
+  }
+  return variables;
+}
+
 Object send_params(const core::Content& content) {
   std::string prompt = content.text;
   Array attachments;
@@ -161,6 +175,8 @@ core::AskRaised ask_from(View data, core::ItemChanged& item) {
   const std::string_view kind = request["kind"].text();
   item = {.key = request["toolCallId"].string(), .only_if_open = true};
   core::AskRaised ask{.key = data["requestId"].string(), .title = request["intention"].string()};
+  // Any other kind is about less than its call, whose command or diff would hide it.
+  if (is_one_of(kind, {"shell", "write"})) ask.item = item.key;
   if (kind == "shell") {
     ask.title = ask.title.empty() ? "Run a command" : "Run a command: " + ask.title;
     ask.fields["command"] = request["fullCommandText"].text();
@@ -175,10 +191,12 @@ core::AskRaised ask_from(View data, core::ItemChanged& item) {
     ask.fields["input"] = std::move(subject);
     if (ask.title.empty()) ask.title = fmt::format("Allow {} {}", kind, request["toolName"].text());
   }
-  if (request["requestSandboxBypass"].is_true()) {
-    ask.scope = "outside the sandbox";
-    ask.title = "Outside the sandbox. " + ask.title;
+  if (request["requestSandboxBypass"].is_true()) ask.warnings.emplace_back("Outside the sandbox");
+  for (const char* reason : {"requestSandboxBypassReason", "warning"}) {
+    if (request[reason]) ask.warnings.push_back(request[reason].string());
   }
+  ask.needs_person = request["managedApprovalRequired"].is_true();
+  if (ask.needs_person) ask.warnings.emplace_back("Your organization's policy asks for this");
   return ask;
 }
 

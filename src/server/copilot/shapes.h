@@ -13,6 +13,8 @@ inline constexpr std::string_view kExitPlanMode = "exitPlanMode.request";
 
 // The parameters of session.create or session.resume, short of the session's id.
 Object session_params(const Launch& launch);
+// What keeps its own terminal UI on the session's model provider.
+std::map<std::string, std::string> variables_for_ui(const Launch& launch);
 // Those of session.send, likewise.
 Object send_params(const core::Content& content);
 

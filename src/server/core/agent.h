@@ -104,6 +104,11 @@ struct AskRaised {
   Object fields;
   std::string scope;         // What else a repeat must share, such as its folder.
   bool always_only = false;  // The agent offers no way to allow it just once.
+  // What it allows beyond its command or diff, and why the agent asks. They lead its title, and a
+  // repeat must share them.
+  std::vector<std::string> warnings;
+  bool needs_person = false;  // No grant or policy may allow it.
+  std::string real_folder;    // The session's, with its links resolved.
   std::vector<Question> questions;
   std::string subagent;
 };
@@ -272,7 +277,8 @@ BOOST_DESCRIBE_STRUCT(ItemDelta, (), (key, kind, text, subagent))
 BOOST_DESCRIBE_STRUCT(ItemChanged, (),
                       (key, kind, fields, text, status, only_if_open, if_new, subagent))
 BOOST_DESCRIBE_STRUCT(AskRaised, (),
-                      (key, kind, title, item, fields, scope, always_only, questions, subagent))
+                      (key, kind, title, item, fields, scope, always_only, questions, subagent,
+                       warnings, needs_person, real_folder))
 BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
 BOOST_DESCRIBE_STRUCT(Used, (), (usage))
 BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))

@@ -5,44 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/ids.h"
 #include "base/text.h"
+#include "core/subject.h"
 
 namespace berth::core {
 namespace {
-
-constexpr std::size_t kMaxAskTitleBytes = 300;
-
-// What a person is asked to approve: the command and the diff, or else the tool's input.
-std::string detail_of(View subject) {
-  std::string detail = subject["command"].string();
-  for (const View change : subject["changes"].items()) {
-    if (!detail.empty() && !detail.ends_with('\n')) detail += '\n';
-    if (change["cut"]) detail += "… [more files cut]\n";
-    if (!change["path"]) continue;
-    detail += fmt::format("--- {0}\n+++ {0}\n{1}", change["path"].text(), change["diff"].text());
-  }
-  if (!detail.empty()) return detail;
-  const View input = subject["input"];
-  if (input.is_string()) return input.string();
-  return input ? print_pretty_json(input.json()) : subject["title"].string();
-}
-
-// A repeat is the same command, a change to the same files, or the same tool with the same input.
-std::string rule_of(View subject, const std::string& scope) {
-  Array rule{scope, subject["cwd"].json(), subject["command"].json()};
-  for (const View change : subject["changes"].items()) rule.push_back(change["path"].json());
-  if (!subject["command"] && subject["changes"].items().empty()) {
-    for (const char* field : {"name", "title", "input"}) rule.push_back(subject[field].json());
-  }
-  return fingerprint(print_canonical_json(rule));
-}
-
-Json subject_of(const AskRaised& raised, const Item* item) {
-  Object subject = item != nullptr ? item->fields : Object{};
-  for (const auto& field : raised.fields) subject[field.key()] = field.value();
-  return subject;
-}
 
 // Spelt out in full, since clients should not have to know the defaults.
 Array describe(const std::vector<Question>& questions) {
@@ -55,19 +22,24 @@ Array describe(const std::vector<Question>& questions) {
   return described;
 }
 
-Object opening_of(const Ask& ask, const AskRaised& raised, View subject) {
-  std::string_view title = raised.title.empty() ? subject["title"].text() : raised.title;
-  if (title.empty() && !raised.questions.empty()) title = raised.questions.front().text;
-  Object data{
-      {"ask", ask.id}, {"kind", name_of(ask.kind)}, {"title", headline(title, kMaxAskTitleBytes)}};
+Object opening_of(const Ask& ask, const AskRaised& raised, const Subject& subject) {
+  Object data{{"ask", ask.id}, {"kind", name_of(ask.kind)}, {"title", subject.title()}};
   if (ask.kind == AskKind::approval) {
-    data["detail"] = detail_of(subject);
+    data["detail"] = subject.detail();
     put(data, "tool", subject["name"].text());
     put(data, "call", subject["call"].text());
   } else {
     data["questions"] = describe(raised.questions);
   }
   return fit_fields(std::move(data));
+}
+
+Array without_secrets(const std::vector<std::string>& answers, View questions) {
+  Array shown;
+  for (const std::string& answer : answers) {
+    shown.emplace_back(questions.at(shown.size())["secret"].is_true() ? "[secret]" : answer);
+  }
+  return shown;
 }
 
 }  // namespace
@@ -79,35 +51,32 @@ void Asks::recall(const Event& event) {
 }
 
 void Asks::raise(const AskRaised& raised, const Context& context) {
-  const Json subject = subject_of(raised, context.item);
+  const Subject subject(raised, context.item, context.cwd);
   const bool is_approval = raised.kind == AskKind::approval;
   Ask ask{.key = raised.key,
           .kind = raised.kind,
           .turn = context.turn,
           .subagent = raised.subagent,
-          .rule = is_approval ? rule_of(subject, raised.scope) : "",
+          .rule = is_approval ? subject.rule() : "",
           .always_only = raised.always_only,
           .time = context.now};
-  if (is_approval && !context.stopping && std::ranges::count(state_.allowed, ask.rule) > 0) {
-    step_.commands.emplace_back(Resolve{.key = ask.key, .decision = Decision::allow});
-    return;
-  }
-
   ask.id = fmt::format("a{}", ++state_.count);
   ask.data = opening_of(ask, raised, subject);
   if (context.item != nullptr) ask.data["item"] = context.item->id;
-  if (const View cwd = View(subject)["cwd"]; cwd && cwd.text() != context.cwd) {
-    ask.data["title"].as_string().append(fmt::format(" (in {})", cwd.text()));
-  }
-  const auto resolve_at_once = [&](bool allow, By by) {
+  const auto resolve_at_once = [&](bool allow, By by, std::string_view grant = {}) {
     ask.data["automatic"] = true;
     step_.emit_as<events::AskOpened>(ask.data, ask.turn, ask.subagent);
-    resolve(ask, {.decision = allow ? Decision::allow : Decision::deny}, by);
+    resolve(ask, {.decision = allow ? Decision::allow : Decision::deny}, by, grant);
   };
+  const bool may_pass = is_approval && !raised.needs_person;
   if (context.stopping) {
     resolve_at_once(false, By::stop);
-  } else if (is_approval && context.approvals != Approvals::ask) {
-    resolve_at_once(context.approvals == Approvals::allow, By::policy);
+  } else if (may_pass && std::ranges::count(state_.allowed, ask.rule) > 0) {
+    resolve_at_once(true, By::policy, state_.grants[ask.rule]);
+  } else if (may_pass && context.approvals == Approvals::allow) {
+    resolve_at_once(true, By::policy);
+  } else if (is_approval && context.approvals == Approvals::deny) {
+    resolve_at_once(false, By::policy);
   } else if (state_.open.size() == kMaxOpenAsks) {
     resolve_at_once(false, By::system);
   } else {
@@ -163,8 +132,11 @@ Decision Asks::answer(const Answer& answer) {
   state_.open.erase(found);
   resolve(ask, {.decision = decision, .reason = answer.reason, .answers = answer.answers},
           By::client);
-  if (decision == Decision::allow_always) {
-    if (state_.allowed.size() == kMaxAllowedRules) state_.allowed.erase(state_.allowed.begin());
+  if (decision == Decision::allow_always && state_.grants.emplace(ask.rule, ask.id).second) {
+    if (state_.allowed.size() == kMaxAllowedRules) {
+      state_.grants.erase(state_.allowed.front());
+      state_.allowed.erase(state_.allowed.begin());
+    }
     state_.allowed.push_back(ask.rule);
   }
   return decision;
@@ -196,10 +168,13 @@ void Asks::deny_if(By by, Predicate matches) {
   std::erase_if(state_.open, matches);
 }
 
-void Asks::resolve(const Ask& ask, Resolve resolution, By by) {
+void Asks::resolve(const Ask& ask, Resolve resolution, By by, std::string_view grant) {
   Object data{{"ask", ask.id}, {"decision", name_of(resolution.decision)}, {"by", name_of(by)}};
   put(data, "reason", resolution.reason);
-  if (resolution.decision == Decision::answered) data["answers"] = encode(resolution.answers);
+  put(data, "grant", grant);
+  if (resolution.decision == Decision::answered) {
+    data["answers"] = without_secrets(resolution.answers, ask.data.at("questions"));
+  }
   step_.emit_as<events::AskResolved>(fit_fields(std::move(data)), ask.turn, ask.subagent);
   if (by == By::agent) return;
   resolution.key = ask.key;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,7 +37,8 @@ class Asks {
   struct State {
     std::int64_t count = 0;
     std::vector<Ask> open;
-    std::vector<std::string> allowed;  // Rules, for this generation.
+    std::vector<std::string> allowed;           // Rules, for this generation.
+    std::map<std::string, std::string> grants;  // The ask whose answer made each of them.
   };
 
   struct Context {
@@ -70,13 +72,13 @@ class Asks {
   std::optional<Millis> next_expiry() const;
 
  private:
-  void resolve(const Ask& ask, Resolve resolution, By by);
+  void resolve(const Ask& ask, Resolve resolution, By by, std::string_view grant = {});
   template <class Predicate>
   void deny_if(By by, Predicate matches);
 
   State& state_;
   Step& step_;
 };
-BOOST_DESCRIBE_STRUCT(Asks::State, (), (count, open, allowed))
+BOOST_DESCRIBE_STRUCT(Asks::State, (), (count, open, allowed, grants))
 
 }  // namespace berth::core

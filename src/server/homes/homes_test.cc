@@ -145,7 +145,7 @@ TEST_F(HomesTest, ReadsCodexItemsAndOutcomes) {
       codex_item("one", R"({"type":"Reasoning","summary_text":["Hm"],"raw_content":[]})") +
       codex_item(
           "one",
-          R"({"type":"CommandExecution","command":["sh","-c","ls"],"parsed_cmd":[{"cmd":"ls"}],)"
+          R"({"type":"CommandExecution","command":["sh","-c","ls | wc"],"parsed_cmd":[{"cmd":"ls"}],)"
           R"("status":"failed","aggregated_output":"no","exit_code":3})");
   put_file(
       a + rollout(id(1)),
@@ -166,7 +166,7 @@ TEST_F(HomesTest, ReadsCodexItemsAndOutcomes) {
   EXPECT_EQ(
       story(Protocol::codex, a, id(1)),
       (Lines{
-          R"(user:one|reasoning:Hm|tool:no "ls" 3 failed|file_change: "/f"|text:Hi|completed@one)",
+          R"(user:one|reasoning:Hm|tool:no "ls | wc" 3 failed|file_change: "/f"|text:Hi|completed@one)",
           "user:two|interrupted@two", "user:three|failed@three"}));
   EXPECT_EQ(read(Protocol::codex, a, id(1))->turns.at(2).fault->cause, core::Cause::quota);
 }

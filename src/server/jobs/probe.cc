@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "adapters/translate.h"
+#include "agents/trust.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/system.h"
@@ -47,6 +48,10 @@ void Probe::start(adapters::Launch launch) {
   adapters::Output out;
   launch.cwd = program_.agent.cwd;
   launch.nonce = io::random_uuid();
+  // Agents also look in the folders above their own.
+  api::Trust trust = trust_in(reactor_.paths, program_);
+  trust.by = api::TrustedBy::nobody;
+  apply_trust(trust, program_, launch);
   launch.setup.env = program_.agent.environment;
   for (std::string& argument : adapter_->start(launch, out)) {
     program_.agent.argv.push_back(std::move(argument));

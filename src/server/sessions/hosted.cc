@@ -6,6 +6,7 @@
 
 #include "agents/launch.h"
 #include "calls/accounts.h"
+#include "io/file.h"
 #include "io/identity.h"
 #include "io/service.h"
 #include "jobs/notifier.h"
@@ -14,6 +15,17 @@ namespace berth::daemon {
 
 using core::Effect;
 using core::Phase;
+
+namespace {
+
+adapters::FileFacts look_at_file(const std::string& path, std::size_t max_bytes) {
+  adapters::FileFacts file{io::real_path(path), io::exists(path)};
+  if (max_bytes == 0 || !io::is_file(path)) return file;
+  if (auto content = io::read_file(path, max_bytes)) file.content = std::move(*content);
+  return file;
+}
+
+}  // namespace
 
 Hosted::Hosted(Context& context, std::int64_t number, io::Callback on_ready)
     : context_(context),
@@ -27,6 +39,7 @@ Result<std::unique_ptr<Hosted>> Hosted::load(Context& context, std::int64_t numb
   auto loaded = hosted->record_.load(context.now);
   BERTH_TRY(loaded);
   hosted->driver_ = std::move(loaded->driver);
+  hosted->driver_->preview_with(look_at_file);
   if (hosted->state().process.phase != Phase::none) {
     hosted->tether();
     for (adapters::Write& write : loaded->outbox) hosted->tether_->write(std::move(write));
@@ -39,6 +52,7 @@ std::unique_ptr<Hosted> Hosted::create(Context& context, core::State state, adap
   auto hosted = std::make_unique<Hosted>(context, state.number, std::move(on_ready));
   hosted->driver_ = std::make_unique<adapters::Driver>(std::move(state),
                                                        std::vector<core::Message>{}, context.now);
+  hosted->driver_->preview_with(look_at_file);
   hosted->new_setups_ = Setups{std::move(setup)};
   return hosted;
 }

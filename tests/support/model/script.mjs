@@ -24,6 +24,8 @@ export const question = (text, choices) => ({
 });
 /** Asks to leave plan mode. */
 export const propose = (plan) => ({ type: "tool", tool: "propose", input: { plan } });
+/** A call in one agent's own words, for a test of that agent alone. */
+export const ownTool = (name, input) => ({ type: "tool", call: { name, input } });
 export const read = (path) => ({ type: "tool", tool: "read", input: { path } });
 export const mcp = (server, tool) => ({ type: "tool", tool: "mcp", input: { server, tool } });
 export const hostTool = (name, input = {}) => ({

@@ -150,7 +150,9 @@ export class ModelServer {
     const stream = new wire.Stream((text) => response.write(text), `reply${++this.#replies}`);
     for (const step of steps) {
       if (step.chunks) for (const chunk of step.chunks) stream.delta(step.type, chunk);
-      if (step.type === "tool") stream.toolCall(this.#tools[step.tool](step.input, history));
+      if (step.type === "tool") {
+        stream.toolCall(step.call ?? this.#tools[step.tool](step.input, history));
+      }
       if (step.type === "gate") await step.pass();
       if (step.type === "cut") return void response.write("\n", () => response.destroy());
     }

@@ -1,0 +1,127 @@
+#include "core/subject.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/ids.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace berth::core {
+namespace {
+
+constexpr std::size_t kMaxAgentTitleBytes = 300;
+constexpr std::size_t kMaxWarningBytes = 4 * kKiB;
+constexpr std::size_t kMaxAskTitleBytes = 32 * kKiB;
+
+std::string normal_path(const std::filesystem::path& path) {
+  std::string normal = path.lexically_normal().string();
+  if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
+  return normal;
+}
+
+std::string sentence_of(std::string_view warning) {
+  std::string sentence = cut(trim(warning), kMaxWarningBytes);
+  std::ranges::replace(sentence, '\n', ' ');
+  if (sentence.empty()) return sentence;
+  return sentence + (sentence.ends_with('.') ? " " : ". ");
+}
+
+}  // namespace
+
+Subject::Subject(const AskRaised& raised, const Item* item, std::string folder)
+    : raised_(raised),
+      fields_(item != nullptr ? item->fields : Object{}),
+      folder_(std::move(folder)) {
+  for (const auto& field : raised.fields) fields_.as_object()[field.key()] = field.value();
+}
+
+std::string Subject::shown(std::string_view path) const {
+  const std::string whole =
+      normal_path(std::filesystem::path(folder_) / (*this)["cwd"].text() / path);
+  for (const std::string& folder : {folder_, raised_.real_folder}) {
+    if (folder.empty()) continue;
+    const std::string start = normal_path(folder);
+    if (whole == start) return ".";
+    if (whole.starts_with(start + "/")) return whole.substr(start.size() + 1);
+  }
+  return whole;
+}
+
+std::vector<std::string_view> Subject::paths() const {
+  std::vector<std::string_view> all;
+  for (const View change : (*this)["changes"].items()) {
+    for (const View path : {change["path"], change["movedTo"]}) {
+      if (!path.text().empty()) all.push_back(path.text());
+    }
+  }
+  for (const View path : (*this)["paths"].items()) all.push_back(path.text());
+  return all;
+}
+
+std::string Subject::title() const {
+  std::string own = raised_.title.empty() ? (*this)["title"].string() : raised_.title;
+  if (own.empty() && !raised_.questions.empty()) own = raised_.questions.front().text;
+  const bool is_command = static_cast<bool>((*this)["command"]);
+  std::string title;
+  for (const std::string_view path : paths()) {
+    const std::string name = shown(path);
+    if (name.starts_with('/')) title = "Outside the session's folder. ";
+    const std::size_t at = (" " + own).find(fmt::format(" {}", path));
+    if (!is_command && at != std::string::npos) own.replace(at, path.size(), name);
+  }
+  for (const std::string& warning : raised_.warnings) title += sentence_of(warning);
+  title += headline(own, kMaxAgentTitleBytes);
+  const std::string folder = shown("");
+  if ((*this)["cwd"] && folder != ".") title += fmt::format(" (in {})", folder);
+  // A command's detail is the command alone.
+  for (const View path : (*this)["paths"].items()) {
+    const std::string name = shown(path.text());
+    if (is_command && name != folder) title += fmt::format(" (touches {})", name);
+  }
+  return cut(title, kMaxAskTitleBytes);
+}
+
+std::string Subject::detail() const {
+  std::string detail = (*this)["command"].string();
+  const auto add = [&](const std::string& lines) {
+    if (!detail.empty() && !detail.ends_with('\n')) detail += '\n';
+    detail += lines;
+  };
+  std::vector<std::string> named;
+  for (const View change : (*this)["changes"].items()) {
+    if (change["cut"]) add("… [more files cut]\n");
+    if (!change["path"]) continue;
+    const std::string& path = named.emplace_back(shown(change["path"].text()));
+    add(fmt::format("--- {}\n+++ {}\n{}", path,
+                    change["movedTo"] ? shown(change["movedTo"].text()) : path,
+                    change["diff"].text()));
+  }
+  if (const View input = (*this)["input"]; detail.empty() && input) {
+    detail = input.is_string() ? input.string() : print_pretty_json(input.json());
+  }
+  for (const View path : (*this)["paths"].items()) {
+    const std::string name = shown(path.text());
+    if (!(*this)["command"] && std::ranges::count(named, name) == 0) add("Path: " + name);
+  }
+  return detail.empty() && !(*this)["input"] ? (*this)["title"].string() : detail;
+}
+
+std::string Subject::rule() const {
+  const Subject& self = *this;
+  Array rule{raised_.scope, self["cwd"].json(), self["command"].json()};
+  for (const View change : self["changes"].items()) {
+    rule.push_back(change["path"].json());
+    if (change["movedTo"]) rule.push_back(Object{{"movedTo", change["movedTo"].json()}});
+  }
+  if (!self["command"] && self["changes"].items().empty()) {
+    for (const char* field : {"name", "title", "input"}) rule.push_back(self[field].json());
+  }
+  if (self["paths"]) rule.push_back(Object{{"paths", self["paths"].json()}});
+  for (const std::string& warning : raised_.warnings) rule.push_back(Object{{"warning", warning}});
+  return fingerprint(print_canonical_json(rule));
+}
+
+}  // namespace berth::core
