@@ -6,7 +6,8 @@
 #include "base/diff.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
-#include "tui/input.h"
+#include "tui/editor.h"
+#include "tui/markdown.h"
 
 namespace berth::fuzz {
 namespace {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 
 #include "base/text.h"
 #include "connection/workers.h"
@@ -13,73 +12,18 @@
 #include "io/system.h"
 #include "tui/chat.h"
 #include "tui/feed.h"
+#include "tui/mailbox.h"
+#include "tui/perform.h"
 #include "tui/picker.h"
 #include "tui/terminal.h"
 
 namespace berth::tui {
 namespace {
 
-// Past it, whoever posts waits.
-constexpr std::size_t kMaxLetters = 64;
 // An Esc that nothing follows for this long is the key.
 constexpr Millis kEscapeMillis = 50;
 // How long leaving waits for the replies that are still owed.
 constexpr Millis kLeaveMillis = 2000;
-
-// Hands work to the screen's thread.
-class Mailbox {
- public:
-  using Letter = std::function<void()>;
-
-  explicit Mailbox(io::Pipe bell) : bell_(std::move(bell)) {
-    io::set_non_blocking(bell_.read.get());
-  }
-
-  int bell() const { return bell_.read.get(); }
-
-  void post(Letter letter, const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    if (!has_room_.wait(lock, stop, [&] { return letters_.size() < kMaxLetters; })) return;
-    if (letters_.empty()) static_cast<void>(io::write_all(bell_.write.get(), "!"));
-    letters_.push_back(std::move(letter));
-  }
-
-  void deliver() {
-    std::unique_lock lock(mutex_);
-    std::string rings;
-    io::read_some(bell(), rings, kKiB);
-    const std::vector<Letter> letters = std::exchange(letters_, {});
-    lock.unlock();
-    has_room_.notify_all();
-    for (const Letter& letter : letters) letter();
-  }
-
- private:
-  io::Pipe bell_;
-  std::mutex mutex_;
-  std::condition_variable_any has_room_;
-  std::vector<Letter> letters_;
-};
-
-// A new session gets its machine's environment, and its folder is taken as a shell there would.
-Result<Json> perform(const client::Client& client, Call call, const client::Until& until) {
-  if (call.method == "account/list") return client.call(call.method, call.params, until);
-  if (call.method == "session/create") {
-    const auto found = client.place(until);
-    BERTH_TRY(found);
-    const Json place = *found;
-    std::string folder = View(call.params["cwd"]).string();
-    if (folder == "~" || folder.starts_with("~/")) {
-      folder.replace(0, 1, View(place)["env"]["HOME"].text());
-    }
-    if (!folder.starts_with('/')) {
-      folder = View(place)["cwd"].string() + (folder.empty() ? "" : "/") + folder;
-    }
-    call.params["cwd"] = folder;
-    call.params["env"] = View(place)["env"].json();
-  }
-  return client.change(call.method, std::move(call.params), until);
-}
 
 class App {
  public:

@@ -1,4 +1,4 @@
-// Sets text, Markdown included, in rows of a terminal. No I/O. A `Style` here has at least
+// Sets text in rows of a terminal. No I/O. A `Style` here has at least
 // kMinColumns. Whatever takes `text` makes it safe to print.
 #pragma once
 
@@ -33,6 +33,12 @@ struct Frame {
   std::optional<Millis> stale_in;  // When time alone will change it.
 };
 
+struct Span {
+  std::string text;  // Flattened.
+  Ink ink;
+};
+using Spans = std::vector<Span>;
+
 struct Hint {
   std::string key;
   std::string effect;
@@ -44,12 +50,18 @@ void append(Lines& lines, const Lines& more);
 // top. The cursor becomes the foot's.
 void set_foot(Frame& frame, const Frame& foot, std::size_t rows);
 
+std::string repeat(std::string_view piece, std::size_t times);
+std::string_view without_newline(std::string_view line);
 // Splits what is painted already.
 Lines lines_of(std::string_view painted);
 // `one_line`, with spaces for tabs.
 std::string flatten(std::string_view text);
 // A `one_line` text, cut or filled to exactly `columns`.
 std::string pad(std::string_view line, std::size_t columns);
+
+// `first` and `later` are painted, and each is `indent` wide.
+Lines flow(const Style& style, const Spans& spans, std::size_t indent, std::string_view first,
+           std::string_view later);
 
 // One row: `text` in the margin's shadow, cut to fit. `mark` is painted and fills the margin.
 std::string clip(const Style& style, std::string_view text, Ink ink, std::string_view mark = "  ");
@@ -60,8 +72,5 @@ std::string rule(const Style& style, std::string_view text = {}, Ink ink = Ink::
 
 // Those that do not fit are left out, apart from the last.
 Lines render_hints(const Style& style, const Hints& hints, std::size_t max_rows);
-
-// The text may end anywhere, as it does while it streams.
-Lines render_markdown(const Style& style, std::string_view text);
 
 }  // namespace berth::tui

@@ -76,6 +76,8 @@ class Picker {
     Editor editor;
   };
 
+  static std::string label_of(const Snapshot& session);
+  static std::string latest_of(const Snapshot& session);
   const Row* selected() const;
   bool move(const std::string& key);
   void jump();

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/results.h"
-#include "tui/input.h"
+#include "tui/editor.h"
 #include "tui/layout.h"
 
 namespace berth::tui {

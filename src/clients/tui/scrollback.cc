@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "tui/ask_panel.h"
+#include "tui/markdown.h"
 #include "views/views.h"
 
 namespace berth::tui {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "tui/chat.h"
+#include "tui/markdown.h"
 #include "tui/picker.h"
 
 namespace berth::tui {
