@@ -18,10 +18,10 @@ berth_library(journal FOLDERS journal LINK berth_base SQLite::SQLite3)
 berth_test(journal SOURCES journal/journal_test.cc LINK berth_journal berth_io)
 
 # The simulator has its own version of this, and of io, config and the homes.
-berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc jobs/git.cc
+berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc jobs/git_diff.cc jobs/git_worktrees.cc
   LINK berth_core berth_keeping Boost::headers Threads::Threads)
 berth_library(daemon FOLDERS reactor agents keepers jobs sessions calls daemon
-  EXCEPT "loop|keepers|git" LINK berth_config berth_homes berth_journal berth_world)
+  EXCEPT "loop|keepers|git_.*" LINK berth_config berth_homes berth_journal berth_world)
 berth_program(berthd SOURCES daemon/main.cc LINK berth_daemon)
 berth_test(daemon SOURCES daemon/daemon_test.cc sessions/pruner_test.cc
   LINK berth_daemon GTest::gmock)

@@ -1,7 +1,7 @@
 // Commands, and the tools `shell` and `job`.
 //
-// Every command is a job, with a thread that takes its output so that it never blocks. A job lasts
-// until all that its command started is gone. It is in the background once `shell` has returned.
+// Every command is a job, which lasts until all that the command started is gone. It is in the
+// background once `shell` has returned.
 #pragma once
 
 #include <map>

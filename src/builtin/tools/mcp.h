@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include "io/reaper.h"
+#include "keeper/reaper.h"
 #include "rpc/peer.h"
 #include "tools/tool.h"
 #include "tools/toolbox.h"

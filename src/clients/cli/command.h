@@ -90,6 +90,9 @@ Command doctor_command();
 Command account_command();
 Command acp_command();
 Command web_command();
+Command proxy_command();
+Command mcp_command();
+Command schema_command();
 
 const std::vector<Group>& command_table();
 const Command* find_command(std::string_view name);

@@ -1,4 +1,4 @@
-#include "io/reaper.h"
+#include "keeper/reaper.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,5 +1,3 @@
-#include "jobs/git.h"
-
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -10,60 +8,15 @@
 
 #include "base/text.h"
 #include "io/file.h"
-#include "io/run.h"
 #include "io/system.h"
+#include "jobs/git_runner.h"
 
 namespace berth::daemon::git {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Millis kGitTimeout = 600'000;
 constexpr auto kLookAgain = std::chrono::milliseconds(50);
-
-class Git {
- public:
-  Git(const Place& place, std::string folder)
-      : environment_(place.environment), folder_(std::move(folder)), stop_(place.stop) {
-    // A command that a git hook starts has these, and they would point git elsewhere.
-    for (const char* name :
-         {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"})
-      environment_.erase(name);
-    environment_.insert_or_assign("GIT_OPTIONAL_LOCKS", std::string("0"));
-    environment_.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
-  }
-
-  const std::string& folder() const { return folder_; }
-  void use_index(const std::string& path) { environment_["GIT_INDEX_FILE"] = path; }
-
-  Result<std::string> raw(std::vector<std::string> words, std::string input = {}) const {
-    const std::string verb = words.at(0);
-    words.insert(words.begin(), {"git", "-C", folder_, "-c", "core.quotePath=false"});
-    auto ran = io::run({std::move(words), environment_, "/", std::move(input), kGitTimeout}, stop_);
-    BERTH_TRY(ran);
-    if (ran->code == 0) return std::move(ran->output);
-    return fail(ErrorKind::invalid,
-                fmt::format("git {} failed: {}", verb, trim(repair_utf8(ran->errors))));
-  }
-
-  Result<std::string> operator()(std::vector<std::string> words, std::string input = {}) const {
-    return raw(std::move(words), std::move(input)).map([](const std::string& text) {
-      return std::string(trim(text));
-    });
-  }
-
-  Result<std::string> path(const std::string& option) const {
-    return (*this)({"rev-parse", "--path-format=absolute", option});
-  }
-  Result<std::string> commit(const std::string& name) const {
-    return (*this)({"rev-parse", "--verify", "--quiet", name + "^{commit}"});
-  }
-
- private:
-  io::Environment environment_;
-  std::string folder_;
-  std::stop_token stop_;
-};
 
 std::string quote_path(std::string_view path) {
   return headline(repair_utf8(path), kMaxQuotedBytes);
@@ -211,23 +164,6 @@ Result<std::string> stray_commits(const Git& git) {
   return stray->empty() ? "" : fmt::format("its commit {} is on no branch", *stray);
 }
 
-// With a copy of the index, so that untracked files show and the real one is untouched.
-Result<std::string> diff_of_files(Git git, std::vector<std::string> command) {
-  const auto folder = git.path("--git-dir");
-  BERTH_TRY(folder);
-  const std::string index = fmt::format("{}/berth-{}.index", *folder, io::random_uuid());
-  std::error_code none_yet;
-  fs::copy_file(*folder + "/index", index, none_yet);
-  // git trusts an entry that is older than its index.
-  fs::last_write_time(index, fs::last_write_time(*folder + "/index", none_yet), none_yet);
-  git.use_index(index);
-  auto text = git.raw({"add", "--intent-to-add", "--", ":/"}).and_then([&](const std::string&) {
-    return git.raw(command);
-  });
-  io::remove_file(index);
-  return text;
-}
-
 // The git of a daemon that crashed goes on by itself, and keeps the worktree locked until it is
 // done.
 Result<> await_checkout(const Place& place) {
@@ -300,25 +236,6 @@ core::Worktree hand_back(const Place& place, core::Worktree worktree) {
     worktree.branch = *branch;
   const auto removed = Git(place, worktree.repository)({"worktree", "remove", place.folder});
   return removed ? worktree : keep(removed);
-}
-
-Result<std::string> diff(const Place& place, const std::optional<core::Worktree>& worktree,
-                         Millis created) {
-  std::vector<std::string> command{"diff",          "--no-color",      "--no-ext-diff",
-                                   "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"};
-  if (worktree && !io::exists(place.folder)) {
-    command.insert(
-        command.end(),
-        {worktree->base, worktree->head.empty() ? worktree->branch : worktree->head, "--"});
-    return Git(place, worktree->repository).raw(command);
-  }
-  const Git git(place, place.folder);
-  const auto base = worktree ? worktree->base
-                             : git.commit(fmt::format("HEAD@{{@{} +0000}}", created / 1000))
-                                   .or_else([&](const Error&) { return git.commit("HEAD"); });
-  if (!base) return fail(ErrorKind::unsupported, base.error().message);
-  command.insert(command.end(), {*base, "--"});
-  return diff_of_files(git, std::move(command));
 }
 
 }  // namespace berth::daemon::git
