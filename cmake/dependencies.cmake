@@ -6,12 +6,14 @@ find_library(BERTH_SHARED_BOOST_JSON libboost_json.so HINTS ${Boost_DIR}/../.. R
 find_package(fmt CONFIG REQUIRED)
 find_package(tl-expected CONFIG REQUIRED)
 find_library(BERTH_UTF8PROC utf8proc REQUIRED)
+find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
 
 if(BERTH_PROGRAMS)
   find_package(SQLite3 REQUIRED)
   find_package(tomlplusplus CONFIG REQUIRED)
   find_package(CLI11 CONFIG REQUIRED)
   find_package(CURL REQUIRED)
+  find_library(BERTH_MD4C md4c REQUIRED)
   find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 endif()
 

@@ -1,8 +1,11 @@
 # The static keeper links io and keeping, so they need nothing but libc and the standard library.
 berth_library(io NO_PCH PIC FOLDERS io LINK tl::expected)
 berth_library(keeping NO_PCH PIC FOLDERS keeper LINK berth_io)
+# The simulator links the rest of keeping, and has no way to start a program.
+set_source_files_properties(keeper/reaper.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 berth_library(base PIC FOLDERS base LINK Boost::json fmt::fmt tl::expected ${BERTH_UTF8PROC})
+target_include_directories(berth_base SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
 berth_test(base SOURCES base/base_test.cc LINK berth_base)
 berth_library(api PIC FOLDERS api LINK berth_base)
 berth_test(api SOURCES api/api_test.cc LINK berth_api)

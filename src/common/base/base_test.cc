@@ -122,5 +122,27 @@ TEST(Diff, ShowsSeparateHunksWithContext) {
   EXPECT_EQ(unified_diff("same\n", "same\n"), "");
 }
 
+std::string numbered(int first, int last) {
+  std::string text;
+  for (int line = first; line <= last; ++line) text += std::to_string(line) + "\n";
+  return text;
+}
+
+TEST(Diff, DistantEditsGiveSmallHunks) {
+  EXPECT_EQ(unified_diff(numbered(1, 20'000), numbered(1, 9) + "x\ny\n" + numbered(11, 19'989) +
+                                                  numbered(19'991, 20'000)),
+            "@@ -7,7 +7,8 @@\n 7\n 8\n 9\n-10\n+x\n+y\n 11\n 12\n 13\n"
+            "@@ -19987,7 +19988,6 @@\n 19987\n 19988\n 19989\n-19990\n 19991\n 19992\n 19993\n");
+}
+
+TEST(Diff, WhollyDifferentTextsGiveOneHunk) {
+  for (const int lines : {200'000, 300'000}) {
+    const std::string diff = unified_diff(numbered(1, lines), numbered(lines + 1, 2 * lines));
+    const std::string range = "1," + std::to_string(lines);
+    EXPECT_EQ(diff.substr(0, diff.find("-2\n")), "@@ -" + range + " +" + range + " @@\n-1\n");
+    EXPECT_EQ(split_lines(diff).size(), (2 * lines) + 1);
+  }
+}
+
 }  // namespace
 }  // namespace berth

@@ -4,137 +4,122 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
+
+// dtl 1.20 marks this setter const, which clang refuses. Here the `const` joins a return type.
+#define enableTrivial() \
+  enable_trivial();     \
+  auto enable_trivial(bool) -> void
+#include <dtl/dtl.hpp>
+#undef enableTrivial
 
 namespace berth {
 namespace {
 
 constexpr std::size_t kContextLines = 3;
-constexpr std::size_t kMaxTableCells = 4'000'000;
-// Of both texts together. Comparing a line takes some 70 bytes, however short it is.
-constexpr std::size_t kMaxComparedLines = 2'000'000;
+// Of both texts together. Aligning a line takes some 200 bytes, however short it is.
+constexpr std::size_t kMaxAlignedLines = 500'000;
+// A step compares up to 64 bytes.
+constexpr std::int64_t kMaxAligningSteps = 3'000'000;
 
-using Lines = std::span<const std::string_view>;
-
-struct Edit {
-  char mark;  // ' ', '-' or '+'
-  std::string_view line;
+// dtl has no limit of its own. Once the steps are spent, all lines count as equal, which ends it.
+struct LineBudget {
+  bool impl(std::string_view one, std::string_view other) const {
+    steps -= 1 + (one.size() == other.size() ? std::ssize(one) / 64 : 0);
+    return steps < 0 || one == other;
+  }
+  mutable std::int64_t steps = kMaxAligningSteps;
 };
 
-void add(std::vector<Edit>& edits, char mark, Lines lines) {
-  for (const std::string_view line : lines) edits.push_back({mark, line});
-}
-
-// Aligns on a longest common subsequence.
-void align(std::vector<Edit>& edits, Lines before, Lines after) {
-  const std::size_t width = after.size() + 1;
-  std::size_t i = 0;
-  std::size_t j = 0;
-  if ((before.size() + 1) * width <= kMaxTableCells) {
-    std::vector<std::uint16_t> table((before.size() + 1) * width);
-    const auto common = [&](std::size_t row, std::size_t column) -> std::uint16_t& {
-      return table[(row * width) + column];
-    };
-    for (std::size_t row = before.size(); row-- > 0;) {
-      for (std::size_t column = after.size(); column-- > 0;) {
-        common(row, column) = before[row] == after[column]
-                                  ? common(row + 1, column + 1) + 1
-                                  : std::max(common(row + 1, column), common(row, column + 1));
-      }
-    }
-    while (i < before.size() && j < after.size()) {
-      if (before[i] == after[j]) {
-        edits.push_back({' ', before[i++]});
-        ++j;
-      } else if (common(i + 1, j) >= common(i, j + 1)) {
-        edits.push_back({'-', before[i++]});
-      } else {
-        edits.push_back({'+', after[j++]});
-      }
-    }
-  }
-  add(edits, '-', before.subspan(i));
-  add(edits, '+', after.subspan(j));
-}
-
-std::vector<Edit> edits_between(Lines before, Lines after) {
-  const std::size_t shorter = std::min(before.size(), after.size());
-  std::size_t head = 0;
-  while (head < shorter && before[head] == after[head]) ++head;
-  std::size_t tail = 0;
-  while (head + tail < shorter && before.last(tail + 1)[0] == after.last(tail + 1)[0]) ++tail;
-
-  std::vector<Edit> edits;
-  add(edits, ' ', before.first(head));
-  align(edits, before.subspan(head, before.size() - head - tail),
-        after.subspan(head, after.size() - head - tail));
-  add(edits, ' ', before.last(tail));
-  return edits;
-}
-
-std::vector<bool> near_a_change(const std::vector<Edit>& edits) {
-  std::vector<bool> near(edits.size());
-  for (std::size_t i = 0; i < edits.size(); ++i) {
-    if (edits[i].mark == ' ') continue;
-    const std::size_t end = std::min(edits.size(), i + kContextLines + 1);
-    for (std::size_t j = i - std::min(i, kContextLines); j < end; ++j) near[j] = true;
-  }
-  return near;
-}
-
-void append_line(std::string& body, char mark, std::string_view line) {
-  body.append(1, mark).append(line);
-  if (!line.ends_with('\n')) body += "\n\\ No newline at end of file\n";
-}
+// Equal lines, and the change that follows them. The last stretch has no change.
+struct Stretch {
+  std::size_t same = 0;
+  std::size_t removed = 0;
+  std::size_t added = 0;
+};
 
 std::size_t count_lines(std::string_view text) {
   return std::ranges::count(text, '\n') + (text.empty() || text.ends_with('\n') ? 0 : 1);
 }
 
-std::string replacement(std::string_view before, std::string_view after) {
-  std::string diff = fmt::format("@@ -{},{} +{},{} @@\n", before.empty() ? 0 : 1,
-                                 count_lines(before), after.empty() ? 0 : 1, count_lines(after));
-  for (auto [mark, text] : {std::pair('-', before), std::pair('+', after)}) {
-    while (!text.empty()) {
-      const std::size_t size = std::min(text.find('\n'), text.size() - 1) + 1;
-      append_line(diff, mark, text.substr(0, size));
-      text.remove_prefix(size);
+std::vector<Stretch> stretches_between(std::string_view before, std::string_view after) {
+  if (count_lines(before) + count_lines(after) > kMaxAlignedLines)
+    return {{0, count_lines(before), count_lines(after)}, {}};
+  const auto old_lines = split_lines(before);
+  const auto new_lines = split_lines(after);
+  dtl::Diff<std::string_view, std::vector<std::string_view>, LineBudget> alignment(old_lines,
+                                                                                   new_lines);
+  alignment.compose();
+  std::vector<Stretch> stretches(1);
+  const auto has_change = [&] { return stretches.back().removed + stretches.back().added > 0; };
+  auto old_line = old_lines.begin();
+  auto new_line = new_lines.begin();
+  for (const auto& [line, edit] : alignment.getSes().getSequence()) {
+    const int olds = edit.type == dtl::SES_ADD ? 0 : 1;
+    const int news = edit.type == dtl::SES_DELETE ? 0 : 1;
+    if (edit.type == dtl::SES_COMMON && *old_line == *new_line) {
+      if (has_change()) stretches.emplace_back();
+      ++stretches.back().same;
+    } else {
+      stretches.back().removed += olds;
+      stretches.back().added += news;
+    }
+    old_line += olds;
+    new_line += news;
+  }
+  if (has_change()) stretches.emplace_back();
+  return stretches;
+}
+
+struct LineCursor {
+  void take(std::size_t lines, char mark, std::string* into) {
+    for (line += lines; lines > 0; --lines) {
+      const auto text = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+      rest.remove_prefix(text.size());
+      if (into == nullptr) continue;
+      into->append(1, mark).append(text);
+      if (!text.ends_with('\n')) *into += "\n\\ No newline at end of file\n";
     }
   }
-  return diff;
-}
+  std::string range_from(std::size_t start) const {
+    return fmt::format("{},{}", start + (line > start ? 1 : 0), line - start);
+  }
+
+  std::string_view rest;
+  std::size_t line = 0;
+};
 
 }  // namespace
 
 std::string unified_diff(std::string_view before, std::string_view after) {
   if (before == after) return "";
-  if (count_lines(before) + count_lines(after) > kMaxComparedLines)
-    return replacement(before, after);
-  const std::vector<Edit> edits = edits_between(split_lines(before), split_lines(after));
-  const std::vector<bool> shown = near_a_change(edits);
+  std::vector<Stretch> stretches = stretches_between(before, after);
   std::string diff;
-  std::size_t old_line = 0;
-  std::size_t new_line = 0;
-  for (std::size_t i = 0; i < edits.size();) {
-    const bool is_hunk = shown[i];
-    std::size_t old_count = 0;
-    std::size_t new_count = 0;
-    std::string body;
-    for (; i < edits.size() && shown[i] == is_hunk; ++i) {
-      const auto& [mark, line] = edits[i];
-      old_count += mark != '+' ? 1 : 0;
-      new_count += mark != '-' ? 1 : 0;
-      if (is_hunk) append_line(body, mark, line);
+  std::string body;
+  LineCursor old_text{before};
+  LineCursor new_text{after};
+  const auto pass = [&](std::size_t lines, std::string* into) {
+    old_text.take(lines, ' ', into);
+    new_text.take(lines, ' ', nullptr);
+  };
+  for (auto next = stretches.begin(); next + 1 != stretches.end(); body.clear()) {
+    const std::size_t lead = std::min(next->same, kContextLines);
+    pass(std::exchange(next->same, lead) - lead, nullptr);
+    const std::size_t old_start = old_text.line;
+    const std::size_t new_start = new_text.line;
+    for (; next + 1 != stretches.end() && next->same <= 2 * kContextLines; ++next) {
+      pass(next->same, &body);
+      old_text.take(next->removed, '-', &body);
+      new_text.take(next->added, '+', &body);
     }
-    if (is_hunk) {
-      diff += fmt::format("@@ -{},{} +{},{} @@\n{}", old_line + (old_count > 0 ? 1 : 0), old_count,
-                          new_line + (new_count > 0 ? 1 : 0), new_count, body);
-    }
-    old_line += old_count;
-    new_line += new_count;
+    const std::size_t trail = std::min(next->same, kContextLines);
+    pass(trail, &body);
+    next->same -= trail;
+    diff += fmt::format("@@ -{} +{} @@\n{}", old_text.range_from(old_start),
+                        new_text.range_from(new_start), body);
   }
   return diff;
 }
