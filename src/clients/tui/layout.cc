@@ -6,17 +6,20 @@
 #include "base/text.h"
 
 namespace berth::tui {
-
-std::string repeat(std::string_view piece, std::size_t times) {
-  std::string text;
-  while (times-- > 0) text += piece;
-  return text;
-}
+namespace {
 
 std::string_view without_newline(std::string_view line) {
   if (line.ends_with('\n')) line.remove_suffix(1);
   if (line.ends_with('\r')) line.remove_suffix(1);
   return line;
+}
+
+}  // namespace
+
+std::string repeat(std::string_view piece, std::size_t times) {
+  std::string text;
+  while (times-- > 0) text += piece;
+  return text;
 }
 
 Lines flow(const Style& style, const Spans& spans, std::size_t indent, std::string_view first,

@@ -51,7 +51,6 @@ void append(Lines& lines, const Lines& more);
 void set_foot(Frame& frame, const Frame& foot, std::size_t rows);
 
 std::string repeat(std::string_view piece, std::size_t times);
-std::string_view without_newline(std::string_view line);
 // Splits what is painted already.
 Lines lines_of(std::string_view painted);
 // `one_line`, with spaces for tabs.

@@ -1,7 +1,9 @@
 #include "tui/markdown.h"
 
+#include <md4c.h>
+
 #include <algorithm>
-#include <cctype>
+#include <cstdint>
 #include <utility>
 
 #include "base/text.h"
@@ -9,147 +11,173 @@
 namespace berth::tui {
 namespace {
 
-// How far an inline mark looks for its partner.
-constexpr std::size_t kMaxMarkedBytes = 1000;
+// References and short table rows can swell a text. Past this much work for each byte, it is shown
+// as it was written.
+constexpr std::int64_t kMaxSwelling = 8;
+constexpr std::int64_t kMinWork = 1000;
 
-bool is_in_word(std::string_view line, std::size_t at) {
-  return at < line.size() && std::isalnum(static_cast<unsigned char>(line[at])) != 0;
-}
+// Takes md4c's callbacks.
+class Typesetter {
+ public:
+  Typesetter(const Style& style, std::int64_t work) : style_(style), work_(work) {}
 
-// Adds the code, emphasis or link that starts at `at`, and gives its size; or 0 if there is none.
-std::size_t take_marked(std::string_view line, std::size_t at, Spans& spans) {
-  const std::string_view rest = line.substr(at, kMaxMarkedBytes);
-  const char sign = rest[0];
-  if (sign == '[') {
-    const std::size_t middle = rest.find(']');
-    const std::size_t end = rest.find(')', middle);
-    if (end == rest.npos || rest[middle + 1] != '(' || is_in_word(line, at - 1)) return 0;
-    spans.push_back({std::string(rest.substr(1, middle - 1)), Ink::cyan});
-    spans.push_back({" " + std::string(rest.substr(middle + 1, end - middle)), Ink::dim});
-    return end + 1;
+  template <auto kStep, class Type>
+  static int on(Type type, void* detail, void* self) {
+    return static_cast<Typesetter*>(self)->run(kStep, type, detail);
   }
-  if (sign != '`' && sign != '*' && sign != '_') return 0;
-  const std::string_view mark = rest.substr(0, rest.find_first_not_of(sign));
-  const std::size_t end = rest.find(mark, mark.size());
-  if (end == rest.npos) return 0;
-  const std::string_view inside = rest.substr(mark.size(), end - mark.size());
-  const std::size_t size = end + mark.size();
-  const bool is_emphasis = trim(inside) == inside && !is_in_word(line, at - 1) &&
-                           !is_in_word(line, at + size) && (at == 0 || line[at - 1] != sign);
-  if (sign != '`' && !is_emphasis) return 0;
-  const Ink ink = sign == '`' ? Ink::cyan : mark.size() > 1 ? Ink::bold : Ink::italic;
-  spans.push_back({std::string(inside), ink});
-  return size;
-}
+  template <auto kStep>
+  static int on(MD_TEXTTYPE type, const char* text, MD_SIZE size, void* self) {
+    return static_cast<Typesetter*>(self)->run(kStep, type, std::string_view(text, size));
+  }
 
-Spans inline_spans(std::string_view line, Ink ink) {
-  Spans spans{{"", ink}};
-  for (std::size_t at = 0; at < line.size();) {
-    if (const std::size_t size = take_marked(line, at, spans); size > 0) {
-      spans.push_back({"", ink});
-      at += size;
-      continue;
+  Lines take() { return std::move(rows_); }
+
+  void enter_block(MD_BLOCKTYPE type, void* detail) {
+    if (!spans_.empty()) end_row();
+    if (depth_++ == 1 && !rows_.empty()) rows_.emplace_back();
+    if (type == MD_BLOCK_UL) numbers_.emplace_back();
+    if (type == MD_BLOCK_OL) numbers_.emplace_back(static_cast<MD_BLOCK_OL_DETAIL*>(detail)->start);
+    if (type == MD_BLOCK_LI) {
+      auto& number = numbers_.back();
+      const std::string mark = number ? std::to_string((*number)++) + ". " : "• ";
+      indent(mark, std::string(width_of(mark), ' '));
     }
-    if (line[at] == '\\' && line.find_first_of("*_`[", at + 1) == at + 1) ++at;
-    spans.back().text += line[at++];
+    if (type == MD_BLOCK_QUOTE) indent("▎ ", "▎ ");
+    if (type == MD_BLOCK_HR) spans_.push_back({repeat("┄", style_.columns / 2), Ink::dim});
+    if (type == MD_BLOCK_TR) table_.emplace_back();
+    if (type == MD_BLOCK_CODE) code_.emplace();
+    const bool is_heading = type == MD_BLOCK_H || type == MD_BLOCK_TH;
+    inks_.push_back(is_heading ? Ink::bold : type == MD_BLOCK_QUOTE ? Ink::italic : inks_.back());
   }
-  return spans;
-}
 
-Lines render_paragraph(const Style& style, std::string_view line) {
-  const std::string_view text = trim(line);
-  if (text.empty()) return {""};
-  if (text.size() >= 3 && text.find_first_not_of("-*_") == text.npos) {
-    return {"  " + style.paint(Ink::dim, repeat("┄", style.columns / 2))};
+  void leave_block(MD_BLOCKTYPE type, void* detail) {
+    --depth_;
+    inks_.pop_back();
+    if (type == MD_BLOCK_TH || type == MD_BLOCK_TD)
+      return table_.back().push_back(std::exchange(spans_, {}));
+    if (!spans_.empty() || first_ != later_.back()) end_row();
+    if (type == MD_BLOCK_UL || type == MD_BLOCK_OL) numbers_.pop_back();
+    if (type == MD_BLOCK_LI || type == MD_BLOCK_QUOTE) later_.pop_back();
+    first_ = later_.back();
+    if (type == MD_BLOCK_TABLE) end_table();
+    if (type == MD_BLOCK_CODE) end_code(static_cast<MD_BLOCK_CODE_DETAIL*>(detail)->lang);
   }
-  const std::string_view word = text.substr(0, text.find(' '));
-  const std::string_view rest = trim(text.substr(word.size()));
-  if (word.find_first_not_of('#') == word.npos) {
-    return flow(style, inline_spans(rest, Ink::bold), kMarginColumns, "  ", "  ");
-  }
-  if (word == ">") {
-    const std::string bar = style.paint(Ink::dim, "  ▎ ");
-    return flow(style, inline_spans(rest, Ink::italic), 4, bar, bar);
-  }
-  std::string lead(kMarginColumns + std::min(line.find_first_not_of(' '), style.columns / 4), ' ');
-  const bool is_numbered = word.size() > 1 && word.size() < 6 &&
-                           word.find_first_not_of("0123456789") == word.size() - 1 &&
-                           (word.back() == '.' || word.back() == ')');
-  const bool is_listed = is_numbered || is_one_of(word, {"-", "*", "+"});
-  if (is_listed) lead += is_numbered ? std::string(word) + " " : "• ";
-  const std::size_t indent = width_of(lead);
-  return flow(style, inline_spans(is_listed ? rest : text, Ink::plain), indent, lead,
-              std::string(indent, ' '));
-}
 
-// A table that is too wide stays as it was written.
-Lines render_grid(const Style& style, const Lines& source) {
-  struct Cell {
-    std::string painted;
-    std::size_t width = 0;
-  };
-  std::vector<std::vector<Cell>> grid;
-  std::vector<std::size_t> widths;
-  for (const std::string& line : source) {
-    if (line.find_first_not_of("|-: ") == line.npos) continue;
-    auto& cells = grid.emplace_back();
-    for (std::string_view rest = trim(line).substr(1); !rest.empty();) {
-      const std::string_view text = rest.substr(0, rest.find('|'));
-      rest.remove_prefix(std::min(text.size() + 1, rest.size()));
-      Cell& cell = cells.emplace_back();
-      for (const Span& span : inline_spans(trim(text), grid.size() == 1 ? Ink::bold : Ink::plain)) {
-        cell.painted += style.paint(span.ink, span.text);
-        cell.width += width_of(span.text);
+  void enter_span(MD_SPANTYPE type, void* /*detail*/) {
+    inks_.push_back(type == MD_SPAN_EM       ? Ink::italic
+                    : type == MD_SPAN_STRONG ? Ink::bold
+                                             : Ink::cyan);
+  }
+
+  void leave_span(MD_SPANTYPE type, void* detail) {
+    inks_.pop_back();
+    if (type != MD_SPAN_A && type != MD_SPAN_IMG) return;
+    const MD_ATTRIBUTE& to = type == MD_SPAN_A ? static_cast<MD_SPAN_A_DETAIL*>(detail)->href
+                                               : static_cast<MD_SPAN_IMG_DETAIL*>(detail)->src;
+    work_ -= to.size;
+    const std::string target = flatten({to.text, to.size});
+    if (spans_.empty() || spans_.back().text != target)
+      spans_.push_back({" (" + target + ")", Ink::dim});
+  }
+
+  void add_text(MD_TEXTTYPE type, std::string_view text) {
+    if (code_) {
+      *code_ += text == "\n" ? "\n" : flatten(text);
+    } else if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) {
+      end_row();
+    } else if (!spans_.empty() && spans_.back().ink == inks_.back()) {
+      spans_.back().text += flatten(text);
+    } else {
+      spans_.push_back({flatten(text), inks_.back()});
+    }
+  }
+
+ private:
+  int run(auto step, auto... arguments) {
+    if (work_ > 0) (this->*step)(arguments...);
+    return --work_ > 0 ? 0 : -1;
+  }
+
+  // Past half the width, a mark is part of the text.
+  void indent(const std::string& first, const std::string& later) {
+    const bool fits = width_of(first_ + first) <= style_.columns / 2;
+    if (fits) first_ += first;
+    if (!fits) spans_.push_back({first, Ink::dim});
+    later_.push_back(later_.back() + (fits ? later : ""));
+  }
+
+  void end_row() {
+    const auto painted = [&](const std::string& marks) {
+      return trim(marks).empty() ? marks : style_.paint(Ink::dim, marks);
+    };
+    append(rows_, flow(style_, std::exchange(spans_, {}), width_of(first_), painted(first_),
+                       painted(later_.back())));
+    first_ = later_.back();
+  }
+
+  void end_code(const MD_ATTRIBUTE& language) {
+    const std::string space(width_of(first_) - kMarginColumns, ' ');
+    const Style inner{style_.colour, style_.columns - space.size()};
+    const bool is_diff = std::string_view(language.text, language.size) == "diff";
+    for (const std::string& row :
+         lines_of(is_diff ? inner.quote_diff(*code_) : inner.quote(*code_, Ink::cyan)))
+      rows_.push_back(space + row);
+    code_.reset();
+  }
+
+  // The rows of one that is too wide flow like text.
+  void end_table() {
+    const auto width = [](const Spans& cell) {
+      std::size_t sum = 0;
+      for (const Span& span : cell) sum += width_of(span.text);
+      return sum;
+    };
+    std::vector<std::size_t> widths(table_.at(0).size());
+    std::size_t total = width_of(first_) - 2;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      for (const auto& cells : table_) widths[i] = std::max(widths[i], width(cells.at(i)));
+      total += widths[i] + 2;
+    }
+    for (const auto& cells : std::exchange(table_, {})) {
+      for (std::size_t i = 0; i < widths.size(); ++i) {
+        spans_.insert(spans_.end(), cells[i].begin(), cells[i].end());
+        if (i + 1 == widths.size()) break;
+        spans_.push_back(
+            {total > style_.columns ? " | " : std::string(widths[i] - width(cells[i]) + 2, ' '),
+             Ink::plain});
       }
-      widths.resize(std::max(widths.size(), cells.size()));
-      widths[cells.size() - 1] = std::max(widths[cells.size() - 1], cell.width);
+      end_row();
     }
   }
-  std::size_t total = 0;
-  for (const std::size_t width : widths) total += width + 2;
-  Lines rows;
-  if (total > style.columns) {
-    for (const std::string& line : source) append(rows, render_paragraph(style, line));
-    return rows;
-  }
-  for (const auto& cells : grid) {
-    std::string& row = rows.emplace_back();
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      row.append(i == 0 ? 2 : widths[i - 1] - cells[i - 1].width + 2, ' ').append(cells[i].painted);
-    }
-  }
-  return rows;
-}
+
+  const Style& style_;
+  std::int64_t work_;
+  Lines rows_;
+  Spans spans_;  // Of the row or cell that is being set.
+  int depth_ = 0;
+  std::vector<Ink> inks_{Ink::plain};
+  std::string first_ = "  ";  // What starts the next row.
+  Lines later_{"  "};         // What starts those after it, in each open item or quote.
+  std::vector<std::optional<unsigned>> numbers_;  // The next in each open list.
+  std::vector<std::vector<Spans>> table_;
+  std::optional<std::string> code_;
+};
 
 }  // namespace
 
 Lines render_markdown(const Style& style, std::string_view text) {
-  Lines rows;
-  Lines table;
-  std::string fence;
-  bool is_diff = false;
-  for (const std::string_view raw : split_lines(trim(text))) {
-    const std::string line = flatten(without_newline(raw));
-    const std::string_view bare = trim(line);
-    if (fence.empty() && bare.starts_with('|')) {
-      table.push_back(line);
-      continue;
-    }
-    append(rows, render_grid(style, std::exchange(table, {})));
-    if (fence.empty() && (bare.starts_with("```") || bare.starts_with("~~~"))) {
-      fence = bare.substr(0, bare.find_first_not_of(bare[0]));
-      is_diff = bare.ends_with("diff");
-    } else if (fence.empty()) {
-      append(rows, render_paragraph(style, line));
-    } else if (bare.starts_with(fence) && bare.find_first_not_of(fence[0]) == bare.npos) {
-      fence.clear();
-    } else {
-      const std::string code = line + "\n";
-      append(rows, lines_of(is_diff ? style.quote_diff(code) : style.quote(code, Ink::cyan)));
-    }
-  }
-  append(rows, render_grid(style, table));
-  return rows;
+  text = trim(text);
+  if (text.empty()) return {};
+  Typesetter setter(style, (kMaxSwelling * std::ssize(text)) + kMinWork);
+  const MD_PARSER parser{.flags = MD_FLAG_TABLES | MD_FLAG_NOHTML | MD_FLAG_NOINDENTEDCODEBLOCKS,
+                         .enter_block = Typesetter::on<&Typesetter::enter_block>,
+                         .leave_block = Typesetter::on<&Typesetter::leave_block>,
+                         .enter_span = Typesetter::on<&Typesetter::enter_span>,
+                         .leave_span = Typesetter::on<&Typesetter::leave_span>,
+                         .text = Typesetter::on<&Typesetter::add_text>};
+  const bool is_set =
+      md_parse(text.data(), static_cast<MD_SIZE>(text.size()), &parser, &setter) == 0;
+  return is_set ? setter.take() : wrap(style, text, Ink::plain);
 }
 
 }  // namespace berth::tui

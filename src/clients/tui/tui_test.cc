@@ -128,11 +128,20 @@ TEST(Frame, AFootThatIsTooTallKeepsItsEndAndItsCursor) {
 
 TEST(Markdown, SetsBlocksAndMarks) {
   const std::string text =
-      "# Plan\n- **one** and `a*b*c` in snake_case_name, then more\n\n| a | bb |\n|-|-|\n"
-      "| 日本 | c |\n```\n**raw**\x1b\n```\n2 * 3 * 4 is **still";
-  EXPECT_EQ(render_markdown({.columns = 30}, text),
-            (Lines{"  Plan", "  • one and a*b*c in ", "    snake_case_name, then more", "",
-                   "  a     bb", "  日本  c", "  │ **raw**\\x1b", "  2 * 3 * 4 is **still"}));
+      "# Plan\n- **one** and `a*b*c` in snake_case_name, then more\n\n| a | bb |\n|---|---|\n"
+      "| 日本 | c |\n\n```\n**raw**\x1b\n```\n2 * 3 * 4 is **still";
+  EXPECT_EQ(
+      render_markdown({.columns = 30}, text),
+      (Lines{"  Plan", "", "  • one and a*b*c in ", "    snake_case_name, then more", "",
+             "  a     bb", "  日本  c", "", "  │ **raw**\\x1b", "", "  2 * 3 * 4 is **still"}));
+  EXPECT_EQ(render_markdown({.columns = 30}, "3. a\n   - [b](c) <d>\n     e\n1.\n\n> f\n> > g"),
+            (Lines{"  3. a", "     • b (c) <d>", "       e", "  4. ", "", "  ▎ f", "  ▎ ▎ g"}));
+}
+
+TEST(Markdown, TextThatWouldSwellIsShownAsItIs) {
+  std::string text = "[a]: " + std::string(2000, 'x') + "\n\n";
+  for (int i = 0; i < 500; ++i) text += " [a]";
+  EXPECT_EQ(render_markdown({.columns = 80}, text), wrap({.columns = 80}, text, Ink::plain));
 }
 
 TEST(Markdown, FitsWhereverTheStreamHasGotTo) {
