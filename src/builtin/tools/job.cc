@@ -61,10 +61,10 @@ Result<std::unique_ptr<Job>> Job::start(const Workspace& workspace, const std::s
   BERTH_TRY(output);
   const std::string shell =
       io::find_program("bash", workspace.environment, "/").value_or("/bin/sh");
-  auto reaper = io::Reaper::start({.argv = {shell, "-c", command},
-                                   .environment = workspace.environment,
-                                   .cwd = workspace.cwd,
-                                   .fds = {-1, output->write.get(), output->write.get()}});
+  auto reaper = keeper::Reaper::start({.argv = {shell, "-c", command},
+                                       .environment = workspace.environment,
+                                       .cwd = workspace.cwd,
+                                       .fds = {-1, output->write.get(), output->write.get()}});
   if (!reaper) {
     return fail(reaper.error().kind,
                 fmt::format("{} (in {})", reaper.error().message, workspace.cwd));

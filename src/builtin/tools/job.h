@@ -30,7 +30,7 @@ class Capture {
 class Job {
  public:
   struct State {
-    std::optional<io::Reaper::Exit> exit;  // Of the command itself.
+    std::optional<keeper::Reaper::Exit> exit;  // Of the command itself.
     bool timed_out = false;
     bool gone = false;  // With all that it started.
   };
@@ -62,7 +62,7 @@ class Job {
   void watch();
 
   std::string command_;
-  std::unique_ptr<io::Reaper> reaper_;
+  std::unique_ptr<keeper::Reaper> reaper_;
   io::Fd output_;
   std::optional<Millis> deadline_;
 

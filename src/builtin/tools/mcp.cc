@@ -162,10 +162,10 @@ Result<> McpClient::launch(const McpServer& server) {
   BERTH_TRY(pipes);
   std::vector<std::string> argv{*program};
   argv.insert(argv.end(), server.args.begin(), server.args.end());
-  auto reaper = io::Reaper::start({.argv = argv,
-                                   .environment = environment,
-                                   .cwd = workspace_.cwd,
-                                   .fds = pipes->childs_ends()});
+  auto reaper = keeper::Reaper::start({.argv = argv,
+                                       .environment = environment,
+                                       .cwd = workspace_.cwd,
+                                       .fds = pipes->childs_ends()});
   BERTH_TRY(reaper);
   reaper_ = std::move(*reaper);
   stdin_ = std::move(pipes->input.write);

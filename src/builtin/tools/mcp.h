@@ -58,7 +58,7 @@ class McpClient {
   io::Fd stdin_;
   io::Fd stdout_;
   io::Fd stderr_;
-  std::unique_ptr<io::Reaper> reaper_;
+  std::unique_ptr<keeper::Reaper> reaper_;
   std::unique_ptr<rpc::Peer> peer_;
   std::atomic<bool> is_closed_ = false;
   std::atomic<bool> is_stale_ = false;  // The list has changed since it was asked for.

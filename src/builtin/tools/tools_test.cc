@@ -237,6 +237,38 @@ TEST_F(Tools, SearchFindsLinesAndNamesAndSkipsTheRest) {
   EXPECT_EQ(call("search", {{"glob", "src/**/*.{c,h}"}}).text, "src/b.h\nsrc/deep/c.c\n");
   EXPECT_EQ(call("search", {{"path", "build"}, {"pattern", "hay"}}).text, "build/e.c:1:hay\n");
   EXPECT_PRED2(contains, refusal("search", {{"pattern", "("}}), "no regular expression");
+  EXPECT_EQ(call("search", {{"glob", "*.log"}, {"pattern", "(?<=h)ay"}}).text, "keep.log:1:hay\n");
+  for (const char* glob : {"deep/*", "./src/deep/*"})
+    EXPECT_EQ(call("search", {{"path", "src"}, {"glob", glob}}).text, "src/deep/c.c\n");
+  EXPECT_EQ(call("search", {{"path", "f.log"}, {"pattern", "hay"}}).text, "f.log:1:hay\n");
+  EXPECT_EQ(call("search", {{"path", "binary"}, {"pattern", "N"}}).text, "Nothing was found.\n");
+}
+
+TEST_F(Tools, SearchHeedsIgnoreFilesAboveItsPathUpToTheRepository) {
+  for (const char* name : {"src/a.c", "src/b.log", "src/made/c.c"}) make(name, "");
+  make(".gitignore", "*.log\n/src/made/\n");
+  EXPECT_EQ(call("search", {{"path", "src"}}).text, "src/a.c\n");
+  make(".git/HEAD", "");
+  make("../.gitignore", "*\n");
+  EXPECT_EQ(call("search", {{"path", "src"}}).text, "src/a.c\n");
+}
+
+TEST_F(Tools, SearchTakesNoOptionsFromTheModelOrTheUser) {
+  make("-a", "--files\r\n--FILES\n");
+  make("../config", "--ignore-case\n");
+  make("../.config/git/ignore", "*\n");
+  workspace_.environment["RIPGREP_CONFIG_PATH"] = at("../config");
+  box_.emplace(workspace_);
+  EXPECT_EQ(call("search", {{"pattern", "--files$"}}).text, "-a:1:--files\n");
+  EXPECT_EQ(call("search", {{"path", "-a"}, {"glob", "-a"}}).text, "-a\n");
+  EXPECT_PRED2(contains, refusal("search", {{"pattern", "a\0b"s}}), "NUL");
+}
+
+TEST_F(Tools, SearchNamesTheRemedyForAMissingRipgrep) {
+  fs::create_symlink("/bin/true", at("rg"));
+  workspace_.environment["PATH"] = ".";
+  box_.emplace(workspace_);
+  EXPECT_PRED2(contains, refusal("search", {{"pattern", "x"}}), "install ripgrep");
 }
 
 TEST_F(Tools, SearchIsBoundedAndStops) {
@@ -245,7 +277,7 @@ TEST_F(Tools, SearchIsBoundedAndStops) {
   EXPECT_EQ(split_lines(found).size(), 501);
   EXPECT_PRED2(contains, found, "ended at its limit");
   make("hard", repeat("a", 100) + "!");
-  EXPECT_PRED2(contains, call("search", {{"pattern", "^(a+)+$"}}).text, "too hard");
+  EXPECT_PRED2(contains, call("search", {{"pattern", "^(?=a)(a+)+$"}}).text, "too hard");
   std::stop_source stop;
   stop.request_stop();
   EXPECT_EQ(call("search", {{"pattern", "x"}}, {stop.get_token()}).text, "[Stopped.]");
@@ -285,7 +317,7 @@ TEST_F(Tools, WhatIsPastALimitIsRefusedOrLeftOut) {
   EXPECT_PRED2(contains, refusal("edit", {{"path", "large"}, {"old", "y"}, {"new", ""}}), "4 MiB");
   const Object swelling{{"path", "lines"}, {"old", "\n"}, {"new", large}, {"all", true}};
   EXPECT_PRED2(contains, refusal("edit", swelling), "4 MiB");
-  EXPECT_FALSE(contains(call("search", {{"path", "large"}, {"pattern", "y"}}).text, "large:1:"));
+  EXPECT_LT(call("search", {{"path", "large"}, {"pattern", "y"}}).text.size(), 400);
 
   EXPECT_PRED2(contains, refusal("shell", {{"command", "true"}, {"timeout", 86'401}}), "86400");
   EXPECT_PRED2(contains, Overflow(workspace_.overflow_folder).fit(large + large),
@@ -344,6 +376,21 @@ TEST_F(Tools, AStopEndsTheWholeTree) {
   EXPECT_FALSE(is_alive(outcome.text));
 }
 
+TEST_F(Tools, OnlyThisInstallationsDaemonOutlivesItsCommand) {
+  fs::create_symlink("/bin/sh", at("berthd"));
+  ASSERT_EQ(::mkfifo(at("go").c_str(), 0600), 0);
+  const io::Fd go(::open(at("go").c_str(), O_RDWR | O_CLOEXEC));
+  const auto start = [&](const std::string& arguments) {
+    const std::string command = "./berthd -c 'echo $$; read x <go' " + arguments + " & ";
+    return call("shell", {{"command", "head -1 < <(" + command + ")"}}).text;
+  };
+  const std::string named = start("");
+  const std::string own = start("--state ~/.local/state/berth");
+  box_.reset();
+  EXPECT_FALSE(is_alive(named));
+  EXPECT_TRUE(is_alive(own));
+}
+
 TEST_F(Tools, ATimeoutEndsACommand) {
   EXPECT_PRED2(contains, refusal("shell", {{"command", "sleep 1000"}, {"timeout", 0.01}}),
                "timeout of 0.01 s");
@@ -382,9 +429,9 @@ TEST_F(Tools, ATreeEndsWhenItsOwnerDies) {
   io::Pipe output = io::make_pipe().value();
   const pid_t owner = ::fork();
   if (owner == 0) {
-    const auto reaper = io::Reaper::start({.argv = {"/bin/sh", "-c", "setsid sleep 1000 &"},
-                                           .environment = workspace_.environment,
-                                           .fds = {-1, output.write.get()}});
+    const auto reaper = keeper::Reaper::start({.argv = {"/bin/sh", "-c", "setsid sleep 1000 &"},
+                                               .environment = workspace_.environment,
+                                               .fds = {-1, output.write.get()}});
     ::_exit(reaper && (*reaper)->next().value().left_others ? 0 : 1);
   }
   output.write = io::Fd();

@@ -33,7 +33,7 @@ struct Spawn {
   bool new_session = false;      // Leaves the caller's terminal and process group.
   bool detached = false;         // Not the caller's child, so there is nothing to reap.
   bool die_with_parent = false;  // Killed when the calling thread ends.
-  // Runs in the child, so it must not allocate. False, with errno set, fails the start.
+  // Runs in the child, so it must take no lock. False, with errno set, fails the start.
   std::function<bool()> after_fork;
 };
 

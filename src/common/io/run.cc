@@ -40,6 +40,7 @@ Result<> exchange(const Errand& errand, Pipes& pipes, const Fd& process, Ran& ra
                               static_cast<int>(drain(pipes.errors.read, ran.errors)) >
                           0;
     ran.errors.resize(std::min(ran.errors.size(), kMaxErrorsBytes));
+    if (errand.on_output) errand.on_output(ran.output);
     if (ran.output.size() > errand.max_output_bytes) {
       return fail(
           ErrorKind::too_large,

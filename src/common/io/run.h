@@ -1,6 +1,7 @@
 // Running a program to its end, on a thread that may block.
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ struct Errand {
   std::string input;
   Millis timeout = 60'000;
   std::size_t max_output_bytes = 16 * kMiB;
+  // Removes what it can use from the output so far.
+  std::function<void(std::string& output)> on_output;
 };
 
 struct Ran {

@@ -2,11 +2,10 @@
 //
 // The program's parent is a reaper: a fork of the caller that adopts every orphan below it. A
 // process group would lose whatever calls setsid, and a mark in the environment whatever clears
-// it. The reaper ends the tree when it is told to, and when the caller dies. It signals only its
-// own children, whose pids cannot be reused under it, until none is left.
+// it. The reaper ends the tree when it is told to, and when the caller dies.
 //
-// It spares berth's daemon and keepers, which a command starts just by running `berth`. A process
-// that it may not signal counts as gone.
+// The tree is that of keeper/tree.h, so it spares the daemon that the program would start by
+// running `berth`.
 #pragma once
 
 #include <memory>
@@ -15,7 +14,7 @@
 #include "io/fd.h"
 #include "io/process.h"
 
-namespace berth::io {
+namespace berth::keeper {
 
 class Reaper {
  public:
@@ -25,16 +24,16 @@ class Reaper {
   };
 
   // The program gets a Unix session of its own.
-  static Result<std::unique_ptr<Reaper>> start(Spawn spec);
+  static Result<std::unique_ptr<Reaper>> start(io::Spawn spec);
 
-  Reaper(pid_t pid, Fd link) : pid_(pid), link_(std::move(link)) {}
+  Reaper(pid_t pid, io::Fd socket) : pid_(pid), socket_(std::move(socket)) {}
   Reaper(const Reaper&) = delete;
   Reaper& operator=(const Reaper&) = delete;
   // Ends the tree, and waits until it is gone.
   ~Reaper();
 
   // Readable when `next` would not block.
-  int fd() const { return link_.get(); }
+  int fd() const { return socket_.get(); }
 
   // First the program's exit. Then nothing, once the whole tree is gone.
   std::optional<Exit> next() const;
@@ -44,7 +43,7 @@ class Reaper {
 
  private:
   pid_t pid_;
-  Fd link_;
+  io::Fd socket_;
 };
 
-}  // namespace berth::io
+}  // namespace berth::keeper
