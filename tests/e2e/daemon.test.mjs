@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
-import { REPOSITORY, schema } from "../support/berth.mjs";
+import { schema } from "../support/berth.mjs";
+import { generatedPages } from "../support/manual.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { countWakeups } from "../support/processes.mjs";
 import { onEachProtocol, onProtocol, scenario } from "../support/scenario.mjs";
@@ -15,14 +15,11 @@ scenario("the schema describes exactly the daemon's methods", async (berth) => {
   assert.deepEqual(Object.keys(schema().document.methods).sort(), capabilities.sort());
 });
 
-test("the API's page names every method and event of the schema", () => {
-  const page = fs.readFileSync(join(REPOSITORY, "docs/api.md"), "utf8");
-  const { methods, events } = schema().document;
-  const names = Object.keys({ ...methods, ...events });
-  assert.deepEqual(
-    names.filter((name) => !page.includes(`\`${name}\``)),
-    [],
-  );
+test("the manual's tables are those of the programs", () => {
+  for (const { path, stored, wanted } of generatedPages()) {
+    assert.match(stored, /<!-- generated: /);
+    assert.equal(stored, wanted, `${path} is out of date; run tests/manual.mjs`);
+  }
 });
 
 scenario("clients that start the daemon at once get one daemon", async (berth) => {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -41,7 +42,38 @@ std::string synopsis_of(const Option& option) {
   return fmt::format("{} {}", option.name, fmt::join(option.choices, "|"));
 }
 
+// A cell of a Markdown table has no line break, and no bare "|".
+std::string reference_row(std::string_view indent, std::string_view synopsis,
+                          std::string_view text) {
+  const auto cell = [](std::string_view content) {
+    std::string escaped;
+    for (const char c : trim(content))
+      escaped += c == '|' ? "\\|" : std::string(1, c == '\n' ? ' ' : c);
+    return escaped;
+  };
+  return fmt::format("| {}`{}` | {} |\n", indent, cell(synopsis), cell(text));
+}
+
 }  // namespace
+
+std::string render_reference() {
+  std::string out;
+  const Options shared = change_options();
+  for (const Group& group : command_table()) {
+    out += fmt::format("## {}\n\n| Command | Does |\n|---|---|\n", group.title);
+    for (const Command& command : group.commands) {
+      std::string synopsis(command.name);
+      for (const Operand& operand : command.operands) synopsis += " " + synopsis_of(operand);
+      out += reference_row("", synopsis, fmt::format("{}. {}", command.summary, command.details));
+      for (const Option& option : command.options) {
+        if (std::ranges::count(shared, option.help, &Option::help) > 0) continue;
+        out += reference_row("&emsp;", synopsis_of(option), option.help);
+      }
+    }
+    out += "\n";
+  }
+  return out;
+}
 
 std::string render_overview(const Style& style) {
   std::string out =

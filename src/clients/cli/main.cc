@@ -89,10 +89,11 @@ Result<Exit> run_over_ssh(Context& context, const Command& command) {
 }
 
 Result<Exit> dispatch(Words words, Console& console) {
-  // For the shells' completions, and for the build.
-  if (!words.empty() && (words[0] == "--complete" || words[0] == "--manual")) {
-    console.print(words[0] == "--manual" ? render_manual()
-                                         : complete({words.begin() + 1, words.end()}));
+  // For the shells' completions, the build and the manual.
+  if (!words.empty() && is_one_of(words[0], {"--complete", "--manual", "--reference"})) {
+    console.print(words[0] == "--manual"      ? render_manual()
+                  : words[0] == "--reference" ? render_reference()
+                                              : complete({words.begin() + 1, words.end()}));
     return Exit::done;
   }
   std::string name = take_command_name(words);
