@@ -1,4 +1,4 @@
-// Tells an ACP client what one session does. docs/builtin.md has the `_berth/` extension.
+// Tells an ACP client what one session does. docs/agents.md has the `_berth/` extension.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// A model that plays a JSON file, whose format is in docs/models.md. It keeps no state: its place
+// A model that plays a JSON file, whose format is in docs/builtin.md. It keeps no state: its place
 // in the script follows from the request's messages, so it survives a resume and a fork.
 #pragma once
 

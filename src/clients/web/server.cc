@@ -26,7 +26,7 @@ using boost::system::error_code;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 using Request = http::request<http::empty_body>;
 
-// docs/web.md says what happens past each.
+// docs/screens.md says what happens past each.
 constexpr std::size_t kMaxHeaderBytes = 16 * kKiB;
 constexpr std::size_t kMaxExchanges = 128;
 constexpr std::size_t kMaxRelays = 64;

@@ -1,4 +1,4 @@
-// The shapes of `_berth/`, by which any ACP agent can offer what ACP lacks. docs/builtin.md
+// The shapes of `_berth/`, by which any ACP agent can offer what ACP lacks. docs/agents.md
 // describes it.
 #pragma once
 
