@@ -5,7 +5,7 @@ berth_test(core SOURCES core/limits_test.cc core/scenario_test.cc LINK berth_cor
 set_source_files_properties(core/scenario_test.cc PROPERTIES
   COMPILE_DEFINITIONS BERTH_SCENARIOS="${PROJECT_SOURCE_DIR}/tests/scenarios")
 
-berth_library(adapters FOLDERS adapters acp claude codex copilot EXCEPT home
+berth_library(adapters FOLDERS adapters acp claude codex copilot EXCEPT "home|descriptor"
   LINK berth_core berth_protocols)
 berth_library(homes FOLDERS homes SOURCES claude/home.cc codex/home.cc copilot/home.cc
   LINK berth_adapters berth_records SQLite::SQLite3)
@@ -18,9 +18,11 @@ berth_library(journal FOLDERS journal LINK berth_base SQLite::SQLite3)
 berth_test(journal SOURCES journal/journal_test.cc LINK berth_journal berth_io)
 
 # The simulator has its own version of this, and of io, config and the homes.
-berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc jobs/git_diff.cc jobs/git_worktrees.cc
+berth_library(world NO_PCH
+  SOURCES reactor/loop.cc keepers/keepers.cc jobs/git_diff.cc jobs/git_worktrees.cc
   LINK berth_core berth_keeping Boost::headers Threads::Threads)
 berth_library(daemon FOLDERS reactor agents keepers jobs sessions calls daemon
+  SOURCES acp/descriptor.cc claude/descriptor.cc codex/descriptor.cc copilot/descriptor.cc
   EXCEPT "loop|keepers|git_.*" LINK berth_config berth_homes berth_journal berth_world)
 berth_program(berthd SOURCES daemon/main.cc LINK berth_daemon)
 berth_test(daemon SOURCES daemon/daemon_test.cc sessions/pruner_test.cc

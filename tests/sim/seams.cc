@@ -157,6 +157,12 @@ std::optional<std::string> io::find_program(const std::string& name, const Envir
   return name;
 }
 
+bool io::is_file(const std::string&) { return false; }
+std::string io::real_path(const std::string& path) { return path; }
+std::vector<std::string> io::list_folder(const std::string&) { return {}; }
+std::string read_toml_text(const std::string&, std::initializer_list<std::string_view>) {
+  return "";
+}
 bool io::exists(const std::string&) { return false; }
 Result<> io::make_folder(const std::string&) { return {}; }
 bool io::is_variable_name(const std::string&) { return true; }

@@ -4,6 +4,9 @@
 
 #include "acp/extension.h"
 #include "acp/shapes.h"
+#include "adapters/faults.h"
+#include "adapters/questions.h"
+#include "adapters/recent.h"
 #include "adapters/rpc_adapter.h"
 #include "adapters/translate.h"
 #include "base/text.h"

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "acp/extension.h"
+#include "adapters/faults.h"
 #include "adapters/translate.h"
 #include "base/text.h"
 #include "protocols/acp.h"

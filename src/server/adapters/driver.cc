@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "adapters/translate.h"
+#include "adapters/faults.h"
 
 namespace berth::adapters {
 namespace {

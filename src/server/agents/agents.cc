@@ -6,76 +6,35 @@
 #include <algorithm>
 #include <set>
 
+#include "agents/descriptor.h"
 #include "homes/homes.h"
 #include "io/file.h"
-#include "io/system.h"
 
 namespace berth::daemon {
 namespace {
 
 using adapters::Protocol;
 
-struct KnownAgent {
-  Protocol protocol;
-  std::vector<std::string> command;
-  std::string package;  // On npm.
-  std::string sign_in;
-  std::string home_variable;  // Where it is not the protocol's.
-};
-
-const std::map<std::string, KnownAgent>& known_agents() {
-  static const std::map<std::string, KnownAgent> kAgents{
-      {"builtin", {Protocol::acp, {io::sibling_program("berth-agent")}}},
-      {"claude", {Protocol::claude, {"claude"}, "@anthropic-ai/claude-code", "claude auth login"}},
-      {"codex", {Protocol::codex, {"codex"}, "@openai/codex", "codex login"}},
-      {"copilot", {Protocol::copilot, {"copilot"}, "@github/copilot", "copilot login"}},
-      {"gemini",
-       {Protocol::acp, {"gemini", "--acp"}, "@google/gemini-cli", "gemini", "GEMINI_CLI_HOME"}},
-      {"opencode",
-       {Protocol::acp, {"opencode", "acp"}, "opencode-ai", "opencode auth login", "XDG_DATA_HOME"}},
-  };
+const std::map<std::string, Descriptor>& known_agents() {
+  static const auto kAgents = [] {
+    std::map<std::string, Descriptor> agents;
+    for (const auto describe_one : {describe_builtin, describe_claude, describe_codex,
+                                    describe_copilot, describe_gemini, describe_opencode}) {
+      const Descriptor agent = describe_one();
+      agents[agent.name] = agent;
+    }
+    return agents;
+  }();
   return kAgents;
 }
 
 // An agent of another name is still the known one if it speaks that one's own protocol.
-const KnownAgent* known_as(const std::string& name, Protocol protocol) {
+const Descriptor& descriptor_for(const std::string& name, Protocol protocol) {
+  static const Descriptor kUnknown = describe_acp();
   const auto known =
       known_agents().find(protocol == Protocol::acp ? name : std::string(name_of(protocol)));
-  return known != known_agents().end() && known->second.protocol == protocol ? &known->second
-                                                                             : nullptr;
-}
-
-std::string known_name(const std::string& name, const Program& program) {
-  if (program.protocol != Protocol::acp) return std::string(name_of(program.protocol));
-  if (known_as(name, program.protocol) != nullptr) return name;
-  const std::string& path = program.agent.argv[0];
-  const std::string command = path.substr(path.rfind('/') + 1);
-  return known_as(command, program.protocol) != nullptr ? command : "";
-}
-
-const char* home_variable(Protocol protocol) {
-  switch (protocol) {
-    case Protocol::codex: return "CODEX_HOME";
-    case Protocol::claude: return "CLAUDE_CONFIG_DIR";
-    case Protocol::copilot: return "COPILOT_HOME";
-    case Protocol::acp: break;
-  }
-  return "BERTH_AGENT_HOME";
-}
-
-// What would sign the agent in as somebody other than the account.
-std::vector<const char*> credential_variables(Protocol protocol) {
-  switch (protocol) {
-    case Protocol::codex: return {"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"};
-    case Protocol::claude:
-      return {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"};
-    case Protocol::copilot:
-      return {"COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY",
-              "COPILOT_PROVIDER_BEARER_TOKEN"};
-    case Protocol::acp: break;
-  }
-  return {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN",
-          "GEMINI_API_KEY", "GOOGLE_API_KEY",    "GOOGLE_APPLICATION_CREDENTIALS"};
+  return known != known_agents().end() && known->second.protocol == protocol ? known->second
+                                                                             : kUnknown;
 }
 
 std::set<std::string> agent_names(const Config& config) {
@@ -128,7 +87,7 @@ Result<AccountEntry> account_for(const core::Settings& settings, const Config& c
 }
 
 // The agent's command, with the words that sign in where those that start a server were.
-std::vector<std::string> sign_in_argv(std::vector<std::string> argv, const KnownAgent& known) {
+std::vector<std::string> sign_in_argv(std::vector<std::string> argv, const Descriptor& known) {
   if (known.command.size() > 1) {
     argv.erase(std::find(argv.begin() + 1, argv.end(), known.command[1]), argv.end());
   }
@@ -148,11 +107,11 @@ Result<> locate(Program& program, const std::string& name, const Config& config)
   }
   const auto word = expand_home(agent.argv[0], agent.environment);
   BERTH_TRY(word);
-  const KnownAgent* known = known_as(name, program.protocol);
-  const bool is_usual = known != nullptr && !known->package.empty() && known->command[0] == *word;
+  const Descriptor& known = *program.descriptor;
+  const bool is_usual = !known.package.empty() && known.command[0] == *word;
   auto path = io::find_program(*word, agent.environment, agent.cwd);
-  if (!path && *word == "copilot") {
-    path = io::find_program("copilot-runtime", agent.environment, agent.cwd);
+  if (!path && is_usual && !known.other_program.empty()) {
+    path = io::find_program(known.other_program, agent.environment, agent.cwd);
   }
   if (path) {
     agent.argv[0] = std::move(*path);
@@ -162,11 +121,16 @@ Result<> locate(Program& program, const std::string& name, const Config& config)
       "program",
       fmt::format("cannot find an executable {}{}; {}, or set `command` under [agents.{}] in {}",
                   *word, word->find('/') == std::string::npos ? " on the session's PATH" : "",
-                  is_usual ? fmt::format("run `npm install -g {}`", known->package) : "install it",
+                  is_usual ? fmt::format("run `npm install -g {}`", known.package) : "install it",
                   name, config.path));
 }
 
 }  // namespace
+
+std::string Program::variable(const std::string& name) const {
+  const auto found = agent.environment.find(name);
+  return found != agent.environment.end() ? found->second : "";
+}
 
 Result<std::string> expand_home(const std::string& path, const io::Environment& environment) {
   if (!path.starts_with("~/")) return path;
@@ -203,36 +167,35 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
   Program program{entry->protocol.value_or(Protocol::acp),
                   {entry->command, std::move(inherited), settings.cwd}};
   io::Environment& environment = program.agent.environment;
+  const Descriptor& known = descriptor_for(settings.agent, program.protocol);
+  program.descriptor = &known;
   if (!settings.account.empty()) {
-    for (const char* name : credential_variables(program.protocol)) environment.erase(name);
+    for (const std::string& name : known.credential_variables) environment.erase(name);
   }
-  // The first would tell Claude Code that it runs inside itself. The second may point at berth.
-  if (program.protocol == Protocol::claude) environment.erase("CLAUDECODE");
-  if (program.protocol == Protocol::copilot) environment.erase("COPILOT_CLI_PATH");
+  environment.erase(known.misleading_variable);
   // Some agents trust PWD over their working directory.
   if (environment.contains("PWD")) environment["PWD"] = settings.cwd;
   overlay(environment, entry->env);
-  const KnownAgent* known = known_as(settings.agent, program.protocol);
-  const bool signs_in = known != nullptr && !known->sign_in.empty();
-  if (signs_in) program.sign_in = known->sign_in;
+  const bool signs_in = !known.sign_in.empty();
+  program.sign_in = known.sign_in;
   if (!account->home.empty()) {
     const auto home = expand_home(account->home, environment);
     BERTH_TRY(home);
-    const bool has_own = known != nullptr && !known->home_variable.empty();
-    const std::string variable = has_own ? known->home_variable : home_variable(program.protocol);
-    program.home = environment[variable] = environment[home_variable(program.protocol)] = *home;
+    program.home = *home;
+    for (const std::string& name : known.home_variables) environment[name] = *home;
     if (signs_in) {
       program.sign_in = fmt::format("berth account login {} {}", settings.agent, settings.account);
     }
   }
   overlay(environment, account->env);
-  if (program.protocol == Protocol::copilot && environment.contains("COPILOT_PROVIDER_BASE_URL")) {
-    program.sign_in.clear();  // Signing in to GitHub would not help with a provider's key.
-  }
+  if (environment.contains(known.provider_variable)) program.sign_in.clear();
   BERTH_TRY(locate(program, settings.agent, *config));
-  if (signs_in) program.sign_in_argv = sign_in_argv(program.agent.argv, *known);
+  if (signs_in) program.sign_in_argv = sign_in_argv(program.agent.argv, known);
   program.park_after = config->park_after;
-  program.known_as = known_name(settings.agent, program);
+  // Its program tells what it runs from a folder, whatever the agent's name.
+  if (const std::string& path = program.agent.argv[0]; known.name.empty()) {
+    program.descriptor = &descriptor_for(path.substr(path.rfind('/') + 1), program.protocol);
+  }
   return program;
 }
 

@@ -10,15 +10,19 @@
 
 namespace berth::daemon {
 
+struct Descriptor;
+
 struct Program {
+  // Empty if it is not set.
+  std::string variable(const std::string& name) const;
+
   adapters::Protocol protocol = adapters::Protocol::acp;
   keeper::Agent agent;
   std::string home;     // The account's, if it has one.
   std::string sign_in;  // What a person types to sign it in, if berth knows.
   std::vector<std::string> sign_in_argv;
   std::optional<Millis> park_after;
-  std::string
-      known_as;  // Which of the agents that berth knows it is, whatever the config calls it.
+  const Descriptor* descriptor = nullptr;  // Of the agent that it is, whatever the config calls it.
 };
 
 // Those that berth knows and those in the config.

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "acp/shapes.h"
+#include "agents/descriptor.h"
 #include "agents/trust.h"
-#include "copilot/shapes.h"
 #include "core/view.h"
 #include "homes/homes.h"
 #include "io/file.h"
@@ -49,12 +48,9 @@ io::Environment home_variables(io::Environment environment) {
 Result<> keep_setup(Program& program, const adapters::Setup& setup) {
   adapters::Launch launch{.cwd = program.agent.cwd, .setup = setup};
   launch.setup.env = program.agent.environment;
-  io::Environment variables;
-  if (program.protocol == api::Protocol::acp) variables = adapters::acp::variables_for_ui(launch);
-  if (program.protocol == api::Protocol::copilot) {
-    variables = adapters::copilot::variables_for_ui(launch);
-  }
-  for (auto& [name, value] : variables) {
+  const auto variables_for_ui = program.descriptor->variables_for_ui;
+  if (variables_for_ui == nullptr) return {};
+  for (auto& [name, value] : variables_for_ui(launch)) {
     if (value.size() > kMaxVariableBytes) {
       return fail(ErrorKind::too_large,
                   fmt::format("the session's instructions and options are over {} KiB, which its "
@@ -156,7 +152,7 @@ Result<keeper::Agent> open_command(const io::Paths& paths, const core::State& st
   BERTH_TRY(program);
   std::vector<std::string>& argv = program->agent.argv;
   if (!remote.empty()) {
-    if (program->protocol != adapters::Protocol::codex) {
+    if (!program->descriptor->has_remote_ui) {
       return fail(ErrorKind::unsupported,
                   "only Codex's UI can be remote; lend the session instead");
     }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "agents/descriptor.h"
 #include "agents/launch.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -29,8 +30,8 @@ Result<homes::Conversation> look_up(const io::Paths& paths, const api::Create& c
   const auto program =
       find_agent(paths, {.agent = create.agent, .cwd = "/", .account = create.account}, create.env);
   if (!program) return {};
-  // Claude Code would take a title or a path too, and so slip past the check that nobody holds it.
-  if (program->protocol == adapters::Protocol::claude &&
+  // Any other name for it would slip past the check that nobody holds it.
+  if (program->descriptor->has_uuids &&
       (!is_uuid(create.resume) || create.resume != to_lower(create.resume))) {
     return not_found("conversation",
                      fmt::format("\"{}\" is no conversation's id; `berth import {}` lists them",

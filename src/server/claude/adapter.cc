@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "adapters/faults.h"
+#include "adapters/questions.h"
 #include "adapters/translate.h"
 #include "base/ids.h"
 #include "claude/shapes.h"

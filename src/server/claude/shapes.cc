@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "adapters/faults.h"
+#include "adapters/questions.h"
 #include "adapters/translate.h"
 #include "base/text.h"
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "adapters/faults.h"
+#include "adapters/recent.h"
 #include "adapters/rpc_adapter.h"
 #include "adapters/translate.h"
 #include "base/text.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "adapters/faults.h"
 #include "adapters/translate.h"
 #include "base/text.h"
 

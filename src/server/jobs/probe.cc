@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "adapters/translate.h"
+#include "adapters/faults.h"
 #include "agents/trust.h"
 #include "base/text.h"
 #include "io/file.h"

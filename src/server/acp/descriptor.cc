@@ -1,0 +1,95 @@
+#include "agents/descriptor.h"
+
+#include <algorithm>
+
+#include "acp/shapes.h"
+#include "io/file.h"
+#include "io/system.h"
+
+namespace berth::daemon {
+namespace {
+
+bool gemini_trusts(const Program& program, const Project& project) {
+  if (program.variable("GEMINI_CLI_TRUST_WORKSPACE") == "true") return true;
+  std::string home = program.variable("GEMINI_CLI_HOME");
+  if (home.empty()) home = program.variable("HOME");
+  const Json folders = read_settings(home + "/.gemini/trustedFolders.json", kMaxAgentConfigBytes);
+  return std::ranges::any_of(View(folders).object(), [&](const auto& entry) {
+    const std::filesystem::path folder(std::string(entry.key()));
+    return (entry.value() == "TRUST_FOLDER" && is_within(project, folder)) ||
+           (entry.value() == "TRUST_PARENT" && is_within(project, folder.parent_path()));
+  });
+}
+
+void keep_gemini_to(const api::Trust& trust, Program& program, adapters::Launch&) {
+  if (trust.by == api::TrustedBy::agent || trust.files.empty()) return;
+  program.agent.environment["GEMINI_CLI_TRUST_WORKSPACE"] =
+      trust.by == api::TrustedBy::berth ? "true" : "false";
+}
+
+Object without_allowances(View rules) {
+  Object kept;
+  for (const auto& rule : rules.object()) {
+    if (rule.value() == "allow") continue;
+    kept[rule.key()] = rule.value().is_object() ? without_allowances(rule.value()) : rule.value();
+  }
+  return kept;
+}
+
+// opencode has no trust of its own. By default it asks nothing, so what the folder forbids stays.
+void keep_opencode_to(const api::Trust& trust, Program& program, adapters::Launch&) {
+  if (trust.by != api::TrustedBy::nobody || trust.files.empty()) return;
+  program.agent.environment["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1";
+  Object rules;
+  for (const std::string& file : trust.files) {
+    const Json config =
+        read_settings(io::is_folder(file) ? file + "/opencode.json" : file, kMaxFolderConfigBytes);
+    const View given = View(config)["permission"];
+    const Json all = given.is_string() ? Json(Object{{"*", given.json()}}) : given.json();
+    merge(rules, without_allowances(all));
+  }
+  if (!rules.empty()) program.agent.environment.emplace("OPENCODE_PERMISSION", print_json(rules));
+}
+
+}  // namespace
+
+Descriptor describe_acp() {
+  return {.home_variables = {"BERTH_AGENT_HOME"},
+          .credential_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN",
+                                   "GEMINI_API_KEY", "GOOGLE_API_KEY",
+                                   "GOOGLE_APPLICATION_CREDENTIALS"},
+          .variables_for_ui = adapters::acp::variables_for_ui};
+}
+
+Descriptor describe_builtin() {
+  Descriptor agent = describe_acp();
+  agent.name = "builtin";
+  agent.command = {io::sibling_program("berth-agent")};
+  return agent;
+}
+
+Descriptor describe_gemini() {
+  Descriptor agent = describe_acp();
+  agent.name = agent.sign_in = "gemini";
+  agent.command = {"gemini", "--acp"};
+  agent.package = "@google/gemini-cli";
+  agent.home_variables.emplace_back("GEMINI_CLI_HOME");
+  agent.trusted_files = {".gemini/settings.json"};
+  agent.trusts = gemini_trusts;
+  agent.keep_to = keep_gemini_to;
+  return agent;
+}
+
+Descriptor describe_opencode() {
+  Descriptor agent = describe_acp();
+  agent.name = "opencode";
+  agent.command = {"opencode", "acp"};
+  agent.package = "opencode-ai";
+  agent.sign_in = "opencode auth login";
+  agent.home_variables.emplace_back("XDG_DATA_HOME");
+  agent.trusted_files = {"opencode.json", "opencode.jsonc", ".opencode"};
+  agent.keep_to = keep_opencode_to;
+  return agent;
+}
+
+}  // namespace berth::daemon
