@@ -232,3 +232,21 @@ onProtocol("codex", "with no terminal there is no screen", async ({ berth }) => 
   assert.equal(status, 2);
   assert.match(stderr, /attach needs a terminal/);
 });
+
+onScreen("attach takes a Stop while it refuses messages for load", async (given) => {
+  const { berth, fake, session, terminal } = given;
+  const { sent } = await beginTurn(session, fake);
+  terminal.run("berth attach 1");
+  await terminal.shows("Esc stop");
+  const { pid } = await berth.call("hello");
+  signal(pid, "SIGSTOP");
+  try {
+    terminal.write("a\r".repeat(513));
+    await terminal.shows("512 calls are under way");
+    terminal.write(`${ESC}${ESC}[Ctaken`);
+    await terminal.shows("taken");
+  } finally {
+    signal(pid, "SIGCONT");
+  }
+  assertMatches(await session.ended(sent), { outcome: "interrupted" });
+});

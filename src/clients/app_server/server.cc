@@ -34,52 +34,21 @@ class Connection {
   void take_request(Json request);
   void initialize(View request);
   void refuse(const Json& id, const Error& error, int code);
-  Result<> run(const std::string& lane, client::Urgency urgency,
-               std::function<void(const std::stop_token&)> work);
-  void finish_work();
 
   Channel& channel_;
   Client client_;
   Methods methods_;
   bool is_initialized_ = false;
-  // The end of the last work in each lane. Only the serving thread uses it.
-  std::map<std::string, std::shared_future<void>> lanes_;
-  std::uint64_t calls_ = 0;
   client::Workers workers_;
 };
 
 void Connection::serve() {
   channel_.serve(std::bind_front(&Connection::take, this));
-  finish_work();
+  workers_.wait_for(kGrace);
   workers_.stop();
   std::stop_source patience;
   const auto closed = std::async(std::launch::async, [&] { methods_.close(patience.get_token()); });
   if (closed.wait_for(kGrace) == std::future_status::timeout) patience.request_stop();
-}
-
-void Connection::finish_work() {
-  const auto deadline = std::chrono::steady_clock::now() + kGrace;
-  for (const auto& lane : lanes_) lane.second.wait_until(deadline);
-}
-
-// Work in one lane runs in order. With no lane, it waits for nothing.
-Result<> Connection::run(const std::string& lane, client::Urgency urgency,
-                         std::function<void(const std::stop_token&)> work) {
-  std::erase_if(lanes_, [](const auto& entry) { return client::is_ready(entry.second); });
-  const std::string key = lane.empty() ? std::to_string(++calls_) : lane;
-  const auto last = lanes_.find(key);
-  const auto before = last == lanes_.end() ? std::shared_future<void>() : last->second;
-  const auto done = std::make_shared<std::promise<void>>();
-  std::shared_future<void> end = done->get_future();
-  BERTH_TRY(workers_.run(
-      [before, done, work = std::move(work)](const std::stop_token& stop) {
-        if (before.valid()) before.wait();
-        work(stop);
-        done->set_value();
-      },
-      urgency));
-  lanes_[key] = std::move(end);
-  return {};
 }
 
 void Connection::refuse(const Json& id, const Error& error, int code) {
@@ -98,10 +67,12 @@ void Connection::take(const rpc::Frame& frame) {
     case rpc::Shape::request: return take_request(std::move(*message));
     case rpc::Shape::notification: return;
     case rpc::Shape::response: {
-      const Result<> begun = run("ask " + view["id"].string(), client::Urgency::urgent,
-                                 [this, response = *message](const std::stop_token& stop) {
-                                   methods_.settle(response, stop);
-                                 });
+      const Result<> begun = workers_.run_in_order(
+          "ask " + view["id"].string(),
+          [this, response = *message](const std::stop_token& stop) {
+            methods_.settle(response, stop);
+          },
+          client::Urgency::urgent);
       if (!begun) client_.notify("warning", {{"message", begun.error().message}});
       return;
     }
@@ -137,11 +108,12 @@ void Connection::take_request(Json request) {
   }
   if (method == "approval/resolve") lane = "ask " + params["requestId"].string();
   const bool is_urgent = is_one_of(method, {"turn/interrupt", "approval/resolve"});
-  const Result<> begun =
-      run(lane, is_urgent ? client::Urgency::urgent : client::Urgency::usual,
-          [this, id, method, request = std::move(request)](const std::stop_token& stop) {
-            methods_.serve(method, {id, View(request)["params"], stop});
-          });
+  const Result<> begun = workers_.run_in_order(
+      lane,
+      [this, id, method, request = std::move(request)](const std::stop_token& stop) {
+        methods_.serve(method, {id, View(request)["params"], stop});
+      },
+      is_urgent ? client::Urgency::urgent : client::Urgency::usual);
   if (!begun) client_.respond(id, fail(begun.error()));
 }
 

@@ -47,6 +47,11 @@ Result<> Workers::run_in_order(const std::string& key,
   return {};
 }
 
+void Workers::wait_for(std::chrono::seconds patience) {
+  std::unique_lock lock(mutex_);
+  ended_.wait_for(lock, patience, [&] { return count_ == 0; });
+}
+
 void Workers::stop() {
   stop_.request_stop();
   std::unique_lock lock(mutex_);

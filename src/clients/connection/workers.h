@@ -44,6 +44,9 @@ class Workers {
                         std::function<void(const std::stop_token& stop)> work,
                         Urgency urgency = Urgency::usual);
 
+  // Returns once all work has, or after `patience`.
+  void wait_for(std::chrono::seconds patience);
+
   // Returns once all work has. Not for a worker to call.
   void stop();
   std::stop_token token() const { return stop_.get_token(); }

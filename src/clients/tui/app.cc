@@ -159,10 +159,13 @@ class App {
       // Messages arrive in the order in which they were typed. A Stop waits for nothing.
       const std::string order =
           call.method == "message/send" ? View(call.params["session"]).string() : "";
-      const auto started = workers_.run_in_order(order, [=, this](const std::stop_token& stop) {
+      const auto work = [=, this](const std::stop_token& stop) {
         const auto reply = perform(start_.hosts[call.host].client, call, {stop});
         mailbox_.post([settle, reply] { settle(reply); }, stop);
-      });
+      };
+      const bool is_urgent = is_one_of(call.method, {"turn/stop", "session/close", "ask/answer"});
+      const auto started = workers_.run_in_order(
+          order, work, is_urgent ? client::Urgency::urgent : client::Urgency::usual);
       if (!started) settle(fail(started.error()));
     }
   }
