@@ -61,6 +61,52 @@ withRealAgents([CLAUDE], "Codex's UI sends, approves, stops and resumes", async 
   await server.done();
 });
 
+withRealAgents([CLAUDE], "a sandbox in Codex's UI is stood in for, or refused", async (context) => {
+  const { berth, agent, model } = context;
+  const { HOME } = (await berth.real(CODEX)).env;
+  fs.mkdirSync(join(agent.env.HOME, ".claude"), { recursive: true });
+  const settings = { permissions: { allow: ["Bash"], defaultMode: "acceptEdits" } };
+  fs.writeFileSync(join(agent.env.HOME, ".claude/settings.json"), JSON.stringify(settings));
+  let count = 0;
+  async function withUi(hosted, flags, body) {
+    const address = `unix://${join(berth.root, `${++count}.sock`)}`;
+    const server = berth.spawn(["app-server", "--agent", hosted.name, "--listen", address], agent);
+    await server.prints("Listening");
+    await Terminal.with(berth, (terminal) => {
+      terminal.run(`HOME=${HOME} ${HOME}/bin/codex --remote ${address} ${flags}`);
+      return body(terminal);
+    });
+    server.kill();
+    await server.done();
+  }
+
+  for (const [flags, shown, isMade] of [
+    ["-s read-only", "Yes, proceed", false],
+    ["-s workspace-write -a never", "It is over.", false],
+    ["-s danger-full-access", "It is over.", true],
+  ]) {
+    const made = `made-${count}`;
+    model.on(`make-${count}`, [run(`touch ${made}`)], [say("It is over.")]);
+    await withUi(agent, flags, async (terminal) => {
+      await terminal.shows("To get started");
+      await terminal.paste(`make-${count - 1}`);
+      await terminal.shows(shown);
+      assert.equal(fs.existsSync(join(berth.cwd, made)), isMade, flags);
+    });
+  }
+  const other = await berth.fake("acp");
+  await withUi(other, "-s workspace-write", async (terminal) => {
+    await terminal.exits(1);
+    assert.match(terminal.screen().replaceAll("\n", ""), /pass -s danger-full-access/);
+  });
+  await withUi(other, "", async (terminal) => {
+    await terminal.shows("To get started");
+    await terminal.paste("hello-there");
+    (await other.nextTurn()).say("It works.\n");
+    await terminal.shows("It works.");
+  });
+});
+
 onRealAgents([CODEX], "closing the terminal of `berth open` leaves the turn", async (context) => {
   const { berth, session, model } = context;
   const dialogue = new Dialogue(session, model);

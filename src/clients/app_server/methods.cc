@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app_server/sandbox.h"
 #include "app_server/shapes.h"
 #include "base/codec.h"
 #include "base/text.h"
@@ -257,25 +258,24 @@ Result<std::string> Methods::new_thread_id(const Call& call) {
   return id;
 }
 
-Result<bool> Methods::is_codex(const Call& call) {
+Result<std::string> Methods::protocol(const Call& call) {
   const Object& where = client_.settings.whereabouts;
   const Json& name = where.at("agent");
   const auto listing = client_.daemon.call(
       "agent/list", {{"env", where.at("env")}, {"cwd", where.at("cwd")}}, {call.stop});
   BERTH_TRY(listing);
-  return std::ranges::any_of(View(*listing)["agents"].items(), [&](View agent) {
-    return agent["agent"].json() == name && agent["protocol"].text() == "codex";
-  });
+  for (const View agent : View(*listing)["agents"].items()) {
+    if (agent["agent"].json() == name) return agent["protocol"].string();
+  }
+  return "";
 }
 
 // The parameters of `session/create` for those of `thread/start`.
-Result<Object> Methods::creation(const Call& call) {
+Result<Object> Methods::creation(const Call& call, bool is_native) {
   const View params = call.params;
-  const auto is_native = is_codex(call);
-  BERTH_TRY(is_native);
   Object create = client_.settings.whereabouts;
   Object rest = params.object();
-  if (*is_native) {
+  if (is_native) {
     Object options;
     for (const char* name : {"sandbox", "permissions", "approvalPolicy", "config", "personality",
                              "baseInstructions", "serviceTier"}) {
@@ -311,15 +311,21 @@ Result<Object> Methods::creation(const Call& call) {
 
 Result<> Methods::start_thread(const Call& call) {
   if (call.params["threadSource"].text() == "thread_title") return start_title_thread(call);
-  auto create = creation(call);
+  const auto spoken = protocol(call);
+  BERTH_TRY(spoken);
+  auto create = creation(call, *spoken == "codex");
   BERTH_TRY(create);
+  const std::string_view sandbox = call.params["sandbox"].text();
+  const bool is_settled =
+      *spoken == "codex" || is_one_of(sandbox, {"", kDefault, "danger-full-access"});
+  const Result<bool> is_met = is_settled ? true : stand_in_for(sandbox, *spoken, *create);
+  BERTH_TRY(is_met);
   const auto id = new_thread_id(call);
   BERTH_TRY(id);
   (*create)["id"] = *id;
-  const bool is_native = create->contains("options");
   BERTH_TRY(client_.daemon.change("session/create", std::move(*create), {call.stop}));
   BERTH_TRY(follow(encode(*id), call));
-  if (!is_native && !is_one_of(call.params["sandbox"].text(), {"", "danger-full-access"})) {
+  if (!*is_met) {
     client_.notify("warning", {{"threadId", *id},
                                {"message",
                                 "Codex's sandbox does not apply to this agent, which "

@@ -49,8 +49,8 @@ class Methods {
   Result<Json> session(View thread, const Call& call);
   Result<Turns> history(const Call& call);
   Result<Json> description(const Call& call);
-  Result<bool> is_codex(const Call& call);
-  Result<Object> creation(const Call& call);
+  Result<std::string> protocol(const Call& call);
+  Result<Object> creation(const Call& call, bool is_native);
   Result<std::string> new_thread_id(const Call& call);
   Result<> check_unchanged(View session, const Call& call) const;
   Result<> set_model(View session, View model, const Call& call);

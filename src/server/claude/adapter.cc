@@ -288,6 +288,10 @@ class Claude final : public Adapter {
     if (subtype == "can_use_tool" && is_host_tool(request["tool_name"].text())) {
       return respond(id, permission_reply({.decision = core::Decision::allow}, {}), out);
     }
+    if (subtype == "hook_callback" && request["callback_id"].text() == "ask") {
+      const Object verdict{{"hookEventName", "PreToolUse"}, {"permissionDecision", "ask"}};
+      return respond(id, {{"hookSpecificOutput", verdict}}, out);
+    }
     Asked asked;
     core::AskRaised ask;
     if (subtype == "can_use_tool") {
