@@ -12,9 +12,10 @@ const NAMED = { session: "The session", changedSession: "The session" };
 function fieldsOf(node) {
   const name = node.$ref?.split("/").at(-1);
   if (name) return NAMED[name] ?? fieldsOf(schema().document.definitions[name]);
-  return Object.keys(node.properties)
-    .filter((key) => !SHARED.includes(key))
-    .map((key) => `\`${key}${node.required?.includes(key) ? "" : "?"}\``)
+  const nested = ({ items }) => (items?.properties ? ` (each: ${fieldsOf(items)})` : "");
+  return Object.entries(node.properties)
+    .filter(([key]) => !SHARED.includes(key))
+    .map(([key, field]) => `\`${key}${node.required?.includes(key) ? "" : "?"}\`${nested(field)}`)
     .join(", ");
 }
 
