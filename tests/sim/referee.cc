@@ -207,7 +207,9 @@ void Referee::follow_ask(Story& story, const journal::EventRow& event, View data
                       "no client answered {} to {} in time", ask.decision, id);
   } else {
     if (ask.by == "timeout") schedule_.count("ask timed out");
-    schedule_.require(ask.decision == "deny" || (ask.by == "policy" && story.allows_all),
+    const bool is_allowed =
+        story.allows_all || story.always.contains({story.generation, ask.command});
+    schedule_.require(ask.decision == "deny" || (ask.by == "policy" && is_allowed),
                       Promise::first_answer_wins, "{} became a yes by {}", id, ask.by);
     schedule_.require(ask.by != "timeout" || is_late, Promise::turn_outlives_daemon,
                       "{} timed out early", id);
