@@ -69,6 +69,7 @@ Result<> exchange(const Errand& errand, Pipes& pipes, const Fd& process, Ran& ra
 
 Result<Ran> run(Errand errand, const std::stop_token& stop) {
   const std::string name = errand.argv.at(0);
+  if (stop.stop_requested()) return fail(ErrorKind::busy, name + " was stopped before it began");
   const auto program = find_program(name, errand.environment, errand.cwd);
   if (!program) return not_found("program", "cannot find " + name + " on the PATH; install it");
   errand.argv[0] = *program;
