@@ -1,7 +1,7 @@
 include_directories(.)
 
 berth_library(models FOLDERS models LINK berth_base berth_io CURL::libcurl Threads::Threads)
-berth_test(models SOURCES models/model_test.cc models/wire_test.cc LINK berth_models)
+berth_test(models SOURCES models/model_test.cc models/protocols_test.cc LINK berth_models)
 
 berth_library(tools FOLDERS tools LINK berth_keeping berth_rpc berth_schema)
 berth_test(tools SOURCES tools/tools_test.cc LINK berth_tools)

@@ -13,7 +13,7 @@ endif()
 # No other test needs the built-in agent's library, so this takes only two of its files.
 add_executable(fuzz)
 berth_target(fuzz FOLDERS .
-  SOURCES main.cc ../../src/builtin/agent/context.cc ../../src/builtin/agent/history.cc
+  SOURCES main.cc ../../src/builtin/agent/context.cc ../../src/builtin/agent/conversation.cc
   LINK berth_daemon berth_keeper berth_models berth_tui)
 # libFuzzer needs some coverage to run at all. The fuzz preset gives it the libraries' too.
 target_compile_options(fuzz PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
@@ -55,7 +55,7 @@ berth_fuzz(markdown 500 clients/tui/markdown.cc)
 set(decoding builtin/models/decoder.cc builtin/models/sse.cc)
 berth_fuzz(chat 200 builtin/models/chat.cc ${decoding})
 berth_fuzz(anthropic 200 builtin/models/anthropic.cc ${decoding})
-berth_fuzz(history 100 builtin/agent/history.cc)
+berth_fuzz(history 100 builtin/agent/conversation.cc)
 foreach(protocol acp codex claude copilot)
   berth_fuzz(${protocol} 50 server/${protocol}/adapter.cc server/${protocol}/shapes.cc
              server/${protocol}/extension.cc server/adapters/*.cc)

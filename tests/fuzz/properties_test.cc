@@ -10,7 +10,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "keepers/link.h"
+#include "keepers/daemon_side.h"
 #include "models/sse.h"
 #include "rpc/framer.h"
 

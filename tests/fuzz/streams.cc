@@ -7,13 +7,13 @@
 #include <fstream>
 
 #include "agent/context.h"
-#include "agent/history.h"
+#include "agent/conversation.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "io/file.h"
 #include "io/system.h"
-#include "keepers/link.h"
-#include "models/wire.h"
+#include "keepers/daemon_side.h"
+#include "models/protocols.h"
 
 namespace berth::fuzz {
 namespace {

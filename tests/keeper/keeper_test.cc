@@ -12,8 +12,8 @@
 #include "io/file.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "keepers/daemon_side.h"
 #include "keepers/keepers.h"
-#include "keepers/link.h"
 #include "output.h"
 
 namespace berth::keeper {

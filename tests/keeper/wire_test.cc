@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "keepers/link.h"
+#include "keepers/daemon_side.h"
 #include "output.h"
 
 namespace berth::keeper {

@@ -14,8 +14,8 @@
 #include "io/socket.h"
 #include "io/system.h"
 #include "jobs/git.h"
+#include "keepers/daemon_side.h"
 #include "keepers/keepers.h"
-#include "keepers/link.h"
 #include "reactor/loop.h"
 #include "sim/world.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/history.h"
+#include "agent/conversation.h"
 
 namespace berth::builtin {
 

@@ -1,7 +1,7 @@
 // Anthropic's Messages.
 
 #include "base/text.h"
-#include "models/wire.h"
+#include "models/protocols.h"
 
 namespace berth::models {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "models/wire.h"
+#include "models/protocols.h"
 
 namespace berth::models {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "io/system.h"
+#include "models/protocols.h"
 #include "models/trouble.h"
-#include "models/wire.h"
 
 namespace berth::models {
 namespace {

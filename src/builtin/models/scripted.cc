@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "io/file.h"
-#include "models/wire.h"
+#include "models/protocols.h"
 
 namespace berth::models {
 namespace {

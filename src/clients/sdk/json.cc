@@ -1,6 +1,6 @@
 #include <berth/json.h>
 
-#include "sdk/wire.h"
+#include "sdk/convert.h"
 
 namespace berth::sdk {
 

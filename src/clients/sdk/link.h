@@ -7,7 +7,7 @@
 #include <stop_token>
 
 #include "connection/client.h"
-#include "sdk/wire.h"
+#include "sdk/convert.h"
 
 namespace berth::sdk::detail {
 

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "adapters/driver.h"
+#include "keepers/daemon_side.h"
 #include "keepers/keepers.h"
-#include "keepers/link.h"
 #include "reactor/context.h"
 #include "reactor/stream.h"
 

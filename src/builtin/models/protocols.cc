@@ -1,4 +1,4 @@
-#include "models/wire.h"
+#include "models/protocols.h"
 
 #include "base/ids.h"
 #include "base/text.h"

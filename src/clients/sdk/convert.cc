@@ -1,4 +1,4 @@
-#include "sdk/wire.h"
+#include "sdk/convert.h"
 
 #include "base/codec.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "agent/history.h"
+#include "agent/conversation.h"
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "keepers/link.h"
+#include "keepers/daemon_side.h"
 
 #include <utility>
 

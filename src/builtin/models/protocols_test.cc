@@ -1,4 +1,4 @@
-#include "models/wire.h"
+#include "models/protocols.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
