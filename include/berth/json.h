@@ -14,7 +14,7 @@
 namespace berth::sdk {
 
 namespace detail {
-struct Wire;
+struct JsonAccess;
 }
 
 // An immutable JSON value, cheap to copy. Reading never fails: whatever is missing, or of another
@@ -59,7 +59,7 @@ class BERTH_API Json {
   bool operator==(const Json& other) const;
 
  private:
-  friend struct detail::Wire;
+  friend struct detail::JsonAccess;
   static Json from_boolean(bool value);
   static Json from_integer(std::int64_t value);
 

@@ -1,5 +1,5 @@
-// The keeper's side of one connection from the daemon, as Link is the daemon's. It does no I/O; the
-// keeper moves bytes between it and the socket.
+// The keeper's side of one connection from the daemon, as DaemonSide is the daemon's. It does no
+// I/O; the keeper moves bytes between it and the socket.
 #pragma once
 
 #include <cstdint>

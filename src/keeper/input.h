@@ -12,7 +12,7 @@ namespace berth::keeper {
 // The daemon's numbered writes that the agent has not been fed yet.
 class Input {
  public:
-  // Twice what Link lets the daemon have under way. Past it the connection is dropped.
+  // Twice what DaemonSide lets the daemon have under way. Past it the connection is dropped.
   static constexpr std::size_t kMaxBytes = 2 * kMaxFrameBytes;
 
   // Takes each number once. False if too much is waiting already.

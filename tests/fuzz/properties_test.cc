@@ -123,10 +123,10 @@ RC_GTEST_PROP(Properties, ALinkTakesAllOutputAndSkipsUnknownMessages, ()) {
     keeper::wire::append(bytes, Type::output, {start + expected.size()}, text);
     expected += text;
   }
-  keeper::Link link(start);
+  keeper::DaemonSide side(start);
   std::string output;
   in_pieces(bytes,
-            [&](std::string_view piece) { RC_ASSERT(link.receive(piece, output).has_value()); });
+            [&](std::string_view piece) { RC_ASSERT(side.receive(piece, output).has_value()); });
   RC_ASSERT(output == expected);
 }
 

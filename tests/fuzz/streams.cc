@@ -62,13 +62,13 @@ std::string messages_in(const Pieces& pieces) {
 }
 
 std::string news_in(const Pieces& pieces) {
-  keeper::Link link(0);
+  keeper::DaemonSide side(0);
   std::string output;
   for (const std::string_view piece : pieces) {
-    if (const Result<> taken = link.receive(piece, output); !taken) break;
+    if (const Result<> taken = side.receive(piece, output); !taken) break;
   }
-  const keeper::Exit exit = link.exit().value_or(keeper::Exit{});
-  return fmt::format("{:?} {} {} {} {:?}", output, link.written(), link.caught_up(),
+  const keeper::Exit exit = side.exit().value_or(keeper::Exit{});
+  return fmt::format("{:?} {} {} {} {:?}", output, side.written(), side.caught_up(),
                      exit.code.value_or(-1), exit.stderr_tail);
 }
 
@@ -141,7 +141,7 @@ void check_history(std::string_view bytes) {
   const std::string path = fmt::format("{}/conversations/{}.jsonl", home.path, id);
   std::ofstream(path) << bytes;
   require(builtin::list_conversations(home.path).size() == 1, "any file is listed");
-  const auto history = builtin::History::open(home.path, id);
+  const auto history = builtin::Conversation::open(home.path, id);
   const std::string kept = io::read_file(path, kMiB).value();
   if (!history) return require_equal(kept, bytes, "a history that is refused is left as it was");
   require(bytes.starts_with(kept) && split_lines(bytes.substr(kept.size())).size() <= 1,

@@ -45,7 +45,7 @@ bool is_running(pid_t pid) {
 
 // One connection to a keeper.
 struct Peer {
-  void flush() { ASSERT_TRUE(io::write_all(socket.get(), link.take_outgoing())); }
+  void flush() { ASSERT_TRUE(io::write_all(socket.get(), side.take_outgoing())); }
 
   // False if the keeper hangs up first.
   bool until(const std::function<bool()>& holds) {
@@ -54,7 +54,7 @@ struct Peer {
       pollfd readable{socket.get(), POLLIN, 0};
       std::string bytes;
       if (::poll(&readable, 1, kPatienceMillis) <= 0) return false;
-      if (!io::read_some(socket.get(), bytes, kMiB) || !link.receive(bytes, output)) return false;
+      if (!io::read_some(socket.get(), bytes, kMiB) || !side.receive(bytes, output)) return false;
     }
     return true;
   }
@@ -70,12 +70,12 @@ struct Peer {
   }
 
   Exit exit() {
-    EXPECT_TRUE(until([&] { return link.exit().has_value(); }));
-    return link.exit().value_or(Exit{});
+    EXPECT_TRUE(until([&] { return side.exit().has_value(); }));
+    return side.exit().value_or(Exit{});
   }
 
   io::Fd socket;
-  Link link;
+  DaemonSide side;
   std::string output;
 };
 
@@ -105,7 +105,9 @@ class KeeperTest : public testing::Test {
     return reach(0);
   }
 
-  Peer reach(std::uint64_t offset) { return {connect(paths_, name_).value(), Link(offset), ""}; }
+  Peer reach(std::uint64_t offset) {
+    return {connect(paths_, name_).value(), DaemonSide(offset), ""};
+  }
 
   bool is_gone() const {
     const auto socket = connect(paths_, name_);
@@ -164,17 +166,17 @@ TEST_F(KeeperTest, SaysWhyAnAgentCouldNotStart) {
 
 TEST_F(KeeperTest, TakesEachWriteOnceAndOnlyWhole) {
   Peer first = start("exec cat");
-  first.link.write(1, "one ");
+  first.side.write(1, "one ");
   ASSERT_TRUE(first.until([&] { return first.output == "one "; }));
-  first.link.write(2, "torn ");
-  const std::string torn = first.link.take_outgoing();
+  first.side.write(2, "torn ");
+  const std::string torn = first.side.take_outgoing();
   ASSERT_TRUE(io::write_all(first.socket.get(), torn.substr(0, torn.size() - 1)));
 
   Peer second = reach(1);
-  ASSERT_TRUE(second.until([&] { return second.link.caught_up(); }));
-  EXPECT_EQ(second.link.written(), 1U);
-  second.link.write(1, "one ");
-  second.link.write(2, "two.");
+  ASSERT_TRUE(second.until([&] { return second.side.caught_up(); }));
+  EXPECT_EQ(second.side.written(), 1U);
+  second.side.write(1, "one ");
+  second.side.write(2, "two.");
   ASSERT_TRUE(second.until([&] { return second.output.ends_with('.'); }));
   EXPECT_EQ(second.output, "ne two.");
   pollfd replaced{first.socket.get(), 0, 0};
@@ -185,12 +187,12 @@ TEST_F(KeeperTest, TakesEachWriteOnceAndOnlyWhole) {
 TEST_F(KeeperTest, DropsOutputOnlyOnceItIsAcknowledged) {
   Peer first = start("printf abcdef; exec cat");
   ASSERT_TRUE(first.until([&] { return first.output == "abcdef"; }));
-  first.link.acknowledge(4);
+  first.side.acknowledge(4);
   first.flush();
   Peer too_early = reach(3);
-  EXPECT_FALSE(too_early.until([&] { return too_early.link.caught_up(); }));
+  EXPECT_FALSE(too_early.until([&] { return too_early.side.caught_up(); }));
   Peer second = reach(4);
-  ASSERT_TRUE(second.until([&] { return second.link.caught_up(); }));
+  ASSERT_TRUE(second.until([&] { return second.side.caught_up(); }));
   EXPECT_EQ(second.output, "ef");
 }
 
@@ -202,10 +204,10 @@ TEST_F(KeeperTest, HoldsTheExitUntilReleased) {
   EXPECT_EQ(exit.stderr_tail.size(), 8 * kKiB);
 
   Peer later = reach(0);
-  ASSERT_TRUE(later.until([&] { return later.link.caught_up(); }));
+  ASSERT_TRUE(later.until([&] { return later.side.caught_up(); }));
   EXPECT_EQ(later.output, "out");
-  EXPECT_TRUE(later.link.exit());
-  later.link.release();
+  EXPECT_TRUE(later.side.exit());
+  later.side.release();
   later.flush();
   later.socket = io::Fd();
   EXPECT_TRUE(eventually([&] { return list(paths_).empty(); }));
@@ -215,8 +217,8 @@ TEST_F(KeeperTest, HoldsTheExitUntilReleased) {
 TEST_F(KeeperTest, CountsWritesToAClosedInputAsWritten) {
   Peer peer = start("exec <&-; echo $$; exec sleep 600");
   peer.pid();
-  peer.link.write(1, "lost");
-  EXPECT_TRUE(peer.until([&] { return peer.link.written() == 1; }));
+  peer.side.write(1, "lost");
+  EXPECT_TRUE(peer.until([&] { return peer.side.written() == 1; }));
 }
 
 TEST_F(KeeperTest, EndsAnAgentThatClosesItsOutputAndLivesOn) {
@@ -236,7 +238,7 @@ TEST_F(KeeperTest, AsksTheTreeToEndBeforeKillingIt) {
   Peer peer = start("trap 'echo bye; exit 7' TERM; echo $$; kill -STOP $$");
   const pid_t agent = peer.pid();
   ASSERT_TRUE(eventually([&] { return proc(agent, "stat").find(") T ") != std::string::npos; }));
-  peer.link.end_tree();
+  peer.side.end_tree();
   const Exit exit = peer.exit();
   EXPECT_EQ(exit.code, 7);
   EXPECT_TRUE(exit.requested);
@@ -247,9 +249,9 @@ TEST_F(KeeperTest, KillsATreeThatIgnoresSigtermAndKeepsForking) {
   Peer peer =
       start("trap '' TERM; echo $PPID; while :; do (setsid sleep 600 &) ; sleep 0.01; done");
   const pid_t keeper = peer.pid();
-  peer.link.end_tree();
+  peer.side.end_tree();
   EXPECT_EQ(peer.exit().signal, SIGKILL);
-  peer.link.release();
+  peer.side.release();
   ASSERT_FALSE(peer.until([] { return false; }));
   // The keeper carries the marker too, and outlives its files by a moment.
   ASSERT_TRUE(eventually([&] { return !is_running(keeper); }));
@@ -262,17 +264,17 @@ TEST_F(KeeperTest, MakesAnAgentWaitWhenTheBufferIsFullAndLosesNothing) {
   ASSERT_TRUE(peer.until([&] { return peer.output.size() >= Output::kMaxBytes; }));
   ::usleep(200'000);
   EXPECT_FALSE(io::exists(root_ + "/done"));
-  peer.link.acknowledge(Output::kMaxBytes);
+  peer.side.acknowledge(Output::kMaxBytes);
   EXPECT_EQ(peer.exit().code, 0);
   EXPECT_EQ(peer.output.size(), total);
 }
 
 TEST_F(KeeperTest, EndsTheTreeWhileBothDirectionsAreBlocked) {
   Peer peer = start("exec cat /dev/zero");
-  peer.link.write(1, std::string(kMaxFrameBytes, 'x'));
+  peer.side.write(1, std::string(kMaxFrameBytes, 'x'));
   ASSERT_TRUE(peer.until([&] { return peer.output.size() >= Output::kMaxBytes; }));
-  EXPECT_EQ(peer.link.written(), 0U);
-  peer.link.end_tree();
+  EXPECT_EQ(peer.side.written(), 0U);
+  peer.side.end_tree();
   EXPECT_EQ(peer.exit().signal, SIGTERM);
 }
 
@@ -322,7 +324,7 @@ TEST_F(KeeperTest, EndsTheTreeAndReportsNoExitOnSigterm) {
   const pid_t keeper = peer.pid();
   const pid_t child = peer.pid();
   ::kill(keeper, SIGTERM);
-  EXPECT_FALSE(peer.until([&] { return peer.link.exit().has_value(); }));
+  EXPECT_FALSE(peer.until([&] { return peer.side.exit().has_value(); }));
   EXPECT_FALSE(is_running(child));
 }
 
@@ -344,7 +346,7 @@ TEST_F(KeeperTest, SparesThisInstallationsDaemonAndOtherKeepersOnly) {
   const pid_t foreign = peer.pid();
   const pid_t below_a_keeper = peer.pid();
   ASSERT_TRUE(eventually([&] { return count_of_starts() == 1; }));
-  peer.link.end_tree();
+  peer.side.end_tree();
   EXPECT_EQ(peer.exit().signal, SIGTERM);
   EXPECT_FALSE(is_running(foreign));
   EXPECT_TRUE(is_running(below_a_keeper));

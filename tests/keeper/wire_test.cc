@@ -27,15 +27,15 @@ TEST(Wire, ReadsTheSameHoweverTheStreamIsSplit) {
   const std::string stream = a_keepers_whole_life();
   for (std::size_t split = 0; split <= stream.size(); ++split) {
     SCOPED_TRACE(split);
-    Link link(300);
+    DaemonSide side(300);
     std::string output;
-    ASSERT_TRUE(link.receive(stream.substr(0, split), output));
-    EXPECT_EQ(link.caught_up(), split == stream.size());
-    ASSERT_TRUE(link.receive(stream.substr(split), output));
+    ASSERT_TRUE(side.receive(stream.substr(0, split), output));
+    EXPECT_EQ(side.caught_up(), split == stream.size());
+    ASSERT_TRUE(side.receive(stream.substr(split), output));
     EXPECT_EQ(output, "one\0two"s);
-    EXPECT_EQ(link.written(), 7U);
-    EXPECT_TRUE(link.caught_up());
-    const Exit exit = link.exit().value_or(Exit{});
+    EXPECT_EQ(side.written(), 7U);
+    EXPECT_TRUE(side.caught_up());
+    const Exit exit = side.exit().value_or(Exit{});
     EXPECT_EQ(exit.signal, 9);
     EXPECT_FALSE(exit.code);
     EXPECT_TRUE(exit.requested);
@@ -45,30 +45,30 @@ TEST(Wire, ReadsTheSameHoweverTheStreamIsSplit) {
 
 // Keepers that are already running understand these bytes and no others.
 TEST(Wire, KeepsTheBytesOfVersionOne) {
-  Link link(0x0102);
-  link.write(3, "hi");
-  link.acknowledge(4);
-  link.end_tree();
-  link.release();
-  EXPECT_EQ(link.take_outgoing(),
+  DaemonSide side(0x0102);
+  side.write(3, "hi");
+  side.acknowledge(4);
+  side.end_tree();
+  side.release();
+  EXPECT_EQ(side.take_outgoing(),
             "\1\x10\0\0\0\1\0\0\0\0\0\0\0\2\1\0\0\0\0\0\0"
             "\2\x0a\0\0\0\3\0\0\0\0\0\0\0hi"
             "\3\x08\0\0\0\4\0\0\0\0\0\0\0"
             "\4\0\0\0\0"
             "\5\0\0\0\0"s);
-  EXPECT_EQ(link.take_outgoing(), "");
+  EXPECT_EQ(side.take_outgoing(), "");
 }
 
 TEST(Wire, RefusesAGapInTheOutput) {
   std::string output;
-  EXPECT_FALSE(Link(299).receive(a_keepers_whole_life(), output));
+  EXPECT_FALSE(DaemonSide(299).receive(a_keepers_whole_life(), output));
   EXPECT_EQ(output, "");
 }
 
 TEST(Wire, RefusesAnImpossibleSizeWithoutWaitingForTheRest) {
   std::string output;
-  EXPECT_FALSE(Link(0).receive("\x11\xff\xff\xff\xff", output));
-  EXPECT_FALSE(Link(0).receive("\x11\7\0\0\0"s, output));
+  EXPECT_FALSE(DaemonSide(0).receive("\x11\xff\xff\xff\xff", output));
+  EXPECT_FALSE(DaemonSide(0).receive("\x11\7\0\0\0"s, output));
 }
 
 TEST(Output, KeepsOffsetsAcrossBlocksAndDrops) {

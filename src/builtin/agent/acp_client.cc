@@ -189,15 +189,16 @@ Result<std::string> AcpClient::ask(const api::Question& question, std::stop_toke
   return fail(ErrorKind::agent, fmt::format("The user did not answer. {}", given["reason"].text()));
 }
 
-HostResult AcpClient::call_host(const Call& call, std::stop_token stop) {
-  const auto result = this->call("_berth/call",
-                                 {{"toolCallId", call.id},
-                                  {"name", call.name},
-                                  {"arguments", call.input},
-                                  {"subagent", call.subagent}},
-                                 std::move(stop))
-                          .and_then([](const Json& reply) { return decode<HostResult>(reply); });
-  return result ? *result : HostResult{"There is no result: " + result.error().message, true};
+HostToolResult AcpClient::call_host_tool(const Call& call, std::stop_token stop) {
+  const auto result =
+      this->call("_berth/call",
+                 {{"toolCallId", call.id},
+                  {"name", call.name},
+                  {"arguments", call.input},
+                  {"subagent", call.subagent}},
+                 std::move(stop))
+          .and_then([](const Json& reply) { return decode<HostToolResult>(reply); });
+  return result ? *result : HostToolResult{"There is no result: " + result.error().message, true};
 }
 
 void AcpClient::replay(const Record& record) {

@@ -35,7 +35,7 @@ class AcpClient final : public Client {
   void output(const Call& call, std::string_view text) override;
   void end_call(const Call& call, const tools::Outcome& outcome) override;
   Result<std::string> ask(const api::Question& question, std::stop_token stop) override;
-  HostResult call_host(const Call& call, std::stop_token stop) override;
+  HostToolResult call_host_tool(const Call& call, std::stop_token stop) override;
   void replay(const Record& record) override;
 
  private:

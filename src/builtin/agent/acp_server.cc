@@ -140,22 +140,23 @@ class Server {
     return {{"sessions", std::move(sessions)}};
   }
 
-  Result<std::unique_ptr<History>> history_for(std::string_view method, View params) {
+  Result<std::unique_ptr<Conversation>> conversation_for(std::string_view method, View params) {
     const std::string& home = defaults_.home;
-    if (method == "session/new") return History::create(home, params["cwd"].string());
+    if (method == "session/new") return Conversation::create(home, params["cwd"].string());
     const View extension = params["_meta"]["berth"];
     const auto from = extension["from"]
                           ? decode<io::Environment>(extension["from"]).and_then(agent_home)
                           : Result<std::string>(home);
     BERTH_TRY(from);
     const std::string id = params["sessionId"].string();
-    if (method == "session/fork") return History::fork(home, *from, id, extension["mark"].string());
+    if (method == "session/fork")
+      return Conversation::fork(home, *from, id, extension["mark"].string());
     if (const auto found = sessions_.find(id);
         found != sessions_.end() && found->second.is_running) {
       return fail(ErrorKind::busy, "that session is in a turn; wait for it, or cancel it");
     }
     sessions_.erase(id);
-    return History::open(home, id, *from);
+    return Conversation::open(home, id, *from);
   }
 
   Result<Object> open(std::string_view method, View params) {
@@ -165,12 +166,12 @@ class Server {
     const View extension = params["_meta"]["berth"];
     Setup setup = defaults_;
     BERTH_TRY(read_setup(params, setup));
-    auto history = history_for(method, params);
-    BERTH_TRY(history);
+    auto conversation = conversation_for(method, params);
+    BERTH_TRY(conversation);
 
-    const std::string id = (*history)->id();
+    const std::string id = (*conversation)->id();
     auto client = std::make_unique<AcpClient>(peer_, id, abilities_);
-    auto session = Session::open(std::move(setup), std::move(*history), *client);
+    auto session = Session::open(std::move(setup), std::move(*conversation), *client);
     BERTH_TRY(session);
     if (method == "session/load") BERTH_TRY((*session)->replay(extension["after"].string()));
     Open& opened = sessions_[id];

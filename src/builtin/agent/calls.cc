@@ -80,10 +80,10 @@ tools::Outcome Loop::outcome_of(const Call& call) {
   return call.action.run({stop, [&](std::string_view text) { turn_.client.output(call, text); }});
 }
 
-// The host asks for approval itself.
+// A host tool's owner asks for approval itself.
 tools::Tool Loop::host_tool(const api::Tool& tool) {
   const auto run = [this](const tools::Run& running) {
-    const HostResult result = turn_.client.call_host(*running_call_, running.stop);
+    const HostToolResult result = turn_.client.call_host_tool(*running_call_, running.stop);
     if (result.ends_turn) is_finished_ = true;
     return tools::Outcome{.text = turn_.toolbox.fit(result.text), .failed = result.failed};
   };

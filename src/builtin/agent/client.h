@@ -24,12 +24,12 @@ struct Approval {
   std::string reason;
 };
 
-struct HostResult {
+struct HostToolResult {
   std::string text;
   bool failed = false;
   bool ends_turn = false;
 };
-BOOST_DESCRIBE_STRUCT(HostResult, (), (text, failed, ends_turn))
+BOOST_DESCRIBE_STRUCT(HostToolResult, (), (text, failed, ends_turn))
 
 // `notice` and `background` are called on any thread, and the others on the turn's. Those that take
 // a stop token return promptly once it is set.
@@ -61,7 +61,7 @@ class Client {
   virtual Result<std::string> ask(const api::Question& question, std::stop_token stop) = 0;
 
   // Runs one of the client's own tools.
-  virtual HostResult call_host(const Call& call, std::stop_token stop) = 0;
+  virtual HostToolResult call_host_tool(const Call& call, std::stop_token stop) = 0;
 
   // Shows a stored record again.
   virtual void replay(const Record& record) = 0;

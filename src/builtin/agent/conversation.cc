@@ -49,7 +49,7 @@ Result<std::size_t> read_records(const std::string& path,
                   fmt::format("line {} of {} is damaged; repair it, or remove it to go on without",
                               index + 1, path));
     }
-    if (record->format > kHistoryFormat) {
+    if (record->format > kConversationFormat) {
       return fail(ErrorKind::unsupported,
                   fmt::format("{} is from a newer berth-agent; upgrade this one", path));
     }
@@ -70,7 +70,8 @@ Result<std::string> agent_home(const io::Environment& environment) {
   }
   const auto paths = io::Paths::from(environment);
   if (paths) return paths->state + "/agent";
-  return fail(ErrorKind::invalid, "there is no folder for history; set BERTH_AGENT_HOME or HOME");
+  return fail(ErrorKind::invalid,
+              "there is no folder for conversations; set BERTH_AGENT_HOME or HOME");
 }
 
 std::vector<api::Adoptable> list_conversations(const std::string& home) {
@@ -98,19 +99,22 @@ std::vector<api::Adoptable> list_conversations(const std::string& home) {
   return all;
 }
 
-History::History(std::string home, std::string id) : home_(std::move(home)), id_(std::move(id)) {}
+Conversation::Conversation(std::string home, std::string id)
+    : home_(std::move(home)), id_(std::move(id)) {}
 
-std::unique_ptr<History> History::create(const std::string& home, const std::string& cwd) {
-  auto history = std::make_unique<History>(home, io::random_uuid());
-  history->unwritten_ = line_of({.format = kHistoryFormat, .cwd = cwd});
-  return history;
+std::unique_ptr<Conversation> Conversation::create(const std::string& home,
+                                                   const std::string& cwd) {
+  auto conversation = std::make_unique<Conversation>(home, io::random_uuid());
+  conversation->unwritten_ = line_of({.format = kConversationFormat, .cwd = cwd});
+  return conversation;
 }
 
-Result<std::unique_ptr<History>> History::open(const std::string& home, const std::string& id,
-                                               const std::string& from) {
+Result<std::unique_ptr<Conversation>> Conversation::open(const std::string& home,
+                                                         const std::string& id,
+                                                         const std::string& from) {
   BERTH_TRY(check_exists(from.empty() ? home : from, id));
-  auto history = std::make_unique<History>(home, id);
-  BERTH_TRY(history->lock());
+  auto conversation = std::make_unique<Conversation>(home, id);
+  BERTH_TRY(conversation->lock());
   const std::string path = path_of(home, id);
   if (!from.empty() && !io::is_same_file(path_of(from, id), path)) {
     BERTH_TRY(records::copy_records(path_of(from, id), path));
@@ -119,17 +123,19 @@ Result<std::unique_ptr<History>> History::open(const std::string& home, const st
   BERTH_TRY(whole);
   auto file = io::open_for_append(path);
   BERTH_TRY(file);
-  history->file_ = std::move(*file);
+  conversation->file_ = std::move(*file);
   const auto size = static_cast<off_t>(*whole);
-  const int fd = history->file_.get();
+  const int fd = conversation->file_.get();
   if (::lseek(fd, 0, SEEK_END) > size && ::ftruncate(fd, size) != 0) {
     return io::errno_failure("repair " + path);
   }
-  return history;
+  return conversation;
 }
 
-Result<std::unique_ptr<History>> History::fork(const std::string& home, const std::string& from,
-                                               const std::string& id, const std::string& mark) {
+Result<std::unique_ptr<Conversation>> Conversation::fork(const std::string& home,
+                                                         const std::string& from,
+                                                         const std::string& id,
+                                                         const std::string& mark) {
   BERTH_TRY(check_exists(from, id));
   std::string lines;
   bool is_found = false;
@@ -142,21 +148,23 @@ Result<std::unique_ptr<History>> History::fork(const std::string& home, const st
     return fail(ErrorKind::invalid,
                 fmt::format("conversation {} has no such turn; fork it at another", id));
   }
-  auto history = std::make_unique<History>(home, io::random_uuid());
-  BERTH_TRY(history->write(lines));
-  return history;
+  auto conversation = std::make_unique<Conversation>(home, io::random_uuid());
+  BERTH_TRY(conversation->write(lines));
+  return conversation;
 }
 
-std::string History::overflow_folder() const { return fmt::format("{}/output/{}", home_, id_); }
+std::string Conversation::overflow_folder() const {
+  return fmt::format("{}/output/{}", home_, id_);
+}
 
-Result<> History::read(const std::function<void(Record)>& on_record) const {
+Result<> Conversation::read(const std::function<void(Record)>& on_record) const {
   if (!file_) return {};
   return read_records(path_of(home_, id_),
                       [&](Record record, std::string_view) { on_record(std::move(record)); })
       .map([](std::size_t) {});
 }
 
-Result<> History::append(const Record& record) {
+Result<> Conversation::append(const Record& record) {
   const std::scoped_lock guard(mutex_);
   if (!file_ && record.turn.empty()) {
     unwritten_ += line_of(record);
@@ -168,7 +176,7 @@ Result<> History::append(const Record& record) {
   return {};
 }
 
-Result<> History::lock() {
+Result<> Conversation::lock() {
   if (lock_) return {};
   BERTH_TRY(io::make_folder(folder_in(home_)));
   auto taken = io::try_lock(fmt::format("{}/{}.lock", folder_in(home_), id_));
@@ -181,7 +189,7 @@ Result<> History::lock() {
   return {};
 }
 
-Result<> History::write(std::string_view lines) {
+Result<> Conversation::write(std::string_view lines) {
   const std::string path = path_of(home_, id_);
   if (!file_) {
     // In one step, so that no file lacks its first record.

@@ -16,7 +16,7 @@
 
 namespace berth::builtin {
 
-inline constexpr std::int64_t kHistoryFormat = 1;
+inline constexpr std::int64_t kConversationFormat = 1;
 
 struct Ending {
   api::Outcome outcome = api::Outcome::completed;
@@ -56,21 +56,22 @@ Result<std::string> agent_home(const io::Environment& environment);
 std::vector<api::Adoptable> list_conversations(const std::string& home);
 
 // It holds the conversation's lock, so that no conversation has two writers. Any thread may append.
-class History {
+class Conversation {
  public:
   // Nothing is stored before the first turn.
-  static std::unique_ptr<History> create(const std::string& home, const std::string& cwd);
+  static std::unique_ptr<Conversation> create(const std::string& home, const std::string& cwd);
 
   // With `from`, it first takes that home's copy. A torn last record is cut off. Any other damage,
   // and a newer format, are refused and left as they are.
-  static Result<std::unique_ptr<History>> open(const std::string& home, const std::string& id,
-                                               const std::string& from = {});
+  static Result<std::unique_ptr<Conversation>> open(const std::string& home, const std::string& id,
+                                                    const std::string& from = {});
 
   // A new conversation with the turns of `id` in `from`, up to the one with `mark`, or all of them.
-  static Result<std::unique_ptr<History>> fork(const std::string& home, const std::string& from,
-                                               const std::string& id, const std::string& mark);
+  static Result<std::unique_ptr<Conversation>> fork(const std::string& home,
+                                                    const std::string& from, const std::string& id,
+                                                    const std::string& mark);
 
-  History(std::string home, std::string id);
+  Conversation(std::string home, std::string id);
 
   const std::string& id() const { return id_; }
   // For output that was too long for the model.

@@ -24,8 +24,8 @@ Ending failure(api::Fault fault) { return {Outcome::failed, std::move(fault)}; }
 
 }  // namespace
 
-Loop::Loop(Turn& turn, Context& context, History& history, Steers& steers)
-    : turn_(turn), context_(context), history_(&history), steers_(&steers) {}
+Loop::Loop(Turn& turn, Context& context, Conversation& conversation, Steers& steers)
+    : turn_(turn), context_(context), conversation_(&conversation), steers_(&steers) {}
 
 Loop::Loop(Turn& turn, Context& context, std::string subagent)
     : turn_(turn), context_(context), subagent_(std::move(subagent)) {}
@@ -98,7 +98,7 @@ Result<Loop::Step> Loop::after(models::Reply reply, const std::vector<tools::Too
 }
 
 Result<> Loop::keep(Record record) {
-  if (history_ != nullptr) BERTH_TRY(history_->append(record));
+  if (conversation_ != nullptr) BERTH_TRY(conversation_->append(record));
   if (record.message) context_.add(std::move(*record.message));
   if (record.context) context_.replace(std::move(*record.context));
   return {};

@@ -38,7 +38,7 @@ struct Turn {
 class Loop {
  public:
   // The turn's own.
-  Loop(Turn& turn, Context& context, History& history, Steers& steers);
+  Loop(Turn& turn, Context& context, Conversation& conversation, Steers& steers);
   // A sub-agent's, of which nothing is stored.
   Loop(Turn& turn, Context& context, std::string subagent);
 
@@ -70,7 +70,7 @@ class Loop {
 
   Turn& turn_;
   Context& context_;
-  History* history_ = nullptr;
+  Conversation* conversation_ = nullptr;
   Steers* steers_ = nullptr;
   std::string subagent_;
   std::string system_;

@@ -94,10 +94,11 @@ Result<int> run_in_terminal(Options options) {
     BERTH_TRY(io::check_reachable("."));
     setup.cwd = io::absolute_path(".");
   }
-  auto history = options.conversation.empty() ? History::create(setup.home, setup.cwd)
-                                              : History::open(setup.home, options.conversation);
-  BERTH_TRY(history);
-  const auto session = Session::open(std::move(setup), std::move(*history), terminal);
+  auto conversation = options.conversation.empty()
+                          ? Conversation::create(setup.home, setup.cwd)
+                          : Conversation::open(setup.home, options.conversation);
+  BERTH_TRY(conversation);
+  const auto session = Session::open(std::move(setup), std::move(*conversation), terminal);
   BERTH_TRY(session);
   if (!options.prompt.empty()) return terminal.run(**session, options.prompt);
   BERTH_TRY((*session)->replay(""));

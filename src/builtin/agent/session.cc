@@ -29,18 +29,19 @@ std::jthread start_alarm(double seconds, std::function<void()> ring) {
 
 }  // namespace
 
-Session::Session(Setup setup, std::unique_ptr<History> history, Client& client)
-    : setup_(std::move(setup)), history_(std::move(history)), client_(client) {}
+Session::Session(Setup setup, std::unique_ptr<Conversation> conversation, Client& client)
+    : setup_(std::move(setup)), conversation_(std::move(conversation)), client_(client) {}
 
-Result<std::unique_ptr<Session>> Session::open(Setup setup, std::unique_ptr<History> history,
+Result<std::unique_ptr<Session>> Session::open(Setup setup,
+                                               std::unique_ptr<Conversation> conversation,
                                                Client& client) {
-  auto session = std::make_unique<Session>(std::move(setup), std::move(history), client);
+  auto session = std::make_unique<Session>(std::move(setup), std::move(conversation), client);
   BERTH_TRY(session->load());
   return session;
 }
 
 Result<> Session::load() {
-  BERTH_TRY(history_->read([this](Record record) {
+  BERTH_TRY(conversation_->read([this](Record record) {
     if (record.message) context_.add(std::move(*record.message));
     if (record.context) context_.replace(std::move(*record.context));
     if (setup_.cwd.empty()) setup_.cwd = record.cwd;
@@ -65,7 +66,7 @@ Result<> Session::load() {
   toolbox_ = std::make_unique<tools::Toolbox>(
       tools::Workspace{.cwd = setup_.cwd,
                        .environment = std::move(environment),
-                       .overflow_folder = history_->overflow_folder(),
+                       .overflow_folder = conversation_->overflow_folder(),
                        .mcp_servers = setup_.mcp_servers,
                        .on_notice = [this](const std::string& text) { client_.notice(text, ""); },
                        .on_background = [this](bool busy) { client_.background(busy); }});
@@ -119,13 +120,13 @@ Result<> Session::set_host_tools(std::vector<api::Tool> tools) {
 Result<> Session::set_title(const std::string& title) {
   const std::string line = headline(title, kMaxTitleBytes);
   if (line.empty() || std::exchange(stored_.title, line) == line) return {};
-  return history_->append({.title = line});
+  return conversation_->append({.title = line});
 }
 
 Result<> Session::replay(const std::string& after) {
   bool is_found = after.empty();
   bool is_past = after.empty();
-  return history_->read([&](const Record& record) {
+  return conversation_->read([&](const Record& record) {
     if (!record.turn.empty()) is_past = std::exchange(is_found, is_found || record.turn == after);
     if (is_past && !record.own) client_.replay(record);
   });
@@ -134,7 +135,7 @@ Result<> Session::replay(const std::string& after) {
 Result<> Session::store_choices(const Choices& choices) {
   const Record record{.model = choices.model->name(), .effort = choices.effort};
   if (record.model == stored_.model && record.effort == stored_.effort) return {};
-  BERTH_TRY(history_->append(record));
+  BERTH_TRY(conversation_->append(record));
   stored_.model = record.model;
   stored_.effort = record.effort;
   return {};
@@ -158,11 +159,11 @@ Ending Session::run(Prompt prompt, const std::stop_token& stop) {
             chosen.effort,     std::move(prompt.headers),
             budget_,           ending.get_token(),
             out_of_time};
-  Loop loop(turn, context_, *history_, steers_);
+  Loop loop(turn, context_, *conversation_, steers_);
 
   const std::string mark = io::random_uuid();
   const Result<> begun = store_choices(chosen)
-                             .and_then([&] { return history_->append({.turn = mark}); })
+                             .and_then([&] { return conversation_->append({.turn = mark}); })
                              .and_then([&] { return loop.begin(std::move(prompt.blocks)); });
   Ending end{api::Outcome::failed};
   if (begun) {
@@ -170,7 +171,7 @@ Ending Session::run(Prompt prompt, const std::stop_token& stop) {
     toolbox_->begin_turn();
     end = loop.run();
     if (ending.stop_requested()) toolbox_->end_turn_commands();
-    if (const Result<> kept = history_->append({.end = end}); !kept) {
+    if (const Result<> kept = conversation_->append({.end = end}); !kept) {
       client_.notice(kept.error().message, "");
     }
   } else {

@@ -41,11 +41,12 @@ struct Prompt {
 class Session {
  public:
   // The client must outlive it.
-  static Result<std::unique_ptr<Session>> open(Setup setup, std::unique_ptr<History> history,
+  static Result<std::unique_ptr<Session>> open(Setup setup,
+                                               std::unique_ptr<Conversation> conversation,
                                                Client& client);
-  Session(Setup setup, std::unique_ptr<History> history, Client& client);
+  Session(Setup setup, std::unique_ptr<Conversation> conversation, Client& client);
 
-  const std::string& id() const { return history_->id(); }
+  const std::string& id() const { return conversation_->id(); }
   const std::string& cwd() const { return setup_.cwd; }
   Choices choices() const;
   Result<> set_model(const std::string& name);
@@ -67,13 +68,13 @@ class Session {
   Result<> store_choices(const Choices& choices);
 
   Setup setup_;
-  std::unique_ptr<History> history_;
+  std::unique_ptr<Conversation> conversation_;
   Client& client_;
   Budget budget_;
   Context context_;
   Steers steers_;
   std::set<std::string> always_allowed_;
-  Record stored_;  // The latest title, model and effort in the history.
+  Record stored_;  // The latest title, model and effort in the conversation.
   mutable std::mutex mutex_;
   Choices choices_;
   std::unique_ptr<tools::Toolbox> toolbox_;

@@ -37,8 +37,8 @@ class Terminal final : public Client {
   void output(const Call&, std::string_view) override {}
   void end_call(const Call& call, const tools::Outcome& outcome) override;
   Result<std::string> ask(const api::Question& question, std::stop_token stop) override;
-  HostResult call_host(const Call&, std::stop_token) override {
-    return {"There is no host.", true};
+  HostToolResult call_host_tool(const Call&, std::stop_token) override {
+    return {"There are no host tools.", true};
   }
   void replay(const Record& record) override;
 

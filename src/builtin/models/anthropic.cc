@@ -28,8 +28,8 @@ Array content_of(const Message& message, bool with_thinking) {
     }
     if (block.kind == BlockKind::call) {
       content.push_back(Object{{"type", "tool_use"},
-                               {"id", wire_id(block.id)},
-                               {"name", wire_name(block.name)},
+                               {"id", safe_id(block.id)},
+                               {"name", safe_name(block.name)},
                                {"input", arguments_of(block)}});
     } else if (block.kind == BlockKind::image) {
       const Object source{
@@ -49,7 +49,7 @@ Array content_of(const Message& message, bool with_thinking) {
 Array result_of(const Message& message) {
   Array content = content_of(message, false);
   if (content.empty()) content.push_back(text_block("(no text)"));
-  Object result{{"type", "tool_result"}, {"tool_use_id", wire_id(message.call)}};
+  Object result{{"type", "tool_result"}, {"tool_use_id", safe_id(message.call)}};
   result["content"] = std::move(content);
   if (message.failed) result["is_error"] = true;
   Array results;
@@ -105,7 +105,7 @@ bool takes_budget(std::string_view model) {
 void set_thinking(const Request& request, const Provider& provider, bool thinks, Object& body) {
   const std::int64_t output_tokens = provider.output_tokens.value_or(kDefaultOutputTokens);
   body["max_tokens"] = output_tokens;
-  if (!takes_budget(provider.wire_model)) {
+  if (!takes_budget(provider.sent_model)) {
     if (thinks) body["thinking"] = Object{{"type", "adaptive"}, {"display", "summarized"}};
     if (!request.effort.empty()) body["output_config"] = Object{{"effort", request.effort}};
     return;
@@ -208,7 +208,7 @@ class AnthropicDecoder final : public Decoder {
     std::size_t block = 0;
     bool has_pieces = false;
   };
-  std::map<std::int64_t, Open> open_;  // By the wire's index.
+  std::map<std::int64_t, Open> open_;  // By the protocol's index.
   std::optional<std::int64_t> uncached_;
   std::optional<std::int64_t> written_;
 };
@@ -230,7 +230,7 @@ Object anthropic_body(const Request& request, const Provider& provider, const Ex
   Array messages = messages_of(request, provider, thinks && extras.contains("signature"));
   if (extras.contains("cache_control")) mark_for_cache(tools, system, messages);
 
-  Object body{{"model", provider.wire_model}, {"stream", true}};
+  Object body{{"model", provider.sent_model}, {"stream", true}};
   set_thinking(request, provider, thinks, body);
   if (!tools.empty()) body["tools"] = std::move(tools);
   if (!system.empty()) body["system"] = std::move(system);

@@ -14,7 +14,7 @@ void add_images(const Message& message, Array& parts) {
   for (const Block& block : message.blocks) {
     if (block.kind != BlockKind::image) continue;
     if (message.role == Role::tool) {
-      parts.push_back(text_part("An image from the tool call " + wire_id(message.call)));
+      parts.push_back(text_part("An image from the tool call " + safe_id(message.call)));
     }
     const std::string url = fmt::format("data:{};base64,{}", block.media_type, block.text);
     parts.push_back(Object{{"type", "image_url"}, {"image_url", Object{{"url", url}}}});
@@ -41,10 +41,10 @@ void add_assistant(const Message& message, bool own, Array& messages) {
   std::string reasoning;
   for (const Block& block : message.blocks) {
     if (block.kind == BlockKind::call) {
-      const Object function{{"name", wire_name(block.name)},
+      const Object function{{"name", safe_name(block.name)},
                             {"arguments", print_json(arguments_of(block))}};
       Object call = own ? block.opaque : Object();
-      merge(call, {{"id", wire_id(block.id)}, {"type", "function"}, {"function", function}});
+      merge(call, {{"id", safe_id(block.id)}, {"type", "function"}, {"function", function}});
       calls.push_back(std::move(call));
     } else if (block.kind == BlockKind::thinking && own) {
       // DeepSeek refuses a history without the first, and OpenRouter needs the second.
@@ -75,7 +75,7 @@ Array messages_of(const Request& request, const Provider& provider, const Extras
     if (message.role == Role::tool) {
       const std::string text = text_of(message);
       messages.push_back(Object{{"role", "tool"},
-                                {"tool_call_id", wire_id(message.call)},
+                                {"tool_call_id", safe_id(message.call)},
                                 {"content", text.empty() ? "(no text)" : text}});
       add_images(message, images);
       continue;
@@ -145,7 +145,7 @@ class ChatDecoder final : public Decoder {
         .cost_usd = usage["cost"].number()};
   }
 
-  // The wire has one text and one reasoning, however their pieces interleave.
+  // The protocol has one text and one reasoning, however their pieces interleave.
   Block* block_of(BlockKind kind) {
     for (Block& block : draft_.blocks) {
       if (block.kind == kind) return &block;
@@ -256,7 +256,7 @@ class ChatDecoder final : public Decoder {
 Extras chat_extras() { return {"stream_options", "reasoning_content", "max_completion_tokens"}; }
 
 Object chat_body(const Request& request, const Provider& provider, const Extras& extras) {
-  Object body{{"model", provider.wire_model}, {"stream", true}};
+  Object body{{"model", provider.sent_model}, {"stream", true}};
   body["messages"] = messages_of(request, provider, extras);
   if (extras.contains("stream_options")) body["stream_options"] = Object{{"include_usage", true}};
   put(body, "reasoning_effort", std::string_view(request.effort));

@@ -1,4 +1,4 @@
-// Reads the body of a reply, streamed or whole. Each wire format derives from it. No I/O.
+// Reads the body of a reply, streamed or whole. Each protocol derives from it. No I/O.
 #pragma once
 
 #include <cstdint>

@@ -214,11 +214,11 @@ TEST(Provider, IsPickedByTheModelsName) {
     return choose_provider({.model = std::move(name), .environment = both}).value();
   };
   EXPECT_EQ(pick("").call_url, "https://api.openai.com/v1/chat/completions");
-  EXPECT_EQ(pick(pick("").name).wire_model, pick("").wire_model);
+  EXPECT_EQ(pick(pick("").name).sent_model, pick("").sent_model);
   EXPECT_EQ(pick("claude-x").headers.at("x-api-key"), "a");
   EXPECT_EQ(pick("anthropic:x").call_url, "https://api.anthropic.com/v1/messages");
   EXPECT_EQ(pick("openai:claude-x").headers.at("authorization"), "Bearer o");
-  EXPECT_EQ(pick("qwen3:8b").wire_model, "qwen3:8b");
+  EXPECT_EQ(pick("qwen3:8b").sent_model, "qwen3:8b");
 }
 
 TEST(Provider, TakesBaseUrlsAsPeopleWriteThem) {

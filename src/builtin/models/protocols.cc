@@ -31,12 +31,12 @@ Object arguments_of(const Block& call) {
   return View(arguments).object();
 }
 
-std::string wire_id(const std::string& id) {
+std::string safe_id(const std::string& id) {
   const bool fits = id.size() <= kMaxIdBytes && std::none_of(id.begin(), id.end(), is_unfit);
   return fits ? id : fingerprint(id);
 }
 
-std::string wire_name(const std::string& name) {
+std::string safe_name(const std::string& name) {
   std::string fit = name.empty() ? "unnamed" : name.substr(0, kMaxNameBytes);
   std::replace_if(fit.begin(), fit.end(), is_unfit, '_');
   return fit;

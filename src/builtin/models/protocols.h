@@ -1,4 +1,4 @@
-// The two wire formats: a request's body, and the decoder of its reply. No I/O.
+// The two protocols: a request's body, and the decoder of its reply. No I/O.
 #pragma once
 
 #include <memory>
@@ -30,8 +30,8 @@ std::string text_of(const Message& message);
 Object arguments_of(const Block& call);
 
 // A call's id and its tool's name, as both services accept them whichever model wrote them.
-std::string wire_id(const std::string& id);
-std::string wire_name(const std::string& name);
+std::string safe_id(const std::string& id);
+std::string safe_name(const std::string& name);
 
 // Random, so that it is unique across compactions and forks too.
 std::string new_call_id();

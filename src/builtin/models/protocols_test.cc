@@ -299,7 +299,7 @@ TEST(AnthropicBody, MarksFourPlacesForTheCache) {
 
 TEST(AnthropicBody, AsksForThinkingAsTheModelUnderstandsIt) {
   const auto body_for = [](const std::string& model) -> Json {
-    return anthropic_body({.effort = "medium"}, {.wire_model = model}, anthropic_extras());
+    return anthropic_body({.effort = "medium"}, {.sent_model = model}, anthropic_extras());
   };
   const Json current = body_for("claude-sonnet-4-6");
   EXPECT_EQ(View(current)["thinking"]["type"].text(), "adaptive");

@@ -156,13 +156,13 @@ Result<> set_urls(const Options& options, Provider& provider) {
     const std::string& version = options.azure.api_version;
     drop_suffix(path, "/openai");
     if (!contains(path, "/openai/")) {
-      path += version.empty() ? "/openai/v1" : "/openai/deployments/" + provider.wire_model;
+      path += version.empty() ? "/openai/v1" : "/openai/deployments/" + provider.sent_model;
     }
     if (!version.empty()) query += (query.empty() ? "?api-version=" : "&api-version=") + version;
   } else if (path.empty()) {
     path = "/v1";
   }
-  const char* call = provider.wire == Wire::chat ? "/chat/completions" : "/messages";
+  const char* call = provider.protocol == Protocol::chat ? "/chat/completions" : "/messages";
   provider.call_url = root + path + call + query;
   // Azure lists the models that could be deployed, not the deployments.
   if (options.type != "azure") provider.list_url = root + path + "/models" + query;
@@ -171,7 +171,7 @@ Result<> set_urls(const Options& options, Provider& provider) {
 
 Result<> set_headers(const Options& options, Provider& provider) {
   Headers& headers = provider.headers;
-  if (provider.wire == Wire::anthropic) headers["anthropic-version"] = "2023-06-01";
+  if (provider.protocol == Protocol::anthropic) headers["anthropic-version"] = "2023-06-01";
   const bool bearer = !options.bearer_token.empty();
   const std::string key(trim(bearer ? options.bearer_token : options.api_key));
   if (!key.empty()) {
@@ -201,23 +201,23 @@ Result<> set_model(const Choice& choice, const Options& options, Provider& provi
     provider.prefix = fmt::format("{}:", named->type);
     id.erase(0, provider.prefix.size());
   }
-  provider.wire_model = !options.wire_model.empty() ? options.wire_model
+  provider.sent_model = !options.wire_model.empty() ? options.wire_model
                         : !options.model_id.empty() ? options.model_id
                                                     : id;
   for (const Service& service : {kOpenAi, kAnthropic}) {
-    // Only a compatible server of the chat wire is sure to list its models.
+    // Only a compatible server of the chat protocol is sure to list its models.
     const bool fits =
-        options.type == service.type &&
-        (provider.wire == Wire::anthropic || contains(options.base_url, "//api.openai.com"));
-    if (fits && provider.wire_model.empty()) provider.wire_model = service.default_model;
+        options.type == service.type && (provider.protocol == Protocol::anthropic ||
+                                         contains(options.base_url, "//api.openai.com"));
+    if (fits && provider.sent_model.empty()) provider.sent_model = service.default_model;
   }
-  if (provider.wire_model.empty() && options.type == "azure") {
+  if (provider.sent_model.empty() && options.type == "azure") {
     return invalid("an azure provider has no default model; give the deployment's name as --model");
   }
   if (!id.empty()) {
     provider.name = choice.model;
-  } else if (!provider.wire_model.empty()) {
-    provider.name = provider.prefix + provider.wire_model;
+  } else if (!provider.sent_model.empty()) {
+    provider.name = provider.prefix + provider.sent_model;
   }
   return {};
 }
@@ -238,7 +238,7 @@ Result<Provider> choose_provider(const Choice& choice) {
   const auto options = choice.provider.is_null() ? options_from_environment(choice, provider)
                                                  : options_from_session(choice, provider);
   BERTH_TRY(options);
-  provider.wire = options->type == "anthropic" ? Wire::anthropic : Wire::chat;
+  provider.protocol = options->type == "anthropic" ? Protocol::anthropic : Protocol::chat;
   BERTH_TRY(set_model(choice, *options, provider));
   BERTH_TRY(set_urls(*options, provider));
   BERTH_TRY(set_headers(*options, provider));

@@ -10,10 +10,10 @@
 
 namespace berth::models {
 
-enum class Wire : std::uint8_t { chat, anthropic };
+enum class Protocol : std::uint8_t { chat, anthropic };
 
 struct Provider {
-  Wire wire = Wire::chat;
+  Protocol protocol = Protocol::chat;
   std::string origin;  // For messages: no user, path or query, any of which may hold a secret.
   std::string call_url;
   std::string list_url;  // Empty if there is no list.
@@ -25,7 +25,7 @@ struct Provider {
 
   std::string prefix;      // Before a model's id, it picks this provider again.
   std::string name;        // See Model::name. Empty if the server's list must decide.
-  std::string wire_model;  // What the service calls it.
+  std::string sent_model;  // What the service calls it.
 
   std::optional<std::int64_t> context_tokens;  // If the user gave it.
   std::optional<std::int64_t> output_tokens;

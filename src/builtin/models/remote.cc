@@ -64,7 +64,7 @@ class Remote final : public Model {
   Remote(Provider provider, std::unique_ptr<Http> http)
       : provider_(std::move(provider)),
         http_(std::move(http)),
-        extras_(provider_.wire == Wire::chat ? chat_extras() : anthropic_extras()) {}
+        extras_(provider_.protocol == Protocol::chat ? chat_extras() : anthropic_extras()) {}
 
   Result<> take_first_listed() {
     if (const auto trouble = fetch_list()) {
@@ -73,8 +73,8 @@ class Remote final : public Model {
                               "with --model or BERTH_AGENT_MODEL",
                               trouble->what, trouble->remedy));
     }
-    provider_.wire_model = listed_.front().id;
-    provider_.name = provider_.prefix + provider_.wire_model;
+    provider_.sent_model = listed_.front().id;
+    provider_.name = provider_.prefix + provider_.sent_model;
     return {};
   }
 
@@ -83,16 +83,16 @@ class Remote final : public Model {
   std::int64_t context_tokens() const override {
     if (provider_.context_tokens) return *provider_.context_tokens;
     for (const Listed& entry : listed_) {
-      if (entry.id == provider_.wire_model && entry.context_tokens) return *entry.context_tokens;
+      if (entry.id == provider_.sent_model && entry.context_tokens) return *entry.context_tokens;
     }
-    return usual_context_tokens(provider_.wire_model);
+    return usual_context_tokens(provider_.sent_model);
   }
 
   std::vector<api::Model> list() override {
     if (listed_.empty() && !provider_.list_url.empty()) fetch_list();
     std::vector<api::Model> models{{.id = name(), .name = name()}};
     for (const Listed& entry : listed_) {
-      if (entry.id == provider_.wire_model) continue;
+      if (entry.id == provider_.sent_model) continue;
       models.push_back({.id = provider_.prefix + entry.id, .name = entry.name});
     }
     return models;
@@ -179,7 +179,7 @@ class Remote final : public Model {
     if (const auto checked = check_headers(post.headers); !checked) {
       return Trouble{.what = "the request was not sent", .remedy = checked.error().message};
     }
-    const bool chat = provider_.wire == Wire::chat;
+    const bool chat = provider_.protocol == Protocol::chat;
     post.body = print_json((chat ? chat_body : anthropic_body)(request, provider_, extras_));
     const auto decoder = (chat ? chat_decoder : anthropic_decoder)(listener.on_delta);
     HttpResponse response =

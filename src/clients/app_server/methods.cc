@@ -116,7 +116,7 @@ bool is_listed(View session, View filter) {
 Result<std::string> turn_to_steer(View session, View params) {
   if (!session["turn"] || session["status"].text() == "stopping")
     return fail(ErrorKind::conflict, "no active turn to steer");
-  const std::string active = wire_id(session, session["turn"].text());
+  const std::string active = protocol_id(session, session["turn"].text());
   for (const View named : {params["expectedTurnId"], params["turnId"]}) {
     if (!named || named.text() == active) continue;
     return fail(ErrorKind::stale,
@@ -184,7 +184,7 @@ Result<Json> Methods::session(View thread, const Call& call) {
 
 Result<Turns> Methods::history(const Call& call) {
   return session(call.params["threadId"], call).and_then([&](const Json& found) {
-    return read_history(client_.daemon, found, call.stop);
+    return read_turns(client_.daemon, found, call.stop);
   });
 }
 
@@ -431,7 +431,7 @@ Result<> Methods::read_thread(const Call& call) {
   BERTH_TRY(found);
   Object thread = thread_of(*found);
   if (call.params["includeTurns"].is_true()) {
-    const auto read = read_history(client_.daemon, *found, call.stop);
+    const auto read = read_turns(client_.daemon, *found, call.stop);
     BERTH_TRY(read);
     thread["turns"] = read->turns(true);
   }
@@ -532,7 +532,7 @@ Result<> Methods::steer_turn(const Call& call) {
   BERTH_TRY(turn);
   merge(*message, {{"delivery", "steer"}, {"ifTurn", *turn}});
   Result<> sent =
-      (*followed)->send(call, std::move(*message), Object{{"turnId", wire_id(*found, *turn)}});
+      (*followed)->send(call, std::move(*message), Object{{"turnId", protocol_id(*found, *turn)}});
   if (sent || sent.error().kind != ErrorKind::stale) return sent;
   // The turn has ended meanwhile.
   const auto now = session(call.params["threadId"], call);

@@ -34,14 +34,14 @@ Object tokens_of(View usage) {
 
 Object Notifier::about(std::string_view turn, Object params) const {
   params["threadId"] = View(session_)["id"].text();
-  if (!turn.empty()) params["turnId"] = wire_id(session_, turn);
+  if (!turn.empty()) params["turnId"] = protocol_id(session_, turn);
   return params;
 }
 
 void Notifier::take(const api::Event& event, const Notify& notify) {
   const api::Change change = transcript_.take(event);
   if (event.is<events::TurnStarted>()) {
-    Object turn = turn_of(wire_id(session_, event.turn.value_or("")));
+    Object turn = turn_of(protocol_id(session_, event.turn.value_or("")));
     turn["startedAt"] = event.time / 1000;
     notify("turn/started", about("", {{"turn", std::move(turn)}}));
   }
@@ -116,7 +116,7 @@ bool Notifier::start(const api::ItemEntry& item, const Notify& notify) {
 void Notifier::stream(const api::ItemEntry& item, std::string_view text,
                       const Notify& notify) const {
   if (text.empty()) return;
-  Object params = about(item.turn, {{"itemId", wire_id(session_, item.item)}, {"delta", text}});
+  Object params = about(item.turn, {{"itemId", protocol_id(session_, item.item)}, {"delta", text}});
   if (item.kind == ItemKind::text) {
     notify("item/agentMessage/delta", std::move(params));
   } else if (item.kind == ItemKind::plan) {
@@ -155,7 +155,7 @@ void Notifier::end_turn(const api::Event& event, const Notify& notify) {
     notify("thread/tokenUsage/updated",
            about(id, {{"tokenUsage", Object{{"total", total_tokens_}, {"last", last}}}}));
   }
-  Object turn = turn_of(wire_id(session_, id), event.data);
+  Object turn = turn_of(protocol_id(session_, id), event.data);
   turn["completedAt"] = event.time / 1000;
   if (!turn["error"].is_null()) {
     notify("error", about(id, {{"error", turn["error"]}, {"willRetry", false}}));
@@ -172,7 +172,7 @@ void Turns::take(std::string_view method, Object params) {
     const std::size_t bytes = print_json(params["item"]).size();
     std::string turn = View(params["turnId"]).string();
     entries_.push_back({std::move(turn), std::move(params["item"]), bytes});
-    for (bytes_ += bytes; bytes_ > kMaxHistoryBytes; entries_.pop_front()) {
+    for (bytes_ += bytes; bytes_ > kMaxTurnsBytes; entries_.pop_front()) {
       bytes_ -= entries_.front().bytes;
     }
   }

@@ -50,9 +50,9 @@ class Notifier {
   std::string title_;
 };
 
-inline constexpr std::size_t kMaxHistoryBytes = 12 * kMiB;
+inline constexpr std::size_t kMaxTurnsBytes = 12 * kMiB;
 
-// The turns that a notifier's notifications describe. Past kMaxHistoryBytes the oldest items go.
+// The turns that a notifier's notifications describe. Past kMaxTurnsBytes the oldest items go.
 class Turns {
  public:
   void take(std::string_view method, Object params);

@@ -140,11 +140,11 @@ Result<Object> attachment_from(View part) {
 
 }  // namespace
 
-std::string wire_id(View session, std::string_view id) {
+std::string protocol_id(View session, std::string_view id) {
   return fmt::format("{}.{}", session["number"].integer().value_or(0), id);
 }
 
-std::string api_id(std::string_view wire) { return std::string(wire.substr(wire.find('.') + 1)); }
+std::string api_id(std::string_view id) { return std::string(id.substr(id.find('.') + 1)); }
 
 std::string_view or_default(View text) { return text.text().empty() ? kDefault : text.text(); }
 
@@ -224,7 +224,7 @@ Object item_of(View session, View item) {
   } else {
     shape = item["command"] ? command_of(session, item) : tool_call_of(session, item);
   }
-  shape["id"] = wire_id(session, item["item"].text());
+  shape["id"] = protocol_id(session, item["item"].text());
   return shape;
 }
 
@@ -239,7 +239,7 @@ Object user_message_of(View session, View message) {
     content.push_back(Object{{"type", "mention"}, {"name", path}, {"path", path}});
   }
   return {{"type", "userMessage"},
-          {"id", wire_id(session, message["message"].text())},
+          {"id", protocol_id(session, message["message"].text())},
           {"clientId", nullptr},
           {"content", std::move(content)}};
 }
@@ -277,9 +277,9 @@ Array models_of(View description) {
 Request request_for(Dialect dialect, View session, View event, View item) {
   const View ask = event["data"];
   Object params{{"threadId", session["id"].text()},
-                {"turnId", wire_id(session, event["turn"].text())},
-                {"itemId", wire_id(session, either(item["item"], ask["ask"]))}};
-  if (dialect == Dialect::generic) params["requestId"] = wire_id(session, ask["ask"].text());
+                {"turnId", protocol_id(session, event["turn"].text())},
+                {"itemId", protocol_id(session, either(item["item"], ask["ask"]))}};
+  if (dialect == Dialect::generic) params["requestId"] = protocol_id(session, ask["ask"].text());
   if (ask["kind"].text() == "question") {
     merge(params, {{"questions", questions_of(ask)}, {"isBlocking", true}});
     return {"item/tool/requestUserInput", std::move(params)};

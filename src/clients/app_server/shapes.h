@@ -15,8 +15,8 @@ inline constexpr std::string_view kProvider = "berth";
 
 // The API's turn, item and ask ids are unique in a session, and the protocol's on a server.
 // So those of session 3 are "3.t1" and so on.
-std::string wire_id(View session, std::string_view id);
-std::string api_id(std::string_view wire);
+std::string protocol_id(View session, std::string_view id);
+std::string api_id(std::string_view id);
 
 std::string_view or_default(View text);
 Json approval_policy_of(View session);

@@ -24,7 +24,7 @@ Result<Turns> replay(client::Client& daemon, View session, std::int64_t through,
 
 }  // namespace
 
-Result<Turns> read_history(client::Client& daemon, View session, const std::stop_token& stop) {
+Result<Turns> read_turns(client::Client& daemon, View session, const std::stop_token& stop) {
   Notifier notifier(session.json());
   return replay(daemon, session, session["seq"].integer().value_or(0), notifier, stop);
 }
@@ -129,7 +129,7 @@ Result<> Subscription::interrupt(const Call& call) {
       client_.daemon.call("session/get", {{"session", View(session_)["id"].text()}}, {call.stop});
   BERTH_TRY(now);
   const std::string turn = View(*now)["turn"].string();
-  const std::string active = turn.empty() ? "" : wire_id(session_, turn);
+  const std::string active = turn.empty() ? "" : protocol_id(session_, turn);
   std::unique_lock lock(mutex_);
   const bool is_meant = named == active;
   if (!is_meant && named != interrupted_) {
@@ -160,7 +160,8 @@ void Subscription::take(const api::Event& event) {
   notifier_.take(event, notify_);
   if (event.is<api::events::AskResolved>()) show_resolution(event);
   track_ask(event);
-  if (const auto ask = event.as<api::events::AskOpened>()) show_ask(wire_id(session_, ask->ask));
+  if (const auto ask = event.as<api::events::AskOpened>())
+    show_ask(protocol_id(session_, ask->ask));
 }
 
 void Subscription::reply_to_send(const api::Event& event) {
@@ -182,7 +183,7 @@ void Subscription::reply_to_send(const api::Event& event) {
           fmt::format("; `berth queue {} resume` runs it", View(session_)["id"].text());
     }
     client_.respond(id, followed.map([&] {
-      return Json(Object{{"turn", turn_of(wire_id(session_, event.turn.value_or("")))}});
+      return Json(Object{{"turn", turn_of(protocol_id(session_, event.turn.value_or("")))}});
     }));
     entry = senders_.erase(entry);
     progressed_.notify_all();
@@ -191,9 +192,9 @@ void Subscription::reply_to_send(const api::Event& event) {
 
 void Subscription::track_ask(const api::Event& event) {
   if (const auto ask = event.as<api::events::AskOpened>(); ask && !ask->automatic) {
-    asks_[wire_id(session_, ask->ask)].event = encode(event);
+    asks_[protocol_id(session_, ask->ask)].event = encode(event);
   } else if (const auto resolved = event.as<api::events::AskResolved>()) {
-    asks_.erase(wire_id(session_, resolved->ask));
+    asks_.erase(protocol_id(session_, resolved->ask));
   }
 }
 
@@ -209,14 +210,14 @@ void Subscription::show_ask(const std::string& request) {
 
 void Subscription::show_resolution(const api::Event& event) {
   const View data = event.data;
-  const auto ask = asks_.find(wire_id(session_, data["ask"].text()));
+  const auto ask = asks_.find(protocol_id(session_, data["ask"].text()));
   if (ask == asks_.end()) return;
   Object params{{"threadId", View(session_)["id"].text()}, {"requestId", ask->first}};
   if (client_.settings.dialect == Dialect::codex ||
       View(ask->second.event)["data"]["kind"].text() == "question") {
     return notify_("serverRequest/resolved", std::move(params));
   }
-  params["turnId"] = wire_id(session_, event.turn.value_or(""));
+  params["turnId"] = protocol_id(session_, event.turn.value_or(""));
   params["decision"] = generic_decision(data["decision"].text());
   if (data["by"].text() == "timeout") {
     params["error"] =
@@ -226,7 +227,7 @@ void Subscription::show_resolution(const api::Event& event) {
 }
 
 bool Subscription::owns(std::string_view request) const {
-  return request.starts_with(wire_id(session_, ""));
+  return request.starts_with(protocol_id(session_, ""));
 }
 
 Result<> Subscription::answer(Ask& ask, Object answer, const std::stop_token& stop) {

@@ -96,6 +96,6 @@ class Subscription {
   std::jthread watch_;
 };
 
-Result<Turns> read_history(client::Client& daemon, View session, const std::stop_token& stop);
+Result<Turns> read_turns(client::Client& daemon, View session, const std::stop_token& stop);
 
 }  // namespace berth::bridges::app_server

@@ -19,13 +19,13 @@ std::string label_of(const Context& context) {
   return one_line(context.arguments().text("AGENT") + " " + context.arguments().text("NAME"));
 }
 
-Cell quota_cell(View account, Millis now) {
+views::Cell quota_cell(View account, Millis now) {
   std::vector<std::string> limits;
-  for (const View limit : account["limits"].items()) limits.push_back(describe_limit(limit));
+  for (const View limit : account["limits"].items()) limits.push_back(views::describe_limit(limit));
   if (limits.empty()) return {"unknown", Ink::dim};
   std::string text = fmt::to_string(fmt::join(limits, "; "));
   if (const auto reported = account["reported"].integer()) {
-    text += fmt::format(" ({} ago)", span_of(now - *reported));
+    text += fmt::format(" ({} ago)", views::span_of(now - *reported));
   }
   return {text};
 }
@@ -41,7 +41,7 @@ Result<Exit> list_accounts(Context& context) {
     context.hint("Add one: berth account add codex work");
     return Exit::done;
   }
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   for (const View account : accounts.items()) {
     std::vector<std::int64_t> numbers;
     for (const View number : account["sessions"].items())
@@ -53,8 +53,9 @@ Result<Exit> list_accounts(Context& context) {
                     {account["home"].string(), Ink::dim}});
   }
   return context.report(
-      accounts, render_table(context.style(), {"AGENT", "ACCOUNT", "SESSIONS", "QUOTA", "HOME"},
-                             std::move(rows)));
+      accounts,
+      views::render_table(context.style(), {"AGENT", "ACCOUNT", "SESSIONS", "QUOTA", "HOME"},
+                          std::move(rows)));
 }
 
 Result<Exit> add_account(Context& context) {

@@ -25,13 +25,13 @@ Result<Exit> run_agents(Context& context) {
   BERTH_TRY(described);
   const Array& agents = *described;
 
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   std::string problems;
   for (const View agent : agents) {
-    Cell status{"ready", Ink::green};
+    views::Cell status{"ready", Ink::green};
     if (agent["problem"]) {
-      status = agent["installed"].is_true() ? Cell{"not ready", Ink::yellow}
-                                            : Cell{"not installed", Ink::dim};
+      status = agent["installed"].is_true() ? views::Cell{"not ready", Ink::yellow}
+                                            : views::Cell{"not installed", Ink::dim};
       problems += context.style().quote(
           fmt::format("{}: {}", agent["agent"].text(), agent["problem"].text()), Ink::dim);
     }
@@ -39,14 +39,15 @@ Result<Exit> run_agents(Context& context) {
                     {agent["version"].string()},
                     {agent["protocol"].string()},
                     status,
-                    {abilities_of(agent)}});
+                    {views::abilities_of(agent)}});
   }
   // Capabilities are what it is for, so they are not cut to the terminal's width.
   const Style wide{.colour = context.style().colour};
   return context.report(
-      Json(agents), render_table(wide, {"AGENT", "VERSION", "PROTOCOL", "STATUS", "CAPABILITIES"},
-                                 std::move(rows)) +
-                        (problems.empty() ? "" : "\n" + problems));
+      Json(agents),
+      views::render_table(wide, {"AGENT", "VERSION", "PROTOCOL", "STATUS", "CAPABILITIES"},
+                          std::move(rows)) +
+          (problems.empty() ? "" : "\n" + problems));
 }
 
 Result<Exit> run_models(Context& context) {
@@ -58,7 +59,7 @@ Result<Exit> run_models(Context& context) {
   }
   if (agent["models"].items().empty())
     return context.report(agent["models"], "The agent lists no models.\n");
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   for (const View model : agent["models"].items()) {
     const bool is_default = model["id"].text() == agent["model"].text();
     rows.push_back({{model["id"].string(), Ink::bold},
@@ -68,7 +69,8 @@ Result<Exit> run_models(Context& context) {
   }
   return context.report(
       agent["models"],
-      render_table(context.style(), {"MODEL", "DEFAULT", "NAME", "DESCRIPTION"}, std::move(rows)));
+      views::render_table(context.style(), {"MODEL", "DEFAULT", "NAME", "DESCRIPTION"},
+                          std::move(rows)));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ Result<Json> show_ask(Context& context, std::string_view id, std::string_view ki
   }
   Console& console = context.console();
   Console::discard_typed_input();
-  console.tell(render_listed_ask(console.err_style(), *ask, io::now().wall));
+  console.tell(views::render_listed_ask(console.err_style(), *ask, io::now().wall));
   return ask;
 }
 
@@ -87,8 +87,8 @@ Result<Exit> run_asks(Context& context) {
   const View asks = *listing;
   std::vector<std::string> shown;
   for (const View ask : asks.items()) {
-    shown.push_back(render_listed_ask(context.style(), ask, io::now().wall) +
-                    render_how_to_answer(context.style(), handle_of(ask), ask));
+    shown.push_back(views::render_listed_ask(context.style(), ask, io::now().wall) +
+                    views::render_how_to_answer(context.style(), views::handle_of(ask), ask));
   }
   if (shown.empty()) return context.report(asks, "Nothing needs an answer.\n");
   return context.report(asks, fmt::to_string(fmt::join(shown, "\n")));
@@ -131,7 +131,7 @@ Result<Exit> answer_on_terminal(Context& context, std::string_view id,
     BERTH_TRY(confirm(context, fmt::format("Answer \"{}\"", fmt::join(words, " "))));
     params = Object{{"answers", answers_for(*ask, words)}};
   }
-  for (AskDialog dialog(*ask); !params;) {
+  for (views::AskDialog dialog(*ask); !params;) {
     context.console().prompt(dialog.prompt(), dialog.is_secret());
     const auto line = context.console().read_line();
     if (!line) return not_answered();

@@ -79,13 +79,13 @@ TEST(Display, ColoursADiffOnlyWhereColourIsWanted) {
 }
 
 TEST(Table, AlignsWideCharactersAndLeavesOutEmptyColumns) {
-  EXPECT_EQ(
-      render_table({}, {"A", "UNUSED", "B"}, {{{"日本"}, {""}, {"x\n"}}, {{"abc"}, {""}, {""}}}),
-      "A     B\n日本  x\\n\nabc\n");
+  EXPECT_EQ(views::render_table({}, {"A", "UNUSED", "B"},
+                                {{{"日本"}, {""}, {"x\n"}}, {{"abc"}, {""}, {""}}}),
+            "A     B\n日本  x\\n\nabc\n");
 }
 
 TEST(Table, CutsTheLastColumnToTheTerminal) {
-  EXPECT_EQ(render_table({.columns = 16}, {"A", "B"}, {{{"a"}, {std::string(30, 'b')}}}),
+  EXPECT_EQ(views::render_table({.columns = 16}, {"A", "B"}, {{{"a"}, {std::string(30, 'b')}}}),
             "A  B\na  bbbbbbbbbbbb…\n");
 }
 
@@ -94,7 +94,7 @@ TEST(Views, ListsSessionsByTheDaemonsRank) {
     {"number":1,"rank":4,"agent":"codex","status":"closed","changed":0,"cwd":"/a"},
     {"number":2,"rank":3,"agent":"codex","status":"idle","changed":7140000,"cwd":"/b","held":2},
     {"number":3,"rank":0,"agent":"codex","status":"asking","changed":7195000,"title":"Fix"}])");
-  EXPECT_EQ(render_sessions({}, sessions, 7'200'000),
+  EXPECT_EQ(views::render_sessions({}, sessions, 7'200'000),
             "#  AGENT  STATUS  FOR  WAITING  ABOUT\n"
             "3  codex  asking  5s            Fix\n"
             "2  codex  idle    1m   2 held   /b\n"
@@ -105,17 +105,17 @@ TEST(Views, AnAskCannotImitateOurOwnLines) {
   const Json ask = json(R"({"ask":"a1","kind":"approval","title":"Run\n? Approval a2",
                             "detail":"rm -rf ~\r\u001b[2Kls\n? Approval a2: ls"})");
   EXPECT_EQ(
-      render_ask({}, ask),
+      views::render_ask({}, ask),
       "? Approval a1: Run\\n? Approval a2\n  │ rm -rf ~\\r\\x1b[2Kls\n  │ ? Approval a2: ls\n");
 }
 
 TEST(Views, HintsUseANameOnlyIfItIsSafeToPaste) {
-  EXPECT_EQ(handle_of(json(R"({"number":4,"name":"My-api.2"})")), "My-api.2");
-  EXPECT_EQ(handle_of(json(R"({"number":4,"name":"a; rm x"})")), "4");
+  EXPECT_EQ(views::handle_of(json(R"({"number":4,"name":"My-api.2"})")), "My-api.2");
+  EXPECT_EQ(views::handle_of(json(R"({"number":4,"name":"a; rm x"})")), "4");
 }
 
 TEST(AskDialog, OnlyABareYesAllows) {
-  AskDialog dialog(json(R"({"kind":"approval"})"));
+  views::AskDialog dialog(json(R"({"kind":"approval"})"));
   for (const char* unclear : {"\n", "yes but not that", "yy", "abort", "nothing"}) {
     EXPECT_FALSE(dialog.take(unclear)) << unclear;
   }
@@ -126,7 +126,7 @@ TEST(AskDialog, OnlyABareYesAllows) {
 }
 
 TEST(AskDialog, TakesChoicesByNumberOrAnyText) {
-  AskDialog dialog(json(R"({"kind":"question","questions":[
+  views::AskDialog dialog(json(R"({"kind":"question","questions":[
     {"choices":[{"label":"red"},{"label":"blue"}]},
     {"choices":[{"label":"x"},{"label":"y"}],"multiple":true},
     {"choices":[{"label":"few"}]}]})"));

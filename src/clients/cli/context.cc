@@ -37,9 +37,9 @@ Context::Context(Arguments arguments, Console& console)
       label_(one_line(arguments_.text("SESSION"))),
       client_(paths_.value_or(io::Paths{})) {
   if (paths_ && arguments_.has("SESSION") && !arguments_.has("--host"))
-    host_ = take_host(*paths_, arguments_.values["SESSION"].at(0));
+    host_ = views::take_host(*paths_, arguments_.values["SESSION"].at(0));
   if (!paths_ || (host_.empty() && !arguments_.has("--host"))) return;
-  auto remote = find_remote(*paths_, host_);
+  auto remote = views::find_remote(*paths_, host_);
   if (!remote) {
     paths_ = fail(remote.error());
     return;
@@ -50,12 +50,12 @@ Context::Context(Arguments arguments, Console& console)
 
 Result<Array> Context::gather(std::string_view method, const Object& params, std::string_view key) {
   BERTH_TRY(paths_);
-  auto hosts =
-      host_.empty() && !arguments_.has("SESSION") ? find_hosts(*paths_, "") : std::vector<Host>{};
+  auto hosts = host_.empty() && !arguments_.has("SESSION") ? views::find_hosts(*paths_, "")
+                                                           : std::vector<views::Host>{};
   if (!hosts) console_.hint("No other host is listed: " + one_line(hosts.error().message));
   const client::Until until = client::Until{}.within(kOtherHostMillis);
   std::vector<std::pair<std::string, std::future<Result<Json>>>> others;
-  for (Host& other : hosts ? std::span(*hosts) : std::span<Host>()) {
+  for (views::Host& other : hosts ? std::span(*hosts) : std::span<views::Host>()) {
     if (other.name.empty()) continue;
     others.emplace_back(other.name, std::async(std::launch::async, [&] {
                           return mark_host(other.client.call(method, params, until), other.name);

@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t kMaxRelaunchesAtOnce = 16;
 
 std::string relaunched(View session) {
-  return fmt::format("Relaunched session {}; it is at generation {}.\n", handle_of(session),
+  return fmt::format("Relaunched session {}; it is at generation {}.\n", views::handle_of(session),
                      session["generation"].integer().value_or(0));
 }
 
@@ -48,7 +48,7 @@ Json note_relaunch(Context& context, View session, const Result<Json>& reply) {
     return *reply;
   }
   if (!context.json()) {
-    console.tell(fmt::format("Session {} was not relaunched:\n{}", handle_of(session),
+    console.tell(fmt::format("Session {} was not relaunched:\n{}", views::handle_of(session),
                              console.err_style().quote(reply.error().message, Ink::red)));
   }
   Object entry = session.object();
@@ -67,7 +67,8 @@ Result<Exit> relaunch_all(Context& context) {
   // So that no idle one waits for a long turn of another's.
   const auto busy = std::ranges::partition(sessions, [](View s) { return !s["turn"]; });
   for (const View session : busy) {
-    context.hint(fmt::format("Session {} follows when its turn has ended.", handle_of(session)));
+    context.hint(
+        fmt::format("Session {} follows when its turn has ended.", views::handle_of(session)));
   }
 
   Array entries(sessions.size());
@@ -111,7 +112,7 @@ Result<Exit> run_fork(Context& context) {
       context.change_params(given_options(context.arguments(), {"name", "title", "at"})));
   BERTH_TRY(session);
   report_session(context, *session);
-  context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", handle_of(*session)));
+  context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", views::handle_of(*session)));
   return Exit::done;
 }
 
@@ -122,11 +123,11 @@ Result<Exit> run_import(Context& context) {
   const View conversations = View(*listing)["conversations"];
   if (conversations.items().empty())
     return context.report(conversations, "No conversations to adopt.\n");
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   for (const View conversation : conversations.items()) {
     const auto changed = conversation["changed"].integer();
     rows.push_back({{conversation["conversation"].string(), Ink::bold},
-                    {changed ? span_of(io::now().wall - *changed) : ""},
+                    {changed ? views::span_of(io::now().wall - *changed) : ""},
                     {conversation["cwd"].string(), Ink::dim},
                     {conversation["title"].string()}});
   }
@@ -135,7 +136,8 @@ Result<Exit> run_import(Context& context) {
   command += " --resume " + conversations.at(0)["conversation"].string();
   return context.report(
       conversations,
-      render_table(context.style(), {"CONVERSATION", "AGE", "FOLDER", "TITLE"}, std::move(rows)) +
+      views::render_table(context.style(), {"CONVERSATION", "AGE", "FOLDER", "TITLE"},
+                          std::move(rows)) +
           fmt::format("\nTo adopt the newest: {}\n", one_line(command)));
 }
 
@@ -162,8 +164,9 @@ Result<Exit> run_open(Context& context) {
   if (*is_bridged) {
     const auto after = context.call("session/get", by_id);
     BERTH_TRY(after);
-    return context.report(*after, fmt::format("Session {0} is {1}. To return: berth open {0}\n",
-                                              handle_of(*after), View(*after)["status"].text()));
+    return context.report(*after,
+                          fmt::format("Session {0} is {1}. To return: berth open {0}\n",
+                                      views::handle_of(*after), View(*after)["status"].text()));
   }
   Object lend = context.change_params(by_id);
   lend["pid"] = ::getpid();
@@ -183,7 +186,7 @@ Result<Exit> run_open(Context& context) {
   const auto turns = count_past_turns(context, *before);
   BERTH_TRY(turns);
   context.report(*session, fmt::format("Session {} is back in berth, with {} new turn{}.\n",
-                                       handle_of(*session), *turns, *turns == 1 ? "" : "s"));
+                                       views::handle_of(*session), *turns, *turns == 1 ? "" : "s"));
   BERTH_TRY(ran);
   return Exit::done;
 }

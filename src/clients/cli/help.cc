@@ -13,16 +13,16 @@ namespace {
 
 constexpr std::size_t kCommandColumns = 8;
 
-std::string section(const Style& style, std::string_view title, std::vector<Row> rows) {
+std::string section(const Style& style, std::string_view title, std::vector<views::Row> rows) {
   if (rows.empty()) return "";
   std::string out = "\n" + style.paint(Ink::bold, title) + "\n";
-  const std::string table = render_table(style, {}, std::move(rows));
+  const std::string table = views::render_table(style, {}, std::move(rows));
   for (const std::string_view line : split_lines(table)) out.append("  ").append(line);
   return out;
 }
 
 std::string render_examples(const Style& style, const std::vector<Example>& examples) {
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   rows.reserve(examples.size());
   for (const auto& [command, effect] : examples) {
     rows.push_back({{std::string(command)}, {fmt::format("# {}", effect), Ink::dim}});
@@ -82,7 +82,7 @@ std::string render_overview(const Style& style) {
       "       berth COMMAND --help\n"
       "       berth --version\n";
   for (const Group& group : command_table()) {
-    std::vector<Row> rows;
+    std::vector<views::Row> rows;
     rows.reserve(group.commands.size());
     for (const Command& command : group.commands) {
       rows.push_back({{fmt::format("{:{}}", command.name, kCommandColumns), Ink::cyan},
@@ -100,7 +100,7 @@ std::string render_overview(const Style& style) {
 
 std::string render_help(const Style& style, const Command& command) {
   std::string out = fmt::format("{}.\n\nUsage: berth {}", command.summary, command.name);
-  std::vector<Row> operands;
+  std::vector<views::Row> operands;
   for (const Operand& operand : command.operands) {
     out += " " + synopsis_of(operand);
     if (!operand.choices.empty()) continue;
@@ -108,7 +108,7 @@ std::string render_help(const Style& style, const Command& command) {
   }
   out += " [OPTIONS]\n";
   if (!command.details.empty()) out += fmt::format("\n{}\n", command.details);
-  std::vector<Row> options;
+  std::vector<views::Row> options;
   for (const Option& option : command.options + common_options()) {
     options.push_back({{synopsis_of(option), Ink::cyan}, {std::string(option.help)}});
   }

@@ -46,10 +46,10 @@ Result<Exit> run_search(Context& context) {
   std::string text = hits.items().empty() ? "Nothing matches.\n" : "";
   for (const View hit : hits.items()) {
     text += fmt::format(
-        "{} {} {}\n{}", style.paint(Ink::bold, handle_of(hit)),
+        "{} {} {}\n{}", style.paint(Ink::bold, views::handle_of(hit)),
         fit(one_line(hit["title"].text()), kHitTitleColumns),
         style.paint(Ink::dim, fmt::format("({}, {})", one_line(hit["kind"].text()),
-                                          local_time(hit["time"].integer().value_or(0)))),
+                                          views::local_time(hit["time"].integer().value_or(0)))),
         style.quote(hit["snippet"].text()));
   }
   context.report(hits, text);
@@ -91,14 +91,14 @@ Array sum_by(View rows, const std::vector<const char*>& keys) {
 }
 
 std::string render_usage(const Style& style, std::string_view by, const Array& sums) {
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   for (const View sum : sums) {
     const std::string account = fmt::format("{} {}", sum["agent"].text(),
                                             sum["account"] ? sum["account"].text() : "default");
-    Row& row = rows.emplace_back(Row{{by == "session" ? handle_of(sum)
-                                      : by == "day"   ? sum["day"].string()
-                                                      : account,
-                                      Ink::bold}});
+    views::Row& row = rows.emplace_back(views::Row{{by == "session" ? views::handle_of(sum)
+                                                    : by == "day"   ? sum["day"].string()
+                                                                    : account,
+                                                    Ink::bold}});
     for (const char* figure : {"turns", "inputTokens", "cachedInputTokens", "outputTokens"}) {
       row.push_back({sum[figure] ? print_json(sum[figure].json()) : "-"});
     }
@@ -106,12 +106,12 @@ std::string render_usage(const Style& style, std::string_view by, const Array& s
         {sum["costUsd"] ? fmt::format("${:.2f}", sum["costUsd"].number().value_or(0)) : "-"});
     row.push_back({sum["title"].string()});
   }
-  return render_table(style,
-                      {by == "session" ? "SESSION"
-                       : by == "day"   ? "DAY"
-                                       : "ACCOUNT",
-                       "TURNS", "INPUT", "CACHED", "OUTPUT", "COST", "TITLE"},
-                      std::move(rows));
+  return views::render_table(style,
+                             {by == "session" ? "SESSION"
+                              : by == "day"   ? "DAY"
+                                              : "ACCOUNT",
+                              "TURNS", "INPUT", "CACHED", "OUTPUT", "COST", "TITLE"},
+                             std::move(rows));
 }
 
 Result<Exit> run_usage(Context& context) {
@@ -176,7 +176,7 @@ Result<Exit> run_prune(Context& context) {
     if (session["status"].text() != "closed" || session["changed"].integer() > *before) continue;
     // The session is the way back to that work.
     if (session["worktree"]["kept"]) {
-      text += fmt::format("Left session {}, whose worktree is kept.\n", handle_of(session));
+      text += fmt::format("Left session {}, whose worktree is kept.\n", views::handle_of(session));
       continue;
     }
     if (!is_dry) {
@@ -190,9 +190,9 @@ Result<Exit> run_prune(Context& context) {
       BERTH_TRY(removed);
     }
     pruned.push_back(session.json());
-    text +=
-        fmt::format("{} session {}: {}\n", is_dry ? "Would remove" : "Removed", handle_of(session),
-                    one_line(session[session["title"] ? "title" : "cwd"].text()));
+    text += fmt::format("{} session {}: {}\n", is_dry ? "Would remove" : "Removed",
+                        views::handle_of(session),
+                        one_line(session[session["title"] ? "title" : "cwd"].text()));
   }
   return context.report(Json(std::move(pruned)),
                         text.empty() ? "No session has been closed for that long.\n" : text);

@@ -41,7 +41,7 @@ Result<Exit> run_log(Context& context) {
   printer.finish();
   BERTH_TRY(printed);
   if (View(*session)["status"].text() == "asking") {
-    context.hint(fmt::format("It waits for an answer: berth asks {}", handle_of(*session)));
+    context.hint(fmt::format("It waits for an answer: berth asks {}", views::handle_of(*session)));
   }
   return Exit::done;
 }
@@ -87,13 +87,13 @@ Result<Exit> run_wait(Context& context) {
   }
   BERTH_TRY(rested);
   const View session = *rested;
-  const std::string status = render_status(context.style(), session);
+  const std::string status = views::render_status(context.style(), session);
   if (session["status"].text() == "asking") {
     context.report(session, status);
-    context.hint(fmt::format("See what it asks: berth asks {}", handle_of(session)));
+    context.hint(fmt::format("See what it asks: berth asks {}", views::handle_of(session)));
     return Exit::needs_answer;
   }
-  context.report(session, status + render_fault(context.style(), session["lastError"]));
+  context.report(session, status + views::render_fault(context.style(), session["lastError"]));
   return exit_for_outcome(session["lastOutcome"].text());
 }
 

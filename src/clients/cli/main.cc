@@ -67,7 +67,7 @@ bool runs_in_place(std::string_view command) {
 // Returns only if it cannot.
 Result<Exit> run_over_ssh(Context& context, const Command& command) {
   BERTH_TRY(context.paths());
-  const auto remote = find_remote(*context.paths(), context.host());
+  const auto remote = views::find_remote(*context.paths(), context.host());
   BERTH_TRY(remote);
   Words words{std::string(command.name)};
   for (const Option& option : command.options + common_options()) {

@@ -44,8 +44,9 @@ std::string work_of(const api::ItemEntry& item) {
 }  // namespace
 
 std::string MarkdownExport::heading(View session) {
-  std::string text = fmt::format("# {}\n\n", session["title"] ? one_line(session["title"].text())
-                                                              : "Session " + handle_of(session));
+  std::string text =
+      fmt::format("# {}\n\n", session["title"] ? one_line(session["title"].text())
+                                               : "Session " + views::handle_of(session));
   for (const auto& [label, key] :
        {std::pair("Agent", "agent"), {"Model", "model"}, {"Folder", "cwd"}}) {
     if (session[key]) text += fmt::format("- {}: {}\n", label, one_line(session[key].text()));

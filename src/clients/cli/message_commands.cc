@@ -54,7 +54,7 @@ Result<Object> message_from(Context& context) {
 // Empty if it runs when one would expect.
 std::string when_it_runs(const Context& context, View sent) {
   if (const auto until = sent["until"].integer()) {
-    return fmt::format("; it runs when the quota resets, at {}", local_time(*until));
+    return fmt::format("; it runs when the quota resets, at {}", views::local_time(*until));
   }
   const bool fell_back = context.arguments().has("--steer") && sent["delivery"].text() == "queue";
   return fell_back ? "; it cannot join a turn, so it goes first in the queue" : "";
@@ -107,7 +107,7 @@ Result<Exit> run_run(Context& context) {
   context.report(session, "");
   BERTH_TRY(context.console().flush());
   context.hint(fmt::format("Session {0}. To go on afterwards: berth send {0} 'TEXT' --wait",
-                           handle_of(session)));
+                           views::handle_of(session)));
   Object params = context.change_params(std::move(*message));
   params["session"] = session["id"].text();
   if (context.arguments().has("--id")) params["opId"] = context.arguments().text("--id") + ":send";
@@ -131,7 +131,7 @@ Result<Exit> list_queue(Context& context) {
   BERTH_TRY(listing);
   const View messages = View(*listing)["messages"];
   if (messages.items().empty()) return context.report(messages, "No messages are waiting.\n");
-  context.report(messages, render_queue(context.style(), messages));
+  context.report(messages, views::render_queue(context.style(), messages));
   if (std::ranges::any_of(messages.items(), [](View m) { return m["state"].text() == "held"; })) {
     context.hint(fmt::format("Run the held ones: berth queue {} resume", context.session_label()));
   }

@@ -53,7 +53,7 @@ std::string render_plan(const Style& style, const api::ItemEntry& item) {
 std::string render_heading(const Style& style, const api::ItemEntry& item) {
   const std::string bullet = style.paint(Ink::cyan, "• ");
   if (item.kind == api::ItemKind::plan) return bullet + "Plan\n" + render_plan(style, item);
-  const std::string title = one_line(headline(label_of(item), kMaxHeadingBytes));
+  const std::string title = one_line(headline(views::label_of(item), kMaxHeadingBytes));
   return bullet + (style.columns > 2 ? fit(title, style.columns - 2) : title) + "\n";
 }
 
@@ -95,10 +95,11 @@ std::string render_end(const Style& style, const api::Event& event) {
   const View data = event.data;
   const std::string_view outcome = data["outcome"].text();
   std::string line = fmt::format("── {} {}", event.turn.value_or(""), outcome);
-  line += render_spending(data["usage"]);
+  line += views::render_spending(data["usage"]);
   if (outcome == "lost") line += ": its keeper vanished; the next message resumes the conversation";
   const bool is_bad = outcome == "failed" || outcome == "lost";
-  return note(style, is_bad ? Ink::red : Ink::dim, line) + render_fault(style, data["error"]);
+  return note(style, is_bad ? Ink::red : Ink::dim, line) +
+         views::render_fault(style, data["error"]);
 }
 
 }  // namespace
@@ -140,7 +141,7 @@ void Printer::render_own(const api::Event& event) {
     if (options_.shows_messages) render_message(event, change);
   } else if (change.ask != nullptr) {
     write_lines(change.ask->resolution ? render_resolution(style, event.data)
-                                       : render_ask(style, event.data));
+                                       : views::render_ask(style, event.data));
   } else if (event.is<events::TurnEnded>()) {
     write_lines(render_end(style, event));
   } else if (const auto notice = event.as<events::Notice>()) {
@@ -174,10 +175,10 @@ void Printer::render_message(const api::Event& event, const api::Change& change)
   const Style& style = options_.style;
   const api::MessageEntry& message = *change.message;
   if (message.is_dropped() || message.state == api::MessageState::held) {
-    write_lines(note(
-        style, Ink::yellow,
-        fmt::format("  {} {}{}{}{}", message.message, name_of(message.state), until_in(event.data),
-                    message.reason.empty() ? "" : ": ", message.reason)));
+    write_lines(note(style, Ink::yellow,
+                     fmt::format("  {} {}{}{}{}", message.message, name_of(message.state),
+                                 views::until_in(event.data), message.reason.empty() ? "" : ": ",
+                                 message.reason)));
   }
   if (change.arrival == api::Change::Arrival::none || !message.has_text) return;
   std::string text = message.shown();

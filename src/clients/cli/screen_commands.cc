@@ -36,7 +36,7 @@ Result<Exit> run_attach(Context& context) {
     return run_screen(context.console(), std::move(start));
   }
   // A command's own client would wait for a dead link, which the chat has to show.
-  auto hosts = find_hosts(*context.paths(), context.host());
+  auto hosts = views::find_hosts(*context.paths(), context.host());
   BERTH_TRY(hosts);
   return run_screen(context.console(), {std::move(*hosts), std::move(*session)});
 }
@@ -58,7 +58,7 @@ bool can_pick() { return tui::Terminal::is_available(); }
 
 Result<Exit> run_picker(Console& console, const std::string& host) {
   auto hosts = io::Paths::from_environment().and_then(
-      [&](const io::Paths& paths) { return find_hosts(paths, host); });
+      [&](const io::Paths& paths) { return views::find_hosts(paths, host); });
   BERTH_TRY(hosts);
   return run_screen(console, {.hosts = std::move(*hosts)});
 }

@@ -30,7 +30,7 @@ Result<Exit> run_new(Context& context) {
   const auto session = create_session(context);
   BERTH_TRY(session);
   report_session(context, *session);
-  context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", handle_of(*session)));
+  context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", views::handle_of(*session)));
   return Exit::done;
 }
 
@@ -44,7 +44,7 @@ Result<Exit> run_ls(Context& context) {
     context.hint("Start one: berth new codex");
     return Exit::done;
   }
-  context.report(sessions, render_sessions(context.style(), sessions, io::now().wall));
+  context.report(sessions, views::render_sessions(context.style(), sessions, io::now().wall));
   if (std::ranges::any_of(sessions.items(),
                           [](View s) { return s["status"].text() == "asking"; })) {
     context.hint("See what they ask: berth asks");
@@ -81,16 +81,17 @@ std::string fate_of_worktree(View session) {
 Result<Exit> run_close(Context& context) {
   const auto session = context.change("session/close", context.change_params());
   BERTH_TRY(session);
-  context.report(*session, fmt::format("Closed session {}.\n{}", handle_of(*session),
+  context.report(*session, fmt::format("Closed session {}.\n{}", views::handle_of(*session),
                                        fate_of_worktree(*session)));
-  context.hint(fmt::format("Its history is kept. To go on: berth restore {}", handle_of(*session)));
+  context.hint(
+      fmt::format("Its history is kept. To go on: berth restore {}", views::handle_of(*session)));
   return Exit::done;
 }
 
 Result<Exit> run_restore(Context& context) {
   const auto session = context.change("session/restore", context.change_params());
   BERTH_TRY(session);
-  return context.report(*session, render_status(context.style(), *session));
+  return context.report(*session, views::render_status(context.style(), *session));
 }
 
 Result<Exit> run_rm(Context& context) {
@@ -122,9 +123,10 @@ Exit report_session(Context& context, View session) {
   if (!parent.empty() && !context.json()) {
     // One that has been removed is known only by its id.
     if (const auto found = context.call("session/get", {{"session", parent}}))
-      parent = handle_of(*found);
+      parent = views::handle_of(*found);
   }
-  return context.report(session, render_session(context.style(), session, parent, io::now().wall));
+  return context.report(session,
+                        views::render_session(context.style(), session, parent, io::now().wall));
 }
 
 Option when_idle_option() {

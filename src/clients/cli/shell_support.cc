@@ -31,7 +31,7 @@ Candidates sessions_for(const io::Paths& paths, std::string_view command) {
   Candidates handles;
   for (const View session : View(listed)["sessions"].items()) {
     if (command != "restore" || session["status"].text() == "closed")
-      handles.push_back(handle_of(session));
+      handles.push_back(views::handle_of(session));
   }
   return handles;
 }

@@ -13,13 +13,14 @@ Result<Exit> list_trust(Context& context) {
   BERTH_TRY(listing);
   const View folders = View(*listing)["folders"];
   if (folders.items().empty()) return context.report(folders, "berth trusts no folder.\n");
-  std::vector<Row> rows;
+  std::vector<views::Row> rows;
   for (const View folder : folders.items()) {
-    rows.push_back({folder["trusted"].is_true() ? Cell{"yes", Ink::green} : Cell{"no", Ink::dim},
-                    {folder["folder"].string()}});
+    rows.push_back(
+        {folder["trusted"].is_true() ? views::Cell{"yes", Ink::green} : views::Cell{"no", Ink::dim},
+         {folder["folder"].string()}});
   }
-  return context.report(folders,
-                        render_table(context.style(), {"TRUSTED", "FOLDER"}, std::move(rows)));
+  return context.report(
+      folders, views::render_table(context.style(), {"TRUSTED", "FOLDER"}, std::move(rows)));
 }
 
 Result<std::string> folder_to_trust(Context& context) {

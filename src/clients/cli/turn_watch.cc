@@ -45,7 +45,7 @@ class TurnWatch {
       : context_(context),
         console_(context.console()),
         session_(session["id"].string()),
-        handle_(handle_of(session)),
+        handle_(views::handle_of(session)),
         watch_(sent["message"].string()),
         interrupt_(interrupt),
         follower_(context.follow(session, sent["seq"].integer().value_or(0))),
@@ -72,7 +72,7 @@ class TurnWatch {
   Result<> queue_open_asks(std::string_view only);
   void offer_ask();
   void defer(api::Event event);
-  Result<> read_answer(AskDialog& dialog);
+  Result<> read_answer(views::AskDialog& dialog);
   void leave_unanswered(View ask);
   void tell(std::string_view line);
 
@@ -90,7 +90,7 @@ class TurnWatch {
 
   std::deque<Json> asks_;  // Open, and not offered yet.
   std::string shown_ask_;  // The one that the transcript showed last.
-  std::optional<AskDialog> dialog_;
+  std::optional<views::AskDialog> dialog_;
   std::deque<api::Event> deferred_;
 };
 
@@ -192,14 +192,14 @@ void TurnWatch::offer_ask() {
   asks_.pop_front();
   if (!context_.json() && View(ask)["ask"].text() != shown_ask_) {
     printer_.finish();
-    console_.tell(render_ask(console_.err_style(), ask));
+    console_.tell(views::render_ask(console_.err_style(), ask));
   }
   if (!context_.is_interactive()) {
     leave_unanswered(ask);
     return;
   }
   Console::discard_typed_input();
-  const AskDialog& dialog = dialog_.emplace(std::move(ask));
+  const views::AskDialog& dialog = dialog_.emplace(std::move(ask));
   console_.prompt(dialog.prompt(), dialog.is_secret());
 }
 
@@ -215,7 +215,7 @@ void TurnWatch::defer(api::Event event) {
   deferred_.push_back(std::move(event));
 }
 
-Result<> TurnWatch::read_answer(AskDialog& dialog) {
+Result<> TurnWatch::read_answer(views::AskDialog& dialog) {
   const auto line = console_.read_line();
   if (!line) {
     console_.tell("\n");
@@ -242,7 +242,8 @@ void TurnWatch::leave_unanswered(View ask) {
   exit_ = Exit::needs_answer;
   if (context_.json()) return;
   console_.tell(fmt::format("The turn waits for an answer. Give it, then `berth wait {}`:\n{}",
-                            handle_, render_how_to_answer(console_.err_style(), handle_, ask)));
+                            handle_,
+                            views::render_how_to_answer(console_.err_style(), handle_, ask)));
 }
 
 void TurnWatch::tell(std::string_view line) {

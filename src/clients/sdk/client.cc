@@ -15,7 +15,7 @@ Result<Object> params_of(const Json& params) {
   if (!params.is_null() && params.type() != Json::Type::object) {
     return Error{ErrorKind::invalid, "params must be an object; use Json::object or Json::parse"};
   }
-  return View(detail::Wire::unwrap(params)).object();
+  return View(detail::JsonAccess::unwrap(params)).object();
 }
 
 }  // namespace

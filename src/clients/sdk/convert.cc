@@ -23,7 +23,7 @@ static_assert(ToolSettled::kType == api::events::ToolSettled::kType);
 static_assert(SessionChanged::kType == api::events::SessionChanged::kType);
 static_assert(Notice::kType == api::events::Notice::kType);
 
-// These enumerators are named as on the wire.
+// These enumerators are named as in the API.
 BOOST_DESCRIBE_ENUM(ErrorKind, internal, invalid, not_found, conflict, stale, busy, unsupported,
                     too_large, not_stored, agent)
 BOOST_DESCRIBE_ENUM(Status, starting, idle, working, asking, stopping, relaunching, external,
@@ -38,7 +38,7 @@ BOOST_DESCRIBE_ENUM(Decision, deny, allow, allow_always)
 
 namespace {
 
-using detail::Wire;
+using detail::JsonAccess;
 
 // An unknown name gives the first enumerator.
 template <class E>
@@ -81,11 +81,11 @@ Object server_param(const McpServer& server) {
 Object tool_param(const Tool& tool) {
   Object param{{"name", tool.name}, {"description", tool.description}};
   param["schema"] = Object{{"type", "object"}, {"properties", Object{}}};
-  put(param, "schema", View(Wire::unwrap(tool.schema)));
+  put(param, "schema", View(JsonAccess::unwrap(tool.schema)));
   if (tool.overrides_built_in) param["overridesBuiltIn"] = true;
   if (tool.skip_permission) param["skipPermission"] = true;
   if (tool.defer) param["defer"] = tool.defer == Defer::never ? "never" : "auto";
-  put(param, "metadata", View(Wire::unwrap(tool.metadata)));
+  put(param, "metadata", View(JsonAccess::unwrap(tool.metadata)));
   if (tool.terminal) param["terminal"] = true;
   return param;
 }
@@ -183,7 +183,7 @@ Event public_event(api::Event event) {
           .turn = event.turn.value_or(""),
           .subagent = std::move(event.subagent),
           .type = std::move(event.type),
-          .data = Wire::wrap(std::move(event.data))};
+          .data = JsonAccess::wrap(std::move(event.data))};
 }
 
 SessionInfo read_session(const Json& session) {
@@ -237,8 +237,8 @@ Object create_params(const CreateOptions& options) {
   put(params, "effort", options.effort);
   put(params, "instructions", options.instructions);
   put(params, "resume", options.conversation);
-  put(params, "metadata", View(Wire::unwrap(options.metadata)));
-  put(params, "options", View(Wire::unwrap(options.agent_options)));
+  put(params, "metadata", View(JsonAccess::unwrap(options.metadata)));
+  put(params, "options", View(JsonAccess::unwrap(options.agent_options)));
   if (options.ask_timeout) params["askTimeout"] = options.ask_timeout->count();
   if (!options.mcp_servers.empty()) {
     params["mcpServers"] = list_param(options.mcp_servers, server_param);

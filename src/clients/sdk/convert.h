@@ -17,7 +17,7 @@
 
 namespace berth::sdk::detail {
 
-struct Wire {
+struct JsonAccess {
   static Json wrap(berth::Json value);
   static const berth::Json& unwrap(const Json& value);
 };

@@ -101,13 +101,13 @@ Error Link::explain(const berth::Error& error, const Patience& patience) const {
 Result<Json> Link::call(std::string_view method, const Object& params,
                         const Patience& patience) const {
   return run<Json>(patience, [&](const client::Client& client, const client::Until& until) {
-    return client.call(method, params, until).map(Wire::wrap);
+    return client.call(method, params, until).map(JsonAccess::wrap);
   });
 }
 
 Result<Json> Link::change(std::string_view method, Object params, const Patience& patience) const {
   return run<Json>(patience, [&](const client::Client& client, const client::Until& until) {
-    return client.change(method, std::move(params), until).map(Wire::wrap);
+    return client.change(method, std::move(params), until).map(JsonAccess::wrap);
   });
 }
 

@@ -77,7 +77,7 @@ class App {
   void open_picker() {
     Picker::Options options{.attach = [this](const Snapshot& session) { attach(session); },
                             .leave = [this] { leave(); }};
-    for (const cli::Host& host : start_.hosts) options.hosts.push_back(host.name);
+    for (const views::Host& host : start_.hosts) options.hosts.push_back(host.name);
     picker_.emplace(std::move(options), calls_);
     for (std::size_t host = 0; host < start_.hosts.size(); ++host) {
       host_feeds_.push_back(follow(host, "", [this, host](News& news) {

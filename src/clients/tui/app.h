@@ -11,7 +11,7 @@
 namespace berth::tui {
 
 struct Start {
-  std::vector<cli::Host> hosts;
+  std::vector<views::Host> hosts;
   Json session;  // Of the first host, for a chat with no picker behind it; or null.
   bool colour = true;
 };

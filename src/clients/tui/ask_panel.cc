@@ -109,7 +109,7 @@ bool AskPanel::edit(const Key& key) {
     answer(denial, editor_.take());
   } else if (const std::string line = editor_.take(); const auto params = dialog_.take(line)) {
     answer(*params, is_secret() ? "" : line);
-    dialog_ = cli::AskDialog(dialog_.ask().json());  // In case the answer is refused.
+    dialog_ = views::AskDialog(dialog_.ask().json());  // In case the answer is refused.
   }
   return true;
 }
@@ -134,7 +134,7 @@ void AskPanel::answer(const Object& params, std::string typed) {
 
 void AskPanel::lay_out(const Style& style) {
   if (std::exchange(body_columns_, style.columns) == style.columns) return;
-  body_ = lines_of(cli::render_ask(style, dialog_.ask()));
+  body_ = lines_of(views::render_ask(style, dialog_.ask()));
 }
 
 Hints AskPanel::own_hints() const {
@@ -191,7 +191,7 @@ Lines AskPanel::preview(const Style& style, std::size_t rows) {
   if (const std::string_view detail = dialog_.ask()["detail"].text(); detail.starts_with("--- ")) {
     gist.as_object()["detail"] = changed_lines_of(detail);
   }
-  Lines start = lines_of(cli::render_ask(style, gist));
+  Lines start = lines_of(views::render_ask(style, gist));
   start.resize(std::min(start.size(), rows - 1));
   start.push_back(clip(style, fmt::format("… of {} rows in all", body_.size()), Ink::yellow));
   return start;

@@ -50,7 +50,7 @@ class AskPanel {
   void lay_out(const Style& style);
   Hints own_hints() const;
 
-  cli::AskDialog dialog_;
+  views::AskDialog dialog_;
   Call call_;
   std::optional<Call> answer_;
   Editor editor_;

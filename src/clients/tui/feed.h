@@ -20,7 +20,7 @@ struct News {
 
 class Feed {
  public:
-  Feed(std::size_t index, const cli::Host& host, std::string session)
+  Feed(std::size_t index, const views::Host& host, std::string session)
       : index_(index), prefix_(host.prefix()), client_(host.client), session_(std::move(session)) {}
 
   void run(const std::stop_token& stop, const std::function<void(News)>& tell);

@@ -101,7 +101,7 @@ std::string Picker::render_row(const Style& style, const Widths& widths, const I
       Ink::dim, session.ink(), soft,     session.count("held") > 0 ? Ink::yellow : Ink::plain,
       soft};
   Cells cells = found->second.cells;
-  cells[kFor] = fmt::format("{:>3}", cli::span_of(wall - session.count("changed")));
+  cells[kFor] = fmt::format("{:>3}", views::span_of(wall - session.count("changed")));
   cells[kNumber].insert(0, widths[kNumber] - std::min(widths[kNumber], cells[kNumber].size()), ' ');
   std::string line;
   for (std::size_t i = 0; i < cells.size(); ++i) {

@@ -67,10 +67,10 @@ Lines render_outcome(const Style& style, View data) {
   std::string line = data["outcome"].string();
   const bool is_bad = line == "failed" || line == "lost";
   if (line == "lost") line += "; the next message resumes the conversation";
-  line += cli::render_spending(data["usage"]);
+  line += views::render_spending(data["usage"]);
   const Ink ink = is_bad ? Ink::red : Ink::dim;
   Lines rows{clip(style, line, ink, style.paint(ink, "─ "))};
-  append(rows, lines_of(cli::render_fault(style, data["error"])));
+  append(rows, lines_of(views::render_fault(style, data["error"])));
   return rows;
 }
 
@@ -140,7 +140,7 @@ Lines Scrollback::render_work(const Style& style, const api::ItemEntry& item) co
   const bool is_done = item.status == ItemStatus::completed;
   const std::int64_t code = item.exit_code.value_or(0);
   const bool has_failed = item.status == ItemStatus::failed || code != 0;
-  const std::string title = cli::label_of(item);
+  const std::string title = views::label_of(item);
   const std::size_t count = split_lines(trim(item.text)).size();
   std::string note(item.status && !is_done ? name_of(*item.status) : "");
   if (code != 0) note = fmt::format("exit {}", code);

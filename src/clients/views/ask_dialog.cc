@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace berth::cli {
+namespace berth::views {
 namespace {
 
 // Only a bare yes is one: "yes, but not the tests" is no approval of what is on screen.
@@ -63,4 +63,4 @@ std::optional<Object> AskDialog::take(std::string_view line) {
   return Object{{"answers", answers_}};
 }
 
-}  // namespace berth::cli
+}  // namespace berth::views

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 
-namespace berth::cli {
+namespace berth::views {
 
 // Collects the answer to an ask that is on screen, a typed line at a time. It does no I/O.
 class AskDialog {
@@ -27,4 +27,4 @@ class AskDialog {
   Array answers_;
 };
 
-}  // namespace berth::cli
+}  // namespace berth::views

@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 
-namespace berth::cli {
+namespace berth::views {
 namespace {
 
 client::Remote remote_from(const std::string& name, const HostEntry& entry) {
@@ -53,4 +53,4 @@ std::string take_host(const io::Paths& paths, std::string& session) {
   return name;
 }
 
-}  // namespace berth::cli
+}  // namespace berth::views

@@ -6,7 +6,7 @@
 
 #include "connection/client.h"
 
-namespace berth::cli {
+namespace berth::views {
 
 struct Host {
   // What to type for one of its sessions, as in "3" or "box:3".
@@ -27,4 +27,4 @@ Result<client::Remote> find_remote(const io::Paths& paths, const std::string& na
 // Takes "H:" off the front of a session, if H is in the config, and returns H.
 std::string take_host(const io::Paths& paths, std::string& session);
 
-}  // namespace berth::cli
+}  // namespace berth::views

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace berth::cli {
+namespace berth::views {
 namespace {
 
 constexpr std::size_t kGapColumns = 2;
@@ -66,4 +66,4 @@ std::string render_table(const Style& style, const std::vector<std::string>& hea
   return table;
 }
 
-}  // namespace berth::cli
+}  // namespace berth::views

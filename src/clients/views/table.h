@@ -5,7 +5,7 @@
 
 #include "terminal/display.h"
 
-namespace berth::cli {
+namespace berth::views {
 
 struct Cell {
   std::string text;  // It may be untrusted.
@@ -19,4 +19,4 @@ using Row = std::vector<Cell>;
 std::string render_table(const Style& style, const std::vector<std::string>& headings,
                          std::vector<Row> rows);
 
-}  // namespace berth::cli
+}  // namespace berth::views

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "views/table.h"
 
-namespace berth::cli {
+namespace berth::views {
 namespace {
 
 constexpr std::size_t kMaxHeadlineBytes = 200;
@@ -296,4 +296,4 @@ std::string render_fault(const Style& style, View error) {
   return out;
 }
 
-}  // namespace berth::cli
+}  // namespace berth::views

@@ -7,7 +7,7 @@
 #include "base/time.h"
 #include "terminal/display.h"
 
-namespace berth::cli {
+namespace berth::views {
 
 // What to type for a session, or for the session of a listed ask: its name, or else its number.
 // Not a line.
@@ -57,4 +57,4 @@ std::string render_spending(View usage);
 // A turn's `error`.
 std::string render_fault(const Style& style, View error);
 
-}  // namespace berth::cli
+}  // namespace berth::views

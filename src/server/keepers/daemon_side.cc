@@ -17,11 +17,11 @@ Exit exit_from(const wire::Message& message) {
 
 }  // namespace
 
-Link::Link(std::uint64_t offset) : offset_(offset) {
+DaemonSide::DaemonSide(std::uint64_t offset) : offset_(offset) {
   wire::append(outgoing_, Type::hello, {wire::kVersion, offset});
 }
 
-Result<> Link::receive(std::string_view bytes, std::string& output) {
+Result<> DaemonSide::receive(std::string_view bytes, std::string& output) {
   decoder_.append(bytes);
   while (true) {
     const auto next = decoder_.next();
@@ -32,7 +32,7 @@ Result<> Link::receive(std::string_view bytes, std::string& output) {
   }
 }
 
-Result<> Link::handle(const wire::Message& message, std::string& output) {
+Result<> DaemonSide::handle(const wire::Message& message, std::string& output) {
   switch (message.type) {
     case Type::welcome: return expect_offset(message.numbers[1]);
     case Type::output:
@@ -48,28 +48,28 @@ Result<> Link::handle(const wire::Message& message, std::string& output) {
   return {};
 }
 
-Result<> Link::expect_offset(std::uint64_t offset) const {
+Result<> DaemonSide::expect_offset(std::uint64_t offset) const {
   if (offset == offset_) return {};
   return fail(ErrorKind::invalid, "the keeper has the agent's output from byte " +
                                       std::to_string(offset) + ", but the journal needs byte " +
                                       std::to_string(offset_));
 }
 
-bool Link::caught_up() const { return caught_up_; }
-std::uint64_t Link::written() const { return written_; }
-const std::optional<Exit>& Link::exit() const { return exit_; }
+bool DaemonSide::caught_up() const { return caught_up_; }
+std::uint64_t DaemonSide::written() const { return written_; }
+const std::optional<Exit>& DaemonSide::exit() const { return exit_; }
 
-void Link::write(std::uint64_t number, std::string_view bytes) {
+void DaemonSide::write(std::uint64_t number, std::string_view bytes) {
   wire::append(outgoing_, Type::write, {number}, bytes);
 }
 
-void Link::acknowledge(std::uint64_t offset) {
+void DaemonSide::acknowledge(std::uint64_t offset) {
   wire::append(outgoing_, Type::acknowledge, {offset});
 }
 
-void Link::end_tree() { wire::append(outgoing_, Type::end_tree); }
-void Link::release() { wire::append(outgoing_, Type::release); }
+void DaemonSide::end_tree() { wire::append(outgoing_, Type::end_tree); }
+void DaemonSide::release() { wire::append(outgoing_, Type::release); }
 
-std::string Link::take_outgoing() { return std::exchange(outgoing_, {}); }
+std::string DaemonSide::take_outgoing() { return std::exchange(outgoing_, {}); }
 
 }  // namespace berth::keeper

@@ -13,16 +13,16 @@
 
 namespace berth::keeper {
 
-class Link {
+class DaemonSide {
  public:
   // The keeper will send the agent's output from byte `offset` on.
-  explicit Link(std::uint64_t offset);
+  explicit DaemonSide(std::uint64_t offset);
 
   // Takes bytes from the socket, and appends the agent's output in them to `output`. An error means
   // that the keeper broke the wire format.
   Result<> receive(std::string_view bytes, std::string& output);
 
-  // Whether all that the keeper held when this link began has been received.
+  // Whether all that the keeper held when this connection began has been received.
   bool caught_up() const;
   // The highest number whose write has reached the agent, or never will since it closed its input.
   std::uint64_t written() const;

@@ -80,7 +80,7 @@ void Tether::receive(Connection& connection, News& news) {
     retry_later();
     return;
   }
-  const Result<> understood = connection.link.receive(*bytes, news.output);
+  const Result<> understood = connection.side.receive(*bytes, news.output);
   const std::size_t repeated = std::min(connection.repeated_bytes, news.output.size());
   connection.repeated_bytes -= repeated;
   news.output.erase(0, repeated);
@@ -90,8 +90,8 @@ void Tether::receive(Connection& connection, News& news) {
     sweep();
     return;
   }
-  caught_up_ = connection.link.caught_up();
-  written_ = std::max(written_, connection.link.written());
+  caught_up_ = connection.side.caught_up();
+  written_ = std::max(written_, connection.side.written());
   for (; !outbox_.empty() && outbox_.front().number <= written_; outbox_.pop_front()) {
     const std::size_t size = outbox_.front().bytes.size();
     outbox_bytes_ -= size;
@@ -99,7 +99,7 @@ void Tether::receive(Connection& connection, News& news) {
     --connection.sent_writes;
     connection.sent_bytes -= size;
   }
-  if (const auto& exit = connection.link.exit()) {
+  if (const auto& exit = connection.side.exit()) {
     news.gone =
         core::Gone{exit->code, exit->signal, repair_utf8(exit->stderr_tail), exit->requested};
   }
@@ -129,18 +129,18 @@ void Tether::flush() {
   if (!connection_ && !sweeping_ && backoff_ == 0) connect();
   if (!connection_) return;
   Connection& connection = *connection_;
-  keeper::Link& link = connection.link;
-  if (ending_ && !std::exchange(connection.told_to_end, true)) link.end_tree();
-  if (std::exchange(connection.acknowledged, stored_) != stored_) link.acknowledge(stored_);
+  keeper::DaemonSide& side = connection.side;
+  if (ending_ && !std::exchange(connection.told_to_end, true)) side.end_tree();
+  if (std::exchange(connection.acknowledged, stored_) != stored_) side.acknowledge(stored_);
   for (; connection.sent_writes < outbox_.size(); ++connection.sent_writes) {
     const adapters::Write& write = outbox_[connection.sent_writes];
     if (connection.sent_writes > 0 && connection.sent_bytes + write.bytes.size() > kMaxFrameBytes) {
       break;
     }
-    link.write(write.number, write.bytes);
+    side.write(write.number, write.bytes);
     connection.sent_bytes += write.bytes.size();
   }
-  connection.stream.write(link.take_outgoing());
+  connection.stream.write(side.take_outgoing());
   // A broken socket shows up in the next read, after whatever the keeper sent before it broke.
   connection.stream.flush();
 }
@@ -158,8 +158,8 @@ void Tether::sweep() {
 
 void Tether::release() {
   if (!connection_) return;
-  connection_->link.release();
-  connection_->stream.write(connection_->link.take_outgoing());
+  connection_->side.release();
+  connection_->stream.write(connection_->side.take_outgoing());
   if (!connection_->stream.flush() || connection_->stream.unsent() > 0) {
     keeper::sweep(reactor_.paths, name_);
   }

@@ -62,10 +62,10 @@ class Tether {
  private:
   struct Connection {
     Connection(Reactor& reactor, io::Fd socket, std::uint64_t offset, io::Callback on_ready)
-        : stream(reactor.loop, std::move(socket), std::move(on_ready)), link(offset) {}
+        : stream(reactor.loop, std::move(socket), std::move(on_ready)), side(offset) {}
 
     io::Stream stream;
-    keeper::Link link;
+    keeper::DaemonSide side;
     std::size_t repeated_bytes = 0;  // Of output that an earlier connection brought.
     std::size_t sent_writes = 0;     // From the front of the outbox.
     std::size_t sent_bytes = 0;
