@@ -13,7 +13,10 @@
 #define enableTrivial() \
   enable_trivial();     \
   auto enable_trivial(bool) -> void
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-qualifiers"
 #include <dtl/dtl.hpp>
+#pragma GCC diagnostic pop
 #undef enableTrivial
 
 namespace berth {
