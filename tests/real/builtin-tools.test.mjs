@@ -105,7 +105,7 @@ onRealAgents(
     model.on("Look", [read("plain"), call("search", { pattern: "words" }), read("link")]);
     const sent = await session.send("Look");
     const ask = await session.nextAsk();
-    assertMatches(ask, { title: `Read ${fs.realpathSync(outside)}` });
+    assertMatches(ask, { title: `Outside the session's folder. Read ${fs.realpathSync(outside)}` });
 
     await session.decide(ask, "deny");
     await session.completes(sent);
