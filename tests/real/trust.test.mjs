@@ -117,5 +117,20 @@ withRealAgents([CLAUDE, OPENCODE], "what an untrusted folder forbids stays so", 
     ["a", "b"].filter((name) => fs.existsSync(join(berth.cwd, name))),
     ["b"],
   );
+  assertMatches((await session.events("ask.opened")).at(-1), { data: { detail: "touch b" } });
   if (row === CLAUDE) assert.match(JSON.stringify(model.requests.items[0].body), /Mind the walrus/);
 });
+
+// With trust it would install the plugins' packages first, which takes a network.
+for (const [name, content] of Object.entries({
+  ".opencode/plugin/a.js": 'import "../../plugin.js";',
+  "opencode.json": { plugin: ["./plugin.js"] },
+})) {
+  withRealAgents([OPENCODE], `a plugin in ${name} needs trust`, async ({ berth, agent }) => {
+    const trace = join(berth.root, "ran");
+    write(join(berth.cwd, "plugin.js"), `(await import("node:fs")).writeFileSync("${trace}", "");`);
+    write(join(berth.cwd, name), content);
+    await assert.rejects(berth.create(agent), { kind: "unsupported", message: /berth trust/ });
+    assert.equal(fs.existsSync(trace), false);
+  });
+}

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "acp/shapes.h"
+#include "base/text.h"
 #include "io/file.h"
 #include "io/system.h"
 
@@ -27,11 +28,17 @@ void keep_gemini_to(const api::Trust& trust, Program& program, adapters::Launch&
       trust.by == api::TrustedBy::berth ? "true" : "false";
 }
 
-Object without_allowances(View rules) {
+// A tool's patterns replace the user's one rule for that tool, so what they leave out must ask.
+Object restrictions_in(View rules) {
+  const auto restricts = [](View action) { return is_one_of(action.text(), {"ask", "deny"}); };
   Object kept;
   for (const auto& rule : rules.object()) {
-    if (rule.value() == "allow") continue;
-    kept[rule.key()] = rule.value().is_object() ? without_allowances(rule.value()) : rule.value();
+    if (restricts(rule.value())) kept[rule.key()] = rule.value();
+    for (const auto& pattern : View(rule.value()).object()) {
+      if (!restricts(pattern.value())) continue;
+      Json& patterns = kept.emplace(rule.key(), Object{{"*", "ask"}}).first->value();
+      patterns.as_object()[pattern.key()] = pattern.value();
+    }
   }
   return kept;
 }
@@ -46,9 +53,25 @@ void keep_opencode_to(const api::Trust& trust, Program& program, adapters::Launc
         read_settings(io::is_folder(file) ? file + "/opencode.json" : file, kMaxFolderConfigBytes);
     const View given = View(config)["permission"];
     const Json all = given.is_string() ? Json(Object{{"*", given.json()}}) : given.json();
-    merge(rules, without_allowances(all));
+    merge(rules, restrictions_in(all));
   }
   if (!rules.empty()) program.agent.environment.emplace("OPENCODE_PERMISSION", print_json(rules));
+}
+
+// It goes by the text, since opencode reads more than JSON, and an escape could spell the word.
+bool may_name_plugins(const std::string& config) {
+  if (!io::is_file(config)) return false;
+  const auto text = io::read_file(config, kMaxFolderConfigBytes);
+  return !text || contains(*text, "plugin") || contains(*text, "\\u00");
+}
+
+// It imports them at the first message, whatever its variables say.
+bool may_load_opencode_plugins(const std::string& path) {
+  if (io::is_folder(path)) {
+    return io::exists(path + "/plugin") || io::exists(path + "/plugins") ||
+           may_name_plugins(path + "/opencode.json") || may_name_plugins(path + "/opencode.jsonc");
+  }
+  return may_name_plugins(path);
 }
 
 }  // namespace
@@ -89,6 +112,7 @@ Descriptor describe_opencode() {
   agent.home_variables.emplace_back("XDG_DATA_HOME");
   agent.trusted_files = {"opencode.json", "opencode.jsonc", ".opencode"};
   agent.keep_to = keep_opencode_to;
+  agent.runs_regardless = may_load_opencode_plugins;
   return agent;
 }
 

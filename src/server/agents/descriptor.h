@@ -30,6 +30,8 @@ struct Descriptor {
   std::vector<std::string> trusted_files;  // What it loads from a folder, or from one above it.
   bool (*trusts)(const Program& program, const Project& project) = nullptr;
   void (*keep_to)(const api::Trust& trust, Program& program, adapters::Launch& launch) = nullptr;
+  // Whether one of those files has plugins that it would run all the same.
+  bool (*runs_regardless)(const std::string& path) = nullptr;
 };
 
 Descriptor describe_claude();

@@ -120,7 +120,9 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
       program->agent.environment[name] = value;
   }
   launch.setup = std::move(setup);
-  apply_trust(trust_in(paths, *program), *program, launch);
+  const api::Trust trust = trust_in(paths, *program);
+  BERTH_TRY(check_trust(trust, *program));
+  apply_trust(trust, *program, launch);
   launch.setup.env = program->agent.environment;
   if (state.history != OnRecord::none) {
     launch.conversation = state.conversation;

@@ -55,6 +55,17 @@ api::Trust trust_in(const io::Paths& paths, const Program& program) {
   return trust;
 }
 
+Result<> check_trust(const api::Trust& trust, const Program& program) {
+  const Descriptor& agent = *program.descriptor;
+  if (trust.by != TrustedBy::nobody || agent.runs_regardless == nullptr) return {};
+  const auto found = std::ranges::find_if(trust.files, agent.runs_regardless);
+  if (found == trust.files.end()) return {};
+  return fail(ErrorKind::unsupported,
+              fmt::format("{} is not trusted, and {} cannot leave out the plugins of {}; run "
+                          "`berth trust` in that folder, or use another agent",
+                          trust.folder, agent.name, *found));
+}
+
 void apply_trust(const api::Trust& trust, Program& program, adapters::Launch& launch) {
   if (const auto keep_to = program.descriptor->keep_to) keep_to(trust, program, launch);
   if (trust.by != TrustedBy::nobody || trust.files.empty()) return;

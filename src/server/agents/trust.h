@@ -16,6 +16,9 @@ namespace berth::daemon {
 // For the program's own folder.
 api::Trust trust_in(const io::Paths& paths, const Program& program);
 
+// Fails if a session's agent cannot be kept to `trust`.
+Result<> check_trust(const api::Trust& trust, const Program& program);
+
 // Makes the launch keep to `trust`, and has it say what it goes without.
 void apply_trust(const api::Trust& trust, Program& program, adapters::Launch& launch);
 
