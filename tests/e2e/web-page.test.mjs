@@ -301,6 +301,14 @@ inBrowser("what has no glyph is named wherever an ask shows", async ({ berth, fa
   assert.doesNotMatch(await page.locator("body").textContent(), /\u202e/);
 });
 
+inBrowser("the answer to a secret question does not show", async ({ berth, fake, open }) => {
+  const { turn } = await beginTurn(await berth.create(fake), fake);
+  const questions = [{ id: "q1", question: "Password?", isSecret: true }];
+  turn.process.request("item/tool/requestUserInput", { questions });
+  const page = await open("inbox");
+  assert.equal(await field(page, "Your own answer").getAttribute("type"), "password");
+});
+
 inBrowser("a daemon killed mid-stream loses and doubles nothing", async ({ berth, fake, open }) => {
   const session = await berth.create(fake);
   const { turn } = await beginTurn(session, fake);

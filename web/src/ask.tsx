@@ -12,6 +12,9 @@ import { sessionLink } from "./route";
 import { report } from "./toast";
 import type { Ask } from "./types";
 
+const TEXT_FIELD = { type: "text" } as const;
+const SECRET_FIELD = { type: "password", autocomplete: "off" } as const;
+
 const keyOf = ({ session, ask }: Ask) => `${session} ${ask}`;
 
 interface Answering {
@@ -104,7 +107,7 @@ function Questions({
               </button>
             ))}
             <input
-              {...(secret && { type: "password", autocomplete: "off" })}
+              {...(secret ? SECRET_FIELD : TEXT_FIELD)}
               aria-label="Your own answer"
               placeholder="Your own answer"
               value={typed}
