@@ -1,15 +1,17 @@
 // What an earlier berth stored opens in this one. See tests/fixtures/README.md.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { replayKeeper } from "../support/keeper.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { DEFAULT_REPLY } from "../support/model/server.mjs";
-import { REPOSITORY } from "../support/paths.mjs";
+import { BIN, REPOSITORY } from "../support/paths.mjs";
+import { ended } from "../support/processes.mjs";
 import { BUILTIN } from "../support/real-agents.mjs";
 import { scenario, withRealAgents } from "../support/scenario.mjs";
 
@@ -57,6 +59,30 @@ scenario("a journal of format 1 opens, and its keepers are taken over", async (b
     await session.close();
   }
   await Promise.all(keepers.map(({ played }) => played));
+});
+
+scenario("a migration that runs out of room, at any point, loses nothing", async (berth) => {
+  const events = installJournal(berth);
+  const daemon = [join(BIN, "berthd"), "--state", berth.file(""), "--config", berth.file("none")];
+  const format = () =>
+    String(execFileSync("sqlite3", [berth.file("journal.db"), "PRAGMA user_version"]));
+  // Each try may write a little more than the last, until one gets through.
+  let failures = 0;
+  for (let bytes = 1000; format() === "1\n"; bytes = Math.ceil(bytes * 1.5)) {
+    const child = spawn("prlimit", [`--fsize=${bytes}`, ...daemon], {
+      env: { PATH: process.env.PATH },
+    });
+    // It closes its stderr once it serves.
+    if (await text(child.stderr)) ++failures;
+    child.kill("SIGKILL");
+    await ended(child.pid);
+  }
+  assert.ok(failures > 5);
+  await berth.call("journal/check");
+  assertMatches((await berth.journal()).slice(0, events.length), events);
+  for (const { id } of told.sessions) {
+    assertMatches(await berth.call("queue/list", { session: id }), { messages: [{ text: /./ }] });
+  }
 });
 
 scenario("each session of a journal of format 1 resumes after a reboot", async (berth) => {

@@ -124,6 +124,24 @@ capped("clients share a limit on unread replies", async ({ berth, session, fake 
   clients.forEach((client) => client.close());
 });
 
+capped("subscribers that never read share one copy of an event", async (context) => {
+  const { berth, session, fake } = context;
+  const { sent, turn } = await beginTurn(session, fake);
+  const clients = await Promise.all(times(40, () => berth.client()));
+  for (const client of clients) {
+    await client.call("event/subscribe", { types: ["item.delta"] });
+    client.socket.pause();
+  }
+  turn.say("x".repeat(30 * MIB));
+  turn.end();
+  assertMatches(await session.ended(sent), { outcome: "completed" });
+  clients[0].socket.resume();
+  const delta = await clients[0].events.find("the text", ({ type }) => type === "item.delta");
+  assert.match(delta.data.text, /^x+$/);
+  assert.doesNotMatch(berth.log(), /hung up/);
+  clients.forEach((client) => client.close());
+});
+
 capped("each parameter is refused past its limit", async ({ berth, session, fake }) => {
   const create = (params) => berth.create(fake, params);
   const setTools = (tools, client) => session.call("tool/set", { tools, client });

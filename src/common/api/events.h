@@ -262,6 +262,11 @@ std::vector<std::string> types() {
 
 }  // namespace events
 
+// Stands for events that cannot be read.
+inline events::Notice damage_notice() {
+  return {"The journal is damaged here, so something is missing; see `berth doctor`."};
+}
+
 // An event as it travels. Its type may be newer than this program.
 struct Event {
   template <class... Events>

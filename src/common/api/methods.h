@@ -482,6 +482,17 @@ struct ReadEvents {
 };
 BERTH_DESCRIBE(ReadEvents, (), (), (after, before, types, limit))
 
+struct ReadEntries {
+  static constexpr Method<EntryPage> kMethod{
+      "entry/read", Kind::read, Scope::one,
+      "Gives the newest page of the transcript, or the one before the entry whose `seq` is "
+      "`before`: oldest first, 100 entries by default."};
+  std::optional<std::uint64_t> before;
+  std::int64_t limit = 100;
+  std::optional<std::size_t> max_text_bytes;
+};
+BERTH_DESCRIBE(ReadEntries, (), (), (before, limit, max_text_bytes))
+
 struct Search {
   static constexpr Method<HitList> kMethod{"history/search", Kind::slow_read, Scope::one_or_all,
                                            "Finds the messages and completed items that have every "
@@ -519,7 +530,7 @@ using Methods = boost::mp11::mp_list<
     GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Close, Restore,
     Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer,
     ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe,
-    ReadEvents, Search, ListUsage, BackUp, CheckJournal>;
+    ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
 
 // These end work or let it go on, so they are never refused for load.
 template <class Params>

@@ -1,7 +1,7 @@
 // What the API's methods reply. The reply to a change also has `replayed`.
 #pragma once
 
-#include "api/events.h"
+#include "api/transcript.h"
 
 namespace berth::api {
 
@@ -307,6 +307,13 @@ struct EventPage : AsOf {
   bool more = false;
 };
 BERTH_DESCRIBE(EventPage, (AsOf), (events, more), ())
+
+struct EntryPage : AsOf {
+  std::vector<Entry> entries;
+  bool more = false;
+  std::vector<Message> waiting;
+};
+BERTH_DESCRIBE(EntryPage, (AsOf), (entries, more, waiting), ())
 
 // What tells a person which session a row is from.
 struct SessionLabel {

@@ -144,6 +144,8 @@ Writer with_definitions() {
   writer.define<AccountInfo>("account");
   writer.define<CommandLine>("command");
   writer.define<ItemFields>("itemFields");
+  writer.define<Message>("message");
+  writer.define<Entry>("entry");
   writer.define<Event>("event");
   writer.define<Notification>("notification");
   writer.define<ErrorReply>("error");

@@ -20,6 +20,49 @@ const Entry* close(std::map<std::string, Entry>& open, const std::string& id, En
 
 }  // namespace
 
+bool may_place_a_message(const Event& event) {
+  if (event.is<TurnStarted>()) return true;
+  if (!event.is<MessageAccepted, MessageChanged>()) return false;
+  const auto state = enum_named<MessageState>(View(event.data)["state"].text());
+  return (state == MessageState::delivered && event.turn) || state > MessageState::withdrawn;
+}
+
+std::optional<Entry> entry_begun_by(const Event& event, const Change& change) {
+  Entry entry{event.seq, event.time, event.turn, event.subagent};
+  entry.notice = event.as<Notice>();
+  entry.end = event.as<TurnEnded>();
+  if (event.is<ItemStarted>()) entry.item = *change.item;
+  if (event.is<AskOpened>()) entry.ask = *change.ask;
+  // One that failed to join a turn stands where it did so.
+  if (const MessageEntry* message = change.message;
+      message != nullptr && (change.arrival != Change::Arrival::none ||
+                             (message->turn.empty() && may_place_a_message(event)))) {
+    entry.message = *message;
+  }
+  if (entry.notice || entry.end || entry.item || entry.ask || entry.message) return entry;
+  return std::nullopt;
+}
+
+void Transcript::resume(const std::vector<Entry>& entries, const std::vector<Message>& waiting) {
+  for (const Message& message : waiting) messages_[message.message] = {message, true};
+  for (const Entry& entry : entries) {
+    if (!entry.is_open()) continue;
+    const std::string turn = entry.turn.value_or("");
+    if (entry.message)
+      messages_[entry.message->message] = {static_cast<const Message&>(*entry.message), true, turn};
+    if (entry.ask) asks_[entry.ask->ask] = *entry.ask;
+    if (!entry.item) continue;
+    items_[entry.item->item] = {static_cast<const ItemFields&>(*entry.item),
+                                entry.item->text,
+                                {},
+                                turn,
+                                entry.subagent,
+                                entry.seq,
+                                entry.time,
+                                !entry.cut};
+  }
+}
+
 Change Transcript::take(const Event& event) {
   if (event.is_of_an_item()) return take_item(event);
   if (event.is<AskOpened, AskResolved>()) return take_ask(event);

@@ -17,6 +17,7 @@ struct MessageEntry : Message {
   std::string turn;       // The one that it opened or joined.
   std::string reason;     // For its state.
 };
+BERTH_DESCRIBE(MessageEntry, (Message), (), (reason))
 
 struct ItemEntry : ItemFields {
   std::string text;
@@ -32,6 +33,28 @@ BERTH_DESCRIBE(ItemEntry, (ItemFields), (), (text, status))
 struct AskEntry : events::AskOpened {
   std::optional<events::AskResolved> resolution;
 };
+BERTH_DESCRIBE(AskEntry, (events::AskOpened), (), (resolution))
+
+// One row of a transcript. It has one of the five optional members.
+struct Entry {
+  // Whether later events may change it.
+  bool is_open() const {
+    return (item && !item->status) || (ask && !ask->resolution) ||
+           (message && message->state < MessageState::delivered);
+  }
+
+  std::int64_t seq = 0;  // Of the event that began it, as is the time.
+  Millis time = 0;
+  Nullable turn;
+  std::string subagent;
+  std::optional<MessageEntry> message;
+  std::optional<ItemEntry> item;
+  std::optional<AskEntry> ask;
+  std::optional<events::Notice> notice;
+  std::optional<events::TurnEnded> end;
+  bool cut = false;  // The item has only the end of its text.
+};
+BERTH_DESCRIBE(Entry, (), (seq, time, turn), (subagent, message, item, ask, notice, end, cut))
 
 // What one event did to a transcript. It holds until the next event.
 struct Change {
@@ -48,10 +71,18 @@ struct Change {
   const AskEntry* ask = nullptr;
 };
 
+// The entry that `event` begins, if any. `change` is what the event did.
+std::optional<Entry> entry_begun_by(const Event& event, const Change& change);
+// Whether it gives a message its place in the transcript, unless an earlier event has.
+bool may_place_a_message(const Event& event);
+
 class Transcript {
  public:
   // The events may start anywhere, and an item's deltas may be missing.
   Change take(const Event& event);
+
+  // For going on after a page of entries: these are still open, and the messages still wait.
+  void resume(const std::vector<Entry>& entries, const std::vector<Message>& waiting);
 
   const std::map<std::string, ItemEntry>& open_items() const { return items_; }
 

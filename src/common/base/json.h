@@ -24,6 +24,9 @@ Result<Json> parse_json(std::string_view text);
 // For what berth stored itself, which may hold a whole frame some levels down.
 Result<Json> parse_stored_json(std::string_view text);
 
+// Whether `parse_stored_json` would take it, at less cost.
+bool is_json(std::string_view text);
+
 // One line of valid UTF-8, whatever the strings hold.
 std::string print_json(const Json& value);
 std::string print_json(const Object& object);

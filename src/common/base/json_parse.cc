@@ -16,17 +16,14 @@ namespace {
 using Code = boost::json::error_code;
 using Text = boost::json::string_view;
 
-// Builds a value as Boost's own handler does, except that it reads doubles exactly.
-class Builder {
- public:
+// Takes any JSON, and keeps nothing.
+struct Checker {
   // NOLINTBEGIN(readability-identifier-naming): the parser requires these names.
   static constexpr std::size_t max_object_size = Object::max_size();
   static constexpr std::size_t max_array_size = Array::max_size();
   static constexpr std::size_t max_key_size = boost::json::string::max_size();
   static constexpr std::size_t max_string_size = boost::json::string::max_size();
   // NOLINTEND(readability-identifier-naming)
-
-  explicit Builder(boost::json::value_stack& stack) : stack_(stack) {}
 
   static bool on_document_begin(Code&) { return true; }
   static bool on_document_end(Code&) { return true; }
@@ -35,6 +32,23 @@ class Builder {
   static bool on_number_part(Text, Code&) { return true; }
   static bool on_comment_part(Text, Code&) { return true; }
   static bool on_comment(Text, Code&) { return true; }
+  static bool on_object_end(std::size_t, Code&) { return true; }
+  static bool on_array_end(std::size_t, Code&) { return true; }
+  static bool on_key_part(Text, std::size_t, Code&) { return true; }
+  static bool on_key(Text, std::size_t, Code&) { return true; }
+  static bool on_string_part(Text, std::size_t, Code&) { return true; }
+  static bool on_string(Text, std::size_t, Code&) { return true; }
+  static bool on_int64(std::int64_t, Text, Code&) { return true; }
+  static bool on_uint64(std::uint64_t, Text, Code&) { return true; }
+  static bool on_double(double, Text, Code&) { return true; }
+  static bool on_bool(bool, Code&) { return true; }
+  static bool on_null(Code&) { return true; }
+};
+
+// Builds a value as Boost's own handler does, except that it reads doubles exactly.
+class Builder : public Checker {
+ public:
+  explicit Builder(boost::json::value_stack& stack) : stack_(stack) {}
 
   bool on_object_end(std::size_t size, Code&) { return stack_.push_object(size), true; }
   bool on_array_end(std::size_t size, Code&) { return stack_.push_array(size), true; }
@@ -108,6 +122,14 @@ std::string repair_surrogates(std::string text) {
 
 Result<Json> parse_stored_json(std::string_view text) {
   return parse_strictly(text, 2 * kMaxFrameDepth);
+}
+
+bool is_json(std::string_view text) {
+  boost::json::parse_options options;
+  options.max_depth = 2 * kMaxFrameDepth;
+  boost::json::basic_parser<Checker> parser(options);
+  Code code;
+  return parser.write_some(false, text.data(), text.size(), code) == text.size() && !code;
 }
 
 Result<Json> parse_json(std::string_view text) {

@@ -62,6 +62,7 @@ class Driver {
   // Changes whenever the channel or the session's state does.
   std::string imprint() const;
   rpc::Position position() const { return framer_.position(); }
+  bool has_writes() const { return !writes_.empty(); }
   std::vector<Write> take_writes() { return std::exchange(writes_, {}); }
 
  private:

@@ -69,14 +69,13 @@ Result<api::AccountList> handle(const Call& call, const api::ListAccounts& list)
   const auto config = read_config(call.context.paths);
   BERTH_TRY(config);
   if (!list.agent.empty()) BERTH_TRY(check_agent(*config, list.agent));
-  const auto open = call.sessions.list(false);
-  BERTH_TRY(open);
+  const auto open = call.sessions.list_open();
   std::vector<api::AccountInfo> accounts;
   for (const auto& [agent, entries] : config->accounts) {
     if (!list.agent.empty() && agent != list.agent) continue;
     for (const auto& [name, entry] : entries) {
       const std::string home = expand_home(entry.home, list.env).value_or(entry.home);
-      accounts.push_back(describe(call.context, {{agent, name}, home}, entry.is_added, *open));
+      accounts.push_back(describe(call.context, {{agent, name}, home}, entry.is_added, open));
     }
   }
   return api::AccountList{std::move(accounts)};
@@ -117,12 +116,11 @@ Result<> handle(const Call& call, api::AddAccount account) {
                 fmt::format("{} already has an account \"{}\"; use another name", account.agent,
                             account.account));
   }
-  const auto open = call.sessions.list(false);
-  BERTH_TRY(open);
+  const auto open = call.sessions.list_open();
   BERTH_TRY(io::make_folder(account.home));
   BERTH_TRY(io::make_folder(call.context.paths.accounts() + "/" + account.agent));
   BERTH_TRY(io::write_file(file_of(call.context.paths, account), account.home));
-  return call.reply(describe(call.context, account, true, *open));
+  return call.reply(describe(call.context, account, true, open));
 }
 
 Result<> handle(const Call& call, const api::RemoveAccount& account) {
@@ -139,9 +137,8 @@ Result<> handle(const Call& call, const api::RemoveAccount& account) {
                 fmt::format("that account is [accounts.{}.{}] in {}; remove it there",
                             account.agent, account.account, config->path));
   }
-  const auto open = call.sessions.list(false);
-  BERTH_TRY(open);
-  if (const auto users = users_of(account, *open); !users.empty()) {
+  const auto open = call.sessions.list_open();
+  if (const auto users = users_of(account, open); !users.empty()) {
     return fail(ErrorKind::busy,
                 fmt::format("that account is used by session {}; switch or close that first",
                             fmt::join(users, ", ")));

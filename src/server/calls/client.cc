@@ -4,12 +4,37 @@
 
 #include <algorithm>
 
+#include "api/events.h"
 #include "rpc/message.h"
 
 namespace berth::daemon {
 namespace {
 
 constexpr std::size_t kMaxIdBytes = kKiB;
+
+constexpr std::size_t kMaxCopiedEventBytes = 32 * kKiB;
+// What a subscriber gets at a time while the daemon holds much for others.
+constexpr std::size_t kMinUnsentEventBytes = 4 * kKiB;
+
+bool is_sound(const journal::EventRow& event) {
+  return !event.type.empty() &&
+         event.type.find_first_not_of("abcdefghijklmnopqrstuvwxyz._") == std::string_view::npos &&
+         is_json(event.data);
+}
+
+std::shared_ptr<const std::string> share(Held& held, const journal::EventRow& event) {
+  auto json = std::make_unique<std::string>();
+  append_event(*json, event);
+  held.large_event_bytes += json->size();
+  std::shared_ptr<const std::string> shared(json.release(),
+                                            [&held, seq = event.seq](const std::string* text) {
+                                              held.large_event_bytes -= text->size();
+                                              held.large_events.erase(seq);
+                                              delete text;
+                                            });
+  held.large_events[event.seq] = {event.number, std::string(event.type), shared};
+  return shared;
+}
 
 }  // namespace
 
@@ -26,7 +51,12 @@ void append_event(std::string& out, const journal::EventRow& event) {
     append_json_string(out, event.turn);
   }
   if (!event.subagent.empty()) append_json_string(out.append(R"(,"subagent":)"), event.subagent);
-  out.append(R"(,"type":")").append(event.type).append(R"(","data":)").append(event.data) += '}';
+  const auto end_with = [&](std::string_view type, std::string_view data) {
+    out.append(R"(,"type":")").append(type).append(R"(","data":)").append(data) += '}';
+  };
+  if (is_sound(event)) return end_with(event.type, event.data);
+
+  end_with(api::events::Notice::kType, print_json(encode(api::damage_notice())));
 }
 
 Client::Client(Context& context, io::Fd socket)
@@ -122,6 +152,7 @@ void Client::parse(const rpc::Frame& frame) {
 
 void Client::reply(const std::optional<Json>& id, const Result<std::string>& result, int code) {
   --owed_;
+  if (awaited_ && *awaited_ == id) awaited_.reset();
   ready_ = true;
   if (!id) return;
   if (!result) {
@@ -142,9 +173,10 @@ void Client::send_error(Json id, const Error& error, int code) {
 bool Client::is_backed_up() {
   const std::size_t unsent = stream_.unsent();
   std::size_t& in_all = context_.held.unsent_bytes;
-  in_all += unsent - std::exchange(counted_unsent_, unsent);
+  const std::size_t own = stream_.unsent_of_its_own();
+  in_all += own - std::exchange(counted_unsent_, own);
   return unsent >= (in_all < kMaxUnsentBytesInAll ? kMaxUnsentBytes : kMaxUnsentEventBytes) ||
-         owed_ >= 2 * kMaxOwedReplies;
+         owed_ >= 2 * kMaxOwedReplies || awaited_;
 }
 
 Result<std::int64_t> Client::subscribe(std::int64_t number, std::int64_t after, std::string client,
@@ -166,16 +198,20 @@ Result<> Client::unsubscribe(std::int64_t id) {
   return not_found("subscription", fmt::format("this connection has no subscription {}", id));
 }
 
-void Client::notice_events_of(const std::set<std::int64_t>& numbers) {
+void Client::notice_events_of(const std::set<std::int64_t>& numbers, std::int64_t after) {
   for (auto& [id, subscription] : subscriptions_) {
     if (subscription.number != 0 && !numbers.contains(subscription.number)) continue;
+    // So that it need not look through the events of other sessions.
+    if (!subscription.behind) subscription.cursor = std::max(subscription.cursor, after);
     subscription.behind = true;
     // One that is stalled is woken when its socket drains.
-    if (stream_.unsent() < kMaxUnsentEventBytes) ready_ = true;
+    if (stream_.unsent() == 0) ready_ = true;
   }
 }
 
 Result<> Client::publish() {
+  // One whose socket is full gets no more until that has drained.
+  if (stalled_since_ && (!stream_.flush() || stream_.unsent() > 0)) return {};
   // Starting after the one served last keeps a busy subscription from starving the others.
   auto entry = subscriptions_.upper_bound(last_served_);
   for (std::size_t left = subscriptions_.size(); left > 0; --left, ++entry) {
@@ -184,30 +220,63 @@ Result<> Client::publish() {
     Subscription& subscription = entry->second;
     if (!subscription.behind) continue;
     last_served_ = entry->first;
-    const std::string head =
-        fmt::format(R"({{"jsonrpc":"2.0","method":"event","params":{{"subscription":{},"event":)",
-                    entry->first);
-    std::string out;
-    // What is passed over counts too, so that a long run of it cannot hold up a pass.
-    std::size_t passed_bytes = 0;
-    BERTH_TRY(
-        context_.journal.read({subscription.number, subscription.cursor}, [&](const auto& event) {
-          if (is_among(subscription.types, event.type)) {
-            append_event(out.append(head), event);
-            out += "}}\n";
-          } else {
-            passed_bytes += head.size() + event.data.size();
-          }
-          subscription.cursor = event.seq;
-          return out.size() + passed_bytes < kMaxUnsentEventBytes;
-        }));
-    subscription.behind = out.size() + passed_bytes >= kMaxUnsentEventBytes;
-    stream_.write(std::move(out));
+    BERTH_TRY(publish_to(entry->first, subscription));
   }
   return {};
 }
 
+void Client::send_large(const std::string& head, std::shared_ptr<const std::string> event) {
+  stream_.write(head);
+  stream_.write(std::move(event));
+  stream_.write("}}\n");
+}
+
+Result<> Client::publish_to(std::int64_t id, Subscription& subscription) {
+  Held& held = context_.held;
+  const std::string head = fmt::format(
+      R"({{"jsonrpc":"2.0","method":"event","params":{{"subscription":{},"event":)", id);
+  // It reads only up to the next event that is in memory already.
+  const auto large =
+      std::find_if(held.large_events.upper_bound(subscription.cursor), held.large_events.end(),
+                   [&](const auto& entry) {
+                     return subscription.number == 0 || subscription.number == entry.second.number;
+                   });
+  const std::int64_t large_seq = large != held.large_events.end() ? large->first : INT64_MAX;
+  auto next = large != held.large_events.end() && is_among(subscription.types, large->second.type)
+                  ? large->second.json.lock()
+                  : nullptr;
+  const std::size_t max_bytes =
+      held.unsent_bytes < kMaxUnsentBytes ? kMaxUnsentEventBytes : kMinUnsentEventBytes;
+  std::string out;
+  // What is passed over counts too, so that a long run of it cannot hold up a pass.
+  std::size_t bytes = 0;
+  std::shared_ptr<const std::string> last;
+  BERTH_TRY(context_.journal.read({subscription.number, subscription.cursor, large_seq},
+                                  [&](const auto& event) {
+                                    subscription.cursor = event.seq;
+                                    bytes += head.size() + event.data.size();
+                                    if (!is_among(subscription.types, event.type))
+                                      return bytes < max_bytes;
+                                    if (event.data.size() > kMaxCopiedEventBytes) {
+                                      last = share(held, event);
+                                      return false;
+                                    }
+                                    append_event(out.append(head), event);
+                                    out += "}}\n";
+                                    return bytes < max_bytes;
+                                  }));
+  stream_.write(std::move(out));
+  subscription.behind = last || bytes >= max_bytes || large_seq != INT64_MAX;
+  if (!last && bytes < max_bytes && large_seq != INT64_MAX) {
+    subscription.cursor = large_seq;
+    last = std::move(next);
+  }
+  if (last) send_large(head, std::move(last));
+  return {};
+}
+
 bool Client::flush() {
+  const std::size_t waited = stream_.unsent();
   if (const Result<> published = publish(); !published) {
     // Better a closed connection than one that silently misses events.
     context_.log(published.error().message);
@@ -215,16 +284,18 @@ bool Client::flush() {
     stream_.flush();
     return false;
   }
+
   if (!stream_.flush()) {
     // It reads no more, but what it sent before that is still to be done.
     subscriptions_.clear();
     if (finished_ && drained_ && !next_) return false;
   }
+  if (stream_.unsent() != waited) stalled_since_.reset();
+  if (stream_.unsent() > 0 && !stalled_since_) stalled_since_ = context_.now.steady;
   const bool is_behind =
       std::ranges::any_of(subscriptions_, [](const auto& entry) { return entry.second.behind; });
   const bool has_requests = next_ || !drained_ || (!finished_ && !has_read_);
-  ready_ =
-      (!is_backed_up() && has_requests) || (is_behind && stream_.unsent() < kMaxUnsentEventBytes);
+  ready_ = (!is_backed_up() && has_requests) || (is_behind && stream_.unsent() == 0);
   has_read_ = false;
   return !finished_ || has_requests || is_behind || owed_ > 0 || stream_.unsent() > 0;
 }

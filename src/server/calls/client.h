@@ -24,6 +24,9 @@ inline constexpr std::size_t kMaxUnsentBytes = kMaxFrameBytes;
 inline constexpr std::size_t kMaxOwedReplies = 4096;
 // Past this for all clients together, requests are read only when events would be.
 inline constexpr std::size_t kMaxUnsentBytesInAll = 4 * kMaxFrameBytes;
+// Past this for all clients together, large events included, the one that has read nothing for
+// longest is hung up on. It can go on from its cursor.
+inline constexpr std::size_t kMaxHeldBytesInAll = 6 * kMaxFrameBytes;
 // Past this, the client that has been silent for longest loses its unfinished frame.
 inline constexpr std::size_t kMaxUnfinishedBytesInAll = 4 * kMaxFrameBytes;
 // A frame this small does not count, since it may be a Stop that arrives in pieces.
@@ -38,7 +41,7 @@ struct Request {
 // No types stands for all.
 bool is_among(const std::vector<std::string>& types, std::string_view type);
 
-// The JSON of an event.
+// The JSON of an event, or of a notice in place of one that is damaged.
 void append_event(std::string& out, const journal::EventRow& event);
 
 class Client {
@@ -61,6 +64,8 @@ class Client {
   const Request* peek();
   // Every request that is taken must get a `reply`.
   Request take();
+  // No further request is taken until then.
+  void await_reply_to(const std::optional<Json>& id) { awaited_.emplace(id); }
   // `result` is JSON text.
   void reply(const std::optional<Json>& id, const Result<std::string>& result, int code = 0);
 
@@ -68,7 +73,10 @@ class Client {
   Result<std::int64_t> subscribe(std::int64_t number, std::int64_t after, std::string client,
                                  std::vector<std::string> types);
   Result<> unsubscribe(std::int64_t id);
-  void notice_events_of(const std::set<std::int64_t>& numbers);
+  // `after` is the head before them.
+  void notice_events_of(const std::set<std::int64_t>& numbers, std::int64_t after);
+  // Since when it has read nothing of what waits for it.
+  std::optional<Millis> stalled_since() const { return stalled_since_; }
 
   // Ends this client's part in a pass. False once the connection is over.
   bool flush();
@@ -89,11 +97,14 @@ class Client {
   // It also counts what is unsent.
   bool is_backed_up();
   Result<> publish();
+  Result<> publish_to(std::int64_t id, Subscription& subscription);
+  void send_large(const std::string& head, std::shared_ptr<const std::string> event);
 
   Context& context_;
   io::Stream stream_;
   rpc::Framer framer_;
   std::optional<Request> next_;
+  std::optional<std::optional<Json>> awaited_;
   std::size_t owed_ = 0;
   // This client's parts of the context's `held`.
   std::size_t counted_unfinished_ = 0;
@@ -102,6 +113,7 @@ class Client {
   std::int64_t last_subscription_ = 0;
   std::int64_t last_served_ = 0;
 
+  std::optional<Millis> stalled_since_;
   bool is_guest_ = false;
   bool ready_ = true;
   bool has_read_ = false;  // In this pass.

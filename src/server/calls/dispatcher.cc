@@ -44,7 +44,7 @@ Result<> take_session(Call& call, Object& params, api::Kind kind, api::Scope sco
   return call.sessions.find(session).map([&](Hosted* hosted) { call.hosted = hosted; });
 }
 
-// The reply of a read, as JSON text.
+// The reply of a read, as JSON text. It is empty if the reply comes later.
 template <class Params>
 Result<std::string> run(Call& call, Object params) {
   const Result<> found = take_session(call, params, Params::kMethod.kind, Params::kMethod.scope);
@@ -60,7 +60,7 @@ Result<std::string> run(Call& call, Object params) {
   if constexpr (Params::kMethod.kind != api::Kind::read) {
     return "";
   } else if constexpr (std::same_as<decltype(reply), Result<Printed>>) {
-    return std::move(reply->json);
+    return std::move(reply->json).value_or("");
   } else {
     return print_json(encode<api::ReplyTo<Params>>(*reply));
   }
@@ -102,7 +102,7 @@ bool is_answered_at_once(const std::string& method) {
   return route == nullptr || route->kind == api::Kind::read;
 }
 
-void dispatch_read(Services& services, Client& client, Request request) {
+void dispatch_read(Services& services, std::int64_t id, Client& client, Request request) {
   if (route_to(request.method) == nullptr) {
     client.reply(request.id,
                  fail(ErrorKind::unsupported, fmt::format("there is no method {}; hello lists them",
@@ -112,7 +112,10 @@ void dispatch_read(Services& services, Client& client, Request request) {
   }
   // A client that retries every call under a key need not know which ones change something.
   request.params.erase("opId");
-  client.reply(request.id, run_guarded({services, &client}, request));
+  Call call{services, &client};
+  call.caller = {id, request.id};
+  const Result<std::string> reply = run_guarded(call, request);
+  if (!reply || !reply->empty()) client.reply(request.id, reply);
 }
 
 void dispatch_change(Services& services, std::int64_t id, Client& client, Request request) {

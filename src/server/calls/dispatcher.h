@@ -13,7 +13,7 @@ namespace berth::daemon {
 
 bool is_answered_at_once(const std::string& method);
 
-void dispatch_read(Services& services, Client& client, Request request);
+void dispatch_read(Services& services, std::int64_t id, Client& client, Request request);
 void dispatch_change(Services& services, std::int64_t id, Client& client, Request request);
 
 }  // namespace berth::daemon

@@ -58,6 +58,7 @@ struct Call : Services {
   std::string op;            // In any other call.
   Hosted* hosted = nullptr;  // The session that it names.
   std::optional<std::int64_t> if_generation;
+  Caller caller;  // Only in a read.
 };
 
 // A job's work, from `read`, which takes a connection of its own to the journal and a stop token.
@@ -70,10 +71,23 @@ auto reading_journal(const Call& call, Read read) {
       };
 }
 
-// A reply that is put together from text which is JSON already.
+// A read's reply, which is put together from text that is JSON already. It has none yet where the
+// read goes on as a job.
 struct Printed {
-  std::string json;
+  std::optional<std::string> json;
 };
+
+// Lets a read go on as a job. `read` is as for `reading_journal`, and gives JSON text. The client's
+// next request waits for the reply, so each has one such job at most.
+template <class Read>
+Printed read_on(const Call& call, Read read) {
+  call.client->await_reply_to(call.caller.id);
+  call.jobs.start(Lane::page, "", reading_journal(call, std::move(read)),
+                  [&receipts = call.receipts, caller = call.caller](Result<std::string> json) {
+                    receipts.answer_read(caller, std::move(json));
+                  });
+  return {};
+}
 
 // reads.cc
 Result<api::Greeting> handle(const Call& call, api::Hello);
@@ -88,7 +102,10 @@ Result<api::AskList> handle(const Call& call, api::ListAsks);
 Result<api::ToolList> handle(const Call& call, api::ListTools);
 Result<api::Subscribed> handle(const Call& call, const api::Subscribe& subscribe);
 Result<api::Nothing> handle(const Call& call, api::Unsubscribe unsubscribe);
+
+// pages.cc
 Result<Printed> handle(const Call& call, const api::ReadEvents& read);
+Result<Printed> handle(const Call& call, const api::ReadEntries& read);
 
 // slow_reads.cc
 Result<> handle(const Call& call, const api::DescribeAgent& whereabouts);

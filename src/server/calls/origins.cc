@@ -8,12 +8,12 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "calls/handlers.h"
-#include "calls/inherit.h"
 #include "calls/params.h"
 #include "homes/homes.h"
 #include "io/file.h"
 #include "io/system.h"
 #include "jobs/probe.h"
+#include "sessions/inherit.h"
 
 namespace berth::daemon {
 namespace {
@@ -143,20 +143,21 @@ Result<> handle(const Call& call, const api::Fork& fork) {
   const auto setup = call.hosted->setup();
   BERTH_TRY(setup);
   const journal::EventRange history{.number = parent.number, .before = call.as_of().seq + 1};
-  return call.after(Lane::conversation,
-                    reading_journal(call,
-                                    [=](auto& journal, auto& stop) -> Result<core::Offspring> {
-                                      auto inheritance = inherit(journal, history, fork.at, stop);
-                                      BERTH_TRY(inheritance);
-                                      return core::fork_of(parent, fork, std::move(*inheritance));
-                                    }),
-                    [setup = *setup](const Call& later, core::Offspring offspring) -> Result<> {
-                      // If the parent was deleted meanwhile, its history may have been gone before
-                      // it was read.
-                      BERTH_TRY(later.sessions.find(Json(offspring.state.parent)));
-                      return begin(later, std::move(offspring.state), setup,
-                                   std::move(offspring.start));
-                    });
+  return call.after(
+      Lane::conversation,
+      reading_journal(call,
+                      [=](auto& journal, auto& stop) -> Result<core::Offspring> {
+                        auto inheritance = inherit(journal, history, fork.at, stop);
+                        BERTH_TRY(inheritance);
+                        return core::fork_of(parent, fork, std::move(*inheritance));
+                      }),
+      [setup = *setup, history](const Call& later, core::Offspring offspring) -> Result<> {
+        offspring.start.source = {history.number, history.before};
+        // If the parent was deleted meanwhile, its history may have been gone before
+        // it was read.
+        BERTH_TRY(later.sessions.find(Json(offspring.state.parent)));
+        return begin(later, std::move(offspring.state), setup, std::move(offspring.start));
+      });
 }
 
 Result<> handle(const Call& call, const api::ListConversations& whereabouts) {

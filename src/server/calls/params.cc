@@ -315,6 +315,8 @@ Result<> check(const api::ReadEvents& read) {
   return check_limit(read.limit, kMaxPageEvents);
 }
 
+Result<> check(const api::ReadEntries& read) { return check_limit(read.limit, kMaxPageEvents); }
+
 Result<> check(const api::Search& search) { return check_limit(search.limit, kMaxHits); }
 
 Result<> check(const api::ListUsage& list) {

@@ -30,6 +30,7 @@ Result<> check(const api::Cancel& cancel);
 Result<> check(const api::Answer& answer);
 Result<> check(const api::Subscribe& subscribe);
 Result<> check(const api::ReadEvents& read);
+Result<> check(const api::ReadEntries& read);
 Result<> check(const api::Search& search);
 Result<> check(const api::ListUsage& list);
 Result<> check(const api::BackUp& back_up);

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+#include <ranges>
 
 #include "agents/agents.h"
 #include "agents/launch.h"
@@ -12,11 +12,6 @@
 #include "io/service.h"
 
 namespace berth::daemon {
-namespace {
-
-constexpr std::size_t kMaxPageBytes = 4 * kMiB;  // Unless its only event is larger.
-
-}  // namespace
 
 Result<api::Greeting> handle(const Call& call, api::Hello) {
   std::vector<std::string> methods;
@@ -42,12 +37,29 @@ Result<api::ToRun> handle(const Call& call, const api::GetAgentCommand& whereabo
 }
 
 Result<Printed> handle(const Call& call, api::ListSessions list) {
-  const auto all = call.sessions.list(list.all);
-  BERTH_TRY(all);
-  std::vector<std::string_view> views;
-  for (Hosted* hosted : *all) views.emplace_back(hosted->printed_view());
-  return Printed{
-      fmt::format(R"({{"sessions":[{}],"seq":{}}})", fmt::join(views, ","), call.as_of().seq)};
+  using Views = std::map<std::int64_t, std::string>;
+  const auto print = [seq = call.as_of().seq](const auto& views) {
+    return fmt::format(R"({{"sessions":[{}],"seq":{}}})", fmt::join(std::views::values(views), ","),
+                       seq);
+  };
+  std::vector<std::pair<std::int64_t, std::string_view>> open;
+  for (Hosted* hosted : call.sessions.list_open())
+    open.emplace_back(hosted->state().number, hosted->printed_view());
+  const auto closed = list.all ? call.context.journal.numbers(true) : std::vector<std::int64_t>();
+  BERTH_TRY(closed);
+  if (closed->empty()) return Printed{print(open)};
+  return read_on(call,
+                 [print, views = Views(open.begin(), open.end()), numbers = *closed](
+                     journal::Journal& journal, auto&) -> Result<std::string> {
+                   Views all = views;
+                   for (const std::int64_t number : numbers) {
+                     const auto info = glance_at(journal, number);
+                     if (info) all.emplace(number, print_json(encode(*info)));
+                     if (!info && info.error().kind != ErrorKind::not_found)
+                       return fail(info.error());
+                   }
+                   return print(all);
+                 });
 }
 
 Result<api::SessionInfo> handle(const Call& call, api::GetSession) {
@@ -75,10 +87,9 @@ Result<api::MessageList> handle(const Call& call, api::ListQueue) {
 }
 
 Result<api::AskList> handle(const Call& call, api::ListAsks) {
-  const auto asked = call.hosted != nullptr ? std::vector{call.hosted} : call.sessions.list(false);
-  BERTH_TRY(asked);
+  const auto asked = call.hosted != nullptr ? std::vector{call.hosted} : call.sessions.list_open();
   api::AskList list{call.as_of()};
-  for (const Hosted* hosted : *asked) {
+  for (const Hosted* hosted : asked) {
     const core::State& state = hosted->state();
     for (const core::Ask& ask : state.asks.open) list.asks.push_back(core::describe(state, ask));
   }
@@ -100,25 +111,6 @@ Result<api::Subscribed> handle(const Call& call, const api::Subscribe& subscribe
 Result<api::Nothing> handle(const Call& call, api::Unsubscribe unsubscribe) {
   BERTH_TRY(call.client->unsubscribe(unsubscribe.subscription));
   return {};
-}
-
-Result<Printed> handle(const Call& call, const api::ReadEvents& read) {
-  const journal::EventRange range{call.number(), static_cast<std::int64_t>(read.after.value_or(0)),
-                                  static_cast<std::int64_t>(read.before.value_or(INT64_MAX)),
-                                  read.before && !read.after};
-  std::vector<std::string> events;
-  std::size_t bytes = 0;
-  bool more = false;
-  BERTH_TRY(call.context.journal.read(range, [&](const journal::EventRow& event) {
-    if (!is_among(read.types, event.type)) return true;
-    bytes += event.data.size();
-    more = std::ssize(events) == read.limit || (!events.empty() && bytes > kMaxPageBytes);
-    if (!more) append_event(events.emplace_back(), event);
-    return !more;
-  }));
-  if (range.newest_first) std::ranges::reverse(events);
-  return Printed{fmt::format(R"({{"events":[{}],"more":{},"seq":{}}})", fmt::join(events, ","),
-                             more, call.as_of().seq)};
 }
 
 }  // namespace berth::daemon

@@ -1,6 +1,7 @@
 #include "calls/receipts.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "io/system.h"
 
@@ -32,7 +33,7 @@ std::optional<std::string> Receipts::begin(const std::string& op_id, std::string
   std::string op = op_id.empty() ? fmt::format("{}{}", kUnkeyed, io::random_uuid())
                                  : fmt::format("{}{}", kKeyed, op_id);
   const auto repeat = [&](Result<std::string> result) {
-    repeats_.push_back({std::move(caller), std::move(result)});
+    due_.push_back({std::move(caller), std::move(result)});
     return std::nullopt;
   };
   auto flight = flights_.find(op);
@@ -71,6 +72,12 @@ void Receipts::answer(const std::string& op, Result<Object> result) {
   flights_.at(op).result = std::move(result);
 }
 
+bool Receipts::is_idle() const {
+  return due_.empty() && std::ranges::none_of(flights_, [](const auto& entry) {
+           return entry.second.is_new || entry.second.result;
+         });
+}
+
 void Receipts::suspend(const std::string& op) {
   Flight& flight = flights_.at(op);
   flight.is_suspended = true;
@@ -103,13 +110,12 @@ void Receipts::store(std::vector<core::Reply> replies) {
 }
 
 std::vector<Answer> Receipts::finish(const Result<>& commit) {
-  std::vector<Answer> answers = std::exchange(repeats_, {});
+  std::vector<Answer> answers = std::exchange(due_, {});
   for (auto entry = flights_.begin(); entry != flights_.end();) {
     Flight& flight = entry->second;
-    const bool was_stored =
-        !std::exchange(flight.is_new, false) && !flight.is_read && !flight.is_suspended;
+    const bool was_stored = !std::exchange(flight.is_new, false) && !flight.is_suspended;
     // Nobody is left waiting on a journal that cannot be written. A retry joins what was stored.
-    if (!commit) {
+    if (!commit && !flight.is_read) {
       Error error = commit.error();
       if (was_stored)
         error.message += ". This call was stored before that, and will go on by itself";

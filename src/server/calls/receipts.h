@@ -41,6 +41,13 @@ class Receipts {
   // For a call that began in this pass, and reached no session.
   void answer(const std::string& op, Result<Object> result);
 
+  // For a read that went on as a job. It has no op, and its result is JSON text.
+  void answer_read(Caller caller, Result<std::string> json) {
+    due_.push_back({std::move(caller), std::move(json)});
+  }
+  // Whether this pass has nothing to store or to answer.
+  bool is_idle() const;
+
   // A call that has had no effect yet gets no receipt until the pass in which it is resumed. That
   // is false if it has been answered meanwhile.
   void suspend(const std::string& op);
@@ -64,7 +71,7 @@ class Receipts {
 
   Context& context_;
   std::map<std::string, Flight> flights_;
-  std::vector<Answer> repeats_;
+  std::vector<Answer> due_;  // Whatever becomes of the commit.
 };
 
 }  // namespace berth::daemon

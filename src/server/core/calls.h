@@ -13,6 +13,7 @@ namespace berth::core {
 struct Start {
   std::vector<PastTurn> past;
   std::string title;  // The agent's own.
+  Recounting source;
 };
 
 // Lends the conversation to a client's process, which runs the agent's own terminal UI.

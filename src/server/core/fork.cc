@@ -41,7 +41,9 @@ Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
 }  // namespace
 
 Result<> check_forkable(const State& parent) {
-  if (!parent.loan && !parent.intent && parent.life != Life::creating) return {};
+  if (!parent.loan && !parent.intent && parent.life != Life::deleting &&
+      parent.life != Life::creating)
+    return {};
   return fail(ErrorKind::busy, fmt::format("{} is {}; fork it once it is idle", label_of(parent),
                                            name_of(status_of(parent))));
 }

@@ -8,15 +8,21 @@
 
 namespace berth::core {
 
-BOOST_DEFINE_ENUM_CLASS(Job,
-                        make_worktree,  // These two give the worktree,
-                        return_worktree,
-                        carry,  // this one nothing: the conversation goes to the intent's account,
-                        read_turns)  // and this one the turns that the agent has on record.
+BOOST_DEFINE_ENUM_CLASS(
+    Job,
+    make_worktree,    // Gives the worktree.
+    return_worktree,  // Likewise.
+    carry,            // Takes the conversation to the intent's account.
+    read_turns,       // Gives those on the agent's record, or the parent's that a fork takes in.
+    forget,           // Removes what is kept of the session outside the journal.
+    erase)            // Removes its events.
 
 using JobResult = std::variant<std::monostate, Worktree, std::vector<PastTurn>>;
 
 inline std::optional<Job> job_of(const State& state) {
+  if (state.erasure != Erasure::none)
+    return state.erasure == Erasure::erasing ? Job::erase : Job::forget;
+  if (state.recounting) return Job::read_turns;
   const Tenure tenure = state.worktree ? state.worktree->tenure : Tenure::none;
   if (tenure == Tenure::making) return Job::make_worktree;
   if (tenure == Tenure::returning) return Job::return_worktree;

@@ -19,21 +19,20 @@ void settle_closing(Machine& self) {
   if (self.state.turn) return;
   drop_relays(self, true);
   if (self.state.process.phase == Phase::none && awaits_job(self)) return;
-  const auto failure =
-      self.state.worktree ? std::exchange(self.state.worktree->failure, {}) : std::nullopt;
   answer_waiters(self, Until::ready,
-                 fail(failure.value_or(Error{ErrorKind::conflict,
-                                             fmt::format("{} was closed before its agent was ready",
-                                                         label_of(self.state))})));
+                 fail(ErrorKind::conflict, fmt::format("{} was closed before its agent was ready",
+                                                       label_of(self.state))));
   if (self.state.intent) {
     drop_intent(
         self, {ErrorKind::conflict, fmt::format("{} was closed meanwhile", label_of(self.state))});
   }
   self.queue.hold(self.queue.mark(), "the session was closed");
-  if (self.state.process.phase == Phase::none) {
-    self.state.life = self.state.life == Life::deleting ? Life::deleted : Life::closed;
-  } else {
+  if (self.state.process.phase != Phase::none) {
     end_process(self, "it was closed");
+  } else if (self.state.life == Life::deleting) {
+    self.state.erasure = Erasure::forgetting;
+  } else {
+    self.state.life = Life::closed;
   }
 }
 
@@ -48,10 +47,10 @@ void announce(Machine& self) {
 
 }  // namespace
 
-Verdict on(Machine& self, const Start& start, const std::string& op) {
+Verdict on(Machine& self, Start& start, const std::string& op) {
   self.state.created = self.state.changed = self.now.wall;
   on(self, Titled{start.title});
-  for (const PastTurn& turn : start.past) recount(self, turn);
+  begin_recount(self, start.source, std::move(start.past));
   return wait_for(self, op, Until::ready);
 }
 
@@ -78,6 +77,7 @@ Verdict on(Machine& self, const Restore&, const std::string& op) {
 }
 
 Verdict on(Machine& self, const Delete&, const std::string& op) {
+  if (self.state.life != Life::creating) self.state.is_removed = true;
   self.state.life = Life::deleting;
   stop_turn(self);
   return wait_for(self, op, Until::deleted);
@@ -97,9 +97,40 @@ Verdict wait_for(Machine& self, const std::string& op, Until until) {
 
 void answer_waiters(Machine& self, Until until, const Result<Object>& result) {
   std::erase_if(self.state.waiters, [&](const Waiter& waiter) {
-    if (waiter.until == until) self.step.replies.push_back({waiter.op, result});
+    if (waiter.until == until)
+      self.step.replies.push_back({waiter.op, waiter.failure ? fail(*waiter.failure) : result});
     return waiter.until == until;
   });
+}
+
+void opening_failed(Machine& self, const Error& error) {
+  State& state = self.state;
+  // It stays only to show what became of a message that somebody sent it meanwhile.
+  const bool is_kept = state.life == Life::restoring || self.queue.count(MessageState::held) > 0;
+  if (is_kept && !state.worktree && state.life == Life::creating) {
+    state.life = Life::open;
+    return answer_waiters(self, Until::ready, fail(error));
+  }
+  state.life = is_kept ? Life::closing : Life::deleting;
+  for (Waiter& waiter : state.waiters) {
+    if (waiter.until == Until::ready) waiter = {waiter.op, Until::closed, {}, error};
+  }
+}
+
+void erasure_advanced(Machine& self, const Result<>& result) {
+  State& state = self.state;
+  if (!result) {
+    state.erasure = Erasure::none;
+    state.life = Life::closed;
+    answer_waiters(self, Until::deleted,
+                   fail(result.error().kind, fmt::format("{} is closed, and cannot be removed: {}",
+                                                         label_of(state), result.error().message)));
+  } else if (state.erasure == Erasure::forgetting) {
+    state.erasure = Erasure::erasing;
+  } else {
+    state.erasure = Erasure::none;
+    state.life = Life::deleted;
+  }
 }
 
 void settle(Machine& self) {

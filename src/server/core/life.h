@@ -6,7 +6,7 @@
 
 namespace berth::core {
 
-Verdict on(Machine& self, const Start& start, const std::string& op);
+Verdict on(Machine& self, Start& start, const std::string& op);
 Verdict on(Machine& self, const See&, const std::string&);
 Verdict on(Machine& self, const Close&, const std::string& op);
 Verdict on(Machine& self, const Restore&, const std::string& op);
@@ -15,6 +15,10 @@ Verdict on(Machine& self, const Delete&, const std::string& op);
 Result<> check_open(const Machine& self);
 Verdict wait_for(Machine& self, const std::string& op, Until until);
 void answer_waiters(Machine& self, Until until, const Result<Object>& result);
+// A session that was being created or restored could not start. Its callers hear of that once
+// nothing is left of the attempt.
+void opening_failed(Machine& self, const Error& error);
+void erasure_advanced(Machine& self, const Result<>& result);
 void settle(Machine& self);
 
 }  // namespace berth::core

@@ -55,7 +55,7 @@ TEST_F(Limits, AnAnswerWithAReasonPassesAFullQueue) {
 }
 
 TEST_F(Limits, AQueueIsAlsoFullByItsBytes) {
-  Session full(State{}, {{.id = "m0", .state = MessageState::held, .bytes = (256 * kMiB) - kKiB}},
+  Session full(State{}, {{{.id = "m0", .state = MessageState::held, .bytes = (256 * kMiB) - kKiB}}},
                {});
   for (const std::size_t bytes : {std::size_t{1}, kKiB}) {
     full.call({"send", Send{{.text = std::string(bytes, 'x')}}}, {});

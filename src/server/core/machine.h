@@ -50,6 +50,7 @@ struct Machine {
   // These are not stored.
   Time now;
   Millis last_output;
+  std::vector<PastTurn> past;  // For `state.recounting`, unless it has to be read again.
   std::optional<Summary> announced;
   std::optional<Millis> phase_deadline;
   std::optional<Millis> stop_deadline;

@@ -28,4 +28,15 @@ struct PastTurn {
 };
 BOOST_DESCRIBE_STRUCT(PastTurn, (), (entries, outcome, fault, mark))
 
+// Where the turns come from that a session is taking in, a slice at a time, and how far it is.
+struct Recounting {
+  // For a fork: the parent's events before this seq. Otherwise they are on the agent's record.
+  std::int64_t parent = 0;
+  std::int64_t before = 0;
+  std::size_t count = 0;  // Of the turns, those that are in included.
+  std::size_t turn = 0;
+  std::optional<std::size_t> entry;  // The next of that turn, once the turn has started.
+};
+BOOST_DESCRIBE_STRUCT(Recounting, (), (parent, before, count, turn, entry))
+
 }  // namespace berth::core

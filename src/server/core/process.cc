@@ -53,21 +53,10 @@ void launch_ended(Machine& self, const Process& process, const Gone& gone) {
   }
   if (!self.state.turn) on(self, Notice{failure.fault.message});
   end_turn(self, gone.lost && !process.failure ? Outcome::lost : Outcome::failed, failure.fault);
-  if (self.state.worktree &&
-      (self.state.life == Life::creating || self.state.life == Life::restoring)) {
-    // The caller hears of it once nothing is left.
-    self.state.worktree->failure = Error{failure.kind, failure.fault.message};
-    const bool is_kept =
-        self.state.life == Life::restoring || self.queue.count(MessageState::held) > 0;
-    self.state.life = is_kept ? Life::closing : Life::deleting;
-    return;
-  }
-  answer_waiters(self, Until::ready, fail(failure.kind, failure.fault.message));
-  if (self.state.life == Life::restoring) self.state.life = Life::closed;
-  if (self.state.life == Life::creating) {
-    // It stays only to show what became of a message that somebody sent it meanwhile.
-    self.state.life = self.queue.count(MessageState::held) == 0 ? Life::deleted : Life::open;
-  }
+  const Error error{failure.kind, failure.fault.message};
+  if (self.state.life == Life::creating || self.state.life == Life::restoring)
+    return opening_failed(self, error);
+  answer_waiters(self, Until::ready, fail(error));
 }
 
 void reopen_once(Machine& self) {

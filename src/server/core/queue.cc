@@ -74,17 +74,18 @@ Result<> Queue::check_bytes(std::size_t bytes, std::size_t freed) const {
 std::string Queue::accept(Content content, Delivery delivery, const std::string& joins,
                           std::optional<Millis> until) {
   const std::size_t bytes = size_of(content);
-  Message message{.id = fmt::format("m{}", ++counters_.messages),
-                  .state = until ? MessageState::held : MessageState::queued,
-                  .position = ++counters_.positions,
-                  .urgent = delivery == Delivery::steer,
-                  .joins = joins,
-                  .until = until,
-                  .bytes = bytes,
-                  .content = std::move(content)};
+  Message message{{.id = fmt::format("m{}", ++counters_.messages),
+                   .state = until ? MessageState::held : MessageState::queued,
+                   .position = ++counters_.positions,
+                   .urgent = delivery == Delivery::steer,
+                   .joins = joins,
+                   .until = until,
+                   .bytes = bytes},
+                  std::move(content)};
   if (message.urgent && joins.empty()) delivery = Delivery::queue;
   step_.emit(events::MessageAccepted{public_form(message), delivery});
   step_.messages.insert(message.id);
+  step_.contents.insert(message.id);
   std::string id = message.id;
   messages_.push_back(std::move(message));
   sort();
@@ -108,6 +109,7 @@ Result<> Queue::edit(const std::string& id, std::string text) {
   BERTH_TRY(check_bytes(bytes, message.bytes));
   message.content = std::move(content);
   message.bytes = bytes;
+  step_.contents.insert(id);
   step_.messages.insert(id);
   step_.emit(events::MessageChanged{id, message.state, message.content.text});
   return {};
@@ -204,12 +206,12 @@ std::size_t Queue::count(MessageState state) const {
   return static_cast<std::size_t>(std::ranges::count(messages_, state, &Message::state));
 }
 
-std::vector<api::Message> Queue::list() const {
+std::vector<api::Message> Queue::list(bool with_sent) const {
   std::vector<api::Message> list;
   std::size_t bytes = 0;
-  for (const MessageState state : {MessageState::queued, MessageState::held}) {
+  for (const MessageState state : {MessageState::sent, MessageState::queued, MessageState::held}) {
     for (const Message& message : messages_) {
-      if (message.state != state) continue;
+      if (message.state != state || (state == MessageState::sent && !with_sent)) continue;
       api::Message form = public_form(message);
       // The whole list has to fit in one frame.
       bytes += print_json(encode(form)).size();

@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxQueuedBytes = 256 * kMiB;
 inline constexpr std::size_t kMaxMessageBytes = 48 * kMiB;
 
 // Each is stored as a row of its own, so that a long queue costs nothing to keep.
-struct Message {
+struct Envelope {
   std::string id;
   MessageState state = MessageState::queued;
   std::int64_t position = 0;    // Rises with each acceptance, and each return from being held.
@@ -24,10 +24,15 @@ struct Message {
   std::optional<Millis> until;  // When it stops being held by itself, in wall time.
   bool is_cancelled = false;    // After it was sent, so it does not return to the queue.
   std::size_t bytes = 0;
+};
+BOOST_DESCRIBE_STRUCT(Envelope, (),
+                      (id, state, position, urgent, joins, until, is_cancelled, bytes))
+
+// The two are stored apart, since the envelope changes more often and the content may be large.
+struct Message : Envelope {
   Content content;
 };
-BOOST_DESCRIBE_STRUCT(Message, (),
-                      (id, state, position, urgent, joins, until, is_cancelled, bytes, content))
+BOOST_DESCRIBE_STRUCT(Message, (Envelope), (content))
 
 class Queue {
  public:
@@ -72,7 +77,7 @@ class Queue {
   std::size_t count(MessageState state) const;
 
   // The waiting messages as clients see them, in the order in which they would run.
-  std::vector<api::Message> list() const;
+  std::vector<api::Message> list(bool with_sent = false) const;
 
  private:
   Message& at(const std::string& id);

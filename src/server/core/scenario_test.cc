@@ -166,7 +166,7 @@ class Player {
     // The daemon reads these two from the state.
     const State& state = session_->state();
     if (!std::exchange(is_ending_, must_end_tree(state)) && is_ending_) out += "  !! end_tree\n";
-    if (std::exchange(job_, job_of(state)) != job_ && job_)
+    if (std::exchange(job_, session_->job()) != job_ && job_)
       out += fmt::format("  !! {}\n", name_of(*job_));
     for (const Effect effect : step.effects) out += fmt::format("  !! {}\n", name_of(effect));
     for (const auto& [op, result] : step.replies) {

@@ -31,7 +31,7 @@ void Session::recall(const Event& event) {
   machine_.asks.recall(event);
 }
 
-void Session::call(const Call& call, Time now) {
+void Session::call(Call call, Time now) {
   machine_.now = now;
   machine_.asks.expire(now.wall);  // A late answer must not win because its tick is later still.
   const bool is_urgent =
@@ -43,8 +43,7 @@ void Session::call(const Call& call, Time now) {
     verdict = fail(ErrorKind::busy, fmt::format("{} calls are waiting on {}; retry when they end",
                                                 kMaxWaitingCalls, label_of(machine_.state)));
   } else {
-    verdict =
-        std::visit([&](const auto& action) { return on(machine_, action, call.op); }, call.action);
+    verdict = std::visit([&](auto& action) { return on(machine_, action, call.op); }, call.action);
   }
   if (!verdict) {
     machine_.step.replies.push_back({call.op, fail(verdict.error())});
@@ -69,16 +68,18 @@ void Session::report(std::span<const Report> reports, Time now) {
   settle(machine_);
 }
 
-void Session::job_ended(const Result<JobResult>& result, Time now) {
+void Session::job_ended(Result<JobResult> result, Time now) {
   machine_.now = now;
   const Job job = job_of(machine_.state).value();
-  if (job == Job::make_worktree || job == Job::return_worktree) {
+  if (job == Job::forget || job == Job::erase) {
+    erasure_advanced(machine_, result.map([](const JobResult&) {}));
+  } else if (job == Job::make_worktree || job == Job::return_worktree) {
     worktree_changed(machine_,
                      result.map([](const JobResult& made) { return std::get<Worktree>(made); }));
-  } else if (machine_.state.loan) {
-    loan_ended(machine_, result.map([](const JobResult& read) {
-      return std::get<std::vector<PastTurn>>(read);
-    }));
+  } else if (machine_.state.recounting || machine_.state.loan) {
+    auto turns = std::move(result).map(
+        [](JobResult read) { return std::get<std::vector<PastTurn>>(std::move(read)); });
+    (machine_.state.recounting ? past_read_again : loan_ended)(machine_, std::move(turns));
   } else {
     intent_prepared(machine_, result);
   }
@@ -108,6 +109,7 @@ void Session::tick(Time now) {
   end_calls_if(
       machine_, [&](const HostCall& call) { return call.gives_up && *call.gives_up <= now.steady; },
       CallStatus::failed, "The program that answers this has gone. It may or may not have run.");
+  recount_some(machine_);
   if (take_if_due(machine_.stop_deadline))
     end_process(machine_, "it did not confirm Stop in time, and was ended");
   if (take_if_due(machine_.phase_deadline)) process_timed_out(machine_);
@@ -115,6 +117,7 @@ void Session::tick(Time now) {
 }
 
 std::optional<Millis> Session::steady_deadline() const {
+  if (!machine_.past.empty()) return machine_.now.steady;
   auto deadline =
       earliest(earliest(machine_.phase_deadline, machine_.stop_deadline), parking_time(machine_));
   for (const HostCall& call : machine_.state.host.calls)

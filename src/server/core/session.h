@@ -26,7 +26,7 @@ class Session {
   // Takes the events of the open turn, in order, after loading.
   void recall(const Event& event);
 
-  void call(const Call& call, Time now);
+  void call(Call call, Time now);
   // All that one frame of the agent's means.
   void report(std::span<const Report> reports, Time now);
   void gone(const Gone& gone, Time now);
@@ -38,8 +38,11 @@ class Session {
   void tree_is_ending(Time now);
   // Answers the effect `launch`, from the config.
   void park_after(std::optional<Millis> idle) { machine_.state.process.park_after = idle; }
-  // Of the job that `job_of` names.
-  void job_ended(const Result<JobResult>& result, Time now);
+  // The one that `job_of` names, unless the session still has its result in hand.
+  std::optional<Job> job() const {
+    return machine_.past.empty() ? job_of(machine_.state) : std::nullopt;
+  }
+  void job_ended(Result<JobResult> result, Time now);
   // Who is there to answer calls. Comes before `tick`, and after any other input.
   void attend(const std::function<bool(const std::string& client)>& is_here, Time now);
   void tick(Time now);

@@ -117,9 +117,8 @@ struct Worktree {
   std::string head;  // The one that it was on when it was last removed.
   std::string kept;  // Why it was not removed.
   Tenure tenure = Tenure::none;
-  std::optional<Error> failure;  // Of the launch that it was made for, while it goes back.
 };
-BOOST_DESCRIBE_STRUCT(Worktree, (), (branch, repository, base, head, kept, tenure, failure))
+BOOST_DESCRIBE_STRUCT(Worktree, (), (branch, repository, base, head, kept, tenure))
 
 BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed)
 
@@ -128,10 +127,14 @@ struct Waiter {
   std::string op;
   Until until = Until::ready;
   std::optional<Relay> unsent;
+  std::optional<Error> failure;  // Its answer, which it gets only once nothing is left.
 };
-BOOST_DESCRIBE_STRUCT(Waiter, (), (op, until, unsent))
+BOOST_DESCRIBE_STRUCT(Waiter, (), (op, until, unsent, failure))
 
 BOOST_DEFINE_ENUM_CLASS(Life, creating, open, closing, closed, restoring, deleting, deleted)
+
+// How far a deletion is, once the last process has gone.
+BOOST_DEFINE_ENUM_CLASS(Erasure, none, forgetting, erasing)
 
 struct State {
   std::string id;
@@ -144,6 +147,9 @@ struct State {
   Millis created = 0;
   Millis changed = 0;
   Life life = Life::creating;
+  Erasure erasure = Erasure::none;
+  bool is_removed = false;  // A client deletes it. It did not merely fail to start.
+  std::optional<Recounting> recounting;
   std::optional<Worktree> worktree;
   std::string latest;   // The last line of the latest item.
   bool unread = false;  // A turn has ended since anybody looked.
@@ -182,6 +188,7 @@ BOOST_DESCRIBE_STRUCT(State, (),
                        changed, life, conversation, history, origin, model, capabilities, modes,
                        first_mode, mode, limits, generation, process, intent, loan, last_crash,
                        turns, turn, last_outcome, last_error, queue, items, asks, waiters,
-                       last_mark, is_behind, host, worktree, latest, unread))
+                       last_mark, is_behind, host, worktree, latest, unread, erasure, is_removed,
+                       recounting))
 
 }  // namespace berth::core

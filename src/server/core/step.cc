@@ -66,6 +66,11 @@ void Step::emit_delta(std::string_view item, ItemKind kind, std::string_view tex
   emit(events::ItemDelta{std::string(item), kind, std::string(text)}, turn, subagent);
 }
 
+bool Step::has_only_deltas() const {
+  return !events.empty() && std::ranges::all_of(events, &Event::is<events::ItemDelta>) &&
+         messages.empty() && replies.empty() && effects.empty();
+}
+
 bool was_issued(std::string_view id, char prefix, std::int64_t count) {
   const std::int64_t number = id.starts_with(prefix) ? to_integer(id.substr(1)).value_or(0) : 0;
   return number >= 1 && number <= count;

@@ -56,8 +56,11 @@ struct Step {
   void emit_delta(std::string_view item, ItemKind kind, std::string_view text,
                   std::string_view turn, std::string_view subagent);
 
+  bool has_only_deltas() const;
+
   std::vector<Event> events;
   std::set<std::string> messages;  // Those that changed, or left the queue.
+  std::set<std::string> contents;  // Those of them whose content is new.
   std::vector<Reply> replies;
   std::vector<Command> commands;
   std::vector<Effect> effects;

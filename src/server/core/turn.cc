@@ -93,7 +93,8 @@ Verdict on(Machine& self, const Stop& stop, const std::string& op) {
 }
 
 void advance_turn(Machine& self) {
-  if (self.state.loan || (self.state.intent && (self.state.intent->lend || self.state.is_behind)))
+  if (self.state.loan || self.state.recounting ||
+      (self.state.intent && (self.state.intent->lend || self.state.is_behind)))
     return;
   if (!self.state.turn) {
     const Message* next = self.queue.first_queued();

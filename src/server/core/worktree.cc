@@ -29,10 +29,10 @@ void worktree_changed(Machine& self, const Result<Worktree>& worktree) {
   if (!worktree && was_making) {
     const std::string message = fit_note("cannot make the worktree: " + worktree.error().message);
     end_turn(self, Outcome::failed, Fault{Cause::launch, message});
-    if (self.state.life == Life::creating || self.state.life == Life::restoring) {
-      self.state.life = self.state.life == Life::creating ? Life::deleted : Life::closed;
-    }
-    answer_waiters(self, Until::ready, fail(worktree.error().kind, message));
+    const Error error{worktree.error().kind, message};
+    if (self.state.life == Life::creating || self.state.life == Life::restoring)
+      return opening_failed(self, error);
+    answer_waiters(self, Until::ready, fail(error));
   } else if (!own.kept.empty()) {
     on(self, Notice{fmt::format("The worktree {} is kept: {}", self.state.settings.cwd, own.kept)});
   }

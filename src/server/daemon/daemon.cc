@@ -14,6 +14,12 @@ namespace {
 // So that one client cannot hold up a pass.
 constexpr int kMaxRequestsPerPass = 256;
 constexpr Millis kAcceptBackoff = 100;
+// Chunks that come this far apart are stored in pairs. Quicker ones share commits by themselves,
+// and slower ones would be seen to wait.
+constexpr Millis kMinChunkGap = 3;
+constexpr Millis kMaxChunkGap = 30;
+// A session's newest events are found by looking through at most this many.
+constexpr std::int64_t kMaxUnindexedEvents = 1024;
 
 }  // namespace
 
@@ -59,7 +65,7 @@ Result<> Daemon::serve(io::Fd listener) {
       is_recovering = false;
       accept_at_ = 0;
     }
-    steady.set(earliest(accept_at_, sessions_.steady_deadline()));
+    steady.set(earliest(earliest(accept_at_, commit_by_), sessions_.steady_deadline()));
     wall.set(earliest(sessions_.wall_deadline(), pruner_.deadline()));
     loop.run_due(!has_ready_client() && !context_.presence.has_changed());
   }
@@ -70,12 +76,42 @@ Result<> Daemon::pass() {
   take_requests();
   jobs_.finish();
   sessions_.poll();
-  BERTH_TRY(commit());
+  const bool waits = waits_for_another_chunk();
+  if (!waits) BERTH_TRY(commit());
   std::erase_if(clients_, [](const auto& entry) {
     return entry.second->is_ready() && !entry.second->flush();
   });
+  hang_up_on_the_stalled();
   seat_guests();
+  if (waits) return {};
+  // The upkeep comes last, so that nothing which is stored waits for it.
+  if (!is_failing_) static_cast<void>(context_.journal.index_events(kMaxUnindexedEvents));
+  sessions_.tend();
+  pruner_.tend();
   return {};
+}
+
+// The disk writes at least a block of 4 KiB for each commit, however few words that has.
+bool Daemon::waits_for_another_chunk() {
+  const Millis gap = context_.now.steady - committed_at_;
+  if (std::exchange(commit_by_, std::nullopt) || gap < kMinChunkGap || gap > kMaxChunkGap)
+    return false;
+  if (!sessions_.only_one_streams() || !receipts_.is_idle() || context_.journal.has_writes())
+    return false;
+  commit_by_ = context_.now.steady + gap + (gap / 2);
+  return true;
+}
+
+void Daemon::hang_up_on_the_stalled() {
+  const Held& held = context_.held;
+  while (held.unsent_bytes + held.large_event_bytes > kMaxHeldBytesInAll) {
+    const auto longest = std::ranges::min_element(clients_, {}, [](const auto& entry) {
+      return entry.second->stalled_since().value_or(INT64_MAX);
+    });
+    if (longest == clients_.end() || !longest->second->stalled_since()) return;
+    context_.log("hung up on a client that has stopped reading");
+    clients_.erase(longest);
+  }
 }
 
 void Daemon::accept_clients(int listener, io::Watch& watch) {
@@ -128,7 +164,7 @@ void Daemon::take_requests() {
         if (changes) {
           dispatch_change(services_, id, *client, client->take());
         } else {
-          dispatch_read(services_, *client, client->take());
+          dispatch_read(services_, id, *client, client->take());
         }
       }
     }
@@ -138,7 +174,6 @@ void Daemon::take_requests() {
 Result<> Daemon::commit() {
   const std::int64_t head = context_.journal.head();
   std::vector<core::Reply> replies = sessions_.store();
-  pruner_.store();
   receipts_.store(std::move(replies));
   const Result<> committed = context_.journal.commit();
   if (committed) {
@@ -146,13 +181,13 @@ Result<> Daemon::commit() {
     start_notifications(context_, jobs_);
     if (context_.journal.head() != head) {
       if (std::exchange(is_failing_, false)) context_.log("the journal is writable again");
-      for (const auto& entry : clients_) entry.second->notice_events_of(changed);
+      for (const auto& entry : clients_) entry.second->notice_events_of(changed, head);
+      committed_at_ = context_.now.steady;
     }
   } else {
     if (!std::exchange(is_failing_, true)) context_.log(committed.error().message);
     BERTH_TRY(sessions_.roll_back());
   }
-  pruner_.act(committed);
   for (const Answer& answer : receipts_.finish(committed)) {
     const auto client = clients_.find(answer.caller.client);
     if (client != clients_.end()) client->second->reply(answer.caller.id, answer.result);

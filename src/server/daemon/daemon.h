@@ -34,7 +34,9 @@ class Daemon {
   void admit(io::Fd socket);
   void seat_guests();
   void take_requests();
+  bool waits_for_another_chunk();
   Result<> commit();
+  void hang_up_on_the_stalled();
   bool has_ready_client() const;
 
   Context context_;
@@ -47,6 +49,8 @@ class Daemon {
   std::set<std::int64_t> guests_;
   std::int64_t last_client_ = 0;
   std::optional<Millis> accept_at_;  // When to look at the listener without being woken by it.
+  Millis committed_at_ = 0;          // When events last were.
+  std::optional<Millis> commit_by_;  // While a chunk waits for another.
   bool is_failing_ = false;          // The last commit that wrote something failed.
 };
 

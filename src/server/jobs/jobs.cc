@@ -10,6 +10,7 @@ std::ptrdiff_t max_jobs_in(Lane lane) {
     // git does not always take well to two at once in one repository.
     case Lane::worktree: return 1;
     case Lane::probe: return 32;
+    case Lane::page: return 4;
     case Lane::read:
     case Lane::notification:
     case Lane::conversation: break;
@@ -21,25 +22,37 @@ std::ptrdiff_t max_jobs_in(Lane lane) {
 
 // All are asked before any is waited for.
 Jobs::~Jobs() {
-  for (Running& job : running_) job.thread.request_stop();
+  for (Job& job : jobs_) {
+    if (job.thread) job.thread->request_stop();
+  }
 }
 
 bool Jobs::is_full(Lane lane) const {
-  return std::ranges::count(running_, lane, &Running::lane) >= max_jobs_in(lane);
+  return std::ranges::count(jobs_, lane, &Job::lane) >= max_jobs_in(lane);
 }
 
-bool Jobs::has(std::string_view key) const {
-  return std::ranges::count(running_, key, &Running::key) > 0;
+bool Jobs::has(std::string_view key) const { return std::ranges::count(jobs_, key, &Job::key) > 0; }
+
+void Jobs::run_waiting(Lane lane) {
+  std::ptrdiff_t room = max_jobs_in(lane);
+  for (Job& job : jobs_) {
+    if (job.lane != lane) continue;
+    if (room-- == 0) return;
+    if (!job.thread) job.thread = std::make_unique<io::Thread>(loop_, std::move(job.work));
+  }
 }
 
 void Jobs::finish() {
-  std::vector<io::Callback> ended;
-  running_.remove_if([&](Running& job) {
-    if (!job.thread.has_ended()) return false;
-    ended.push_back(std::move(job.done));
+  std::vector<std::pair<Lane, io::Callback>> ended;
+  jobs_.remove_if([&](Job& job) {
+    if (!job.thread || !job.thread->has_ended()) return false;
+    ended.emplace_back(job.lane, std::move(job.done));
     return true;
   });
-  for (const io::Callback& done : ended) done();
+  for (const auto& [lane, done] : ended) {
+    done();
+    run_waiting(lane);
+  }
 }
 
 }  // namespace berth::daemon

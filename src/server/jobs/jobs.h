@@ -18,7 +18,7 @@
 namespace berth::daemon {
 
 // Each runs a limited number at once, so that no kind of job can crowd out another.
-enum class Lane : std::uint8_t { read, probe, notification, worktree, conversation };
+enum class Lane : std::uint8_t { read, page, probe, notification, worktree, conversation };
 
 // Destroying it asks the running jobs to stop, and waits for them.
 class Jobs {
@@ -31,44 +31,41 @@ class Jobs {
   bool is_full(Lane lane) const;
   bool has(std::string_view key) const;
 
-  // `work` takes a stop token and returns a Result, which `done` gets.
+  // `work` takes a stop token and returns a Result, which `done` gets. If the lane is full, the job
+  // waits, so the caller has to bound how many it starts.
   template <class Work, class Done>
   void start(Lane lane, std::string key, Work work, Done done) {
     using Outcome = std::invoke_result_t<Work, const std::stop_token&>;
     const auto outcome = std::make_shared<Outcome>(fail(ErrorKind::internal, ""));
-    running_.emplace_back(
-        lane, std::move(key), [outcome, done = std::move(done)] { done(std::move(*outcome)); },
-        loop_,
-        [outcome, work = std::move(work)](const std::stop_token& stop) {
-          try {
-            *outcome = work(stop);
-          } catch (const std::exception& exception) {
-            *outcome = fail(ErrorKind::internal,
-                            std::string("it failed inside the daemon: ") + exception.what());
-          }
-        });
+    jobs_.push_back(
+        {lane, std::move(key), [outcome, done = std::move(done)] { done(std::move(*outcome)); },
+         [outcome, work = std::move(work)](const std::stop_token& stop) {
+           try {
+             *outcome = work(stop);
+           } catch (const std::exception& exception) {
+             *outcome = fail(ErrorKind::internal,
+                             std::string("it failed inside the daemon: ") + exception.what());
+           }
+         }});
+    run_waiting(lane);
   }
 
   // Calls `done` for those that have ended. It is a step of each pass, before the commit.
   void finish();
 
  private:
-  struct Running {
-    Running(Lane its_lane, std::string its_key, io::Callback its_done, io::Loop& loop,
-            io::Thread::Work work)
-        : lane(its_lane),
-          key(std::move(its_key)),
-          done(std::move(its_done)),
-          thread(loop, std::move(work)) {}
-
+  struct Job {
     Lane lane;
     std::string key;
     io::Callback done;
-    io::Thread thread;
+    io::Thread::Work work;
+    std::unique_ptr<io::Thread> thread;  // None while it waits.
   };
 
+  void run_waiting(Lane lane);
+
   io::Loop& loop_;
-  std::list<Running> running_;
+  std::list<Job> jobs_;
 };
 
 }  // namespace berth::daemon

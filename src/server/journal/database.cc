@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <cstring>
+#include <utility>
 
 namespace berth::journal {
 namespace {
@@ -113,13 +114,25 @@ Result<> Database::run_script(const std::string& sql) {
   return last_failure();
 }
 
+bool Database::without_waiting(const std::function<bool()>& work) {
+  sqlite3_busy_timeout(connection_.get(), 0);
+  const bool result = work();
+  sqlite3_busy_timeout(connection_.get(), kBusyTimeoutMs);
+  return result;
+}
+
 Failure Database::damaged(std::string_view detail) {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   damage_ = Error{ErrorKind::not_stored,
                   fmt::format("the journal {} is damaged ({}), and was left untouched; restore it "
                               "from a backup, or move it away to start afresh",
-                              path_, detail)};
+                              path_, detail),
+                  std::string(kDamage)};
   return fail(*damage_);
+}
+
+void Database::forget_damage() {
+  if (std::exchange(damage_, std::nullopt)) trust();
 }
 
 Failure Database::last_failure() {

@@ -18,6 +18,8 @@ struct sqlite3_stmt;
 
 namespace berth::journal {
 
+inline constexpr std::string_view kDamage = "damage";
+
 // An empty string is bound as NULL, and NULL reads as an empty string or 0.
 using Value = std::variant<std::int64_t, std::string_view>;
 
@@ -52,9 +54,14 @@ class Database {
   Result<std::string> text(const char* sql, std::initializer_list<Value> values = {});
   Result<> run_script(const std::string& sql);
 
-  // Set once SQLite has called the file corrupt.
+  // While `work` runs, a statement that needs another connection's lock fails at once.
+  bool without_waiting(const std::function<bool()>& work);
+
+  // Set once SQLite has called the file corrupt. Such an error's `what` is kDamage.
   const std::optional<Error>& damage() const { return damage_; }
   Failure damaged(std::string_view detail);
+  // The damage is of a kind that the caller can work around.
+  void forget_damage();
 
  private:
   struct Closer {

@@ -2,50 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <utility>
 
 namespace berth::journal {
 namespace {
 
-constexpr std::int64_t kApplicationId = 0x62727468;  // "brth"
-
-// kMigrations[n] takes format n to n + 1. Once released, none is ever edited.
-constexpr std::array<const char*, kFormat> kMigrations{R"(
-  CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
-  -- A deleted session keeps its row, with no state.
-  CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL, name TEXT UNIQUE,
-                         conversation TEXT, closed INTEGER NOT NULL, state TEXT);
-  CREATE UNIQUE INDEX sessions_by_id ON sessions (id) WHERE state IS NOT NULL;
-  CREATE INDEX sessions_by_conversation ON sessions (conversation);
-  CREATE INDEX sessions_by_closed ON sessions (closed) WHERE state IS NOT NULL;
-  CREATE TABLE progress (session INTEGER PRIMARY KEY, offset INTEGER NOT NULL,
-                         skipping INTEGER NOT NULL, turn_seq INTEGER NOT NULL);
-  CREATE TABLE setups (session INTEGER PRIMARY KEY, setup TEXT NOT NULL);
-  CREATE TABLE messages (session INTEGER NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL,
-                         PRIMARY KEY (session, id));
-  CREATE TABLE outbox (session INTEGER NOT NULL, number INTEGER NOT NULL, bytes TEXT NOT NULL,
-                       PRIMARY KEY (session, number));
-  CREATE TABLE events (seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, session INTEGER NOT NULL,
-                       turn TEXT, subagent TEXT, type TEXT NOT NULL, data TEXT NOT NULL);
-  CREATE INDEX events_by_session ON events (session);
-  CREATE TABLE receipts (op TEXT PRIMARY KEY, time INTEGER NOT NULL, hash TEXT NOT NULL,
-                         reply TEXT);
-  CREATE INDEX receipts_by_time ON receipts (time);
-)"};
-
-#define BERTH_SELECT_EVENTS                                                \
-  "SELECT seq, time, session, id, turn, subagent, type, data FROM events " \
-  "CROSS JOIN sessions ON number = session WHERE seq > ?1 AND seq < ?2 "
-
-const char* query_for(const EventRange& range) {
-  if (range.number == 0) {
-    return range.newest_first ? BERTH_SELECT_EVENTS "AND ?3 = 0 ORDER BY seq DESC"
-                              : BERTH_SELECT_EVENTS "AND ?3 = 0 ORDER BY seq";
-  }
-  return range.newest_first ? BERTH_SELECT_EVENTS "AND session = ?3 ORDER BY seq DESC"
-                            : BERTH_SELECT_EVENTS "AND session = ?3 ORDER BY seq";
-}
+constexpr std::int64_t kMaxUnindexedAtOpen = 64;
 
 const char* query_for(Key key) {
   switch (key) {
@@ -57,44 +19,22 @@ const char* query_for(Key key) {
   return "SELECT number FROM sessions WHERE conversation = ?";
 }
 
-Result<> check_pages(Database& database) {
-  const auto verdict = database.text("PRAGMA quick_check(1)");
-  BERTH_TRY(verdict);
-  if (*verdict != "ok") return database.damaged(verdict->substr(verdict->rfind('\n') + 1));
-  return {};
-}
-
-// The file's format, after checking that it is ours, sound, and not from the future.
-Result<std::int64_t> inspect(Database& database, const std::string& path,
-                             std::size_t max_checked_bytes) {
-  const auto format = database.integer("PRAGMA user_version");
-  BERTH_TRY(format);
-  if (*format > kFormat) {
-    return fail(ErrorKind::unsupported,
-                fmt::format("the journal {} has format {}, from a newer berth than this one "
-                            "(format {}), and was left untouched; upgrade berth",
-                            path, *format, kFormat));
-  }
-  const auto tables = database.integer("SELECT count(*) FROM sqlite_schema");
-  BERTH_TRY(tables);
-  if (*tables == 0) return 0;
-  if (database.integer("PRAGMA application_id") != kApplicationId || *format < 1) {
-    return database.damaged("it is some other SQLite database");
-  }
-  const std::int64_t bytes = database.integer("PRAGMA page_count").value_or(0) *
-                             database.integer("PRAGMA page_size").value_or(0);
-  if (std::cmp_less_equal(bytes, max_checked_bytes)) BERTH_TRY(check_pages(database));
-  return format;
-}
-
 }  // namespace
 
 Result<Journal> Journal::open(const std::string& path, const std::string& new_id,
                               std::size_t max_checked_bytes) {
   auto database = Database::open(path);
   BERTH_TRY(database);
+  BERTH_TRY(prepare_file(*database, path, new_id, max_checked_bytes));
+  database->trust();
   Journal journal(std::move(*database));
-  BERTH_TRY(journal.prepare(path, new_id, max_checked_bytes));
+  BERTH_TRY(journal.note("id").map([&](std::string id) { journal.id_ = std::move(id); }));
+  BERTH_TRY(journal.indexed().map([&](std::int64_t seq) { journal.indexed_ = seq; }));
+  BERTH_TRY(journal.database_.integer("SELECT max(seq) FROM events").map([&](std::int64_t seq) {
+    journal.head_ = seq;
+  }));
+  // Each session that is loaded would otherwise look through all the newest events.
+  static_cast<void>(journal.index_events(kMaxUnindexedAtOpen));
   return journal;
 }
 
@@ -104,43 +44,22 @@ Result<Journal> Journal::open_to_read(const std::string& path) {
   });
 }
 
-Result<> Journal::check() { return check_pages(database_); }
+Result<> Journal::check() {
+  BERTH_TRY(check_pages(database_));
+  Result<> verdict;
+  BERTH_TRY(database_.each(
+      "SELECT seq, session FROM events WHERE NOT json_valid(data)", {}, [&](Row row) {
+        verdict = fail(ErrorKind::not_stored,
+                       fmt::format("event {0} of session {1} is damaged, and its log shows a "
+                                   "notice in its place; restore a backup, or run `berth rm {1}`",
+                                   row.integer(0), row.integer(1)));
+        return false;
+      }));
+  return verdict;
+}
 
 Result<> Journal::copy_to(const std::string& path) {
   return database_.run("VACUUM INTO ?", {path});
-}
-
-Result<> Journal::prepare(const std::string& path, const std::string& new_id,
-                          std::size_t max_checked_bytes) {
-  const auto format = inspect(database_, path, max_checked_bytes);
-  BERTH_TRY(format);
-  // auto_vacuum only takes on a new file, and secure_delete makes deleted text leave the disk.
-  if (*format == 0) BERTH_TRY(database_.run_script("PRAGMA auto_vacuum = INCREMENTAL"));
-  BERTH_TRY(database_.run_script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-      "PRAGMA journal_size_limit = 8388608"));
-  if (*format < kFormat) {
-    std::string script = "BEGIN IMMEDIATE;";
-    for (auto step = static_cast<std::size_t>(*format); step < kMigrations.size(); ++step) {
-      script += kMigrations.at(step);
-    }
-    script += fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};", kApplicationId,
-                          kFormat);
-    transaction_ = database_.run_script(script);
-    write("INSERT OR IGNORE INTO meta VALUES ('id', ?)", {new_id});
-    BERTH_TRY(commit());
-  }
-  const auto id = note("id");
-  BERTH_TRY(id);
-  id_ = *id;
-  const auto head = database_.integer("SELECT max(seq) FROM events");
-  BERTH_TRY(head);
-  head_ = *head;
-  // The last daemon may have died between writing a commit and syncing it. SQLite takes such a
-  // commit for good, and a loss of power must not take it back once it has been seen.
-  if (*format > 0) BERTH_TRY(database_.sync());
-  database_.trust();
-  return {};
 }
 
 Result<std::int64_t> Journal::find(Key key, std::string_view value) {
@@ -162,24 +81,58 @@ Result<std::int64_t> Journal::last_number() {
   return database_.integer("SELECT max(number) FROM sessions");
 }
 
-Result<StoredSession> Journal::load(std::int64_t number) {
+Result<StoredSession> Journal::glance(std::int64_t number) {
   StoredSession stored;
-  BERTH_TRY(database_.each(
-      "SELECT id, name, conversation, closed, state, offset, skipping, turn_seq FROM sessions "
-      "LEFT JOIN progress ON session = number WHERE number = ? AND state IS NOT NULL",
-      {number}, [&](Row row) {
-        stored.row = {number,        row.string(0),       row.string(1),
-                      row.string(2), row.integer(3) != 0, row.string(4)};
-        stored.progress = {row.integer(5), row.integer(6), row.integer(7)};
-        return false;
-      }));
+  BERTH_TRY(
+      database_.each("SELECT id, name, conversation, closed, state FROM sessions WHERE number = ? "
+                     "AND state IS NOT NULL",
+                     {number}, [&](Row row) {
+                       stored.row = {number,        row.string(0),       row.string(1),
+                                     row.string(2), row.integer(3) != 0, row.string(4)};
+                       return false;
+                     }));
   if (stored.row.number == 0) {
     return not_found("session", fmt::format("there is no session {}", number));
   }
-  BERTH_TRY(database_.each("SELECT body FROM messages WHERE session = ?", {number}, [&](Row row) {
-    stored.messages.push_back(row.string(0));
-    return true;
-  }));
+  BERTH_TRY(database_.each("SELECT body FROM messages WHERE session = ? ORDER BY id", {number},
+                           [&](Row row) {
+                             stored.messages.push_back({row.string(0)});
+                             return true;
+                           }));
+  return stored;
+}
+
+Result<StoredSession> Journal::load(std::int64_t number) {
+  auto glanced = glance(number);
+  BERTH_TRY(glanced);
+  StoredSession stored = std::move(*glanced);
+  auto message = stored.messages.begin();
+  BERTH_TRY(
+      database_.each("SELECT content FROM messages LEFT JOIN contents USING (session, id) WHERE "
+                     "session = ? ORDER BY id",
+                     {number}, [&](Row row) {
+                       (message++)->content = row.text(0);
+                       return message != stored.messages.end();
+                     }));
+  std::int64_t written_at = 0;
+  BERTH_TRY(database_.each("SELECT offset, skipping, turn_seq, seq FROM progress WHERE session = ?",
+                           {number}, [&](Row row) {
+                             stored.progress = {row.integer(0), row.integer(1), row.integer(2)};
+                             written_at = row.integer(3);
+                             return false;
+                           }));
+  std::int64_t last = 0;
+  if (!stored.row.closed) {
+    BERTH_TRY(read({.number = number, .after = written_at, .newest_first = true},
+                   [&](const EventRow& event) {
+                     last = event.type.empty() ? 0 : event.seq;
+                     return false;
+                   }));
+  }
+  const auto offset =
+      last == 0 ? 0 : database_.integer("SELECT offset FROM events WHERE seq = ?", {last});
+  BERTH_TRY(offset);
+  if (*offset > 0) stored.progress.offset = *offset;
   BERTH_TRY(database_.each("SELECT number, bytes FROM outbox WHERE session = ? ORDER BY number",
                            {number}, [&](Row row) {
                              stored.outbox.push_back({row.integer(0), row.string(1)});
@@ -218,14 +171,6 @@ Result<std::optional<Receipt>> Journal::receipt(std::string_view op, Millis now)
   return receipt;
 }
 
-Result<> Journal::read(const EventRange& range,
-                       const std::function<bool(const EventRow&)>& on_event) {
-  return database_.each(query_for(range), {range.after, range.before, range.number}, [&](Row row) {
-    return on_event({row.integer(0), row.integer(1), row.integer(2), row.text(3), row.text(4),
-                     row.text(5), row.text(6), row.text(7)});
-  });
-}
-
 void Journal::put_session(const SessionRow& row) {
   // Setting a column rewrites a page of its index, even if the value is the same.
   write(
@@ -239,8 +184,8 @@ void Journal::put_session(const SessionRow& row) {
 }
 
 void Journal::put_progress(std::int64_t number, const Progress& progress) {
-  write("REPLACE INTO progress VALUES (?, ?, ?, ?)",
-        {number, progress.offset, progress.skipping, progress.turn_seq});
+  write("REPLACE INTO progress VALUES (?, ?, ?, ?, ?)",
+        {number, progress.offset, progress.skipping, progress.turn_seq, head_ + appended_});
 }
 
 void Journal::put_setup(std::int64_t number, std::string_view setup) {
@@ -255,9 +200,14 @@ void Journal::put_note(std::string_view key, std::string_view text) {
 void Journal::put_message(std::int64_t number, std::string_view id, std::string_view body) {
   if (body.empty()) {
     write("DELETE FROM messages WHERE session = ? AND id = ?", {number, id});
+    write("DELETE FROM contents WHERE session = ? AND id = ?", {number, id});
   } else {
     write("REPLACE INTO messages VALUES (?, ?, ?)", {number, id, body});
   }
+}
+
+void Journal::put_content(std::int64_t number, std::string_view id, std::string_view content) {
+  write("REPLACE INTO contents VALUES (?, ?, ?)", {number, id, content});
 }
 
 void Journal::put_write(std::int64_t number, std::int64_t write_number, std::string_view bytes) {
@@ -269,25 +219,28 @@ void Journal::drop_writes(std::int64_t number, std::int64_t through) {
 }
 
 void Journal::erase_session(std::int64_t number, std::string_view id) {
-  write("REPLACE INTO sessions VALUES (?, ?, NULL, NULL, 1, NULL)", {number, id});
+  write("REPLACE INTO sessions VALUES (?, ?, NULL, NULL, ?, NULL)",
+        {number, id, head_ + appended_ + 1});
   for (const char* sql :
        {"DELETE FROM progress WHERE session = ?", "DELETE FROM setups WHERE session = ?",
         "DELETE FROM messages WHERE session = ?", "DELETE FROM outbox WHERE session = ?",
-        "DELETE FROM events WHERE session = ?"}) {
+        "DELETE FROM contents WHERE session = ?"}) {
     write(sql, {number});
   }
-  write("PRAGMA incremental_vacuum", {});
-}
-
-void Journal::erase_events(const std::vector<std::int64_t>& seqs) {
-  for (const std::int64_t seq : seqs) write("DELETE FROM events WHERE seq = ?", {seq});
-  write("PRAGMA incremental_vacuum", {});
+  // What damage leaves is never read again.
+  if (!scarred_.contains(number)) {
+    write("DELETE FROM events WHERE seq IN (SELECT seq FROM event_index WHERE session = ?)",
+          {number});
+    write("DELETE FROM events WHERE seq > ? AND session = ?", {indexed_, number});
+  }
+  write("DELETE FROM event_index WHERE session = ?", {number});
 }
 
 std::int64_t Journal::append(const EventRow& event) {
   const std::int64_t seq = head_ + ++appended_;
-  write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-        {seq, event.time, event.number, event.turn, event.subagent, event.type, event.data});
+  write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
+        {seq, event.time, event.number, event.turn, event.subagent, event.type, event.data,
+         event.offset});
   return seq;
 }
 
@@ -327,7 +280,5 @@ Result<> Journal::commit() {
   appended_ = 0;
   return outcome;
 }
-
-void Journal::trim() { static_cast<void>(database_.run("PRAGMA wal_checkpoint(TRUNCATE)")); }
 
 }  // namespace berth::journal

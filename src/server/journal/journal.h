@@ -9,25 +9,24 @@
 // looks into. Rebuilding state by replaying events was rejected, since start-up would then grow
 // with history and every old event would stay a format to interpret.
 //
-// Format. `PRAGMA user_version` is kFormat, and journal.cc has the tables. A later format adds a
-// migration there; a file of a later format than ours is refused and left untouched.
+// format.cc has the tables, and events.cc reads, indexes and erases the events.
 #pragma once
 
 #include <boost/describe/enum.hpp>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/limits.h"
 #include "base/time.h"
-#include "journal/database.h"
+#include "journal/format.h"
 
 namespace berth::journal {
 
-inline constexpr int kFormat = 1;
 inline constexpr std::size_t kMaxCheckedBytes = 16 * kMiB;
 inline constexpr Millis kReceiptLifetime = Millis{30} * 24 * 3600 * 1000;
 
@@ -55,10 +54,15 @@ struct OutboxRow {
   std::string bytes;
 };
 
+struct MessageRow {
+  std::string body;
+  std::string content;
+};
+
 struct StoredSession {
   SessionRow row;
   Progress progress;
-  std::vector<std::string> messages;
+  std::vector<MessageRow> messages;
   std::vector<OutboxRow> outbox;
 };
 
@@ -71,6 +75,8 @@ struct EventRow {
   std::string_view subagent;
   std::string_view type;
   std::string_view data;
+  // Only written. It moves the session's Progress::offset, and saves the page of that row.
+  std::int64_t offset = 0;
 };
 
 struct EventRange {
@@ -89,8 +95,7 @@ BOOST_DEFINE_ENUM_CLASS(Key, number, id, name, conversation)
 
 class Journal {
  public:
-  // Creates it, with `new_id` as its id, if there is none. A file of up to `max_checked_bytes` is
-  // checked whole. In a larger one, damage is found only where it is read.
+  // Creates it, with `new_id` as its id, if there is none.
   static Result<Journal> open(const std::string& path, const std::string& new_id,
                               std::size_t max_checked_bytes = kMaxCheckedBytes);
 
@@ -111,14 +116,18 @@ class Journal {
   // The highest that was ever given out.
   Result<std::int64_t> last_number();
   Result<StoredSession> load(std::int64_t number);
+  // Without its messages' contents, its progress or its outbox.
+  Result<StoredSession> glance(std::int64_t number);
   Result<std::string> setup(std::int64_t number);
   Result<std::optional<Receipt>> receipt(std::string_view op, Millis now);
   // A small text that belongs to no session. Empty if there is none.
   Result<std::string> note(std::string_view key);
   // The first few that start with `prefix`.
   Result<std::vector<std::string>> note_keys(std::string_view prefix, std::size_t max_count);
-  // `on_event` returns whether it wants another.
-  Result<> read(const EventRange& range, const std::function<bool(const EventRow&)>& on_event);
+  // `on_event` returns whether it wants another. Where a session's events are damaged, it gets one
+  // with no type in their place, and then those that can be read.
+  using OnEvent = std::function<bool(const EventRow& event)>;
+  Result<> read(const EventRange& range, const OnEvent& on_event);
 
   // The first write opens a transaction. A write's failure is reported by `commit`, which then
   // undoes them all.
@@ -129,33 +138,51 @@ class Journal {
   void put_note(std::string_view key, std::string_view text);
   // An empty body removes it.
   void put_message(std::int64_t number, std::string_view id, std::string_view body);
+  void put_content(std::int64_t number, std::string_view id, std::string_view content);
   void put_write(std::int64_t number, std::int64_t write_number, std::string_view bytes);
   void drop_writes(std::int64_t number, std::int64_t through);
   // Leaves only the number, so that it is never reused. Append an event after it, for the same of
-  // seq.
+  // seq. `erase_some` has to have removed its events first, or given up.
   void erase_session(std::int64_t number, std::string_view id);
-  // Never the last one, whose seq would be used again.
-  void erase_events(const std::vector<std::int64_t>& seqs);
   // Returns its seq.
   std::int64_t append(const EventRow& event);
   void put_receipt(std::string_view op, const Receipt& receipt, Millis now);
   // For a call that was in flight. An empty reply removes the receipt.
   void settle_receipt(std::string_view op, std::string_view reply);
+  bool has_writes() const { return transaction_.has_value(); }
   Result<> commit();
-  // Between transactions: gives the space that was freed back to the disk, if it can do so now.
-  void trim();
+
+  // The rest is upkeep, for between transactions. Each takes a bounded time. Losing one to a crash
+  // does no harm, so it is not synced.
+
+  Result<> keep_note(std::string_view key, std::string_view text) {
+    return tend([&] { put_note(key, text); });
+  }
+  // Never the last event, whose seq would be used again.
+  Result<> erase_events(std::int64_t number, const std::vector<std::int64_t>& seqs);
+  // The oldest few of a session's. False once only its last is left, or damage is in the way.
+  Result<bool> erase_some(std::int64_t number);
+  // Adds the newest events to the index of sessions, if they are at least so many.
+  Result<> index_events(std::int64_t min_count);
+  // Gives the space that was freed back to the disk, and empties the log. False if a reader is in
+  // the way.
+  bool trim();
 
  private:
   explicit Journal(Database database) : database_(std::move(database)) {}
 
-  Result<> prepare(const std::string& path, const std::string& new_id,
-                   std::size_t max_checked_bytes);
+  Result<> read_sound(const EventRange& range, const OnEvent& on_event);
+  Result<std::int64_t> next_seq(const EventRange& range);
+  Result<std::int64_t> indexed();
+  Result<> tend(const std::function<void()>& writes);
   void write(const char* sql, std::initializer_list<Value> values);
 
   Database database_;
   std::string id_;
   std::int64_t head_ = 0;
   std::int64_t appended_ = 0;
+  std::int64_t indexed_ = -1;       // A connection that only reads has to look each time.
+  std::set<std::int64_t> scarred_;  // The sessions whose events cannot all be erased.
   std::optional<Result<>> transaction_;
 };
 

@@ -52,6 +52,7 @@ TEST_F(JournalTest, KeepsWhatWasCommittedAndNothingElse) {
     Journal journal = open();
     add(journal, 1, 2);
     journal.put_message(1, "m1", "body");
+    journal.put_content(1, "m1", "content");
     journal.put_write(1, 1, "one");
     journal.put_write(1, 2, "two");
     journal.drop_writes(1, 1);
@@ -65,7 +66,7 @@ TEST_F(JournalTest, KeepsWhatWasCommittedAndNothingElse) {
   EXPECT_EQ(journal.numbers(false), Seqs{1});
   const StoredSession stored = journal.load(1).value();
   EXPECT_EQ(stored.progress, (Progress{7, 1, 2}));
-  EXPECT_EQ(stored.messages, std::vector<std::string>{"body"});
+  EXPECT_EQ(stored.messages.at(0).body + stored.messages.at(0).content, "bodycontent");
   ASSERT_EQ(stored.outbox.size(), 1U);
   EXPECT_EQ(stored.outbox[0].bytes, "two");
 }
@@ -89,6 +90,13 @@ TEST_F(JournalTest, ReadsRangesInBothDirections) {
   add(journal, 2, 1);
   add(journal, 1, 2);
   ASSERT_TRUE(journal.commit());
+  ASSERT_TRUE(journal.index_events(1));
+  add(journal, 2, 1);
+  add(journal, 1, 1);
+  ASSERT_TRUE(journal.commit());
+  EXPECT_EQ(seqs(journal, {.number = 1, .after = 1}), (Seqs{2, 4, 5, 7}));
+  Journal reader = Journal::open_to_read(path).value();
+  EXPECT_EQ(seqs(reader, {.number = 1, .newest_first = true}), (Seqs{7, 5, 4, 2, 1}));
   EXPECT_EQ(seqs(journal, {.after = 1, .before = 5}), (Seqs{2, 3, 4}));
   EXPECT_EQ(seqs(journal, {.number = 1, .before = 5, .newest_first = true}), (Seqs{4, 2, 1}));
 }
@@ -103,6 +111,29 @@ TEST_F(JournalTest, ErasingASessionFreesItsIdButNotItsNumberOrSeqs) {
   EXPECT_EQ(journal.find(Key::id, "id1"), 0);
   EXPECT_EQ(journal.last_number(), 1);
   EXPECT_EQ(seqs(journal, {}), Seqs{4});
+}
+
+TEST_F(JournalTest, ErasesASessionInSlicesAndItsLastEventLast) {
+  Journal journal = open();
+  add(journal, 1, 2000);
+  ASSERT_TRUE(journal.commit());
+  ASSERT_TRUE(journal.index_events(1));
+  int slices = 1;
+  while (journal.erase_some(1).value()) ++slices;
+  EXPECT_GT(slices, 2);
+  EXPECT_EQ(seqs(journal, {}), Seqs{2000});
+}
+
+TEST_F(JournalTest, AnEventsOffsetCountsUntilTheRowOfProgressIsNewer) {
+  Journal journal = open();
+  add(journal, 1, 1);
+  journal.put_progress(1, {.offset = 7});
+  journal.append({.number = 1, .type = "notice", .data = "{}", .offset = 9});
+  ASSERT_TRUE(journal.commit());
+  EXPECT_EQ(journal.load(1)->progress.offset, 9);
+  journal.put_progress(1, {});
+  ASSERT_TRUE(journal.commit());
+  EXPECT_EQ(journal.load(1)->progress.offset, 0);
 }
 
 TEST_F(JournalTest, AReceiptLastsThirtyDays) {
@@ -129,10 +160,31 @@ TEST_F(JournalTest, DamageIsReportedAndLeftUntouched) {
   const std::size_t middle = sound.size() / 8192 * 4096;
   for (const std::string& damaged :
        {std::string(sound).replace(0, 16, 16, 'x'), sound.substr(0, middle),
-        std::string(sound).replace(sound.size() - 8192, 4096, 4096, 'x')}) {
+        std::string(sound).replace(2048, 4096, 4096, 'x')}) {
     ASSERT_TRUE(io::write_file(path, damaged));
     expect_refused_and_untouched("is damaged");
   }
+}
+
+TEST_F(JournalTest, IndexesAndReadsAroundDamagedEvents) {
+  {
+    Journal journal = open();
+    add(journal, 1, 500);
+    journal.append({.number = 1, .type = "notice", .data = "spoil here"});
+    add(journal, 1, 500);
+    add(journal, 2, 1);
+    ASSERT_TRUE(journal.commit());
+  }
+  std::string damaged = bytes();
+  ASSERT_TRUE(io::write_file(
+      path, damaged.replace(damaged.find("spoil here") / kKiB * kKiB, kKiB, kKiB, '\0')));
+  Journal journal = open();
+  EXPECT_EQ(seqs(journal, {.number = 2}), Seqs{1002});
+  const Seqs left = seqs(journal, {.number = 1});
+  EXPECT_GT(left.size(), 900U);
+  EXPECT_EQ(left.back(), 1001);
+  add(journal, 2, 1);
+  EXPECT_TRUE(journal.commit());
 }
 
 TEST_F(JournalTest, SomeoneElsesDatabaseIsLeftUntouched) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -13,9 +15,19 @@ namespace berth::daemon {
 
 class Client;
 
+// The JSON of an event that is too large for each subscriber to have a copy.
+struct LargeEvent {
+  std::int64_t number = 0;
+  std::string type;
+  std::weak_ptr<const std::string> json;
+};
+
 // What the daemon holds for all its clients together.
 struct Held {
   std::size_t unsent_bytes = 0;
+  std::size_t large_event_bytes = 0;
+  // By seq, those that some client has yet to take. Erasing events clears it.
+  std::map<std::int64_t, LargeEvent> large_events;
   std::size_t unfinished_bytes = 0;
   std::vector<Client*> unfinished;  // Those in mid-frame, the longest silent first.
 };

@@ -7,6 +7,8 @@ namespace berth::io {
 namespace {
 
 constexpr std::size_t kMaxReadBytes = kMiB;
+// Small writes are joined up to this, so that they take one call to send.
+constexpr std::size_t kMaxJoinedBytes = 256 * kKiB;
 
 }  // namespace
 
@@ -23,19 +25,34 @@ std::optional<std::string> Stream::read() {
 }
 
 void Stream::write(std::string bytes) {
-  if (buffer_.empty()) {
-    buffer_ = std::move(bytes);
+  if (bytes.empty()) return;
+  unsent_ += bytes.size();
+  if (!pieces_.empty() && !pieces_.back().shared &&
+      pieces_.back().own.size() + bytes.size() <= kMaxJoinedBytes) {
+    pieces_.back().own += bytes;
   } else {
-    buffer_ += bytes;
+    pieces_.push_back({std::move(bytes)});
   }
 }
 
+void Stream::write(std::shared_ptr<const std::string> bytes) {
+  unsent_ += bytes->size();
+  pieces_.push_back({"", std::move(bytes)});
+}
+
+std::size_t Stream::unsent_of_its_own() const {
+  std::size_t bytes = 0;
+  for (const Piece& piece : pieces_) bytes += piece.own.size();
+  return bytes;
+}
+
 bool Stream::flush() {
-  while (unsent() > 0) {
-    const auto size = send_some(socket_.get(), std::string_view(buffer_).substr(sent_));
+  while (!pieces_.empty()) {
+    const std::string_view rest = pieces_.front().bytes().substr(sent_);
+    const auto size = send_some(socket_.get(), rest);
     if (!size) {
-      buffer_.clear();
-      sent_ = 0;
+      pieces_.clear();
+      sent_ = unsent_ = 0;
       return false;
     }
     if (*size == 0) {
@@ -43,11 +60,10 @@ bool Stream::flush() {
       break;
     }
     sent_ += *size;
-  }
-  // Waiting for half keeps the copying linear.
-  if (sent_ >= unsent()) {
-    buffer_.erase(0, std::exchange(sent_, 0));
-    buffer_.shrink_to_fit();
+    unsent_ -= *size;
+    if (*size < rest.size()) continue;
+    pieces_.pop_front();
+    sent_ = 0;
   }
   return true;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,15 +21,26 @@ class Stream {
   std::optional<std::string> read();
 
   void write(std::string bytes);
+  // For bytes that other streams may be sending too.
+  void write(std::shared_ptr<const std::string> bytes);
   // Sends what the socket will take. False if the peer is gone, and then the rest is dropped.
   bool flush();
-  std::size_t unsent() const { return buffer_.size() - sent_; }
+  // Of those, the ones in memory of its own.
+  std::size_t unsent_of_its_own() const;
+  std::size_t unsent() const { return unsent_; }
 
  private:
   Fd socket_;
   Watch watch_;
-  std::string buffer_;
-  std::size_t sent_ = 0;
+  struct Piece {
+    std::string_view bytes() const { return shared ? *shared : own; }
+
+    std::string own;
+    std::shared_ptr<const std::string> shared;
+  };
+  std::list<Piece> pieces_;
+  std::size_t sent_ = 0;  // Of the first piece.
+  std::size_t unsent_ = 0;
 };
 
 }  // namespace berth::io

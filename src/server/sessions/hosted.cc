@@ -86,8 +86,8 @@ void Hosted::tether() {
     tether_->follow(io::watch_process(loan->pid, loan->identity));
 }
 
-void Hosted::call(const core::Call& call) {
-  apply([&](core::Session& session) { session.call(call, context_.now); });
+void Hosted::call(core::Call call) {
+  apply([&](core::Session& session) { session.call(std::move(call), context_.now); });
   if (const std::string& turn = driver_->session().step().stopped_turn; !turn.empty())
     stopped_turn_ = turn;
 }
@@ -99,8 +99,8 @@ void Hosted::give_up(const std::string& message) {
   });
 }
 
-void Hosted::job_ended(const Result<core::JobResult>& result) {
-  apply([&](core::Session& session) { session.job_ended(result, context_.now); });
+void Hosted::job_ended(Result<core::JobResult> result) {
+  apply([&](core::Session& session) { session.job_ended(std::move(result), context_.now); });
 }
 
 void Hosted::poll() {

@@ -41,15 +41,20 @@ class Hosted {
   Result<adapters::Setup> setup() const;
   bool is_paused() const { return paused_until_.has_value(); }
 
-  void call(const core::Call& call);
+  void call(core::Call call);
   void poll();
-  void job_ended(const Result<core::JobResult>& result);
+  void job_ended(Result<core::JobResult> result);
   void give_up(const std::string& message);
 
   std::optional<Millis> steady_deadline() const;
   std::optional<Millis> wall_deadline() const;
   // Whether all that the keeper held when this was loaded has been taken in.
   bool caught_up() const { return !tether_ || tether_->caught_up(); }
+
+  // Whether all that it has to store is some more of a text.
+  bool only_streams() const {
+    return driver_->session().step().has_only_deltas() && !driver_->has_writes() && !process_ended_;
+  }
 
   // Returns the calls' replies, to be stored with the rest.
   std::vector<core::Reply> store();

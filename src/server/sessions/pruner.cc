@@ -52,13 +52,27 @@ void Pruner::plan(Millis not_before) {
   if (!read) due_ = context_.now.wall + kPauseWhenDone;
 }
 
-void Pruner::store() {
-  if (!due_ || context_.now.wall < *due_) return;
-  step_ = true;
-  for (Budget budget; budget.is_left() && step_->value_or(false);) {
-    step_ = stretch_ ? prune_turn(budget).map([] { return true; }) : find_turn(budget);
+void Pruner::tend() {
+  const Millis now = context_.now.wall;
+  if (!due_ && context_.journal.head() > cursor_) plan(now);
+  if (!due_ || now < *due_) return;
+  Result<bool> has_more = true;
+  for (Budget budget; budget.is_left() && has_more.value_or(false);) {
+    has_more = stretch_ ? prune_turn(budget).map([] { return true; }) : find_turn(budget);
   }
-  context_.journal.put_note(kCursorNote, std::to_string(cursor_));
+  if (has_more)
+    has_more = context_.journal.keep_note(kCursorNote, std::to_string(cursor_)).map([&] {
+      return *has_more;
+    });
+  if (!has_more) {
+    context_.log("cannot prune deltas: " + has_more.error().message);
+    start_over(now + kPauseWhenDone);
+  } else if (*has_more) {
+    due_ = now + kPauseInBacklog;
+  } else {
+    if (std::exchange(has_erased_, false)) context_.journal.trim();
+    plan(now + kPauseWhenDone);
+  }
 }
 
 Result<bool> Pruner::find_turn(Budget& budget) {
@@ -86,27 +100,14 @@ Result<> Pruner::prune_turn(Budget& budget) {
         return budget.spend(event);
       }));
   if (!deltas.empty()) {
-    context_.journal.erase_events(deltas);
+    const Result<> erased = context_.journal.erase_events(stretch.number, deltas);
+    // Those beside damage stay, and must not keep later ones from being pruned.
+    if (!erased && erased.error().what != journal::kDamage) return erased;
+    context_.held.large_events.clear();
     has_erased_ = true;
   }
   if (budget.is_left()) cursor_ = std::exchange(stretch_, std::nullopt)->end;
   return {};
-}
-
-void Pruner::act(const Result<>& commit) {
-  const Millis now = context_.now.wall;
-  const auto step = std::exchange(step_, std::nullopt);
-  if (!step) {
-    if (!due_ && context_.journal.head() > cursor_) plan(now);
-  } else if (!commit || !*step) {
-    if (!*step) context_.log("cannot prune deltas: " + step->error().message);
-    start_over(now + kPauseWhenDone);
-  } else if (**step) {
-    due_ = now + kPauseInBacklog;
-  } else {
-    if (std::exchange(has_erased_, false)) context_.journal.trim();
-    plan(now + kPauseWhenDone);
-  }
 }
 
 }  // namespace berth::daemon

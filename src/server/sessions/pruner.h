@@ -18,9 +18,8 @@ class Pruner {
  public:
   explicit Pruner(Context& context);
 
-  // Before the commit, and after it.
-  void store();
-  void act(const Result<>& commit);
+  // Between transactions.
+  void tend();
 
   // On the wall clock.
   std::optional<Millis> deadline() const { return due_; }
@@ -46,8 +45,7 @@ class Pruner {
   std::int64_t cursor_ = 0;  // The turns that ended up to this seq are done.
   std::optional<Stretch> stretch_;
   std::optional<Millis> due_;
-  std::optional<Result<bool>> step_;  // Of this pass: whether there is more to do.
-  bool has_erased_ = false;           // Since the file was last trimmed.
+  bool has_erased_ = false;  // Since the file was last trimmed.
 };
 
 }  // namespace berth::daemon

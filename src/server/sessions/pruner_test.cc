@@ -44,10 +44,7 @@ class PrunerTest : public testing::Test {
     return found;
   }
 
-  void pass(Pruner& pruner) {
-    pruner.store();
-    pruner.act(journal.commit());
-  }
+  static void pass(Pruner& pruner) { pruner.tend(); }
 
   // Returns how often it woke.
   int run_until(Pruner& pruner, Millis time) {
@@ -104,11 +101,9 @@ TEST_F(PrunerTest, DoesAgainWhatAFailedCommitUndid) {
   add_turn(1, 5);
   Pruner pruner(context);
   context.now.wall = kDeltaLifetime;
-  pruner.store();
-  journal.put_session({.number = 3, .state = "{}"});  // It lacks an id.
-  const Result<> committed = journal.commit();
-  ASSERT_FALSE(committed);
-  pruner.act(committed);
+  journal.put_session({.number = 3, .state = "{}"});  // It lacks an id, so the next commit fails.
+  pass(pruner);
+  ASSERT_EQ(stored("item.delta").size(), 5U);
   run_until(pruner, 2 * kDeltaLifetime);
   EXPECT_EQ(stored("item.delta"), Seqs{});
 }

@@ -18,7 +18,34 @@ struct Stored {
 };
 BOOST_DESCRIBE_STRUCT(Stored, (), (session, channel))
 
+Result<std::vector<core::Message>> messages_in(const journal::StoredSession& rows) {
+  std::vector<core::Message> messages;
+  for (const journal::MessageRow& row : rows.messages) {
+    auto message = parse_as<core::Message>(row.body);
+    BERTH_TRY(message);
+    if (!row.content.empty()) {
+      BERTH_TRY(parse_as<core::Content>(row.content).map([&](core::Content content) {
+        message->content = std::move(content);
+      }));
+    }
+    messages.push_back(std::move(*message));
+  }
+  return messages;
+}
+
 }  // namespace
+
+Result<api::SessionInfo> glance_at(journal::Journal& journal, std::int64_t number) {
+  const auto rows = journal.glance(number);
+  BERTH_TRY(rows);
+  auto stored = parse_as<Stored>(rows->row.state);
+  BERTH_TRY(stored);
+  auto messages = messages_in(*rows);
+  BERTH_TRY(messages);
+  core::Step unused;
+  return core::describe(stored->session,
+                        core::Queue(stored->session.queue, std::move(*messages), unused));
+}
 
 Result<Record::Loaded> Record::load(Time now) {
   auto rows = journal_.load(number_);
@@ -28,18 +55,14 @@ Result<Record::Loaded> Record::load(Time now) {
   };
   auto stored = parse_as<Stored>(rows->row.state);
   if (!stored) return damaged(stored.error());
-  std::vector<core::Message> messages;
-  for (const std::string& body : rows->messages) {
-    auto message = parse_as<core::Message>(body);
-    if (!message) return damaged(message.error());
-    messages.push_back(std::move(*message));
-  }
+  auto messages = messages_in(*rows);
+  if (!messages) return damaged(messages.error());
   progress_ = rows->progress;
   outbox_generation_ = rows->outbox.empty() ? 0 : stored->session.generation;
   last_write_ = stored->channel.writes;
 
   Loaded loaded{
-      std::make_unique<adapters::Driver>(std::move(stored->session), std::move(messages), now)};
+      std::make_unique<adapters::Driver>(std::move(stored->session), std::move(*messages), now)};
   if (const auto taken = loaded.driver->load(
           stored->channel, {offset(), static_cast<std::uint64_t>(progress_.skipping)});
       !taken) {
@@ -55,19 +78,16 @@ Result<Record::Loaded> Record::load(Time now) {
 
 Result<> Record::recall_turn(core::Session& session) {
   if (session.state().items.open.empty() && session.state().asks.open.empty()) return {};
-  bool is_sound = true;
-  BERTH_TRY(journal_.read({.number = number_, .after = progress_.turn_seq}, [&](const auto& row) {
+  return journal_.read({.number = number_, .after = progress_.turn_seq}, [&](const auto& row) {
     if (row.type == api::events::ItemCompleted::kType) return true;
-    auto data = parse_as<Object>(row.data);
-    is_sound = data.has_value();
-    if (!is_sound) return false;
-    const core::Event event{std::string(row.type), std::move(*data)};
-    session.recall(event);
-    note_opening(event, row.seq);
+    // A damaged event costs only its own part of a text.
+    if (auto data = parse_as<Object>(row.data)) {
+      const core::Event event{std::string(row.type), std::move(*data)};
+      session.recall(event);
+      note_opening(event, row.seq);
+    }
     return true;
-  }));
-  if (is_sound) return {};
-  return journal_.damaged(fmt::format("an event of session {} is not JSON", number_));
+  });
 }
 
 void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>& writes,
@@ -92,21 +112,29 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
       progress.offset - progress_.offset < kMaxUnstoredBytes) {
     return;
   }
+  const bool only_streams = !has_changed && step.has_only_deltas() &&
+                            progress.skipping == progress_.skipping && progress.offset > 0;
   for (const core::Event& event : step.events) {
     const std::string data = print_json(event.data);
-    journal::EventRow row{0,          now.wall,       number_,    state.id,
-                          event.turn, event.subagent, event.type, data};
+    journal::EventRow row{0,          now.wall,   number_,
+                          state.id,   event.turn, event.subagent,
+                          event.type, data,       only_streams ? progress.offset : 0};
     row.seq = journal_.append(row);
     note_opening(event, row.seq);
     on_event(event, row);
   }
-  progress.turn_seq = seq_to_recall_after(state);
+  if (!only_streams) progress.turn_seq = seq_to_recall_after(state);
   for (const std::string& id : step.messages) {
     const core::Message* message = session.queue().find(id);
-    journal_.put_message(number_, id, message != nullptr ? print_json(encode(*message)) : "");
+    journal_.put_message(number_, id,
+                         message != nullptr ? print_json(encode<core::Envelope>(*message)) : "");
+    if (message != nullptr && step.contents.contains(id))
+      journal_.put_content(number_, id, print_json(encode(message->content)));
   }
   store_outbox(state, writes, written);
-  if (progress != progress_) journal_.put_progress(number_, progress);
+  if (!only_streams && (progress != progress_ || is_offset_in_event_))
+    journal_.put_progress(number_, progress);
+  is_offset_in_event_ = only_streams;
   progress_ = progress;
 }
 

@@ -12,6 +12,9 @@
 
 namespace berth::daemon {
 
+// A session that is not loaded, as the API shows it.
+Result<api::SessionInfo> glance_at(journal::Journal& journal, std::int64_t number);
+
 class Record {
  public:
   using OnEvent = std::function<void(const core::Event& event, const journal::EventRow& row)>;
@@ -45,6 +48,7 @@ class Record {
   std::int64_t number_;
   std::string imprint_;  // Of the state as it is stored.
   journal::Progress progress_;
+  bool is_offset_in_event_ = true;                // And perhaps not in the row of progress.
   std::map<std::string, std::int64_t> openings_;  // The first seq of each open item and ask.
   std::int64_t outbox_generation_ = 0;            // 0 while the outbox has no rows.
   std::uint64_t last_write_ = 0;

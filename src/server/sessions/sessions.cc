@@ -109,15 +109,10 @@ Result<std::int64_t> Sessions::holder_of(Key key, const std::string& value) {
   return context_.journal.find(key, value);
 }
 
-Result<std::vector<Hosted*>> Sessions::list(bool with_closed) {
-  if (with_closed) {
-    const auto closed = context_.journal.numbers(true);
-    BERTH_TRY(closed);
-    for (const std::int64_t number : *closed) BERTH_TRY(get(number));
-  }
+std::vector<Hosted*> Sessions::list_open() {
   std::vector<Hosted*> all;
   for (const auto& entry : loaded_) {
-    if (with_closed || !is_over(entry.second->state())) all.push_back(entry.second.get());
+    if (!is_over(entry.second->state())) all.push_back(entry.second.get());
   }
   return all;
 }
@@ -136,12 +131,16 @@ Hosted& Sessions::create(core::State state, adapters::Setup setup) {
   return *hosted;
 }
 
-void Sessions::call(Hosted& hosted, const core::Call& call) {
+void Sessions::call(Hosted& hosted, core::Call call) {
   touched_.insert(hosted.state().number);
-  hosted.call(call);
+  hosted.call(std::move(call));
 }
 
 void Sessions::poll() {
+  for (const auto& [number, result] : std::exchange(erased_, {})) {
+    touched_.insert(number);
+    loaded_.at(number)->job_ended(result.map([] { return core::JobResult(); }));
+  }
   steady_.add_due(context_.now.steady, ready_);
   wall_.add_due(context_.now.wall, ready_);
   if (context_.presence.take_change()) {
@@ -155,6 +154,31 @@ void Sessions::poll() {
     touched_.insert(number);
     hosted->second->poll();
   }
+}
+
+bool Sessions::only_one_streams() const {
+  return touched_.size() == 1 && loaded_.at(*touched_.begin())->only_streams();
+}
+
+void Sessions::tend() {
+  erase_at_.reset();
+  // Should its events be damaged later, the index still tells whose they were.
+  if (std::exchange(has_closed_one_, false)) static_cast<void>(context_.journal.index_events(1));
+  if (owes_trim_) owes_trim_ = !context_.journal.trim();
+  if (owes_trim_) erase_at_ = context_.now.steady + kRetryAfterFailedCommit;
+  std::erase_if(erasing_, [&](std::int64_t number) {
+    return !loaded_.contains(number) || loaded_.at(number)->session().job() != core::Job::erase;
+  });
+  if (erasing_.empty()) return;
+  const std::int64_t number = *erasing_.begin();
+  erase_at_ = loaded_.at(number)->is_paused() ? context_.now.steady + kRetryAfterFailedCommit
+                                              : context_.now.steady;
+  if (loaded_.at(number)->is_paused()) return;
+  const Result<bool> has_more = context_.journal.erase_some(number);
+  context_.held.large_events.clear();
+  if (has_more.value_or(false)) return;
+  erasing_.erase(number);
+  erased_[number] = has_more.map([](bool) {});
 }
 
 std::vector<core::Reply> Sessions::store() {
@@ -174,6 +198,9 @@ std::set<std::int64_t> Sessions::act() {
   for (const std::int64_t number : std::exchange(over_, {})) {
     const auto hosted = loaded_.find(number);
     if (hosted == loaded_.end() || !is_over(hosted->second->state())) continue;
+    has_closed_one_ = has_closed_one_ || touched_.contains(number);
+    // The log holds its text too.
+    if (hosted->second->state().life == core::Life::deleted) owes_trim_ = !context_.journal.trim();
     loaded_.erase(hosted);
     schedule(number);
   }
@@ -187,7 +214,7 @@ void Sessions::schedule(std::int64_t number) {
   steady_.set(number, hosted != nullptr ? hosted->steady_deadline() : std::nullopt);
   wall_.set(number, hosted != nullptr ? hosted->wall_deadline() : std::nullopt);
   if (hosted == nullptr) return;
-  if (core::job_of(hosted->state())) awaiting_jobs_.insert(number);
+  if (hosted->session().job()) awaiting_jobs_.insert(number);
   if (is_over(hosted->state())) over_.insert(number);
 }
 
@@ -195,17 +222,18 @@ void Sessions::schedule(std::int64_t number) {
 void Sessions::start_jobs() {
   std::erase_if(awaiting_jobs_, [this](std::int64_t number) {
     const auto found = loaded_.find(number);
-    const auto job = found != loaded_.end() ? core::job_of(found->second->state()) : std::nullopt;
+    const auto job = found != loaded_.end() ? found->second->session().job() : std::nullopt;
     std::string key = fmt::format("session {}", number);
-    if (!job || jobs_.has(key)) return true;
+    if (job == core::Job::erase) erasing_.insert(number);
+    if (!job || job == core::Job::erase || jobs_.has(key)) return true;
     const Hosted& hosted = *found->second;
     if (hosted.is_paused() || jobs_.is_full(lane_of(*job))) return false;
     jobs_.start(lane_of(*job), std::move(key),
                 SessionWork{*job, context_.paths, hosted.state(), hosted.setup(),
                             is_used_by_another(hosted.state())},
-                [this, number](const Result<core::JobResult>& result) {
+                [this, number](Result<core::JobResult> result) {
                   touched_.insert(number);
-                  loaded_.at(number)->job_ended(result);
+                  loaded_.at(number)->job_ended(std::move(result));
                 });
     return true;
   });

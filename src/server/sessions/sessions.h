@@ -27,22 +27,26 @@ class Sessions {
   Result<Hosted*> find(View reference);
   // The number of the session that has this key, or 0.
   Result<std::int64_t> holder_of(journal::Key key, const std::string& value);
-  Result<std::vector<Hosted*>> list(bool with_closed);
+  std::vector<Hosted*> list_open();
 
   // Gives the session its number.
   Hosted& create(core::State state, adapters::Setup setup);
   // Use this, not Hosted::call, so that the result is stored.
-  void call(Hosted& hosted, const core::Call& call);
+  void call(Hosted& hosted, core::Call call);
 
   // The steps of a pass.
   void poll();
+  // Whether the pass has only brought one session some more of a text.
+  bool only_one_streams() const;
   std::vector<core::Reply> store();
   // Returns the sessions that may have new events.
   std::set<std::int64_t> act();
+  // Between transactions: erases some events of a session that is being deleted.
+  void tend();
   // After a failed commit. An error means that the journal cannot even be read.
   Result<> roll_back();
 
-  std::optional<Millis> steady_deadline() const { return steady_.next(); }
+  std::optional<Millis> steady_deadline() const { return earliest(steady_.next(), erase_at_); }
   std::optional<Millis> wall_deadline() const { return wall_.next(); }
 
  private:
@@ -57,6 +61,12 @@ class Sessions {
   Jobs& jobs_;
   std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
   std::set<std::int64_t> awaiting_jobs_;
+  // The job `erase` needs the connection that writes, so it is done on the loop, in slices.
+  std::set<std::int64_t> erasing_;
+  std::map<std::int64_t, Result<>> erased_;
+  std::optional<Millis> erase_at_;
+  bool owes_trim_ = false;
+  bool has_closed_one_ = false;
   std::int64_t last_number_ = 0;
   std::set<std::int64_t> ready_;    // To be polled.
   std::set<std::int64_t> touched_;  // To be stored.

@@ -2,8 +2,23 @@
 
 #include "agents/launch.h"
 #include "jobs/git.h"
+#include "sessions/inherit.h"
 
 namespace berth::daemon {
+namespace {
+
+Result<std::vector<core::PastTurn>> read_inheritance(const io::Paths& paths,
+                                                     const core::Recounting& source,
+                                                     const std::stop_token& stop) {
+  auto journal = journal::Journal::open_to_read(paths.journal());
+  BERTH_TRY(journal);
+  auto inheritance =
+      inherit(*journal, {.number = source.parent, .before = source.before}, "", stop);
+  BERTH_TRY(inheritance);
+  return std::move(inheritance->turns);
+}
+
+}  // namespace
 
 Lane lane_of(core::Job job) {
   return job == core::Job::make_worktree || job == core::Job::return_worktree ? Lane::worktree
@@ -20,7 +35,12 @@ Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) con
       if (!shares_folder) return git::hand_back(place, worktree);
       worktree.kept = "another open session works in it";
       return worktree;
-    case core::Job::read_turns: return read_turns(paths, state, *setup);
+    case core::Job::read_turns:
+      if (!state.recounting || state.recounting->parent == 0)
+        return read_turns(paths, state, *setup);
+      return read_inheritance(paths, *state.recounting, stop);
+    case core::Job::forget:
+    case core::Job::erase: return {};
     case core::Job::carry: break;
   }
   BERTH_TRY(carry_conversation(paths, state, *setup));

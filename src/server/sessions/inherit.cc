@@ -1,4 +1,4 @@
-#include "calls/inherit.h"
+#include "sessions/inherit.h"
 
 #include <fmt/format.h>
 
