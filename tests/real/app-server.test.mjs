@@ -95,11 +95,13 @@ withRealAgents([CLAUDE], "a sandbox in Codex's UI is stood in for, or refused", 
     });
   }
   const other = await berth.fake("acp");
-  await withUi(other, "-s workspace-write", async (terminal) => {
-    await terminal.exits(1);
-    assert.match(terminal.screen().replaceAll("\n", ""), /pass -s danger-full-access/);
-  });
-  await withUi(other, "", async (terminal) => {
+  for (const flags of ["", "-s read-only", "-s workspace-write"]) {
+    await withUi(other, flags, async (terminal) => {
+      await terminal.exits(1);
+      assert.match(terminal.screen().replaceAll("\n", ""), /pass -s danger-full-access/);
+    });
+  }
+  await withUi(other, "-s danger-full-access", async (terminal) => {
     await terminal.shows("To get started");
     await terminal.paste("hello-there");
     (await other.nextTurn()).say("It works.\n");

@@ -316,22 +316,13 @@ Result<> Methods::start_thread(const Call& call) {
   auto create = creation(call, *spoken == "codex");
   BERTH_TRY(create);
   const std::string_view sandbox = call.params["sandbox"].text();
-  const bool is_settled =
-      *spoken == "codex" || is_one_of(sandbox, {"", kDefault, "danger-full-access"});
-  const Result<bool> is_met = is_settled ? true : stand_in_for(sandbox, *spoken, *create);
-  BERTH_TRY(is_met);
+  if (*spoken != "codex" && !is_one_of(sandbox, {"", kDefault, "danger-full-access"}))
+    BERTH_TRY(stand_in_for_sandbox(*spoken, *create));
   const auto id = new_thread_id(call);
   BERTH_TRY(id);
   (*create)["id"] = *id;
   BERTH_TRY(client_.daemon.change("session/create", std::move(*create), {call.stop}));
-  BERTH_TRY(follow(encode(*id), call));
-  if (!*is_met) {
-    client_.notify("warning", {{"threadId", *id},
-                               {"message",
-                                "Codex's sandbox does not apply to this agent, which "
-                                "follows its own settings."}});
-  }
-  return {};
+  return follow(encode(*id), call);
 }
 
 // Codex's UI starts one to have a model write a title. It has no session, and its turns fail.

@@ -10,17 +10,16 @@ constexpr std::string_view kClaudeToolsThatAct =
 
 }  // namespace
 
-Result<bool> stand_in_for(std::string_view sandbox, std::string_view protocol, Object& create) {
+Result<> stand_in_for_sandbox(std::string_view protocol, Object& create) {
   if (protocol == "claude") {
     // A hook outranks the user's rules and mode. The adapter answers this one with "ask".
     const Object hook{{"matcher", kClaudeToolsThatAct}, {"hookCallbackIds", Array{"ask"}}};
     Array hooks;
     hooks.emplace_back(hook);
     create["options"] = Object{{"hooks", Object{{"PreToolUse", std::move(hooks)}}}};
-    return true;
+    return {};
   }
-  if (protocol == "acp" && create.at("agent") == "builtin") return true;
-  if (sandbox == "read-only") return false;
+  if (protocol == "acp" && create.at("agent") == "builtin") return {};
   return fail(ErrorKind::unsupported,
               "sandbox: this agent has none, and may act without asking; to run it under its own "
               "settings, pass -s danger-full-access");

@@ -1,5 +1,5 @@
 // What stands in for Codex's sandbox on another agent. Codex's UI asks for `read-only` even when
-// its user has asked for nothing, so to refuse every sandbox would be to refuse the UI.
+// its user has asked for nothing.
 #pragma once
 
 #include <string_view>
@@ -10,8 +10,7 @@
 namespace berth::bridges::app_server {
 
 // Changes the parameters of `session/create` so that the agent writes and runs nothing unasked.
-// False if berth cannot see to that, for the sandbox that the UI sends unasked; any other is
-// refused.
-Result<bool> stand_in_for(std::string_view sandbox, std::string_view protocol, Object& create);
+// Refuses if berth cannot see to that.
+Result<> stand_in_for_sandbox(std::string_view protocol, Object& create);
 
 }  // namespace berth::bridges::app_server
