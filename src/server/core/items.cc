@@ -20,6 +20,62 @@ void replace_text(Item& item, std::string_view text) {
   item.escaped_bytes = escaped_size(text);
 }
 
+// Less in common than this may be chance.
+constexpr std::size_t kMinOverlapBytes = 64;
+constexpr std::size_t kMinWindowBytes = kKiB;
+// Of the words with which an agent says that it left the start out.
+constexpr std::size_t kMaxCutNoteBytes = 512;
+
+bool says_it_is_cut(std::string_view window) {
+  const std::string_view line = window.substr(0, std::min(window.find('\n'), kMaxCutNoteBytes));
+  return window.size() >= kMinWindowBytes &&
+         (line == "..." || line == "…" || contains(to_lower(line), "truncated"));
+}
+
+// How many bytes at its start may be no part of the output.
+std::size_t lead_of(std::string_view window) {
+  if (says_it_is_cut(window)) return kMaxCutNoteBytes;
+  constexpr std::string_view kTornCharacter = "\uFFFD";
+  std::size_t lead = 0;
+  while (window.substr(lead).starts_with(kTornCharacter)) lead += kTornCharacter.size();
+  return lead;
+}
+
+// An end of a text, which a window has just before `end`.
+struct Overlap {
+  std::size_t bytes = 0;
+  std::size_t end = 0;
+};
+
+struct Overlaps {
+  Overlap leading;  // The longest that begins within the window's lead.
+  Overlap longest;
+};
+
+// Knuth, Morris and Pratt's search, backwards. Where output repeats, several overlaps fit, and the
+// longest is the one that invents nothing.
+Overlaps overlaps_of(std::string_view text, std::string_view window) {
+  const std::string_view tail = text.substr(text.size() - std::min(text.size(), window.size()));
+  const std::string pattern(tail.rbegin(), tail.rend());
+  std::vector<std::uint32_t> borders(pattern.size() + 1);
+  const auto extend = [&](std::size_t matched, char next) {
+    while (matched > 0 && (matched == pattern.size() || pattern[matched] != next))
+      matched = borders[matched];
+    return matched < pattern.size() && pattern[matched] == next ? matched + 1 : 0;
+  };
+  for (std::size_t at = 1; at < pattern.size(); ++at)
+    borders[at + 1] = static_cast<std::uint32_t>(extend(borders[at], pattern[at]));
+  const std::size_t lead = lead_of(window);
+  Overlaps found;
+  std::size_t matched = 0;
+  for (std::size_t start = window.size(); start-- > 0;) {
+    matched = extend(matched, window[start]);
+    if (matched > found.longest.bytes) found.longest = {matched, start + matched};
+    if (start <= lead && matched > found.leading.bytes) found.leading = {matched, start + matched};
+  }
+  return found;
+}
+
 }  // namespace
 
 void Items::recall(const Event& event) {
@@ -143,14 +199,38 @@ void Items::add_text(Item& item, std::string_view text, const std::string& turn)
 void Items::set_text(Item& item, const std::string& whole, bool is_final, const std::string& turn) {
   const std::string_view own =
       std::string_view(whole).substr(std::min(item.earlier_bytes, whole.size()));
-  if (own.starts_with(item.text)) {
-    add_text(item, own.substr(item.text.size()), turn);
-  } else if (!own.empty() && item.earlier_bytes == 0 && escaped_size(own) <= kMaxItemTextBytes) {
-    // The agent rewrote it, as some do to keep only the end of a long output.
+  if (own.starts_with(item.text)) return add_text(item, own.substr(item.text.size()), turn);
+  if (slide(item, whole, turn)) return;
+  if (!own.empty() && item.earlier_bytes == 0 && escaped_size(own) <= kMaxItemTextBytes) {
+    // The agent rewrote it, as for a progress bar.
+    item.slides = false;
     replace_text(item, own);
     if (!is_final)
       step_.emit_as<events::ItemUpdated>(data_of(item, {{"text", own}}), turn, item.subagent);
   }
+}
+
+// Adds what is new, if `window` is the end of an output whose start the item has.
+bool Items::slide(Item& item, std::string_view window, const std::string& turn) {
+  if (item.kind == ItemKind::text || item.kind == ItemKind::reasoning) return false;
+  if (item.slides && item.text.ends_with(window)) return true;
+  const auto [leading, longest] = overlaps_of(item.text, window);
+  const bool is_window = item.slides || says_it_is_cut(window);
+  const bool reaches_further_back = longest.bytes >= std::min(kMinWindowBytes, item.text.size());
+  if (leading.bytes >= kMinOverlapBytes) {
+    window.remove_prefix(leading.end);
+  } else if (is_window && !reaches_further_back) {
+    // More than a window came at once, so some output was never sent.
+    if (!item.text.ends_with('\n')) add_text(item, "\n", turn);
+    if (!says_it_is_cut(window)) add_text(item, "…\n", turn);
+  } else if (is_window && window.size() < item.earlier_bytes + item.text.size()) {
+    window.remove_prefix(longest.end);
+  } else {
+    return false;
+  }
+  item.slides = true;
+  add_text(item, window, turn);
+  return true;
 }
 
 void Items::emit_start(Item& item, const std::string& turn) {

@@ -19,13 +19,14 @@ struct Item {
   ItemKind kind = ItemKind::text;
   std::string subagent;
   std::size_t earlier_bytes = 0;  // Of its text that went into the items that it continues.
+  bool slides = false;            // The agent sends only a window on the end of its text.
 
   // Not stored, since the item's events hold them already.
   Object fields;
   std::string text;
   std::size_t escaped_bytes = 0;
 };
-BOOST_DESCRIBE_STRUCT(Item, (), (id, key, kind, subagent, earlier_bytes))
+BOOST_DESCRIBE_STRUCT(Item, (), (id, key, kind, subagent, earlier_bytes, slides))
 
 class Items {
  public:
@@ -58,6 +59,7 @@ class Items {
   void update(Item& item, Object fields, const std::string& turn);
   void add_text(Item& item, std::string_view text, const std::string& turn);
   void set_text(Item& item, const std::string& whole, bool is_final, const std::string& turn);
+  bool slide(Item& item, std::string_view window, const std::string& turn);
   void emit_start(Item& item, const std::string& turn);
   void emit_completion(const Item& item, ItemStatus status, const std::string& turn);
 
