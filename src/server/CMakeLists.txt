@@ -21,9 +21,9 @@ berth_test(journal SOURCES journal/journal_test.cc LINK berth_journal berth_io)
 berth_library(world NO_PCH
   SOURCES reactor/loop.cc keepers/keepers.cc jobs/git_diff.cc jobs/git_worktrees.cc
   LINK berth_core berth_keeping Boost::headers Threads::Threads)
-berth_library(daemon FOLDERS reactor agents keepers jobs sessions calls daemon
+berth_library(daemon FOLDERS reactor agents keepers jobs sessions search calls daemon
   SOURCES acp/descriptor.cc claude/descriptor.cc codex/descriptor.cc copilot/descriptor.cc
-  EXCEPT "loop|keepers|git_.*" LINK berth_config berth_homes berth_journal berth_world)
-berth_program(berthd SOURCES daemon/main.cc LINK berth_daemon)
+  EXCEPT "loop|keepers|git_.*|restore" LINK berth_config berth_homes berth_journal berth_world)
+berth_program(berthd SOURCES daemon/main.cc daemon/restore.cc LINK berth_daemon)
 berth_test(daemon SOURCES daemon/daemon_test.cc sessions/pruner_test.cc
   LINK berth_daemon GTest::gmock)

@@ -69,6 +69,16 @@ scenario("usage is summed by session, account and day, and unknown is not zero",
     stdout: /work +2 +100 +- +10 +-/,
   });
   assert.deepEqual(await berth.json(["usage", "--by", "day", "--since", "0s"]), []);
+
+  const { accounts } = await berth.json(["usage"]);
+  await berth.json(["rm", "1"]);
+  await berth.json(["close", "2"]);
+  await berth.json(["prune", "--older-than", "0s"]);
+  const removed = { name: null, title: null, agent: fake.name };
+  assertMatches(await berth.json(["usage"]), {
+    sessions: [{ ...removed, number: 1, inputTokens: 200 }, removed, { title: "Silent" }],
+    accounts,
+  });
 });
 
 onProtocol(

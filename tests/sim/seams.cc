@@ -196,6 +196,8 @@ Result<std::string> daemon::git::diff(const Place&, const std::optional<core::Wo
   unreached();
 }
 
+Result<io::Fd> io::try_lock(const std::string&) { unreached(); }
+Result<> io::write_all(int, std::string_view) { unreached(); }
 Result<io::Fd> io::open_for_append(const std::string&) { unreached(); }
 Result<> io::write_file(const std::string&, std::string_view) { unreached(); }
 Result<> io::publish(const Fd&, const std::string&, const std::string&) { unreached(); }

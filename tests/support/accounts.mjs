@@ -10,7 +10,7 @@ export function filesWith(folder, text) {
     try {
       return fs.readFileSync(join(folder, name)).includes(text);
     } catch (error) {
-      if (error.code === "EISDIR" || error.code === "ENOENT") return false;
+      if (["EISDIR", "ENOENT", "ENXIO"].includes(error.code)) return false;
       throw error;
     }
   });

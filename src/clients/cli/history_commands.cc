@@ -10,6 +10,7 @@
 #include "cli/context.h"
 #include "cli/markdown_export.h"
 #include "cli/session_commands.h"
+#include "io/run.h"
 #include "io/system.h"
 #include "views/table.h"
 #include "views/views.h"
@@ -155,12 +156,46 @@ Result<Exit> run_export(Context& context) {
   return Exit::done;
 }
 
+// berthd does it, since it alone reads journals. It needs no daemon that runs.
+Result<Exit> run_restore_backup(Context& context) {
+  constexpr Millis kRestoreTimeout = Millis{24} * 3600 * 1000;
+  if (!context.host().empty())
+    return usage_error("--restore works only on this machine; run it there, through ssh");
+  BERTH_TRY(context.paths());
+  const io::Paths& paths = *context.paths();
+  const std::string file = io::absolute_path(context.arguments().text("FILE"));
+  const auto ran = io::run({.argv = {io::sibling_program("berthd"), "--state", paths.state,
+                                     "--config", paths.config, "--restore", file},
+                            .timeout = kRestoreTimeout},
+                           {});
+  BERTH_TRY(ran);
+  if (ran->code != 0) {
+    return fail(ErrorKind::conflict, ran->errors.empty() ? "the restore was cut short; run it again"
+                                                         : std::string(trim(ran->errors)));
+  }
+  BERTH_TRY(context.call("hello"));
+  const std::string replaced(trim(ran->output));
+  Object result{{"path", file}};
+  put(result, "replaced", replaced);
+  std::string text = fmt::format("Restored {}.\n", one_line(file));
+  if (!replaced.empty())
+    text += fmt::format("The journal that it replaces is kept as {}.\n", one_line(replaced));
+  return context.report(Json(std::move(result)), text);
+}
+
 Result<Exit> run_backup(Context& context) {
+  if (context.arguments().has("--restore")) return run_restore_backup(context);
   const auto made = context.call("journal/backup",
                                  {{"path", io::absolute_path(context.arguments().text("FILE"))}});
   BERTH_TRY(made);
   return context.report(
-      *made, fmt::format("Wrote {}. It holds the sessions' environments, so keep it private.\n",
+      *made, fmt::format("Wrote {}. It holds the sessions' environments, so keep it private.\n"
+                         "It has the built-in agent's conversations from the state folder. For a "
+                         "new disk, also keep:\n"
+                         "  the other agents' homes, such as ~/.codex, ~/.claude and ~/.copilot\n"
+                         "  accounts/, homes/ and worktrees/ in the state folder, and any home "
+                         "that you put elsewhere\n"
+                         "  config.toml\n",
                          one_line(View(*made)["path"].text())));
 }
 
@@ -238,9 +273,12 @@ Group history_commands() {
         .examples = {{"berth export 3 > fix.md", "To share"}},
         .run = run_export},
        {.name = "backup",
-        .summary = "Copy the journal, while all goes on",
-        .operands = {{"FILE", "A new file"}},
-        .examples = {{"berth backup ~/berth.db", "One consistent SQLite file"}},
+        .summary = "Copy the journal while all goes on, or restore a copy",
+        .operands = {{"FILE", "A new file, or the backup to restore"}},
+        .options = {{"--restore", "", "Replace the journal with FILE. No session may be live."}},
+        .examples = {{"berth backup ~/berth.db", "One consistent SQLite file"},
+                     {"berth backup --restore ~/berth.db",
+                      "The present journal is kept beside it"}},
         .run = run_backup},
        {.name = "prune",
         .summary = "Remove sessions that were closed long ago",

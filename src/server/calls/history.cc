@@ -6,12 +6,15 @@
 #include <filesystem>
 #include <sstream>
 
+#include "agents/conversations.h"
 #include "base/date.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "core/view.h"
 #include "io/file.h"
 #include "io/system.h"
+#include "search/index.h"
+#include "search/words.h"
 
 namespace berth::daemon::history {
 namespace {
@@ -22,6 +25,11 @@ constexpr std::size_t kMaxUsageRows = 100'000;
 constexpr std::size_t kMaxEditsBytes = 16 * kMiB;
 
 namespace events = api::events;
+
+Result<> check_running(const std::stop_token& stop) {
+  if (stop.stop_requested()) return fail(ErrorKind::busy, "the daemon is stopping; try again");
+  return {};
+}
 
 // Shows `on_event` each row of one of these types, and its data, until it returns false.
 template <class... Events, class OnEvent>
@@ -34,8 +42,7 @@ Result<> each(journal::Journal& journal, const journal::EventRange& range,
                       decode_leniently<Events>(parse_stored_json(row.data).value_or(Json())))) &&
             ...);
   }));
-  return stop.stop_requested() ? fail(ErrorKind::busy, "the daemon is stopping; try again")
-                               : Result<>();
+  return check_running(stop);
 }
 
 class Labels {
@@ -46,7 +53,7 @@ class Labels {
     api::SessionLabel& label = labels_[number];
     if (label.number != 0) return label;
     const Json stored =
-        journal_.load(number)
+        journal_.glance(number)
             .and_then([](const auto& rows) { return parse_stored_json(rows.row.state); })
             .value_or(Json());
     const auto state = decode<core::State>(View(stored)["session"]).value_or(core::State{});
@@ -59,22 +66,6 @@ class Labels {
   journal::Journal& journal_;
   std::map<std::int64_t, api::SessionLabel> labels_;
 };
-
-std::string line_of(std::string_view text) { return text.empty() ? "" : std::string(text) + "\n"; }
-
-std::string words_in(const api::Message& message) {
-  return line_of(message.display_text.value_or("")) + line_of(message.text);
-}
-
-std::string words_in(const events::MessageChanged& edit) { return line_of(edit.text.value_or("")); }
-
-std::string words_in(const events::ItemCompleted& item) {
-  std::string text = line_of(item.command.empty() ? item.title : item.command) + line_of(item.text);
-  for (const api::PlanStep& step : item.steps.value_or(std::vector<api::PlanStep>()))
-    text += line_of(step.text);
-  for (const api::FileChange& change : item.changes) text += line_of(change.path) + change.diff;
-  return text;
-}
 
 std::string snippet_at(std::string_view text, std::size_t at) {
   const std::size_t start = prefix_within(text, at - std::min(at, kSnippetLeadBytes)).size();
@@ -89,7 +80,7 @@ std::string snippet_at(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-Result<api::HitList> search(journal::Journal& journal, std::int64_t number,
+Result<api::HitList> search(const io::Paths& paths, journal::Journal& journal, std::int64_t number,
                             const api::Search& search, const std::stop_token& stop) {
   const std::string phrase = fold_case(trim(search.text));
   std::vector<std::string> words;
@@ -97,59 +88,53 @@ Result<api::HitList> search(journal::Journal& journal, std::int64_t number,
   for (std::string word; stream >> word;) words.push_back(word);
   Labels labels(journal);
   api::HitList found;
-  const auto look_at = [&](const journal::EventRow& event, const auto& data) {
-    const std::string text = words_in(data);
+  const auto look_at = [&](const journal::EventRow& event) {
+    if (stop.stop_requested()) return false;
+    const auto said = berth::search::words_of(event);
+    if (!said) return true;
+    const std::string& text = said->text;
     const std::string folded = fold_case(text);
     if (!std::ranges::all_of(words,
                              [&](const std::string& word) { return contains(folded, word); }))
       return true;
     found.more = std::ssize(found.hits) == search.limit;
     if (found.more) return false;
-    std::string kind = "message";
-    if constexpr (requires { data.kind; }) kind = name_of(data.kind);
     found.hits.push_back(
-        {labels.of(event.number), event.seq, event.time, std::move(kind),
+        {labels.of(event.number), event.seq, event.time, said->kind,
          snippet_at(text, folded.find(contains(folded, phrase) ? phrase : words.front())),
          std::string(event.turn)});
     return true;
   };
   if (words.empty()) return found;
-  return each<events::MessageAccepted, events::MessageChanged, events::ItemCompleted>(
-             journal, {.number = number, .newest_first = true}, stop, look_at)
-      .map([&] { return std::move(found); });
+  BERTH_TRY(berth::search::each_candidate(paths, journal, number, words, look_at));
+  BERTH_TRY(check_running(stop));
+  return found;
 }
 
 Result<api::UsageList> usage(journal::Journal& journal, const api::ListUsage& wanted,
                              const std::stop_token& stop) {
-  std::map<std::int64_t, api::Nullable> accounts;
-  std::map<std::int64_t, bool> is_past;
-  std::map<std::tuple<std::string, std::int64_t, api::Nullable>,
-           std::pair<std::int64_t, api::Usage>>
-      sums;
-  const auto count = [&]<class Data>(const journal::EventRow& event, const Data& data) {
-    if constexpr (std::same_as<Data, events::SessionChanged>) {
-      accounts[event.number] = data.account;
-    } else if constexpr (std::same_as<Data, events::TurnStarted>) {
-      is_past[event.number] = data.past;
-    } else if (!is_past[event.number] && event.time >= wanted.since) {
-      const std::string date = date_of(event.time + wanted.utc_offset * 60'000);
-      auto& [turns, used] =
-          sums[{date.substr(0, date.find('T')), event.number, accounts[event.number]}];
-      ++turns;
-      used.add(data.usage.value_or(api::Usage{}));
+  Labels labels(journal);
+  std::map<std::tuple<std::string, std::int64_t, std::string>, api::UsageRow> sums;
+  BERTH_TRY(journal.read_spending(wanted.since, [&](const journal::SpendingRow& turn) {
+    const std::string date = date_of(turn.time + wanted.utc_offset * 60'000);
+    const std::string day = date.substr(0, date.find('T'));
+    api::UsageRow& sum = sums[{day, turn.number, std::string(turn.account)}];
+    if (sum.turns++ == 0) {
+      // Of a deleted session, only the row is left.
+      const api::SessionLabel& label = labels.of(turn.number);
+      static_cast<api::SessionLabel&>(sum) = {std::string(turn.session), turn.number, label.name,
+                                              label.title, std::string(turn.agent)};
+      sum.day = day;
+      sum.account = api::or_null(std::string(turn.account));
     }
-    return sums.size() <= kMaxUsageRows;
-  };
-  BERTH_TRY((each<events::SessionChanged, events::TurnStarted, events::TurnEnded>(journal, {}, stop,
-                                                                                  count)));
+    sum.add(decode_leniently<api::Usage>(parse_stored_json(turn.usage).value_or(Json())));
+    return sums.size() <= kMaxUsageRows && !stop.stop_requested();
+  }));
+  BERTH_TRY(check_running(stop));
   if (sums.size() > kMaxUsageRows)
     return fail(ErrorKind::too_large, "there is too much usage to list; ask for fewer days");
-  Labels labels(journal);
   api::UsageList list;
-  for (const auto& [key, sum] : sums) {
-    const auto& [day, number, account] = key;
-    list.rows.push_back({labels.of(number), sum.second, day, account, sum.first});
-  }
+  for (auto& entry : sums) list.rows.push_back(std::move(entry.second));
   return list;
 }
 
@@ -170,14 +155,17 @@ Result<std::string> edits(journal::Journal& journal, std::int64_t number,
   return fail(ErrorKind::too_large, "the session's edits are over 16 MiB; see them in its log");
 }
 
-Result<api::Backup> back_up(journal::Journal& journal, const std::string& path) {
+Result<api::Backup> back_up(const io::Paths& paths, journal::Journal& journal,
+                            const std::string& path) {
   if (io::exists(path))
     return fail(ErrorKind::conflict,
                 fmt::format("{} exists; remove it, or choose another name", path));
   // The copy gets its name only once it is whole. It is made owner-only before it has any content.
   const std::string partial = fmt::format("{}.{}.partial", path, io::random_uuid());
   const Result<> made = io::open_for_append(partial).and_then([&](const io::Fd& file) {
-    return journal.copy_to(partial).and_then([&] { return io::publish(file, partial, path); });
+    return journal.copy_to(partial)
+        .and_then([&] { return pack_conversations(paths, partial); })
+        .and_then([&] { return io::publish(file, partial, path); });
   });
   io::remove_file(partial);
   BERTH_TRY(made);

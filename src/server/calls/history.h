@@ -5,12 +5,13 @@
 #include <string>
 
 #include "api/methods.h"
+#include "io/paths.h"
 #include "journal/journal.h"
 
 namespace berth::daemon::history {
 
 // `number` 0 is every session.
-Result<api::HitList> search(journal::Journal& journal, std::int64_t number,
+Result<api::HitList> search(const io::Paths& paths, journal::Journal& journal, std::int64_t number,
                             const api::Search& search, const std::stop_token& stop);
 Result<api::UsageList> usage(journal::Journal& journal, const api::ListUsage& wanted,
                              const std::stop_token& stop);
@@ -19,6 +20,8 @@ Result<api::UsageList> usage(journal::Journal& journal, const api::ListUsage& wa
 Result<std::string> edits(journal::Journal& journal, std::int64_t number,
                           const std::stop_token& stop);
 
-Result<api::Backup> back_up(journal::Journal& journal, const std::string& path);
+// The copy has the built-in agent's conversations too.
+Result<api::Backup> back_up(const io::Paths& paths, journal::Journal& journal,
+                            const std::string& path);
 
 }  // namespace berth::daemon::history

@@ -31,9 +31,15 @@ Result<> handle(const Call& call, const api::DescribeAgent& whereabouts) {
 }
 
 Result<> handle(const Call& call, const api::Search& search) {
-  return read_slowly(call, [number = call.number(), search](auto& journal, auto& stop) {
-    return history::search(journal, number, search, stop);
-  });
+  const auto find = [paths = call.context.paths, number = call.number(), search](auto& journal,
+                                                                                 auto& stop) {
+    return history::search(paths, journal, number, search, stop);
+  };
+  return call.after(Lane::read, reading_journal(call, find),
+                    [](const Call& later, const api::HitList& hits) {
+                      later.context.owes_indexing = true;
+                      return later.reply(hits);
+                    });
 }
 
 Result<> handle(const Call& call, api::ListUsage list) {
@@ -58,8 +64,8 @@ Result<> handle(const Call& call, api::GetDiff) {
 }
 
 Result<> handle(const Call& call, const api::BackUp& back_up) {
-  return read_slowly(call, [path = back_up.path](auto& journal, auto&) {
-    return history::back_up(journal, path);
+  return read_slowly(call, [paths = call.context.paths, path = back_up.path](auto& journal, auto&) {
+    return history::back_up(paths, journal, path);
   });
 }
 

@@ -77,7 +77,8 @@ Verdict on(Machine& self, const Restore&, const std::string& op) {
 }
 
 Verdict on(Machine& self, const Delete&, const std::string& op) {
-  if (self.state.life != Life::creating) self.state.is_removed = true;
+  if (self.state.life != Life::creating && self.state.life != Life::deleting)
+    self.state.is_removed = true;
   self.state.life = Life::deleting;
   stop_turn(self);
   return wait_for(self, op, Until::deleted);

@@ -29,6 +29,7 @@ Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal
       sessions_(context_, jobs_),
       receipts_(context_),
       pruner_(context_),
+      indexer_(context_, jobs_),
       services_{context_, sessions_, receipts_, jobs_} {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
@@ -88,6 +89,7 @@ Result<> Daemon::pass() {
   if (!is_failing_) static_cast<void>(context_.journal.index_events(kMaxUnindexedEvents));
   sessions_.tend();
   pruner_.tend();
+  indexer_.tend();
   return {};
 }
 

@@ -12,6 +12,7 @@
 #include <set>
 
 #include "calls/dispatcher.h"
+#include "search/indexer.h"
 #include "sessions/pruner.h"
 
 namespace berth::daemon {
@@ -44,6 +45,7 @@ class Daemon {
   Sessions sessions_;
   Receipts receipts_;
   Pruner pruner_;
+  Indexer indexer_;
   Services services_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
   std::set<std::int64_t> guests_;

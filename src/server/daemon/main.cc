@@ -4,7 +4,9 @@
 #include <span>
 #include <thread>
 
+#include "agents/conversations.h"
 #include "daemon/daemon.h"
+#include "daemon/restore.h"
 #include "io/file.h"
 #include "io/service.h"
 #include "io/socket.h"
@@ -19,8 +21,9 @@ constexpr std::chrono::milliseconds kLockRetry(5);
 constexpr std::size_t kMaxCheckedBytesWhileAgentsWait = 2 * kMiB;
 
 constexpr std::string_view kUsage =
-    "Usage: berthd --state FOLDER --config FILE\n"
-    "Runs berth's daemon in the foreground. Any berth command starts it when it is needed.\n";
+    "Usage: berthd --state FOLDER --config FILE [--restore BACKUP]\n"
+    "Runs berth's daemon in the foreground. Any berth command starts it when it is needed.\n"
+    "With --restore it does the work of `berth backup --restore` instead.\n";
 
 // An empty Fd if another daemon is serving.
 Result<io::Fd> take_lock(const io::Paths& paths) {
@@ -40,6 +43,7 @@ Result<> run(const io::Paths& paths) {
   BERTH_TRY(lock);
   if (!*lock) return {};
 
+  BERTH_TRY(finish_restore(paths));
   io::record_crashes_in(paths.crashes());
   // SQLite would create it readable by all, and gives its other files the same mode.
   if (!io::exists(paths.journal())) BERTH_TRY(io::open_for_append(paths.journal()));
@@ -47,6 +51,7 @@ Result<> run(const io::Paths& paths) {
       paths.journal(), io::random_uuid(),
       keeper::list(paths).empty() ? journal::kMaxCheckedBytes : kMaxCheckedBytesWhileAgentsWait);
   BERTH_TRY(journal);
+  if (journal->has_table("conversations")) BERTH_TRY(unpack_conversations(paths));
   io::Loop loop;
   Daemon daemon(paths, loop, *journal);
   BERTH_TRY(daemon.recover());
@@ -60,13 +65,22 @@ Result<> run(const io::Paths& paths) {
   return {};
 }
 
+int run_restore(const io::Paths& paths, const std::string& backup) {
+  const auto replaced = restore(paths, backup);
+  fmt::print(replaced ? stdout : stderr, "{}\n", replaced ? *replaced : replaced.error().message);
+  return replaced ? 0 : 1;
+}
+
 int run_main(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 4 || arguments[0] != "--state" || arguments[2] != "--config") {
+  const bool restores = arguments.size() == 6 && arguments[4] == "--restore";
+  if ((arguments.size() != 4 && !restores) || arguments[0] != "--state" ||
+      arguments[2] != "--config") {
     const bool is_help = arguments == std::vector<std::string>{"--help"};
     fmt::print(is_help ? stdout : stderr, "{}", kUsage);
     return is_help ? 0 : 2;
   }
   const io::Paths paths{io::absolute_path(arguments[1]), io::absolute_path(arguments[3])};
+  if (restores) return run_restore(paths, io::absolute_path(arguments[5]));
   const Result<> outcome = run(paths);
   if (outcome) return 0;
   io::append_to_log(paths.log(), outcome.error().message);

@@ -59,6 +59,20 @@ constexpr std::array<const char*, kFormat> kMigrations{R"(
                          PRIMARY KEY (session, id));
   INSERT INTO contents SELECT session, id, json_extract(body, '$.content') FROM messages;
   UPDATE messages SET body = json_remove(body, '$.content');
+  -- A row for each turn that ran here, which outlives its session. It has no time until it ends.
+  CREATE TABLE spending (session INTEGER NOT NULL, turn TEXT NOT NULL, time INTEGER, agent TEXT,
+                         account TEXT, usage TEXT, PRIMARY KEY (session, turn)) WITHOUT ROWID;
+  INSERT OR IGNORE INTO spending (session, turn) SELECT session, turn FROM events
+    WHERE type = 'turn.started' AND iif(json_valid(data), json_extract(data, '$.past'), 0) IS NOT 1;
+  UPDATE spending SET time = ended.time, usage = json_extract(data, '$.usage'),
+      account = substr(latest, 21),
+      agent = (SELECT json_extract(state, '$.session.settings.agent') FROM sessions
+               WHERE number = ended.session AND json_valid(state))
+    FROM (SELECT *, max(iif(type = 'session.changed',
+                            printf('%020d%s', seq, json_extract(data, '$.account')), NULL))
+                    OVER (PARTITION BY session ORDER BY seq) AS latest
+          FROM events WHERE type IN ('session.changed', 'turn.ended') AND json_valid(data)) AS ended
+    WHERE type = 'turn.ended' AND ended.session = spending.session AND ended.turn = spending.turn;
 )"};
 
 std::size_t size_of(Database& database) {

@@ -62,6 +62,10 @@ Result<> Journal::copy_to(const std::string& path) {
   return database_.run("VACUUM INTO ?", {path});
 }
 
+bool Journal::has_table(std::string_view name) {
+  return database_.integer("SELECT count(*) FROM sqlite_schema WHERE name = ?", {name}) == 1;
+}
+
 Result<std::int64_t> Journal::find(Key key, std::string_view value) {
   return database_.integer(query_for(key), {value});
 }
@@ -242,6 +246,28 @@ std::int64_t Journal::append(const EventRow& event) {
         {seq, event.time, event.number, event.turn, event.subagent, event.type, event.data,
          event.offset});
   return seq;
+}
+
+void Journal::begin_spending(std::int64_t number, std::string_view turn) {
+  write("INSERT OR IGNORE INTO spending (session, turn) VALUES (?, ?)", {number, turn});
+}
+
+void Journal::end_spending(const SpendingRow& row) {
+  write(
+      "UPDATE spending SET time = ?, agent = ?, account = ?, usage = ? WHERE session = ? AND turn "
+      "= ?",
+      {row.time, row.agent, row.account, row.usage, row.number, row.turn});
+}
+
+Result<> Journal::read_spending(Millis since,
+                                const std::function<bool(const SpendingRow&)>& on_row) {
+  return database_.each(
+      "SELECT session, turn, time, agent, account, usage, id FROM spending "
+      "CROSS JOIN sessions ON number = session WHERE time >= ?",
+      {since}, [&](Row row) {
+        return on_row({row.integer(0), row.text(1), row.integer(2), row.text(3), row.text(4),
+                       row.text(5), row.text(6)});
+      });
 }
 
 void Journal::put_receipt(std::string_view op, const Receipt& receipt, Millis now) {

@@ -86,6 +86,17 @@ struct EventRange {
   bool newest_first = false;
 };
 
+// What a turn used. It outlives its session, so it has nothing that anybody wrote.
+struct SpendingRow {
+  std::int64_t number = 0;
+  std::string_view turn;
+  Millis time = 0;
+  std::string_view agent;
+  std::string_view account;
+  std::string_view usage;
+  std::string_view session;  // Its id. Only set when read.
+};
+
 struct Receipt {
   std::string hash;
   std::string reply;  // Empty while the call is in flight.
@@ -104,6 +115,7 @@ class Journal {
   // These two read the whole file. `path` must be missing or empty.
   Result<> check();
   Result<> copy_to(const std::string& path);
+  bool has_table(std::string_view name);
 
   const std::string& id() const { return id_; }
   // The seq of the last committed event.
@@ -128,6 +140,7 @@ class Journal {
   // with no type in their place, and then those that can be read.
   using OnEvent = std::function<bool(const EventRow& event)>;
   Result<> read(const EventRange& range, const OnEvent& on_event);
+  Result<> read_spending(Millis since, const std::function<bool(const SpendingRow&)>& on_row);
 
   // The first write opens a transaction. A write's failure is reported by `commit`, which then
   // undoes them all.
@@ -146,6 +159,9 @@ class Journal {
   void erase_session(std::int64_t number, std::string_view id);
   // Returns its seq.
   std::int64_t append(const EventRow& event);
+  // Only a turn that was begun can be ended, and only one that has ended is read.
+  void begin_spending(std::int64_t number, std::string_view turn);
+  void end_spending(const SpendingRow& row);
   void put_receipt(std::string_view op, const Receipt& receipt, Millis now);
   // For a call that was in flight. An empty reply removes the receipt.
   void settle_receipt(std::string_view op, std::string_view reply);

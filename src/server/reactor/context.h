@@ -47,6 +47,7 @@ struct Context : Reactor {
   journal::Journal& journal;
   Presence presence;
   bool may_owe_notifications = true;
+  bool owes_indexing = false;  // A session was deleted, or a search may have missed the index.
   Held held;
   bool should_stop = false;  // A client called daemon/stop.
 };

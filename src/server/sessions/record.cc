@@ -90,6 +90,16 @@ Result<> Record::recall_turn(core::Session& session) {
   });
 }
 
+void Record::store_spending(const core::State& state, const core::Step& step, Millis now) {
+  for (const core::Event& event : step.events) {
+    if (event.is<api::events::TurnStarted>() && !View(event.data)["past"].is_true())
+      journal_.begin_spending(number_, event.turn);
+    if (!event.is<api::events::TurnEnded>()) continue;
+    journal_.end_spending({number_, event.turn, now, state.settings.agent, state.settings.account,
+                           print_json(View(event.data)["usage"].json())});
+  }
+}
+
 void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>& writes,
                    std::uint64_t written, Time now, const OnEvent& on_event) {
   core::Session& session = driver.session();
@@ -104,6 +114,7 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
     return;
   }
 
+  store_spending(state, step, now.wall);
   const bool has_changed = store_state(driver);
   journal::Progress progress{static_cast<std::int64_t>(driver.position().offset),
                              static_cast<std::int64_t>(driver.position().skipping),

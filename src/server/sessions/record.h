@@ -37,6 +37,7 @@ class Record {
   std::uint64_t offset() const { return static_cast<std::uint64_t>(progress_.offset); }
 
  private:
+  void store_spending(const core::State& state, const core::Step& step, Millis now);
   Result<> recall_turn(core::Session& session);
   bool store_state(const adapters::Driver& driver);
   void note_opening(const core::Event& event, std::int64_t seq);

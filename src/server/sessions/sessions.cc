@@ -201,6 +201,7 @@ std::set<std::int64_t> Sessions::act() {
     has_closed_one_ = has_closed_one_ || touched_.contains(number);
     // The log holds its text too.
     if (hosted->second->state().life == core::Life::deleted) owes_trim_ = !context_.journal.trim();
+    if (hosted->second->state().is_removed) context_.owes_indexing = true;
     loaded_.erase(hosted);
     schedule(number);
   }

@@ -1,5 +1,6 @@
 #include "sessions/work.h"
 
+#include "agents/conversations.h"
 #include "agents/launch.h"
 #include "jobs/git.h"
 #include "sessions/inherit.h"
@@ -40,6 +41,8 @@ Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) con
         return read_turns(paths, state, *setup);
       return read_inheritance(paths, *state.recounting, stop);
     case core::Job::forget:
+      if (state.is_removed) BERTH_TRY(forget_conversation(paths, state.conversation));
+      return {};
     case core::Job::erase: return {};
     case core::Job::carry: break;
   }

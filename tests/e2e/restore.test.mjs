@@ -1,0 +1,179 @@
+// backup --restore, and what rm leaves in the state folder.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { filesWith } from "../support/accounts.mjs";
+import { REPOSITORY } from "../support/berth.mjs";
+import { assertMatches } from "../support/match.mjs";
+import { run } from "../support/model/script.mjs";
+import { BUILTIN } from "../support/real-agents.mjs";
+import { onProtocol, scenario, withRealAgents } from "../support/scenario.mjs";
+
+const restore = (berth, file) => berth.cli(["backup", "--restore", file]);
+const numbers = async (berth) => (await berth.json(["ls", "--all"])).map(({ number }) => number);
+const sql = (file, script) => String(execFileSync("sqlite3", [file, script]));
+
+/** The harness's subscriber starts over, as any must. */
+async function forgetEvents(berth) {
+  await berth.disconnect();
+  berth.events.items.length = 0;
+}
+
+/** Leaves a backup with one session, and a journal with two. */
+async function backUpAndGoOn({ berth, fake, session }) {
+  await session.close();
+  const { path } = await berth.json(["backup", "one.db"]);
+  return { path, second: await berth.create(fake) };
+}
+
+onProtocol("acp", "a restore checks first, and keeps what it replaces", async (context) => {
+  const { berth } = context;
+  const { path, second } = await backUpAndGoOn(context);
+  const { pid, journal } = await berth.call("hello");
+  assertMatches(await restore(berth, path), { status: 1, stderr: /live: 2; `berth close`/ });
+  await second.close();
+
+  const whole = fs.readFileSync(path);
+  const bad = join(berth.cwd, "bad.db");
+  for (const bytes of ["", "junk".repeat(1000), whole.subarray(0, whole.length / 2)]) {
+    fs.writeFileSync(bad, bytes);
+    assertMatches(await restore(berth, bad), { status: 1, stderr: /bad.db is damaged/ });
+  }
+  fs.writeFileSync(bad, whole);
+  sql(bad, "PRAGMA user_version = 99");
+  assertMatches(await restore(berth, bad), { status: 1, stderr: /newer berth/ });
+  assertMatches(await restore(berth, "absent.db"), { status: 1, stderr: /no file/ });
+  assert.equal(await berth.daemonPid(), pid);
+
+  await forgetEvents(berth);
+  const { replaced } = await berth.json(["backup", "--restore", path]);
+  assert.deepEqual(await numbers(berth), [1]);
+  assert.deepEqual(fs.readFileSync(path), whole);
+  assert.equal(fs.statSync(berth.file("journal.db")).mode & 0o777, 0o600);
+  assert.notEqual((await berth.call("hello")).journal, journal);
+  await forgetEvents(berth);
+  await berth.json(["backup", "--restore", replaced]);
+  assert.deepEqual(await numbers(berth), [1, 2]);
+});
+
+onProtocol("acp", "a restore needs no sound journal, and outlives a kill", async (context) => {
+  const { berth } = context;
+  const { path, second } = await backUpAndGoOn(context);
+  await second.close();
+  await berth.killDaemonAndKeepAway();
+  await forgetEvents(berth);
+
+  // As after a kill between the moves of the old journal's two files.
+  fs.copyFileSync(path, berth.file("restored.db"));
+  fs.renameSync(berth.file("journal.db-wal"), berth.file("replaced-1.db-wal"));
+  assert.deepEqual(await numbers(berth), [1]);
+  assert.equal(sql(berth.file("replaced-1.db"), "SELECT count(*) FROM sessions"), "2\n");
+
+  for (const spoil of [(file) => fs.writeFileSync(file, "junk".repeat(1000)), fs.rmSync]) {
+    await berth.json(["daemon", "stop"]);
+    spoil(berth.file("journal.db"));
+    fs.writeFileSync(berth.file("restoring.db"), "Left by a kill");
+    assertMatches(await restore(berth, path), { status: 0 });
+    assert.deepEqual(await numbers(berth), [1]);
+  }
+  assert.match(fs.readFileSync(berth.file("replaced-2.db"), "utf8"), /^junk/);
+});
+
+scenario("a backup of format 1 is restored, with its spending", async (berth) => {
+  const path = join(berth.cwd, "old.db");
+  const packed = fs.readFileSync(join(REPOSITORY, "tests/fixtures/format-1/journal.db.gz"));
+  fs.writeFileSync(path, gunzipSync(packed));
+  const ended = sql(
+    path,
+    `UPDATE events SET data = json_set(data, '$.account', 'work') WHERE type = 'session.changed';
+     UPDATE events SET data = json_set(data, '$.usage', json('{"inputTokens":7}')) WHERE type = 'turn.ended';
+     UPDATE events SET time = ${Date.now()};
+     SELECT count(*) FROM events WHERE type = 'turn.ended'`,
+  );
+  assertMatches(await restore(berth, path), { status: 0 });
+  const told = fs.readFileSync(join(REPOSITORY, "tests/fixtures/format-1/told.json"));
+  assert.equal((await numbers(berth)).length, JSON.parse(told).sessions.length);
+  const rows = (await berth.call("usage/list")).rows.filter(({ account }) => account === "work");
+  assert.ok(rows.length > 0 && rows.every(({ agent }) => agent));
+  assert.equal(
+    rows.reduce((sum, row) => sum + row.inputTokens, 0),
+    7 * ended,
+  );
+});
+
+/** The built-in agent, with its home in the state folder of `berth`. */
+function atHome(berth, agent) {
+  return { ...agent, env: { ...agent.env, BERTH_AGENT_HOME: berth.file("agent") } };
+}
+
+withRealAgents([BUILTIN], "rm leaves no trace, and spares a fork", async (context) => {
+  const { berth, model } = context;
+  const agent = atHome(berth, context.agent);
+  const { env } = agent;
+  berth.configure("accounts.builtin.work", {
+    home: berth.file("homes/builtin/work"),
+    env: {
+      ...Object.fromEntries(Object.entries(env).filter(([name]) => name.endsWith("_API_KEY"))),
+    },
+  });
+  const session = await berth.create(agent, { approvals: "allow" });
+  await session.run("Apples");
+  const fork = await berth.session((await session.call("session/fork")).id);
+  await fork.close();
+  model.on("Xyzzy", [run("yes Xyzzy | head -20000")]);
+  await session.run("Xyzzy");
+  await berth.json(["set", session.id, "--account", "work"]);
+  assert.ok(filesWith(berth.home, "Xyzzy").filter((name) => !/^journal/.test(name)).length >= 3);
+
+  await berth.json(["rm", session.id]);
+  assert.deepEqual(filesWith(berth.home, "Xyzzy"), []);
+  const listed = await berth.cli(["import", "builtin", "--json"], { env });
+  assertMatches(listed, { status: 0 });
+  assert.ok(!listed.stdout.includes(session.created.conversation));
+  await fork.call("session/restore");
+  const grandchild = await berth.session((await fork.call("session/fork")).id);
+  for (const [each, text] of [
+    [fork, "Pears"],
+    [grandchild, "Plums"],
+  ]) {
+    await each.run(text);
+    assert.match(JSON.stringify((await model.sees(text)).history), /Apples/);
+  }
+});
+
+withRealAgents([BUILTIN], "an adoption that fails leaves the conversation", async (context) => {
+  const { berth } = context;
+  const conversation = "00000000-0000-4000-8000-000000000001";
+  const file = join(berth.folder("state/agent/conversations"), `${conversation}.jsonl`);
+  fs.writeFileSync(file, '{"format":99}\n');
+  await assert.rejects(
+    berth.create(atHome(berth, context.agent), { resume: conversation }),
+    /newer/,
+  );
+  assert.deepEqual(await numbers(berth), []);
+  assert.ok(fs.existsSync(file));
+});
+
+withRealAgents([BUILTIN], "a backup takes the conversations to a new disk", async (context) => {
+  const { berth, model } = context;
+  const session = await berth.create(atHome(berth, context.agent));
+  await session.run("Apples");
+  await session.close();
+  assertMatches(await berth.cli(["backup", "all.db"]), { stdout: /also keep:.*\.codex/s });
+  const path = join(berth.cwd, "all.db");
+  sql(path, "INSERT INTO conversations VALUES ('../escaped', 0, 'text')");
+  await berth.stopDaemon();
+  await forgetEvents(berth);
+  fs.rmSync(berth.home, { recursive: true });
+
+  await berth.json(["backup", "--restore", path]);
+  assert.equal(fs.existsSync(join(berth.root, "escaped")), false);
+  await session.call("session/restore");
+  await session.run("Pears");
+  assert.match(JSON.stringify((await model.sees("Pears")).history), /Apples/);
+  await berth.json(["rm", session.id]);
+  assert.deepEqual(filesWith(berth.home, "Apples"), []);
+});
