@@ -49,7 +49,7 @@ export class Berth {
     this.journal = join(root, "journal.db");
     this.options = { cwd: root, env: { BERTH_HOME: root, HOME: root } };
     const command = JSON.stringify([benchProgram("agent")]);
-    const config = `[agents.bench]\nprotocol = "acp"\ncommand = ${command}\n`;
+    const config = `[agents.bench]\nprotocol = "acp"\ncommand = ${command}\n[accounts.bench.other]\n`;
     fs.writeFileSync(join(root, "config.toml"), config);
   }
 

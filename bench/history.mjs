@@ -33,6 +33,8 @@ const multiply = (total) => `
   INSERT INTO events (time, session, turn, subagent, type, data)
     SELECT time, iif(number % 10 > 0, number, 2), turn, subagent, type, data
     FROM copies CROSS JOIN sample;
+  INSERT OR IGNORE INTO event_index SELECT session, seq FROM events ORDER BY session, seq;
+  REPLACE INTO meta SELECT 'indexed', max(seq) FROM events;
   INSERT INTO receipts
     SELECT 'op:' || hex(randomblob(18)), time, hex(randomblob(18)), '{"message":"m1"}'
     FROM events WHERE type = 'message.accepted';

@@ -2,11 +2,22 @@ import { cpus } from "node:os";
 import { crowd } from "./crowd.mjs";
 import { firstToken } from "./first-token.mjs";
 import { disk, history } from "./history.mjs";
+import { search, stalls, writes } from "./long.mjs";
 import { relay } from "./relay.mjs";
 import { Report } from "./report.mjs";
 import { sessions } from "./sessions.mjs";
 
-const PARTS = { relay, sessions, crowd, history, disk, "first-token": firstToken };
+const PARTS = {
+  relay,
+  sessions,
+  crowd,
+  history,
+  disk,
+  stalls,
+  writes,
+  search,
+  "first-token": firstToken,
+};
 
 const given = process.argv.slice(2);
 const unknown = given.find((word) => !Object.hasOwn(PARTS, word) && !/^[1-9]\d*$/.test(word));

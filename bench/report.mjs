@@ -21,6 +21,11 @@ export class Report {
     });
   }
 
+  limit(measure, { ours, unit, most }) {
+    const [found, target] = [ours, most].map((value) => figure(value, unit));
+    this.targets.push({ measure, found, target, met: ours <= most });
+  }
+
   toString() {
     const rows = this.targets.map(({ measure, found, target, met }) => [
       measure,

@@ -106,9 +106,9 @@ export const sessions = (report) =>
       `Agent write to subscriber, p99, ${SESSIONS} sessions at ${CHUNKS_PER_SECOND} chunks/s`,
       ...[quantile(streamed, 0.99), "a commit's p99", quantile(commits, 0.99), 5],
     );
-    time("Stop to `turn.ended`, median", median(stops), "a commit", median(commits), 5);
+    time("Stop to `turn.ended`, median", median(stops), "a commit", median(commits), 2.5);
     const [ls, nothing] = ["ls", "nothing"].map((key) => median(listings.map((run) => run[key])));
     time(`\`berth ls\`, ${SESSIONS} sessions`, ls, "`/bin/true`", nothing, 10);
     const restart = `\`kill -9\` to streaming again, ${SESSIONS} sessions`;
-    time(restart, median(restarts), "a cold start", coldStart, 5);
+    time(restart, median(restarts), "a cold start", coldStart, 2.5);
   });
