@@ -189,6 +189,7 @@ Result<> keep(Inheritance inheritance) {
   // Left alone, malloc raises this threshold and then keeps the memory of a burst for good.
   ::mallopt(M_MMAP_THRESHOLD, Output::kBlockBytes / 2);
   inheritance.agent.environment[kMarker] = inheritance.name;
+  Tree(inheritance.paths.state, inheritance.name).mark();
   Keeper keeper(std::move(inheritance), std::move(*signals));
   keeper.run();
   return {};

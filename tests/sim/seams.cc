@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "homes/homes.h"
+#include "io/disk.h"
 #include "io/file.h"
 #include "io/identity.h"
 #include "io/log.h"
@@ -148,7 +149,11 @@ Result<std::string> io::read_file(const std::string& path, std::size_t) {
 }
 
 void io::remove_file(const std::string&) {}
-io::Fd io::watch_for_removal(const std::string&) { return {}; }
+io::Fd io::watch_names_in(const std::string&) { return {}; }
+std::vector<io::Fd> io::spare_descriptors(std::size_t) { return {}; }
+io::FileId io::id_of(const std::string&) { return {}; }
+std::uint64_t io::size_of(const std::string&) { return 0; }
+std::optional<std::uint64_t> io::free_bytes(const std::string&) { return std::nullopt; }
 bool io::is_folder(const std::string&) { return true; }
 std::string io::sibling_program(const std::string& name) { return name; }
 
@@ -198,6 +203,8 @@ Result<std::string> daemon::git::diff(const Place&, const std::optional<core::Wo
 
 Result<io::Fd> io::try_lock(const std::string&) { unreached(); }
 Result<> io::write_all(int, std::string_view) { unreached(); }
+Result<> io::occupy(const std::string&, std::uint64_t) { unreached(); }
+Result<io::Fd> io::listen_at(const std::string&) { unreached(); }
 Result<io::Fd> io::open_for_append(const std::string&) { unreached(); }
 Result<> io::write_file(const std::string&, std::string_view) { unreached(); }
 Result<> io::publish(const Fd&, const std::string&, const std::string&) { unreached(); }

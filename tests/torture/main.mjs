@@ -143,7 +143,7 @@ const run = {
   program: join(bin, "berth"),
   records: berth.folder("records"),
 };
-const size = `size=${32 + Math.ceil(kills / 4)}m,mode=700`;
+const size = `size=${48 + Math.ceil(kills / 4)}m,mode=700`;
 execFileSync("mount", ["-t", "tmpfs", "-o", size, "berth", berth.home]);
 install(from, bin);
 

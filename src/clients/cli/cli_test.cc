@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <linux/magic.h>
 
 #include "base/text.h"
 #include "cli/doctor.h"
@@ -22,6 +23,14 @@ Result<Arguments> parse_line(std::string_view command, Words words) {
 std::string refusal_of(std::string_view command, Words words) {
   const auto parsed = parse_line(command, std::move(words));
   return !parsed && exit_for_error(parsed.error()) == Exit::usage ? parsed.error().message : "";
+}
+
+TEST(Doctor, NamesANetworkFileSystem) {
+  EXPECT_EQ(check_file_system("/state", EXT4_SUPER_MAGIC).status, "ok");
+  EXPECT_EQ(check_file_system("/state", SMB_SUPER_MAGIC).status, "problem");
+  const Finding nfs = check_file_system("/state", NFS_SUPER_MAGIC);
+  EXPECT_EQ(nfs.status, "problem");
+  EXPECT_TRUE(nfs.detail.starts_with("/state is on NFS"));
 }
 
 TEST(Doctor, KnowsWhenALogoutWouldEndTheKeepers) {

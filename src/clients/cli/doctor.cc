@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "cli/session_commands.h"
 #include "config/config.h"
+#include "io/disk.h"
 #include "io/file.h"
 #include "io/identity.h"
 #include "io/run.h"
@@ -117,7 +118,8 @@ void check_agents(Context& context, std::vector<Finding>& findings) {
 std::vector<Finding> examine(Context& context, const io::Paths& paths) {
   // Starting the daemon makes its folder.
   const auto hello = context.call("hello");
-  std::vector<Finding> findings{check_config(paths), check_permissions(paths), check_disk(paths)};
+  std::vector<Finding> findings{check_config(paths), check_permissions(paths), check_disk(paths),
+                                check_file_system(paths.state, io::file_system_of(paths.state))};
   const auto sound = hello.and_then([&](const Json&) { return context.call("journal/check"); });
   findings.push_back(
       sound ? Finding{"journal", "ok", paths.journal()}
@@ -153,6 +155,15 @@ Result<Exit> run_doctor(Context& context) {
 }
 
 }  // namespace
+
+Finding check_file_system(const std::string& folder, std::uint32_t kind) {
+  const std::string_view name = io::network_file_system(kind);
+  if (name.empty()) return {"file system", "ok", "no network file system that berth knows"};
+  return {
+      "file system", "problem",
+      fmt::format("{} is on {}, and the journal is safe only on a disk of one host", folder, name),
+      "set XDG_STATE_HOME or BERTH_HOME to a folder on a local disk"};
+}
 
 Finding check_logout(const Login& login) {
   const std::string move =

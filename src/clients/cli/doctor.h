@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/json.h"
@@ -19,6 +20,9 @@ struct Login {
   bool lingers = false;
   std::string cgroup;  // The daemon's.
 };
+
+// `kind` is as io::file_system_of gives it.
+Finding check_file_system(const std::string& folder, std::uint32_t kind);
 
 // Whether logging out would end the keepers.
 Finding check_logout(const Login& login);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -32,6 +33,14 @@ void set_non_blocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NO
 
 Failure errno_failure(std::string_view action) {
   const int code = errno;
+  if (rlimit files{}; code == EMFILE && ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    return fail(Error{ErrorKind::internal,
+                      "cannot " + std::string(action) + ": the limit of " +
+                          std::to_string(files.rlim_cur) +
+                          " open files is reached; close some clients or sessions, or raise "
+                          "`ulimit -Hn` and restart",
+                      "descriptors"});
+  }
   const bool missing = code == ENOENT || code == ECONNREFUSED;
   return fail(missing ? ErrorKind::not_found : ErrorKind::internal,
               "cannot " + std::string(action) + ": " + std::strerror(code));

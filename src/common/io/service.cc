@@ -75,10 +75,19 @@ void set_crash_note(std::string_view subject, std::uint64_t number) {
   crash_note_size = subject.empty() ? 0 : static_cast<std::size_t>(end - crash_note.data());
 }
 
-Fd watch_for_removal(const std::string& path) {
+Fd watch_names_in(const std::string& folder) {
   Fd fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  // An open file outlives its name, so all that shows is the change in its link count.
-  return fd && ::inotify_add_watch(fd.get(), path.c_str(), IN_ATTRIB) >= 0 ? std::move(fd) : Fd();
+  const bool watches =
+      fd && ::inotify_add_watch(fd.get(), folder.c_str(), IN_DELETE | IN_MOVE | IN_MOVE_SELF) >= 0;
+  return watches ? std::move(fd) : Fd();
+}
+
+std::vector<Fd> spare_descriptors(std::size_t count) {
+  std::vector<Fd> spares;
+  while (spares.size() < count) {
+    if (!spares.emplace_back(::open("/", O_PATH | O_CLOEXEC))) return {};
+  }
+  return spares;
 }
 
 int process_id() { return ::getpid(); }

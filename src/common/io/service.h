@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/fd.h"
 
@@ -22,8 +23,12 @@ void record_crashes_in(const std::string& path);
 // The note is "SUBJECT NUMBER", or none if `subject` is empty. Cheap enough to call for each frame.
 void set_crash_note(std::string_view subject, std::uint64_t number = 0);
 
-// Becomes readable when the file may have been removed. Empty if the kernel cannot tell.
-Fd watch_for_removal(const std::string& path);
+// Becomes readable when a name in the folder, or its own, may have come to mean another file or
+// none. Empty if the kernel cannot tell.
+Fd watch_names_in(const std::string& folder);
+
+// They only keep their places under the limit on open files. None if so many cannot be had.
+std::vector<Fd> spare_descriptors(std::size_t count);
 
 int process_id();
 

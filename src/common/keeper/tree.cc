@@ -1,6 +1,7 @@
 #include "keeper/tree.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,7 +81,24 @@ void await_the_killed() {
   }
 }
 
+// FNV-1a. It never changes, since a daemon looks for the markers of earlier versions' keepers.
+rlim_t limit_that_marks(std::string_view name) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : name) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  return (hash >> 2) | (std::uint64_t{1} << 62);
+}
+
+void set_limit_on_locks(rlim_t value) {
+  rlimit locks{};
+  ::getrlimit(RLIMIT_LOCKS, &locks);
+  locks.rlim_cur = std::min(value, locks.rlim_max);
+  ::setrlimit(RLIMIT_LOCKS, &locks);
+}
+
 }  // namespace
+
+void Tree::mark() const { set_limit_on_locks(limit_that_marks(name_)); }
+void Tree::unmark() { set_limit_on_locks(RLIM_INFINITY); }
 
 bool Tree::signal_descendants(int signal) const {
   const pid_t self = ::getpid();
@@ -153,6 +171,10 @@ bool Tree::is_kept_elsewhere() const {
 }
 
 bool Tree::is_marked(pid_t pid) const {
+  if (rlimit locks{}; ::prlimit(pid, RLIMIT_LOCKS, nullptr, &locks) == 0 &&
+                      locks.rlim_cur == limit_that_marks(name_)) {
+    return true;
+  }
   const std::string environment = read_proc(pid, "environ");
   const auto variables = split(environment, '\0');
   return std::ranges::find(variables, std::string(kMarker) + "=" + name_) != variables.end();

@@ -29,6 +29,13 @@ class Tree {
   // walk.
   bool signal_descendants(int signal) const;
 
+  // For the keeper: gives the calling process, and all that it starts, a second marker, which
+  // outlasts a cleared environment. It is the value of a limit that Linux has long ignored, that on
+  // file locks.
+  void mark() const;
+  // For a daemon, which an agent or a keeper may have started.
+  static void unmark();
+
   // For the daemon, when there may be no keeper to hold the tree together: kills all that carry the
   // marker, and all below them. Says whether there were any.
   bool kill_marked() const;

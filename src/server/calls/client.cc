@@ -110,6 +110,8 @@ void Client::skip_unfinished() {
 }
 
 Result<> Client::check_load() const {
+  if (is_guest_ && !context_.lack_of_descriptors.empty())
+    return fail(ErrorKind::busy, context_.lack_of_descriptors);
   if (is_guest_) return fail(ErrorKind::busy, "the daemon has too many clients; close some");
   if (owed_ <= kMaxOwedReplies) return {};
   return fail(

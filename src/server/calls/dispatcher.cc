@@ -102,6 +102,11 @@ bool is_answered_at_once(const std::string& method) {
   return route == nullptr || route->kind == api::Kind::read;
 }
 
+bool is_urgent(const std::string& method) {
+  const Route* route = route_to(method);
+  return route != nullptr && route->is_urgent;
+}
+
 void dispatch_read(Services& services, std::int64_t id, Client& client, Request request) {
   if (route_to(request.method) == nullptr) {
     client.reply(request.id,

@@ -12,6 +12,7 @@
 namespace berth::daemon {
 
 bool is_answered_at_once(const std::string& method);
+bool is_urgent(const std::string& method);
 
 void dispatch_read(Services& services, std::int64_t id, Client& client, Request request);
 void dispatch_change(Services& services, std::int64_t id, Client& client, Request request);

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "io/file.h"
-#include "io/service.h"
-#include "io/socket.h"
+#include "daemon/state_folder.h"
 #include "io/system.h"
 #include "jobs/notifier.h"
 
@@ -30,7 +28,9 @@ Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal
       receipts_(context_),
       pruner_(context_),
       indexer_(context_, jobs_),
-      services_{context_, sessions_, receipts_, jobs_} {}
+      services_{context_, sessions_, receipts_, jobs_},
+      listener_(context_, [this] { accept_at_ = 0; }),
+      reserve_(paths) {}
 
 Result<> Daemon::recover() { return sessions_.recover(); }
 
@@ -38,35 +38,26 @@ Result<> Daemon::serve(io::Fd listener) {
   io::Loop& loop = context_.loop;
   bool terminated = false;
   loop.on_termination([&] { terminated = true; });
-  // With its state folder deleted, nobody could reach this daemon again, even to stop it.
-  const io::Fd removal = io::watch_for_removal(context_.paths.lock());
-  std::optional<io::Watch> removal_watch;
-  if (removal) {
-    removal_watch.emplace(loop, removal.get(), [&] {
-      std::string ignored;
-      io::read_some(removal.get(), ignored, kKiB);
-      if (!io::exists(context_.paths.lock())) terminated = true;
-      removal_watch->await_readable();
-    });
-    removal_watch->await_readable();
-  }
-  io::Watch watch(loop, listener.get(), [this] { accept_at_ = 0; });
+  listener_.listen_on(std::move(listener));
+  StateFolder folder(context_, listener_);
   io::Alarm steady(loop, io::Alarm::Clock::steady);
   io::Alarm wall(loop, io::Alarm::Clock::wall);
 
   // Clients wait until the keepers have handed over what happened while no daemon ran.
   accept_at_ = context_.now.steady + kCatchUpTime;
   bool is_recovering = true;
-  while (!terminated) {
+  while (true) {
     context_.now = io::now();
-    if (accept_at_ && *accept_at_ <= context_.now.steady) accept_clients(listener.get(), watch);
+    if (!folder.mend() || terminated) break;
+    if (accept_at_ && *accept_at_ <= context_.now.steady) accept_clients();
     BERTH_TRY(pass());
     if (context_.should_stop) break;
     if (is_recovering && sessions_.caught_up()) {
       is_recovering = false;
       accept_at_ = 0;
     }
-    steady.set(earliest(earliest(accept_at_, commit_by_), sessions_.steady_deadline()));
+    steady.set(earliest(earliest(accept_at_, commit_by_),
+                        earliest(folder.deadline(), sessions_.steady_deadline())));
     wall.set(earliest(sessions_.wall_deadline(), pruner_.deadline()));
     loop.run_due(!has_ready_client() && !context_.presence.has_changed());
   }
@@ -90,6 +81,7 @@ Result<> Daemon::pass() {
   sessions_.tend();
   pruner_.tend();
   indexer_.tend();
+  reserve_.refill();
   return {};
 }
 
@@ -116,10 +108,10 @@ void Daemon::hang_up_on_the_stalled() {
   }
 }
 
-void Daemon::accept_clients(int listener, io::Watch& watch) {
+void Daemon::accept_clients() {
   accept_at_.reset();
   for (int taken = 0; taken < kMaxRequestsPerPass; ++taken) {
-    auto socket = io::accept_from(listener);
+    auto socket = listener_.accept();
     if (!socket) {
       context_.log(socket.error().message);
       accept_at_ = context_.now.steady + kAcceptBackoff;
@@ -127,13 +119,15 @@ void Daemon::accept_clients(int listener, io::Watch& watch) {
     }
     if (!*socket) break;
     admit(std::move(*socket));
+    // With room for so few, each is heard before the next can take its place.
+    if (listener_.is_short()) break;
   }
-  watch.await_readable();
+  listener_.await_client();
 }
 
 // A new client may have come to stop a turn, so there is always room for it.
 void Daemon::admit(io::Fd socket) {
-  if (guests_.size() == kMaxGuests) {
+  if (guests_.size() >= (listener_.is_short() ? kSpareDescriptors / 2 : kMaxGuests)) {
     const auto idle = std::ranges::find_if(
         guests_, [&](std::int64_t id) { return !clients_.at(id)->is_owed_a_reply(); });
     const std::int64_t oldest = idle != guests_.end() ? *idle : *guests_.begin();
@@ -148,7 +142,9 @@ void Daemon::admit(io::Fd socket) {
 
 void Daemon::seat_guests() {
   std::erase_if(guests_, [&](std::int64_t id) { return !clients_.contains(id); });
-  while (!guests_.empty() && clients_.size() - guests_.size() < kMaxClients) {
+  listener_.recover();
+  while (!listener_.is_short() && !guests_.empty() &&
+         clients_.size() - guests_.size() < kMaxClients) {
     clients_.at(*guests_.begin())->set_guest(false);
     guests_.erase(guests_.begin());
   }
@@ -163,6 +159,9 @@ void Daemon::take_requests() {
       for (int taken = 0; taken < kMaxRequestsPerPass; ++taken) {
         const Request* next = client->peek();
         if (next == nullptr || is_answered_at_once(next->method) == changes) break;
+        if (is_urgent(next->method))
+          reserve_.make_room(next->method == api::Delete::kMethod.name ? kRoomToDelete
+                                                                       : kRoomToStop);
         if (changes) {
           dispatch_change(services_, id, *client, client->take());
         } else {

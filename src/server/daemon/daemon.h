@@ -12,6 +12,8 @@
 #include <set>
 
 #include "calls/dispatcher.h"
+#include "daemon/listener.h"
+#include "daemon/reserve.h"
 #include "search/indexer.h"
 #include "sessions/pruner.h"
 
@@ -31,7 +33,7 @@ class Daemon {
 
  private:
   Result<> pass();
-  void accept_clients(int listener, io::Watch& watch);
+  void accept_clients();
   void admit(io::Fd socket);
   void seat_guests();
   void take_requests();
@@ -47,6 +49,8 @@ class Daemon {
   Pruner pruner_;
   Indexer indexer_;
   Services services_;
+  Listener listener_;
+  Reserve reserve_;
   std::map<std::int64_t, std::unique_ptr<Client>> clients_;
   std::set<std::int64_t> guests_;
   std::int64_t last_client_ = 0;

@@ -7,10 +7,12 @@
 #include "agents/conversations.h"
 #include "daemon/daemon.h"
 #include "daemon/restore.h"
+#include "io/disk.h"
 #include "io/file.h"
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "keeper/tree.h"
 
 namespace berth::daemon {
 namespace {
@@ -36,8 +38,28 @@ Result<io::Fd> take_lock(const io::Paths& paths) {
   }
 }
 
+Result<journal::Journal> open_journal(const io::Paths& paths) {
+  // Made only once the journal is whole, so a first start may be killed at any point.
+  const std::string witness = paths.state + "/has-journal";
+  if (io::exists(witness) && io::size_of(paths.journal()) == 0) {
+    return fail(
+        ErrorKind::not_stored,
+        fmt::format("the journal {} is {}, and this folder has had one; run `berth backup "
+                    "--restore FILE`, or delete {} to start afresh",
+                    paths.journal(), io::exists(paths.journal()) ? "empty" : "missing", witness));
+  }
+  // SQLite would create it readable by all, and gives its other files the same mode.
+  if (!io::exists(paths.journal())) BERTH_TRY(io::open_for_append(paths.journal()));
+  auto journal = journal::Journal::open(
+      paths.journal(), io::random_uuid(),
+      keeper::list(paths).empty() ? journal::kMaxCheckedBytes : kMaxCheckedBytesWhileAgentsWait);
+  if (journal) static_cast<void>(io::open_for_append(witness));
+  return journal;
+}
+
 Result<> run(const io::Paths& paths) {
   io::become_service();
+  keeper::Tree::unmark();
   BERTH_TRY(io::make_folder(paths.keepers()));
   const auto lock = take_lock(paths);
   BERTH_TRY(lock);
@@ -45,11 +67,8 @@ Result<> run(const io::Paths& paths) {
 
   BERTH_TRY(finish_restore(paths));
   io::record_crashes_in(paths.crashes());
-  // SQLite would create it readable by all, and gives its other files the same mode.
-  if (!io::exists(paths.journal())) BERTH_TRY(io::open_for_append(paths.journal()));
-  auto journal = journal::Journal::open(
-      paths.journal(), io::random_uuid(),
-      keeper::list(paths).empty() ? journal::kMaxCheckedBytes : kMaxCheckedBytesWhileAgentsWait);
+  Reserve(paths).make_room(kRoomToStop);
+  auto journal = open_journal(paths);
   BERTH_TRY(journal);
   if (journal->has_table("conversations")) BERTH_TRY(unpack_conversations(paths));
   io::Loop loop;

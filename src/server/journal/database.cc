@@ -64,6 +64,18 @@ Result<> Database::sync() {
               fmt::format("cannot sync the journal {}; check its disk, then retry", path_));
 }
 
+Result<> Database::copy_pages_to(const std::string& path) {
+  auto copy = open(path);
+  BERTH_TRY(copy);
+  BERTH_TRY(copy->run_script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"));
+  sqlite3_backup* backup =
+      sqlite3_backup_init(copy->connection_.get(), "main", connection_.get(), "main");
+  if (backup == nullptr) return copy->last_failure();
+  const bool is_whole = sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+  if (sqlite3_backup_finish(backup) != SQLITE_OK || !is_whole) return copy->last_failure();
+  return {};
+}
+
 Result<> Database::each(const char* sql, std::initializer_list<Value> values,
                         const std::function<bool(Row)>& on_row) {
   auto& cached = statements_[sql];
@@ -123,11 +135,13 @@ bool Database::without_waiting(const std::function<bool()>& work) {
 
 Failure Database::damaged(std::string_view detail) {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  damage_ = Error{ErrorKind::not_stored,
-                  fmt::format("the journal {} is damaged ({}), and was left untouched; restore it "
-                              "from a backup, or move it away to start afresh",
-                              path_, detail),
-                  std::string(kDamage)};
+  damage_ =
+      Error{ErrorKind::not_stored,
+            fmt::format("the journal {} is damaged ({}), and was left untouched; restore it "
+                        "from a backup, or move it away and delete the file has-journal beside it "
+                        "to start afresh",
+                        path_, detail),
+            std::string(kDamage)};
   return fail(*damage_);
 }
 

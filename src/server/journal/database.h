@@ -44,6 +44,8 @@ class Database {
   void trust();
   // Puts on disk all that the WAL holds.
   Result<> sync();
+  // Page for page, into the empty file at `path`, which is not synced.
+  Result<> copy_pages_to(const std::string& path);
 
   // `sql` is one statement, and a literal. `on_row` returns whether it wants another.
   Result<> each(const char* sql, std::initializer_list<Value> values,

@@ -287,8 +287,8 @@ void Journal::settle_receipt(std::string_view op, std::string_view reply) {
 
 void Journal::write(const char* sql, std::initializer_list<Value> values) {
   if (!transaction_) {
-    const auto& damage = database_.damage();
-    transaction_ = damage ? fail(*damage) : database_.run("BEGIN IMMEDIATE");
+    const auto& obstacle = refusal_ ? refusal_ : database_.damage();
+    transaction_ = obstacle ? fail(*obstacle) : database_.run("BEGIN IMMEDIATE");
   }
   if (*transaction_) transaction_ = database_.run(sql, values);
 }

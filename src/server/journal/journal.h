@@ -117,6 +117,11 @@ class Journal {
   Result<> copy_to(const std::string& path);
   bool has_table(std::string_view name);
 
+  // For a file that has lost its name. `path` must be empty, and is not synced.
+  Result<> copy_pages_to(const std::string& path) { return database_.copy_pages_to(path); }
+  // Every commit from now on fails so.
+  void refuse_writes(Error error) { refusal_ = std::move(error); }
+
   const std::string& id() const { return id_; }
   // The seq of the last committed event.
   std::int64_t head() const { return head_; }
@@ -200,6 +205,7 @@ class Journal {
   std::int64_t indexed_ = -1;       // A connection that only reads has to look each time.
   std::set<std::int64_t> scarred_;  // The sessions whose events cannot all be erased.
   std::optional<Result<>> transaction_;
+  std::optional<Error> refusal_;
 };
 
 }  // namespace berth::journal

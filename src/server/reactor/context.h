@@ -35,11 +35,21 @@ struct Held {
 // What it takes to work on a loop: the daemon's, or a job's own.
 struct Reactor {
   // Never pass it a secret, or what a user or an agent wrote.
-  void log(std::string_view text) const { io::append_to_log(paths.log(), text); }
+  // A line that keeps coming, as on each retry, is written only the first time.
+  void log(std::string_view text) const {
+    std::erase_if(logged, [&](const auto& line) { return now.steady - line.second > kRepeatTime; });
+    if (logged.size() == kMaxRememberedLines) logged.clear();
+    if (logged.insert_or_assign(std::string(text), now.steady).second)
+      io::append_to_log(paths.log(), text);
+  }
+
+  static constexpr Millis kRepeatTime = 60'000;
+  static constexpr std::size_t kMaxRememberedLines = 256;
 
   io::Paths paths;
   io::Loop& loop;
   Time now;  // Stands still for a whole pass.
+  mutable std::map<std::string, Millis> logged;
 };
 
 // What every part of the daemon works with. It outlives them all.
@@ -49,7 +59,8 @@ struct Context : Reactor {
   bool may_owe_notifications = true;
   bool owes_indexing = false;  // A session was deleted, or a search may have missed the index.
   Held held;
-  bool should_stop = false;  // A client called daemon/stop.
+  std::string lack_of_descriptors;  // While there is one, what guests are told.
+  bool should_stop = false;         // A client called daemon/stop.
 };
 
 }  // namespace berth::daemon
