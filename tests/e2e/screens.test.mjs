@@ -250,3 +250,42 @@ onScreen("attach takes a Stop while it refuses messages for load", async (given)
   }
   assertMatches(await session.ended(sent), { outcome: "interrupted" });
 });
+
+onScreen("attach scrolls through all of a long history, and back to its end", async (given) => {
+  const { fake, session, terminal } = given;
+  const { turn } = await beginTurn(session, fake, "The first words");
+  for (let n = 0; n < 1300; n++) turn.command(`step ${n}.`).finish();
+  turn.say("Still ");
+  await session.streamed("Still ");
+  terminal.run("berth attach 1");
+  await terminal.shows("Still");
+  const scrollTo = (key, text) =>
+    eventually(text, () => {
+      const screen = terminal.screen();
+      const steps = [...screen.matchAll(/step (\d+)\./g)].map((match) => Number(match[1]));
+      assert.deepEqual(
+        steps,
+        steps.map((_, n) => steps[0] + n),
+      );
+      if (screen.includes(text)) return true;
+      for (let n = 0; n < 4; n++) terminal.press(key);
+      return false;
+    });
+
+  await scrollTo("PPage", "The first words");
+  turn.say("going");
+  await session.streamed("going");
+  await scrollTo("NPage", "Still going");
+  await scrollTo("PPage", "The first words");
+  turn.say(" on");
+  await press(terminal, "C-g", "Still going on");
+});
+
+onScreen("attach shows the end of a reply of 4.4 MB", async ({ fake, session, terminal }) => {
+  const { sent, turn } = await beginTurn(session, fake);
+  turn.say(`${"Ten bytes\n".repeat(440_000)}The very end`);
+  turn.end();
+  await session.ended(sent);
+  terminal.run("berth attach 1");
+  await terminal.shows("The very end");
+});

@@ -449,6 +449,41 @@ inBrowser(
   },
 );
 
+inBrowser("the page lists the sessions once, and then follows events", async (given) => {
+  const { berth, fake, open } = given;
+  const closed = await berth.create(fake, { title: "Long over" });
+  const session = await berth.create(fake);
+  const frames = [];
+  const page = await open("", (blank) =>
+    blank.on("websocket", (socket) =>
+      socket.on("framesent", ({ payload }) => frames.push(payload)),
+    ),
+  );
+  await shows(page, "Long over");
+  frames.length = 0;
+  await closed.close();
+  const { turn } = await beginTurn(session, fake);
+  turn.command("make the-latest").finish();
+  await shows(page, "the-latest");
+  await session.call("session/update", { title: "Renamed elsewhere" });
+  await shows(page, "Renamed elsewhere");
+  assert.doesNotMatch(frames.join(), /session\/list/);
+});
+
+inBrowser("a search leads to a message where it ran", async ({ berth, fake, open }) => {
+  const session = await berth.create(fake);
+  const { turn } = await beginTurn(session, fake);
+  const queued = await session.send("A needle that waited");
+  for (let n = 0; n < 200; n++) turn.command(`step ${n}`).finish();
+  fake.echo();
+  turn.end();
+  await session.ended(queued);
+  const page = await open("search");
+  await page.getByRole("searchbox").fill("needle");
+  await page.locator(".hit").last().click();
+  await page.locator(".found .message").getByText("A needle that waited").waitFor();
+});
+
 inBrowser(
   "the page opens with no server, and asks for a token that was rotated",
   async ({ berth, web, open }) => {

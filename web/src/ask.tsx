@@ -137,7 +137,9 @@ function AskCard({ ask, namesSession }: { ask: Ask; namesSession: boolean }) {
   // The card is gone by the time that another client's answer is reported.
   const answer: Answering["answer"] = (given) => {
     if (!card.isStillNow()) return;
-    void run(() => changeNow("ask/answer", { ...shown, ...given }).then(readOverview, report));
+    void run(() =>
+      changeNow("ask/answer", { ...shown, ...given }).then(() => readOverview(), report),
+    );
   };
   const disabled = isBusy || !card.isStill || link.value !== "online";
   const { detail, title } = ask;

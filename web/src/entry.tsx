@@ -4,12 +4,11 @@ import { Component, type ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Events } from "./api";
 import { FileDiff } from "./diff";
-import type { Entry } from "./entries";
 import { dotted, usageText } from "./format";
 import { Icon } from "./icons";
 import { Literal } from "./literal";
 import { Markdown } from "./markdown";
-import type { Item } from "./types";
+import type { Entry, Item } from "./types";
 
 const MAX_OUTPUT_CHARACTERS = 100_000;
 // A longer diff starts folded, as does one that is not applied, which its ask shows.
@@ -140,12 +139,12 @@ function ItemView({ item }: { item: Item }) {
   );
 }
 
-function Message({ message, reason }: { message: Events["messageAccepted"]; reason?: string }) {
+function Message({ message, joins }: { message: NonNullable<Entry["message"]>; joins: boolean }) {
   const isInDoubt = message.state === "rejected" || message.state === "unconfirmed";
   const note = dotted(
     ...(message.attachments ?? []).map(({ name, path }) => name ?? path ?? "image"),
-    message.delivery === "steer" && "steered",
-    isInDoubt && dotted(message.state, reason),
+    joins && "steered",
+    isInDoubt && dotted(message.state, message.reason),
   );
   return (
     <div class="message">
@@ -170,52 +169,49 @@ function End({ end: { outcome, error, usage } }: { end: Events["turnEnded"] }) {
   );
 }
 
-function contentOf(entry: Entry) {
-  switch (entry.kind) {
-    case "message":
-      return <Message {...entry} />;
-    case "item":
-      return <ItemView item={entry.item} />;
-    case "end":
-      return <End end={entry.end} />;
-    case "notice":
-      return <p class="note">{entry.text}</p>;
-    case "answer": {
-      const { decision, by, reason, answers } = entry.answer;
-      const verdict = DECISIONS[decision] + (by === "client" ? "" : ` (${by})`);
-      return (
-        <p class="note">
-          <Literal text={dotted(verdict, entry.title, answers?.join("; "), reason)} />
-        </p>
-      );
-    }
-  }
+/** An ask shows elsewhere until it is answered. */
+export const isShown = ({ ask }: Entry) =>
+  !ask || (ask.resolution !== undefined && ask.resolution.by !== "policy");
+
+function contentOf({ message, item, end, notice, ask }: Entry, joins: boolean) {
+  if (message) return <Message message={message} joins={joins} />;
+  if (item) return <ItemView item={item} />;
+  if (end) return <End end={end} />;
+  if (!ask?.resolution) return <p class="note">{notice?.text}</p>;
+  const { decision, by, reason, answers } = ask.resolution;
+  const verdict = DECISIONS[decision] + (by === "client" ? "" : ` (${by})`);
+  return (
+    <p class="note">
+      <Literal text={dotted(verdict, ask.title, answers?.join("; "), reason)} />
+    </p>
+  );
 }
 
 interface Props {
   entry: Entry;
   /** It is the first of a run of one sub-agent's entries. */
   leads: boolean;
+  /** Its turn began before it. */
+  joins: boolean;
   isFound: boolean;
 }
 
-const versionOf = ({ entry, leads, isFound }: Props) =>
-  [entry.seqs, entry.kind === "item" && entry.item.text?.length, leads, isFound].join();
-
 export class EntryView extends Component<Props> {
   override shouldComponentUpdate(next: Props) {
-    const { entry } = next;
-    return (
-      (entry.kind === "item" && !entry.item.status) || versionOf(next) !== versionOf(this.props)
+    return (["entry", "leads", "joins", "isFound"] as const).some(
+      (key) => next[key] !== this.props[key],
     );
   }
 
-  render({ entry, leads, isFound }: Props) {
+  render({ entry, leads, joins, isFound }: Props) {
     const classes = ["entry", entry.subagent && "subagent", isFound && "found"];
     return (
-      <div class={classes.filter(Boolean).join(" ")} data-key={entry.key}>
+      <div class={classes.filter(Boolean).join(" ")} data-key={entry.seq}>
         {entry.subagent && leads && <h3>Sub-agent</h3>}
-        {contentOf(entry)}
+        {entry.cut && entry.item?.kind === "text" && (
+          <p class="note">Only the end is shown. berth log has all of it.</p>
+        )}
+        {contentOf(entry, joins)}
       </div>
     );
   }

@@ -16,7 +16,7 @@ interface Props {
 }
 
 async function goTo({ id }: Session) {
-  await readOverview();
+  await readOverview(id);
   location.hash = sessionLink(id);
 }
 
@@ -155,7 +155,7 @@ function Switch({ session }: Props) {
     // During a turn the reply waits for its end, which may need an answer from this page.
     if (session.turn === null) return switched;
     switched.catch(report);
-    await readOverview();
+    await readOverview(session.id);
   }
   return (
     <Dialog title="Switch model or account" action="Switch" onSubmit={submit}>

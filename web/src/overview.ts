@@ -1,5 +1,5 @@
-// Every session and every open ask, kept current. The daemon's listings are the truth: an event
-// only says that it is time to read them again.
+// Every session and every open ask, kept current. The daemon has the truth: an event only says
+// which session to read again.
 
 import { batch, signal } from "@preact/signals";
 import { Type } from "./api";
@@ -10,6 +10,7 @@ import type { Ask, JournalEvent, Session } from "./types";
 const REST_MS = 80;
 // A running turn's latest line is polled, since its items would bring every tool's whole output.
 const LATEST_MS = 2000;
+const MAX_READS_AT_ONCE = 64;
 const TYPES: JournalEvent["type"][] = [
   Type.askOpened,
   Type.askResolved,
@@ -36,25 +37,48 @@ export const onScreen = ({ id, generation }: Session) => ({
 
 let isReading = false;
 let isOutdated = false;
+/** The ids of the sessions to read again. */
+const changed = new Set<string>();
+
+const waiting = (open: Ask[]) =>
+  open.filter((ask) => !ask.automatic).sort((a, b) => a.time - b.time);
 
 /** Gives the seq that both listings reflect. */
-export async function readOverview() {
+async function readAll() {
   const [listed, open] = await Promise.all([
     call("session/list", { all: true }),
     call("ask/list", {}),
   ]);
   batch(() => {
     sessions.value = listed.sessions;
-    asks.value = open.asks.filter((ask) => !ask.automatic).sort((a, b) => a.time - b.time);
+    asks.value = waiting(open.asks);
   });
   return Math.min(listed.seq, open.seq);
+}
+
+/** Reads the open asks, and the sessions that have changed or are named. */
+export async function readOverview(...named: string[]) {
+  const ids = [...new Set([...named, ...changed])].slice(0, MAX_READS_AT_ONCE);
+  for (const id of ids) changed.delete(id);
+  // One that cannot be read may just have been deleted, which the listing settles.
+  const read = await Promise.all([
+    Promise.all(ids.map((session) => call("session/get", { session }))),
+    call("ask/list", {}),
+  ]).catch(() => undefined);
+  if (!read) return void (await readAll());
+  const [fresh, open] = read;
+  batch(() => {
+    const others = (sessions.value ?? []).filter(({ id }) => !ids.includes(id));
+    sessions.value = [...others, ...fresh].sort((a, b) => a.number - b.number);
+    asks.value = waiting(open.asks);
+  });
 }
 
 async function refresh() {
   isOutdated = true;
   if (isReading) return;
   isReading = true;
-  while (isOutdated) {
+  while (isOutdated || changed.size > 0) {
     isOutdated = false;
     await readOverview().catch(report);
     await new Promise((resolve) => setTimeout(resolve, REST_MS));
@@ -63,12 +87,19 @@ async function refresh() {
 }
 
 export async function followOverview(onEvent: (event: JournalEvent) => void) {
-  subscribe({ types: TYPES }, await readOverview(), (event) => {
+  subscribe({ types: TYPES }, await readAll(), (event) => {
+    if (event.type === Type.sessionDeleted) {
+      changed.delete(event.session);
+      sessions.value = sessions.value?.filter(({ id }) => id !== event.session);
+    } else {
+      changed.add(event.session);
+    }
     void refresh();
     onEvent(event);
   });
   setInterval(() => {
-    const isWorking = sessions.value?.some(({ status }) => status === "working");
-    if (isWorking && !document.hidden && link.value === "online") void refresh();
+    if (document.hidden || link.value !== "online") return;
+    for (const { id, status } of sessions.value ?? []) if (status === "working") changed.add(id);
+    if (changed.size > 0) void refresh();
   }, LATEST_MS);
 }

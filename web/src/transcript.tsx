@@ -3,8 +3,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { entriesOf } from "./entries";
-import { EntryView } from "./entry";
+import { EntryView, isShown } from "./entry";
 import { History } from "./history";
 import { Icon } from "./icons";
 import { report } from "./toast";
@@ -59,7 +58,7 @@ function useHistory(session: string, seq?: number) {
   // The rest of the page redraws more often, and must not set the pace.
   const entries = useMemo(() => {
     history.isDrawn = true;
-    return entriesOf(history.events, history.streamed);
+    return history.isLoaded ? history.entries.filter(isShown) : [];
   }, [drawing]);
   return { history, entries };
 }
@@ -115,7 +114,8 @@ export function Transcript({
       // It is centred again until there is enough below it.
       found.scrollIntoView({ block: "center" });
       place.isSeeking =
-        history.hasNewer && !entries.some(({ seqs }) => seqs.some((n) => n > (seq ?? 0)));
+        history.hasNewer &&
+        !entries.some((entry) => entry.seq > Math.max(seq ?? 0, history.found ?? 0));
     } else if (history.isAtEnd) {
       view.scrollTop = view.scrollHeight;
     } else if (anchor && anchor[0].offsetTop !== anchor[1]) {
@@ -168,10 +168,11 @@ export function Transcript({
           )}
           {entries.map((entry, index) => (
             <EntryView
-              key={entry.key}
+              key={entry.seq}
               entry={entry}
               leads={entry.subagent !== entries[index - 1]?.subagent}
-              isFound={entry.seqs.includes(seq ?? -1)}
+              joins={entry.turn !== null && entry.turn === entries[index - 1]?.turn}
+              isFound={entry.seq === history.found}
             />
           ))}
           {!history.hasNewer && children}

@@ -4,7 +4,8 @@ import type { Definitions, Events, Results, Type } from "./api";
 
 export type Session = Definitions["session"];
 export type Ask = Results["ask/list"]["asks"][number];
-export type Item = Definitions["itemFields"] & Partial<Events["itemCompleted"]>;
+export type Entry = Results["entry/read"]["entries"][number];
+export type Item = NonNullable<Entry["item"]>;
 
 export type JournalEvent = {
   [Name in keyof Events]: Omit<Definitions["event"], "type" | "data"> & {

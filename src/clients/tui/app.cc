@@ -93,7 +93,7 @@ class App {
     chat_ = &chats_.try_emplace(session.prefix + id, calls_).first->second;
     chat_->update(session);
     chat_feed_ = follow(session.host, id, [this, number = session.number()](News& news) {
-      if (news.has_earlier_events) chat_->note_earlier_events();
+      if (news.newest) chat_->open(std::move(*news.newest));
       for (const api::Event& event : news.events) chat_->add(event);
       for (Snapshot& changed : news.sessions) chat_->update(std::move(changed));
       chat_->set_link(news.problem);

@@ -13,6 +13,11 @@ constexpr std::size_t kMaxQueueRows = 4;
 
 }  // namespace
 
+Chat::Chat(Calls& calls)
+    : calls_(calls), pager_(calls, scrollback_, [this](const Error& error) {
+        notice_ = {error.message, Ink::red};
+      }) {}
+
 void Chat::update(Snapshot session) {
   session_ = std::move(session);
   if (panel_ && !panel_->is_open_in(session_)) drop_panel();
@@ -30,7 +35,7 @@ void Chat::drop_panel() {
 void Chat::leave() {
   drop_panel();
   scrollback_ = {};
-  has_earlier_events_ = false;
+  pager_.allow_retry();
   top_.reset();
   problem_.clear();
   notice_ = {};
@@ -41,6 +46,7 @@ std::string Chat::unsent() const { return (panel_ ? panel_->typed() : "") + edit
 void Chat::press(const Key& key, Millis steady) {
   const std::string& name = key.name;
   notice_ = {};
+  pager_.allow_retry();
   if (panel_has_keys_ && panel_->press(key, steady)) {
     if (auto answer = panel_->take_answer()) {
       make(std::move(*answer));
@@ -69,7 +75,9 @@ void Chat::press(const Key& key, Millis steady) {
     make(session_.bind("message/withdraw", {{"message", message.text()}}), {"Withdrawn."});
   } else if (name == "ctrl-o") {
     scrollback_.toggle_folding();
-    top_.reset();
+    if (top_) top_->row = 0;
+  } else if (name == "ctrl-g") {
+    go_to_end();
   } else if (name == "ctrl-c") {
     notice_ = {"Esc stops the turn. Ctrl-Q leaves, and the work goes on."};
   }
@@ -80,7 +88,7 @@ void Chat::send(bool steers) {
   Call call = session_.bind("message/send", {{"text", editor_.text()}});
   if (steers && session_["turn"]) call.params["delivery"] = "steer";
   call.typed = editor_.take();
-  top_.reset();
+  go_to_end();
   make(std::move(call));
 }
 
@@ -99,11 +107,17 @@ void Chat::make(Call call, Notice done) {
   calls_.push_back(std::move(call));
 }
 
+void Chat::go_to_end() {
+  top_.reset();
+  scrollback_.go_to_end();
+}
+
 bool Chat::scroll(const std::string& key) {
   if (!is_one_of(key, {"up", "down", "page-up", "page-down"})) return false;
   const std::size_t step = key.starts_with("page-") ? std::max<std::size_t>(page_rows_, 2) - 1 : 1;
-  const std::size_t top = top_.value_or(last_top_);
-  top_ = key.ends_with("up") ? top - std::min(top, step) : top + step;
+  const std::size_t top = top_ ? scrollback_.row_of(*top_) : last_top_;
+  top_ = scrollback_.place_of(key.ends_with("up") ? top - std::min(top, step)
+                                                  : std::min(top + step, last_top_));
   return true;
 }
 
@@ -121,6 +135,7 @@ std::string Chat::render_header(const Style& style) const {
 Hints Chat::hints() const {
   const bool is_working = static_cast<bool>(session_["turn"]);
   Hints keys;
+  if (top_) keys.push_back({"^G", "latest"});
   if (panel_) keys.push_back({"Tab", "answer"});
   if (session_.is("closed")) keys.push_back({"^R", "restore"});
   if (!session_.is("closed")) keys.push_back({"Enter", is_working ? "queue" : "send"});
@@ -165,13 +180,15 @@ Frame Chat::draw(const Style& style, std::size_t rows, Time now) {
   Frame foot = draw_foot(style, rows, now.steady);
   page_rows_ = rows - std::min(rows, foot.lines.size() + 2);
   last_top_ = total - std::min(total, page_rows_);
-  if (top_ && *top_ >= last_top_) {
+  if (top_ && scrollback_.row_of(*top_) >= last_top_ && !scrollback_.has_newer()) {
     top_.reset();
     foot = draw_foot(style, rows, now.steady);
   }
-  const std::size_t top = top_.value_or(last_top_);
-  const std::string earlier =
-      top == 0 && has_earlier_events_ ? "Earlier: berth log " + session_.number() : "";
+  const std::size_t top = top_ ? std::min(scrollback_.row_of(*top_), last_top_) : last_top_;
+  if (top + page_rows_ >= last_top_) pager_.read_newer(session_);
+  // A window that is full of entries with no rows would slide away from its end.
+  if (top < page_rows_ && (top_ || !scrollback_.is_full())) pager_.read_older(session_);
+  const std::string earlier = top == 0 && scrollback_.has_older() ? "more above" : "";
   Frame frame{.lines = {render_header(style), rule(style, earlier, Ink::dim)},
               .title = fmt::format("{}{} {} - berth", session_.is("asking") ? "? " : "",
                                    session_.number(), session_.title())};

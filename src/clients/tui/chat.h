@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tui/ask_panel.h"
+#include "tui/pager.h"
 #include "tui/screen.h"
 #include "tui/scrollback.h"
 
@@ -13,15 +14,15 @@ namespace berth::tui {
 
 class Chat {
  public:
-  explicit Chat(Calls& calls) : calls_(calls) {}
+  explicit Chat(Calls& calls);
   Chat(const Chat&) = delete;
   Chat& operator=(const Chat&) = delete;
 
   // It needs one before it is drawn.
   void update(Snapshot session);
-  void add(const api::Event& event) { scrollback_.add(event); }
-  // There are events before the first one added.
-  void note_earlier_events() { has_earlier_events_ = true; }
+  // The newest entries, and then each event after them.
+  void open(api::EntryPage page) { scrollback_.open(std::move(page)); }
+  void add(const api::Event& event) { scrollback_.add(event, !top_); }
   // Why the session cannot be reached, or empty once it can.
   void set_link(std::string problem) { problem_ = std::move(problem); }
   // Forgets all but the draft, to which a message that is still under way returns if it fails.
@@ -36,6 +37,7 @@ class Chat {
   void make(Call call, Notice done = {});
   void send(bool steers);
   void drop_panel();
+  void go_to_end();
   bool scroll(const std::string& key);
   std::string render_header(const Style& style) const;
   Frame draw_foot(const Style& style, std::size_t rows, Millis steady);
@@ -45,8 +47,8 @@ class Chat {
   Snapshot session_;
   std::string problem_;
   Scrollback scrollback_;
-  bool has_earlier_events_ = false;
-  std::optional<std::size_t> top_;  // Unset while it keeps to the end.
+  Pager pager_;
+  std::optional<Scrollback::Place> top_;  // Unset while it keeps to the end.
   std::size_t last_top_ = 0;
   std::size_t page_rows_ = 1;
   Editor editor_;

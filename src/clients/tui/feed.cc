@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "api/transcript.h"
 #include "base/text.h"
+#include "tui/scrollback.h"
 
 namespace berth::tui {
 namespace {
 
-constexpr std::int64_t kRecentEvents = 600;
-// Beyond any event's, and exact in every reader of JSON.
-constexpr std::uint64_t kLastSeq = (std::uint64_t{1} << 53) - 1;
 // Events that come this close together make one frame.
 constexpr Millis kBatchMillis = 25;
 constexpr std::size_t kMaxBatchEvents = 2000;
@@ -63,19 +60,10 @@ Result<> Feed::start_with_all(const client::Until& until) {
 
 Result<> Feed::start_with_one(const client::Until& until) {
   auto page = client_.request(
-      session_,
-      api::ReadEvents{.before = kLastSeq, .types = api::transcript_types(), .limit = kRecentEvents},
-      until);
+      session_, api::ReadEntries{.limit = kPageEntries, .max_text_bytes = kMaxBlockBytes}, until);
   BERTH_TRY(page);
-  // An item that is still open has its text in its deltas, so the follower starts at the first.
-  api::Transcript transcript;
-  for (const api::Event& event : page->events) transcript.take(event);
-  std::int64_t after = page->seq;
-  for (const auto& [id, item] : transcript.open_items()) after = std::min(after, item.seq);
-  std::erase_if(page->events, [&](const api::Event& event) { return event.seq > after; });
-  news_.events = std::move(page->events);
-  news_.has_earlier_events = page->more;
-  follower_ = client_.follow(session_, {.after = after});
+  follower_ = client_.follow(session_, {.after = page->seq});
+  news_.newest = std::move(*page);
   changed_.insert(session_);
   return {};
 }

@@ -11,8 +11,8 @@ namespace berth::tui {
 
 // What a host has to say since its last news.
 struct News {
+  std::optional<api::EntryPage> newest;  // It comes once, before any event.
   std::vector<api::Event> events;
-  bool has_earlier_events = false;
   std::vector<Snapshot> sessions;
   std::vector<std::string> removed;
   std::string problem;

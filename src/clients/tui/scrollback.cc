@@ -74,61 +74,150 @@ Lines render_outcome(const Style& style, View data) {
   return rows;
 }
 
+Lines render_notice(const Style& style, std::string_view text) {
+  return wrap(style, text, Ink::yellow, style.paint(Ink::yellow, "! "));
+}
+
+Lines render_message(const Style& style, const api::MessageEntry& message) {
+  Lines rows = wrap(style, trim(message.shown()), Ink::bold, style.paint(Ink::cyan, "> "));
+  if (message.is_dropped() && message.state != api::MessageState::withdrawn) {
+    append(rows, render_notice(style, fmt::format("The message is {}. {}", name_of(message.state),
+                                                  message.reason)));
+  }
+  return rows;
+}
+
+// While it is open, its panel shows it.
+Lines render_ask(const Style& style, const api::AskEntry& ask) {
+  const auto& resolution = ask.resolution;
+  if (!resolution ||
+      (resolution->by == api::By::policy && resolution->decision != api::Decision::deny))
+    return {};
+  return render_decision(style, encode(*resolution),
+                         subject_of(encode<api::events::AskOpened>(ask)));
+}
+
+// Drops what may be large and is not shown.
+void lighten(api::Entry& entry) {
+  if (entry.notice) entry.notice->text = cut(entry.notice->text, kMaxBlockBytes);
+  if (auto& message = entry.message) {
+    static_cast<api::Message&>(*message) = {message->message, message->state,
+                                            cut(message->shown(), kMaxBlockBytes)};
+  }
+  if (!entry.item) return;
+  entry.item->input = entry.item->raw = nullptr;
+  std::string& text = entry.item->text;
+  if (text.size() <= kMaxBlockBytes) return;
+  std::string(text, prefix_within(text, text.size() - kMaxBlockBytes).size()).swap(text);
+  entry.cut = true;
+}
+
+bool is_speech(const api::Entry& entry) {
+  return entry.message || (entry.item && entry.item->kind == ItemKind::text);
+}
+
 }  // namespace
 
-void Scrollback::add(const api::Event& event) {
+Scrollback::Block Scrollback::block_of(api::Entry entry, std::int64_t as_of) {
+  lighten(entry);
+  return {std::move(entry), as_of};
+}
+
+void Scrollback::open(api::EntryPage page) {
+  transcript_.resume(page.entries, page.waiting);
+  add_older(std::move(page));
+}
+
+void Scrollback::add(const api::Event& event, bool is_reader_at_end) {
   const api::Change change = transcript_.take(event);
-  if (change.item != nullptr) {
-    add_item(event, *change.item);
-  } else if (change.message != nullptr) {
-    add_message(event, change);
-  } else if (change.ask != nullptr) {
-    const auto& resolution = change.ask->resolution;
-    if (!resolution ||
-        (resolution->by == api::By::policy && resolution->decision != api::Decision::deny))
-      return;
-    push(Decided{event.data, subject_of(encode<api::events::AskOpened>(*change.ask))}, event);
-  } else if (auto end = event.as<api::events::TurnEnded>()) {
-    push(std::move(*end), event);
-  } else if (const auto notice = event.as<api::events::Notice>()) {
-    push(api::events::Notice{cut(notice->text, kMaxBlockBytes)}, event);
-  }
+  if (Block* block = find(change)) return update(*block, event, change);
+  std::optional<api::Entry> entry = api::entry_begun_by(event, change);
+  // A message that has no text stands before the window.
+  if (!entry || (entry->message && !entry->message->has_text)) return;
+  if (!is_reader_at_end && blocks_.size() == kMaxBlocks) set_live_end_aside();
+  (has_newer() ? live_end_ : blocks_).push_back(block_of(std::move(*entry), event.seq));
+  if (std::ssize(live_end_) > kPageEntries) live_end_.pop_front();
+  drop_oldest();
 }
 
-Scrollback::Block& Scrollback::push(Content content, const api::Event& event) {
-  if (blocks_.size() == kMaxBlocks) blocks_.pop_front();
-  blocks_.push_back({std::move(content), !event.subagent.empty()});
-  return blocks_.back();
+Scrollback::Block* Scrollback::find(const api::Change& change) {
+  const auto is_meant = [&](const Block& block) {
+    const api::Entry& entry = block.entry;
+    if (change.item != nullptr) return entry.item && entry.item->item == change.item->item;
+    if (change.ask != nullptr) return entry.ask && entry.ask->ask == change.ask->ask;
+    return change.message != nullptr && entry.message &&
+           entry.message->message == change.message->message;
+  };
+  for (std::deque<Block>* blocks : {&live_end_, &blocks_}) {
+    const auto found = std::find_if(blocks->rbegin(), blocks->rend(), is_meant);
+    if (found != blocks->rend()) return &*found;
+  }
+  return nullptr;
 }
 
-void Scrollback::add_item(const api::Event& event, const api::ItemEntry& item) {
-  const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(), [&](const Block& block) {
-    const auto* shown = std::get_if<api::ItemEntry>(&block.content);
-    return shown != nullptr && shown->item == item.item;
-  });
-  Block& block = found == blocks_.rend() ? push(api::ItemEntry{}, event) : *found;
-  auto& shown = std::get<api::ItemEntry>(block.content);
-  if (shown.item.empty() || !event.is<api::events::ItemDelta>()) {
-    static_cast<api::ItemFields&>(shown) = item;
-    shown.input = shown.raw = nullptr;  // They may be large, and are not shown.
+// It goes by the event, since `change` lacks the start of what began before the newest page.
+void Scrollback::update(Block& block, const api::Event& event, const api::Change& change) {
+  if (event.seq <= block.as_of) return;
+  api::Entry& entry = block.entry;
+  if (entry.ask) entry.ask->resolution = change.ask->resolution;
+  if (entry.message) {
+    entry.message->state = change.message->state;
+    entry.message->reason = change.message->reason;
+    if (change.message->has_text) entry.message = *change.message;
   }
-  const std::size_t excess = item.text.size() - std::min(item.text.size(), kMaxBlockBytes);
-  shown.text = item.text.substr(prefix_within(item.text, excess).size());
-  shown.status = item.status;
-  block.is_cut = excess > 0;
+  if (entry.item) {
+    const View text = View(event.data)["text"];
+    overlay<api::ItemFields>(*entry.item, event.data);
+    entry.item->status = change.item->status;
+    if (event.is<api::events::ItemDelta>()) {
+      entry.item->text += text.text();
+    } else if (text) {
+      entry.item->text = text.text();
+      entry.cut = false;
+    }
+  }
+  lighten(entry);
   block.rows.reset();
 }
 
-void Scrollback::add_message(const api::Event& event, const api::Change& change) {
-  const api::MessageEntry& message = *change.message;
-  const bool has_failed = message.is_dropped() && message.state != api::MessageState::withdrawn;
-  const bool shows =
-      change.arrival != api::Change::Arrival::none || (has_failed && message.turn.empty());
-  if (shows && message.has_text) push(Said{cut(message.shown(), kMaxBlockBytes)}, event);
-  if (!has_failed) return;
-  push(api::events::Notice{fmt::format("The message is {}. {}", name_of(message.state),
-                                       message.reason)},
-       event);
+void Scrollback::add_older(api::EntryPage page) {
+  has_older_ = page.more;
+  std::for_each(page.entries.rbegin(), page.entries.rend(), [&](api::Entry& entry) {
+    blocks_.push_front(block_of(std::move(entry), page.seq));
+  });
+  if (blocks_.size() <= kMaxBlocks) return;
+  set_live_end_aside();
+  blocks_.resize(std::min(blocks_.size(), kMaxBlocks));
+}
+
+void Scrollback::add_newer(api::EntryPage page) {
+  for (api::Entry& entry : page.entries) {
+    if (!has_newer()) break;
+    if (entry.seq >= live_end_.front().entry.seq) {
+      for (Block& block : std::exchange(live_end_, {})) blocks_.push_back(std::move(block));
+    } else if (entry.seq > last_seq()) {
+      blocks_.push_back(block_of(std::move(entry), page.seq));
+    }
+  }
+  drop_oldest();
+}
+
+void Scrollback::go_to_end() {
+  if (!has_newer()) return;
+  blocks_ = std::exchange(live_end_, {});
+  has_older_ = true;
+}
+
+void Scrollback::set_live_end_aside() {
+  if (has_newer()) return;
+  for (; std::ssize(live_end_) < kPageEntries; blocks_.pop_back()) {
+    live_end_.push_front(std::move(blocks_.back()));
+    live_end_.front().rows.reset();
+  }
+}
+
+void Scrollback::drop_oldest() {
+  for (; blocks_.size() > kMaxBlocks; blocks_.pop_front()) has_older_ = true;
 }
 
 void Scrollback::toggle_folding() {
@@ -169,17 +258,13 @@ Lines Scrollback::render_work(const Style& style, const api::ItemEntry& item) co
   return rows;
 }
 
-Lines Scrollback::render(const Style& style, const Block& block) const {
-  const Content& content = block.content;
-  if (const auto* end = std::get_if<api::events::TurnEnded>(&content))
-    return render_outcome(style, encode(*end));
-  if (const auto* decided = std::get_if<Decided>(&content))
-    return render_decision(style, decided->resolution, decided->subject);
-  if (const auto* notice = std::get_if<api::events::Notice>(&content))
-    return wrap(style, notice->text, Ink::yellow, style.paint(Ink::yellow, "! "));
-  if (const auto* said = std::get_if<Said>(&content))
-    return wrap(style, trim(said->text), Ink::bold, style.paint(Ink::cyan, "> "));
-  const auto& item = std::get<api::ItemEntry>(content);
+Lines Scrollback::render(const Style& style, const api::Entry& entry) const {
+  if (entry.end) return render_outcome(style, encode(*entry.end));
+  if (entry.ask) return render_ask(style, *entry.ask);
+  if (entry.notice) return render_notice(style, entry.notice->text);
+  if (entry.message) return render_message(style, *entry.message);
+  if (!entry.item) return {};
+  const api::ItemEntry& item = *entry.item;
   if (!item.is_prose()) return render_work(style, item);
   if (trim(item.text).empty()) return {};
   if (item.kind == ItemKind::reasoning) {
@@ -190,32 +275,27 @@ Lines Scrollback::render(const Style& style, const Block& block) const {
     return wrap(style, trim(item.text), Ink::dim, mark);
   }
   Lines rows = render_markdown(style, item.text);
-  if (block.is_cut) rows.insert(rows.begin(), clip(style, "… berth log has the start", Ink::dim));
+  if (entry.cut) rows.insert(rows.begin(), clip(style, "… berth log has the start", Ink::dim));
   return rows;
 }
 
 std::size_t Scrollback::lay_out(const Style& style) {
   const bool has_resized = std::exchange(columns_, style.columns) != style.columns;
-  const auto is_prose = [](const Block& block) {
-    const auto* item = std::get_if<api::ItemEntry>(&block.content);
-    return item != nullptr ? item->kind == ItemKind::text
-                           : std::holds_alternative<Said>(block.content);
-  };
   std::size_t total = 0;
-  const Block* previous = nullptr;
+  const api::Entry* previous = nullptr;
   for (Block& block : blocks_) {
+    const api::Entry& entry = block.entry;
     if (has_resized || !block.rows) {
-      block.rows = render({style.colour, style.columns - (block.is_indented ? 2 : 0)}, block);
+      const bool is_indented = !entry.subagent.empty();
+      block.rows = render({style.colour, style.columns - (is_indented ? 2 : 0)}, entry);
       for (std::string& row : *block.rows) {
-        if (block.is_indented) row.insert(0, style.paint(Ink::dim, "╎ "));
+        if (is_indented) row.insert(0, style.paint(Ink::dim, "╎ "));
       }
-      const bool stands_apart = previous != nullptr &&
-                                !std::holds_alternative<api::events::TurnEnded>(block.content) &&
-                                (is_prose(block) || is_prose(*previous));
-      if (stands_apart && !block.rows->empty()) block.rows->insert(block.rows->begin(), "");
     }
-    total += block.rows->size();
-    if (!block.rows->empty()) previous = &block;
+    block.stands_apart = previous != nullptr && !block.rows->empty() && !entry.end &&
+                         (is_speech(entry) || is_speech(*previous));
+    total += block.height();
+    if (!block.rows->empty()) previous = &entry;
   }
   return total;
 }
@@ -223,12 +303,30 @@ std::size_t Scrollback::lay_out(const Style& style) {
 Lines Scrollback::rows(std::size_t first, std::size_t count) const {
   Lines shown;
   for (const Block& block : blocks_) {
-    for (; first < block.rows->size() && shown.size() < count; ++first) {
-      shown.push_back((*block.rows)[first]);
+    const std::size_t gap = block.stands_apart ? 1 : 0;
+    for (; block.rows && first < block.height() && shown.size() < count; ++first) {
+      shown.push_back(first < gap ? "" : (*block.rows)[first - gap]);
     }
-    first -= std::min(first, block.rows->size());
+    first -= std::min(first, block.height());
   }
   return shown;
+}
+
+Scrollback::Place Scrollback::place_of(std::size_t row) const {
+  for (const Block& block : blocks_) {
+    if (row < block.height()) return {block.entry.seq, row};
+    row -= block.height();
+  }
+  return {INT64_MAX};
+}
+
+std::size_t Scrollback::row_of(Place place) const {
+  std::size_t row = 0;
+  for (const Block& block : blocks_) {
+    if (block.entry.seq == place.seq) return row + std::min(place.row, block.height());
+    if (block.entry.seq < place.seq) row += block.height();
+  }
+  return row;
 }
 
 }  // namespace berth::tui

@@ -321,7 +321,9 @@ TEST_F(ChatTest, ARefusedMessageComesBackBeforeTheNext) {
 
 TEST_F(ChatTest, StaysWhereItWasScrolledToAndIsSeenOnlyAtTheEnd) {
   const auto notice = [&](int number) {
-    screen->add({.type = "notice", .data = Object{{"text", fmt::format("<{}>", number)}}});
+    screen->add({.seq = number + 1,
+                 .type = "notice",
+                 .data = Object{{"text", fmt::format("<{}>", number)}}});
   };
   for (int number = 0; number < 50; ++number) notice(number);
   type("\x1b[5~");
