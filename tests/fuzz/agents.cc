@@ -28,7 +28,7 @@ class Performance {
                  .number = 1,
                  .settings = {.agent = "agent", .cwd = "/", .relay = first["relay"].is_true()},
                  .conversation = first["adopt"].string(),
-                 .history = adopts_ ? core::History::some : core::History::none,
+                 .history = adopts_ ? core::OnRecord::some : core::OnRecord::none,
                  .host = {.tools = adopts_ ? std::vector<core::Tool>()
                                            : std::vector<core::Tool>{{.name = "host"}}}},
                 {}, now_) {
@@ -98,7 +98,7 @@ class Performance {
             failure ? "no exception: " + failure->fault.message : "");
     if (state.process.phase == core::Phase::ending) driver_.gone({}, UINT64_MAX, now_);
     if (std::ranges::count(session.step().effects, core::Effect::launch) > 0) {
-      const bool resumes = state.history != core::History::none;
+      const bool resumes = state.history != core::OnRecord::none;
       driver_.start(protocol_,
                     {.cwd = "/",
                      .conversation = resumes ? state.conversation : "",
