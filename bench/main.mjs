@@ -1,4 +1,5 @@
 import { cpus } from "node:os";
+import { checkpoint } from "./checkpoint.mjs";
 import { crowd } from "./crowd.mjs";
 import { firstToken } from "./first-token.mjs";
 import { disk, history } from "./history.mjs";
@@ -16,6 +17,7 @@ const PARTS = {
   stalls,
   writes,
   search,
+  checkpoint,
   "first-token": firstToken,
 };
 

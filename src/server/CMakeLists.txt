@@ -17,13 +17,14 @@ set_source_files_properties(claude/home.cc codex/home.cc copilot/home.cc PROPERT
 berth_library(journal FOLDERS journal LINK berth_base SQLite::SQLite3)
 berth_test(journal SOURCES journal/journal_test.cc LINK berth_journal berth_io)
 
-# The simulator has its own version of this, and of io, config and the homes.
-berth_library(world NO_PCH
-  SOURCES reactor/loop.cc keepers/keepers.cc jobs/git_diff.cc jobs/git_worktrees.cc
+# The simulator has its own version of these two, and of io, config and the homes.
+berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc
   LINK berth_core berth_keeping Boost::headers Threads::Threads)
+berth_library(git FOLDERS git checkpoints LINK berth_core berth_io)
+berth_test(checkpoints SOURCES checkpoints/checkpoints_test.cc LINK berth_git)
 berth_library(daemon FOLDERS reactor agents keepers jobs sessions search calls daemon
   SOURCES acp/descriptor.cc claude/descriptor.cc codex/descriptor.cc copilot/descriptor.cc
-  EXCEPT "loop|keepers|git_.*|restore" LINK berth_config berth_homes berth_journal berth_world)
+  EXCEPT "loop|keepers|restore" LINK berth_config berth_git berth_homes berth_journal berth_world)
 berth_program(berthd SOURCES daemon/main.cc daemon/restore.cc LINK berth_daemon)
 berth_test(daemon SOURCES daemon/daemon_test.cc sessions/pruner_test.cc
   LINK berth_daemon GTest::gmock)

@@ -187,22 +187,30 @@ capped(
   { tools: [{ name: "tool", skipPermission: true }] },
 );
 
-scenario("slow reads are refused past 16 at once, and a diff past 16 MiB", async (berth) => {
-  const bin = berth.folder("bin");
-  const script = 'until [ -e "$2/go" ]; do sleep 0.05; done; exec /usr/bin/git "$@"';
-  fs.writeFileSync(join(bin, "git"), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  const env = { ...berth.env, PATH: `${bin}:${berth.env.PATH}` };
-  const session = await berth.create(await berth.fake("acp"), { env });
-  const open = Promise.allSettled(times(16, () => session.call("session/diff")));
-  await assert.rejects(berth.call("journal/check"), BUSY);
-  fs.writeFileSync(join(berth.cwd, "go"), "");
-  await open;
-  await berth.call("journal/check");
-  const commit = "git init -q && git -c user.name=a -c user.email=a commit -qm a --allow-empty";
-  execFileSync("sh", ["-c", commit], { cwd: berth.cwd, env: berth.env });
-  fs.writeFileSync(join(berth.cwd, "large"), "x".repeat(16 * MIB));
-  await assert.rejects(session.call("session/diff"), TOO_LARGE);
-});
+scenario(
+  "slow reads are refused past 16 at once, and a diff stays within 16 MiB",
+  async (berth) => {
+    const [bin, hold] = [berth.folder("bin"), join(berth.root, "hold")];
+    const script = `while [ -e ${hold} ]; do sleep 0.05; done; exec /usr/bin/git "$@"`;
+    fs.writeFileSync(join(bin, "git"), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    const env = { ...berth.env, PATH: `${bin}:${berth.env.PATH}` };
+    const fake = await berth.fake("acp");
+    const session = await berth.create(fake, { env });
+    await beginTurn(session, fake);
+    for (const path of [hold, join(berth.cwd, "small")]) fs.writeFileSync(path, "");
+    const open = Promise.allSettled(times(16, () => session.call("session/diff")));
+    await assert.rejects(berth.call("journal/check"), BUSY);
+    fs.rmSync(hold);
+    await open;
+    await berth.call("journal/check");
+    fs.writeFileSync(join(berth.cwd, "large"), "x".repeat(16 * MIB));
+    const { diff, omitted } = await session.call("session/diff");
+    assert.deepEqual(
+      [diff.includes("b/small"), omitted.map(({ path }) => path)],
+      [true, ["large"]],
+    );
+  },
+);
 
 capped("an agent that leaves 10,000 writes unread is ended", async ({ session, fake }) => {
   const { sent } = await beginTurn(session, fake);

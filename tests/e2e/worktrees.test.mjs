@@ -1,27 +1,10 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { assertMatches } from "../support/match.mjs";
-import { scenario } from "../support/scenario.mjs";
+import { inRepository } from "../support/repository.mjs";
+import { beginTurn } from "../support/scenario.mjs";
 import { patiently } from "../support/wait.mjs";
-
-/** `body` gets a repository in `berth.cwd`, `sh(script, cwd)`, and `create(branch)`. */
-function inRepository(name, body) {
-  scenario(name, async (berth) => {
-    const sh = (script, cwd = berth.cwd) =>
-      execFileSync("sh", ["-ec", script], { cwd, env: berth.env, encoding: "utf8", stdio: "pipe" });
-    sh(`git config --global user.name berth; git config --global user.email berth@localhost
-        git init -qb main; echo one > file; echo built > .gitignore; git add .; git commit -qm One`);
-    const fake = await berth.fake("acp");
-    await body({
-      berth,
-      fake,
-      sh,
-      create: (branch) => berth.createByCli(fake, "--worktree", branch),
-    });
-  });
-}
 
 inRepository("a worktree is handed back and made again, and its diff applies", async (context) => {
   const { berth, sh, create } = context;
@@ -95,7 +78,7 @@ for (const [what, script, kept] of [
   ],
   [
     "a submodule's own commit",
-    `git -c protocol.file.allow=always submodule -q update --init
+    `git submodule -q update --init
      git -C lib commit -q --allow-empty -m Inner; git submodule -q deinit -f lib`,
     /submodule/,
   ],
@@ -112,7 +95,7 @@ for (const [what, script, kept] of [
   inRepository(`a worktree with ${what} is ${kept ? "kept" : "removed"}`, async (context) => {
     const { sh, create } = context;
     sh(`git init -q ../lib; git -C ../lib commit -q --allow-empty -m Lib
-        git -c protocol.file.allow=always submodule -q add ../lib lib
+        git submodule -q add ../lib lib
         git config filter.strip.clean 'sed /output/d'; mkdir src; echo input > src/notebook
         printf 'notebook filter=strip\n*.bat eol=crlf\n' > .gitattributes; ln -s file link
         printf 'a\r\n' > '"odd\n\\.bat'; git add .; git commit -qm Two
@@ -168,19 +151,196 @@ inRepository("a slow checkout blocks nothing, and outlasts the daemon", async (c
   assert.equal(sh("git worktree list | wc -l"), "2\n");
 });
 
-inRepository("diff works with no worktree, and with no repository", async ({ berth, fake, sh }) => {
-  await berth.create(fake);
-  sh("echo two > file");
-  assertMatches(await berth.json(["diff", "1"]), { source: "git", diff: /-one\n\+two/ });
-  const plain = await berth.create(fake, { cwd: berth.folder("plain") });
-  await plain.send("Edit");
-  const turn = await fake.nextTurn();
-  turn.update("tool_call", {
-    toolCallId: "e",
-    kind: "edit",
-    status: "completed",
-    content: [{ type: "diff", path: "/f", oldText: "a\n", newText: "b\n" }],
+const hook = (script) =>
+  `printf '%s\\n' '${script}' > .git/hooks/post-checkout; chmod +x .git/hooks/post-checkout`;
+const WITH_SUBMODULE = "git clone -q . ../lib; git submodule -q add ../lib; git commit -qm Lib";
+const KEYED = `'cat "$(git rev-parse --git-dir)/crypt/key" >/dev/null && tr a-z n-za-m'`;
+
+for (const [what, setUp, from = ".", check = "test -e file"] of [
+  [
+    "a sparse checkout",
+    "mkdir a b; touch a/x b/x; git add .; git commit -qm Two; git sparse-checkout set a",
+    ".",
+    "test -e a/x; test ! -e b",
+  ],
+  ["a bare repository", "git clone -q --bare . ../bare.git", "../bare.git"],
+  [
+    "a linked worktree",
+    "git worktree add -q ../linked; cd ../linked; touch own; git add .; git commit -qm Own",
+    "../linked",
+    "test -e own",
+  ],
+  ["a shallow clone", "git clone -q --depth 1 file://$PWD ../shallow", "../shallow"],
+  ["a separate git folder", "git init -q --separate-git-dir ../apart"],
+  [
+    "a repository with SHA-256",
+    "git init -q --object-format=sha256 ../new; cd ../new; touch file; git add .; git commit -qm A",
+    "../new",
+  ],
+  ["a repository with no commit", "git init -q ../new", "../new", 'test "$(ls -A)" = .git'],
+  ["a repository with a submodule", WITH_SUBMODULE],
+  ["a submodule", WITH_SUBMODULE, "lib"],
+  [
+    "a filter with a key in .git",
+    `mkdir .git/crypt; touch .git/crypt/key; git config filter.crypt.required true
+     git config filter.crypt.clean ${KEYED}; git config filter.crypt.smudge ${KEYED}
+     echo 'secret filter=crypt' > .gitattributes; echo plain > secret; git add .; git commit -qm Two`,
+    ".",
+    "grep -q plain secret; touch secret; git diff --quiet",
+  ],
+  ["autocrlf", "git config core.autocrlf true", ".", "test $(wc -c < file) = 5"],
+  [
+    "files that a checkout leaves changed",
+    `printf 'a\\r\\n' > crlf; git add .; git commit -qm Two; echo '* text' > .gitattributes
+     git add .gitattributes; git commit -qm Three; git config filter.x.smudge 'sed s/one/1/'
+     echo 'file filter=x' > .git/info/attributes`,
+    ".",
+    "grep -q 1 file",
+  ],
+  ["core.ignoreStat", "git config core.ignoreStat true"],
+  ["safe.bareRepository", "git config --global safe.bareRepository explicit"],
+  ["no reflogs", "git config core.logAllRefUpdates false"],
+  [
+    "a hook that writes files",
+    hook("echo $1 $3 > built; mkdir made; touch made/new; echo hooked >> file"),
+    ".",
+    "grep -qx '00* 1' built",
+  ],
+  [
+    "a hook that fetches submodules",
+    `${WITH_SUBMODULE}; ${hook("git submodule -q update --init")}`,
+    ".",
+    "test -e lib/file; git status",
+  ],
+]) {
+  inRepository(`a worktree is made, and removed if untouched: ${what}`, async (context) => {
+    const { berth, sh, create } = context;
+    sh(setUp);
+    const session = await create("work", join(berth.cwd, from));
+    const { cwd } = session.created;
+    for (const round of ["made", "made again"]) {
+      await session.call("session/restore");
+      assert.equal(sh(`git branch --show-current; (${check}) >&2`, cwd), "work\n", round);
+      assertMatches(await session.call("session/diff"), { diff: "" });
+      assertMatches(await session.close(), { worktree: { kept: null } });
+      assert.equal(fs.existsSync(cwd), false);
+    }
+    assert.deepEqual(await session.events("notice"), []);
+    assert.equal(sh("git worktree list | grep -c state/ || :", join(berth.cwd, from)), "0\n");
   });
-  await plain.event("item.completed");
-  assertMatches(await berth.json(["diff", "2"]), { source: "edits", diff: /-a\n\+b/ });
+}
+
+inRepository("what a hook wrote keeps a worktree only once it is changed", async (context) => {
+  const { sh, create } = context;
+  sh(hook("mkdir built; echo a > built/env"));
+  const [committed, edited] = [await create("committed"), await create("edited")];
+  sh("echo two > file; git commit -qam Two", committed.created.cwd);
+  sh("echo b > built/env", edited.created.cwd);
+  assertMatches(await committed.close(), { worktree: { kept: null } });
+  assertMatches(await edited.close(), { worktree: { kept: /ignored files/ } });
+});
+
+inRepository("a session starts in the same subfolder of its worktree", async (context) => {
+  const { berth, sh, create } = context;
+  sh("mkdir -p apps/web apps/new; touch apps/web/page; git add .; git commit -qm Two");
+  const session = await create("fix/it", join(berth.cwd, "apps/web"));
+  const { cwd, worktree } = session.created;
+  assert.match(worktree.folder, /\/work-fix-it-1-\w+$/);
+  assert.equal(cwd, `${worktree.folder}/apps/web`);
+  sh("echo two > ../../file; git commit -qam Two", cwd);
+  assertMatches(await session.call("session/diff"), { diff: /^diff --git a\/file / });
+  assertMatches(await session.close(), { worktree: { kept: null } });
+  assert.equal(fs.existsSync(worktree.folder), false);
+  assertMatches(await session.call("session/restore"), { cwd });
+  assertMatches((await create("new", join(berth.cwd, "apps/new"))).created, { cwd: /apps\/new$/ });
+});
+
+inRepository(
+  "a hook that fails is a notice, and a checkout that fails leaves nothing",
+  async (context) => {
+    const { berth, fake, sh, create } = context;
+    sh(hook("echo No luck; exit 1"));
+    await (await create("hooked")).event("notice", { text: /post-checkout.*No luck/ });
+    sh(`echo 'file filter=x' > .git/info/attributes
+      git config filter.x.smudge false; git config filter.x.required true`);
+    await assert.rejects(berth.create(fake, { worktree: "filtered" }), /smudge filter x failed/);
+    assert.equal(sh("git branch --list filtered; git worktree list | wc -l"), "2\n");
+    assert.equal(fs.readdirSync(berth.file("worktrees")).length, 1);
+  },
+);
+
+inRepository("a worktree follows its repository and its branch", async (context) => {
+  const { berth, fake, sh, create } = context;
+  sh("git clone -q . ../old");
+  const session = await create("first", join(berth.root, "old"));
+  const { cwd } = session.created;
+  const { sent, turn } = await beginTurn(session, fake);
+  sh("git checkout -qb second", cwd);
+  turn.end();
+  await session.completes(sent);
+  assertMatches(await session.get(), { worktree: { branch: "second" } });
+  sh("git branch -m third; touch dirty", cwd);
+  assertMatches(await session.close(), { worktree: { branch: "third", kept: /untracked/ } });
+
+  sh(`mv ../old ../new; git -C ../new worktree repair; rm ${cwd}/dirty`);
+  await session.call("session/restore");
+  assertMatches(await session.close(), { worktree: { kept: null } });
+  sh("git -C ../new branch -m third fourth");
+  assertMatches(await session.call("session/restore"), { worktree: { branch: "fourth" } });
+});
+
+inRepository("a name means the branch, or the remotes' if they agree", async (context) => {
+  const { berth, fake, sh, create } = context;
+  sh(`git clone -q . ../far; cd ../far; git commit -q --allow-empty -m Far; git branch same; git branch split
+      git clone -q --mirror . ../other; git branch -f split HEAD~; cd ../work
+      git remote add origin ../far; git remote add other ../other; git fetch -q --all
+      git tag tagged; git tag both; git branch both other/same; git tag same`);
+  const far = sh("git rev-parse other/same");
+  for (const [branch, commit] of [
+    ["same", far],
+    ["both", far],
+    ["tagged", sh("git rev-parse HEAD")],
+  ]) {
+    const { cwd } = (await create(branch)).created;
+    assert.equal(
+      sh("git symbolic-ref HEAD; git rev-parse HEAD", cwd),
+      `refs/heads/${branch}\n${commit}`,
+    );
+  }
+  assert.equal(sh("git config branch.same.remote"), "origin\n");
+  await assert.rejects(berth.create(fake, { worktree: "split" }), /which split is meant/);
+  sh("git config checkout.defaultRemote other");
+  assert.equal(sh("git rev-parse HEAD", (await create("split")).created.cwd), far);
+});
+
+inRepository("doctor lists kept worktrees, and --discard removes them", async (context) => {
+  const { berth, sh, create } = context;
+  const folders = [];
+  for (const branch of ["closed", "removed", "open", "erased"]) {
+    folders.push((await create(branch)).created.cwd);
+    sh("touch work", folders.at(-1));
+  }
+  await berth.json(["close", "1"]);
+  await berth.json(["rm", "2"]);
+  const kept = async () =>
+    JSON.parse((await berth.cli(["doctor", "--json"])).stdout).filter(
+      ({ check }) => check === "worktree",
+    );
+  const findings = await kept();
+  assertMatches(findings, [
+    { detail: /untracked/, remedy: /berth close 1 --discard/ },
+    { detail: /session is removed/ },
+  ]);
+  sh(findings[1].remedy.split("run: ")[1]);
+  for (const words of [
+    ["close", "1"],
+    ["close", "3"],
+    ["rm", "4"],
+  ]) {
+    assertMatches(await berth.cli([...words, "--discard"]), { stdout: /worktree is removed/ });
+  }
+  assert.deepEqual([await kept(), folders.filter(fs.existsSync)], [[], []]);
+  await berth.json(["restore", "3"]);
+  sh("touch work", folders[2]);
+  assertMatches(await berth.json(["close", "3"]), { worktree: { kept: /untracked/ } });
 });

@@ -93,6 +93,10 @@ class Performance {
   std::string settle() {
     core::Session& session = driver_.session();
     const core::State& state = session.state();
+    while (session.job() == core::Job::checkpoint) {
+      driver_.apply([this](core::Session& own) { own.job_ended(core::Checkpointed{}, now_); },
+                    now_);
+    }
     const auto& failure = state.process.failure;
     require(!failure || !contains(failure->fault.message, "berth could not handle"),
             failure ? "no exception: " + failure->fault.message : "");

@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "checkpoints/checkpoints.h"
 #include "config/config.h"
+#include "git/worktrees.h"
 #include "homes/homes.h"
 #include "io/disk.h"
 #include "io/file.h"
@@ -14,7 +16,6 @@
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
-#include "jobs/git.h"
 #include "keepers/daemon_side.h"
 #include "keepers/keepers.h"
 #include "reactor/loop.h"
@@ -180,6 +181,18 @@ pid_t io::process_id() { return 1; }
 Result<std::string> homes::home_of(Protocol, const io::Environment&) { return "/simulated"; }
 bool homes::is_in_use(Protocol, const std::string&, const std::string&) { return false; }
 
+// ---- Checkpoints. There are no files, so they only take time, and now and then fail.
+
+Result<std::string> daemon::checkpoints::take(const Place&, const std::string& name) {
+  world().schedule().trace("checkpoint {}", name);
+  if (world().schedule().dice.pick({0, 0, 0, 0, 0, 0, 0, 1}) == 0) return "";
+  return fail(ErrorKind::not_stored, "the disk is full");
+}
+
+Result<> daemon::checkpoints::name_latest(const Place&, const std::string&) { return {}; }
+bool daemon::checkpoints::has(const Place&, const std::string&) { return false; }
+Result<> daemon::checkpoints::forget(const io::Paths&, const std::string&) { return {}; }
+
 // ---- What no schedule asks for
 
 Result<> homes::carry(Protocol, const std::string&, const std::string&, const std::string&) {
@@ -194,10 +207,14 @@ Result<std::vector<homes::Listed>> homes::list(Protocol, const std::string&, std
 Result<std::vector<std::string>> homes::open_arguments(Protocol, const Opening&) { unreached(); }
 
 // NOLINTBEGIN(performance-unnecessary-value-param): as declared.
-Result<core::Worktree> daemon::git::make(const Place&, core::Worktree) { unreached(); }
-core::Worktree daemon::git::hand_back(const Place&, core::Worktree) { unreached(); }
+Result<core::Worktree> daemon::git::make(const User&, core::Worktree) { unreached(); }
+core::Worktree daemon::git::hand_back(const User&, core::Worktree) { unreached(); }
 // NOLINTEND(performance-unnecessary-value-param)
-Result<std::string> daemon::git::diff(const Place&, const std::optional<core::Worktree>&, Millis) {
+void daemon::git::catch_up(const User&, core::Worktree&) { unreached(); }
+Result<api::Diff> daemon::checkpoints::diff(const Place&, const Span&, bool) { unreached(); }
+Result<api::Diff> daemon::checkpoints::diff_since_first(const Place&) { unreached(); }
+Result<api::Diff> daemon::checkpoints::diff_since_commit(const Place&, const std::string&,
+                                                         const std::string&) {
   unreached();
 }
 

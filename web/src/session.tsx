@@ -122,7 +122,12 @@ export function DiffView({ session }: { session: Session }) {
               {error}
             </p>
           )}
-          {!error && files.length === 0 && (
+          {value?.omitted.map(({ path, reason }) => (
+            <p class="error">
+              {path} is not shown: {reason}.
+            </p>
+          ))}
+          {!error && files.length === 0 && !value?.omitted.length && (
             <p class="empty">{value ? "This session has changed nothing." : "Loading…"}</p>
           )}
           {files.map((file, index) => (

@@ -115,6 +115,32 @@ void check_agents(Context& context, std::vector<Finding>& findings) {
     findings.push_back({"agents", "warning", "none is ready", "follow one of the remedies above"});
 }
 
+// Those that no open session has.
+void check_worktrees(Context& context, const io::Paths& paths, std::vector<Finding>& findings) {
+  const std::vector<std::string> names = io::list_folder(paths.worktrees());
+  if (names.empty()) return;
+  const auto listed = context.call("session/list", {{"all", true}});
+  if (!listed) return;
+  std::map<std::string, View> owners;
+  for (const View session : View(*listed)["sessions"].items())
+    owners.emplace(std::filesystem::path(session["worktree"]["folder"].text()).filename(), session);
+  for (const std::string& name : names) {
+    const std::string folder = paths.worktrees() + "/" + name;
+    const auto owner = owners.find(name);
+    if (owner == owners.end()) {
+      findings.push_back(
+          {"worktree", "warning", folder + " is kept, and its session is removed",
+           fmt::format("save what matters, then run: git -C '{0}' worktree remove --force '{0}'",
+                       folder)});
+    } else if (const View session = owner->second; session["status"].text() == "closed") {
+      findings.push_back({"worktree", "warning",
+                          fmt::format("{} is kept: {}", folder, session["worktree"]["kept"].text()),
+                          fmt::format("save what matters, then run: berth close {} --discard",
+                                      session["number"].integer().value_or(0))});
+    }
+  }
+}
+
 std::vector<Finding> examine(Context& context, const io::Paths& paths) {
   // Starting the daemon makes its folder.
   const auto hello = context.call("hello");
@@ -133,6 +159,7 @@ std::vector<Finding> examine(Context& context, const io::Paths& paths) {
                                    "run: berth daemon restart"});
   findings.push_back(
       check_logout(look_at_login(static_cast<int>(View(*hello)["pid"].integer().value_or(0)))));
+  check_worktrees(context, paths, findings);
   check_agents(context, findings);
   return findings;
 }

@@ -59,15 +59,36 @@ Result<Exit> run_search(Context& context) {
   return Exit::done;
 }
 
+// A binary file's bytes mean nothing on a screen.
+std::string without_binary_data(std::string_view diff) {
+  std::string text;
+  bool is_data = false;
+  for (const std::string_view line : split_lines(diff)) {
+    if (line.starts_with("diff --git ")) is_data = false;
+    if (!is_data) text += line;
+    if (line == "GIT binary patch\n") is_data = true;
+  }
+  return text;
+}
+
 Result<Exit> run_diff(Context& context) {
-  const auto changed =
-      context.call("session/diff", {{"session", context.arguments().text("SESSION")}});
+  Object params{{"session", context.arguments().text("SESSION")}};
+  put(params, "turn", context.arguments().text("--turn"));
+  const auto changed = context.call("session/diff", params);
   BERTH_TRY(changed);
   const std::string_view diff = View(*changed)["diff"].text();
   // Into a file or a pipe it goes as it is, so that git can apply it.
   const bool is_screen = ::isatty(STDOUT_FILENO) == 1;
-  context.report(*changed, is_screen ? context.style().quote_diff(diff) : std::string(diff));
-  if (diff.empty()) context.hint("Nothing has changed.");
+  context.report(*changed, is_screen ? context.style().quote_diff(without_binary_data(diff))
+                                     : std::string(diff));
+  const View omitted = View(*changed)["omitted"];
+  for (const View one : omitted.items()) {
+    if (context.json()) break;
+    context.console().tell(fmt::format("{} is not in the patch: {}.\n",
+                                       one_line(one["path"].text()),
+                                       one_line(one["reason"].text())));
+  }
+  if (diff.empty() && omitted.items().empty()) context.hint("Nothing has changed.");
   return Exit::done;
 }
 
@@ -250,10 +271,13 @@ Group history_commands() {
         .takes_any_text = true},
        {.name = "diff",
         .summary = "Show what a session changed",
-        .details = "In a git repository that is all since the commit that it began on, untracked "
-                   "files\nincluded. Elsewhere it is the edits that its agent reported.",
+        .details =
+            "All that has changed in its folder since it began, by whatever means, less what\na "
+            "merge, pull or rebase brought in. What the patch leaves out is named on stderr.",
         .operands = {session_operand()},
-        .examples = {{"berth diff 3 > fix.patch", "For git apply"}},
+        .options = {{"--turn", "TURN", "Only what that turn changed, such as t3"}},
+        .examples = {{"berth diff 3 > fix.patch", "For git apply"},
+                     {"berth diff 3 --turn t2", "One turn"}},
         .run = run_diff},
        {.name = "usage",
         .summary = "Sum tokens and cost by session, account and day",

@@ -74,12 +74,24 @@ std::string fate_of_worktree(View session) {
   if (!worktree["kept"])
     return fmt::format("Its worktree is removed, and its branch {} stays.\n",
                        one_line(worktree["branch"].text()));
-  return fmt::format("Its worktree {} is kept: {}.\n", one_line(session["cwd"].text()),
+  return fmt::format("Its worktree {} is kept: {}.\n", one_line(worktree["folder"].text()),
                      one_line(worktree["kept"].text()));
 }
 
+Options closing_options() {
+  Options options = change_options();
+  options.insert(options.begin(), {"--discard", "", "Remove its worktree, whatever that holds"});
+  return options;
+}
+
+Object closing_params(Context& context) {
+  Object params = context.change_params();
+  if (context.arguments().has("--discard")) params["discard"] = true;
+  return params;
+}
+
 Result<Exit> run_close(Context& context) {
-  const auto session = context.change("session/close", context.change_params());
+  const auto session = context.change("session/close", closing_params(context));
   BERTH_TRY(session);
   context.report(*session, fmt::format("Closed session {}.\n{}", views::handle_of(*session),
                                        fate_of_worktree(*session)));
@@ -95,7 +107,7 @@ Result<Exit> run_restore(Context& context) {
 }
 
 Result<Exit> run_rm(Context& context) {
-  const auto reply = context.change("session/delete", context.change_params());
+  const auto reply = context.change("session/delete", closing_params(context));
   BERTH_TRY(reply);
   return context.report(*reply, fmt::format("Removed session {}.\n{}", context.session_label(),
                                             fate_of_worktree(*reply)));
@@ -251,7 +263,7 @@ Group session_commands() {
        {.name = "close",
         .summary = "End a session's processes, and keep its history",
         .operands = {session_operand()},
-        .options = change_options(),
+        .options = closing_options(),
         .examples = {{"berth close api", "Stops a running turn first"}},
         .run = run_close},
        {.name = "restore",
@@ -263,7 +275,7 @@ Group session_commands() {
        {.name = "rm",
         .summary = "Close a session, and erase its history",
         .operands = {session_operand()},
-        .options = change_options(),
+        .options = closing_options(),
         .examples = {{"berth rm 3", "The agent's own files stay"}},
         .run = run_rm}}};
 }

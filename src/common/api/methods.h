@@ -301,18 +301,23 @@ struct See {
 BERTH_DESCRIBE(See, (), (), ())
 
 struct GetDiff {
-  static constexpr Method<Diff> kMethod{"session/diff", Kind::slow_read, Scope::one,
-                                        "Gives what the session changed, up to 16 MiB: from git, "
-                                        "or outside a repository from the agent's edits."};
+  static constexpr Method<Diff> kMethod{
+      "session/diff", Kind::slow_read, Scope::one,
+      "Gives a patch of what the session changed, or the turn `turn`, up to 16 MiB. `omitted` "
+      "names what is not in it. `source` is `git`, or `edits` where there is only what the agent "
+      "reported."};
+  std::string turn;
 };
-BERTH_DESCRIBE(GetDiff, (), (), ())
+BERTH_DESCRIBE(GetDiff, (), (), (turn))
 
 struct Close {
   static constexpr Method<SessionInfo> kMethod{
       "session/close", Kind::change, Scope::one,
-      "Stops the turn and ends the process tree. The history stays."};
+      "Stops the turn and ends the process tree. The history stays. With `discard` its worktree "
+      "goes whatever it holds, also if it is closed already."};
+  bool discard = false;
 };
-BERTH_DESCRIBE(Close, (), (), ())
+BERTH_DESCRIBE(Close, (), (), (discard))
 
 struct Restore {
   static constexpr Method<SessionInfo> kMethod{"session/restore", Kind::change, Scope::one,
@@ -323,8 +328,9 @@ BERTH_DESCRIBE(Restore, (), (), ())
 struct Delete {
   static constexpr Method<Deleted> kMethod{"session/delete", Kind::change, Scope::one,
                                            "Closes a session, then erases its history."};
+  bool discard = false;
 };
-BERTH_DESCRIBE(Delete, (), (), ())
+BERTH_DESCRIBE(Delete, (), (), (discard))
 
 // ---- Messages, turns and asks
 

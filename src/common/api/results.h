@@ -27,8 +27,9 @@ BERTH_DESCRIBE(Greeting, (AsOf), (version, capabilities, journal, pid), ())
 struct WorktreeInfo {
   std::string branch;
   Nullable kept;  // Why closing left it on disk.
+  std::string folder;
 };
-BERTH_DESCRIBE(WorktreeInfo, (), (branch, kept), ())
+BERTH_DESCRIBE(WorktreeInfo, (), (branch, kept, folder), ())
 
 // A change that waits for the turn's end, or is being made.
 struct Pending {
@@ -110,11 +111,18 @@ BERTH_DESCRIBE(ToRun, (), (command), ())
 
 BOOST_DEFINE_ENUM_CLASS(DiffSource, git, edits)
 
+struct Omission {
+  std::string path;
+  std::string reason;
+};
+BERTH_DESCRIBE(Omission, (), (path, reason), ())
+
 struct Diff {
   std::string diff;
   DiffSource source = DiffSource::git;
+  std::vector<Omission> omitted;
 };
-BERTH_DESCRIBE(Diff, (), (diff, source), ())
+BERTH_DESCRIBE(Diff, (), (diff, source, omitted), ())
 
 // ---- Messages, turns and asks
 

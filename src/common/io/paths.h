@@ -28,6 +28,7 @@ struct Paths {
   // Empty. An agent that is only asked about itself runs there.
   std::string probes() const { return state + "/probes"; }
   std::string worktrees() const { return state + "/worktrees"; }
+  std::string checkpoints() const { return state + "/checkpoints"; }
   std::string homes() const { return state + "/homes"; }
   // A line for each agent frame on which the daemon crashed.
   std::string crashes() const { return state + "/crashes"; }

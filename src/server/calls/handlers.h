@@ -111,7 +111,7 @@ Result<Printed> handle(const Call& call, const api::ReadEntries& read);
 Result<> handle(const Call& call, const api::DescribeAgent& whereabouts);
 Result<> handle(const Call& call, const api::Search& search);
 Result<> handle(const Call& call, api::ListUsage list);
-Result<> handle(const Call& call, api::GetDiff);
+Result<> handle(const Call& call, const api::GetDiff& get);
 Result<> handle(const Call& call, const api::BackUp& back_up);
 Result<> handle(const Call& call, api::CheckJournal);
 

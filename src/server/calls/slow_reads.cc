@@ -3,8 +3,8 @@
 #include "calls/handlers.h"
 #include "calls/history.h"
 #include "calls/params.h"
-#include "jobs/git.h"
 #include "jobs/probe.h"
+#include "sessions/checkpointing.h"
 
 namespace berth::daemon {
 namespace {
@@ -47,20 +47,21 @@ Result<> handle(const Call& call, api::ListUsage list) {
       call, [list](auto& journal, auto& stop) { return history::usage(journal, list, stop); });
 }
 
-Result<> handle(const Call& call, api::GetDiff) {
+Result<> handle(const Call& call, const api::GetDiff& get) {
   const auto setup = call.hosted->setup();
   BERTH_TRY(setup);
-  return read_slowly(call,
-                     [state = call.hosted->state(), env = setup->env](
-                         auto& journal, auto& stop) -> Result<api::Diff> {
-                       auto text = git::diff({state.settings.cwd, env, stop}, state.worktree,
-                                             state.created);
-                       const bool has_git = text || text.error().kind != ErrorKind::unsupported;
-                       if (!has_git) text = history::edits(journal, state.number, stop);
-                       BERTH_TRY(text);
-                       return api::Diff{repair_utf8(*text),
-                                        has_git ? api::DiffSource::git : api::DiffSource::edits};
-                     });
+  return read_slowly(
+      call,
+      [paths = call.context.paths, state = call.hosted->state(), env = setup->env, get](
+          auto& journal, auto& stop) -> Result<api::Diff> {
+        auto diff = diff_of(place_of(paths, state, {env, stop}), state, get.turn);
+        if (diff || !get.turn.empty() ||
+            (diff.error().kind != ErrorKind::unsupported && diff.error().what != "program"))
+          return diff;
+        return history::edits(journal, state.number, stop).map([](const std::string& text) {
+          return api::Diff{repair_utf8(text), api::DiffSource::edits};
+        });
+      });
 }
 
 Result<> handle(const Call& call, const api::BackUp& back_up) {

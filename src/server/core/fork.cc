@@ -12,7 +12,7 @@ Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
                                          const Inheritance& inheritance) {
   if (parent.history == OnRecord::none && !parent.origin) return std::nullopt;
   const std::string& agent = parent.settings.agent;
-  const bool is_at_end = inheritance.is_all && !parent.turn;
+  const bool is_at_end = inheritance.is_all && !parent.turn && !parent.ending;
   if (!parent.capabilities.fork) {
     return fail(ErrorKind::unsupported, fmt::format("{} cannot fork a conversation", agent));
   }

@@ -10,6 +10,7 @@ namespace berth::core {
 
 BOOST_DEFINE_ENUM_CLASS(
     Job,
+    checkpoint,       // The first that is owed. Only the first launch runs beside one.
     make_worktree,    // Gives the worktree.
     return_worktree,  // Likewise.
     carry,            // Takes the conversation to the intent's account.
@@ -17,9 +18,16 @@ BOOST_DEFINE_ENUM_CLASS(
     forget,           // Removes what is kept of the session outside the journal.
     erase)            // Removes its events.
 
-using JobResult = std::variant<std::monostate, Worktree, std::vector<PastTurn>>;
+struct Checkpointed {
+  std::string left_out;  // A sentence, or nothing.
+  std::string branch;    // That the session's worktree is on.
+};
+BOOST_DESCRIBE_STRUCT(Checkpointed, (), (left_out, branch))
+
+using JobResult = std::variant<std::monostate, Checkpointed, Worktree, std::vector<PastTurn>>;
 
 inline std::optional<Job> job_of(const State& state) {
+  if (state.checkpoints.is_taking) return Job::checkpoint;
   if (state.erasure != Erasure::none)
     return state.erasure == Erasure::erasing ? Job::erase : Job::forget;
   if (state.recounting) return Job::read_turns;

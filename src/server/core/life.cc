@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/checkpoints.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
 #include "core/process.h"
@@ -49,6 +50,7 @@ void announce(Machine& self) {
 
 Verdict on(Machine& self, Start& start, const std::string& op) {
   self.state.created = self.state.changed = self.now.wall;
+  self.state.checkpoints.outset = Outset::due;
   on(self, Titled{start.title});
   begin_recount(self, start.source, std::move(start.past));
   return wait_for(self, op, Until::ready);
@@ -59,8 +61,9 @@ Verdict on(Machine& self, const See&, const std::string&) {
   return view(self);
 }
 
-Verdict on(Machine& self, const Close&, const std::string& op) {
-  if (self.state.life == Life::closed) return view(self);
+Verdict on(Machine& self, const Close& close, const std::string& op) {
+  const bool discards = close.discard && discard_worktree(self);
+  if (self.state.life == Life::closed && !discards) return view(self);
   if (self.state.life != Life::deleting) self.state.life = Life::closing;
   stop_turn(self);
   return wait_for(self, op, Until::closed);
@@ -76,7 +79,8 @@ Verdict on(Machine& self, const Restore&, const std::string& op) {
   return wait_for(self, op, Until::ready);
 }
 
-Verdict on(Machine& self, const Delete&, const std::string& op) {
+Verdict on(Machine& self, const Delete& removal, const std::string& op) {
+  if (removal.discard && self.state.erasure == Erasure::none) discard_worktree(self);
   if (self.state.life != Life::creating && self.state.life != Life::deleting)
     self.state.is_removed = true;
   self.state.life = Life::deleting;
@@ -142,7 +146,7 @@ void settle(Machine& self) {
     if (self.state.turn && self.state.turn->finished && !self.state.turn->stop &&
         !is_held_open(self))
       end_turn(self, Outcome::completed);
-    advance_intent(self);
+    if (!self.state.ending) advance_intent(self);
     advance_turn(self);
     send_relays(self);
     const bool needs_process =
@@ -151,9 +155,10 @@ void settle(Machine& self) {
     if (needs_process && self.state.process.phase == Phase::none && !awaits_job(self))
       launch_process(self);
   }
+  advance_checkpoints(self);
   announce(self);
   if (self.state.waiters.empty()) return;
-  if (self.state.life == Life::open && self.state.process.was_ready)
+  if (self.state.life == Life::open && !self.first_checkpoint_deadline)
     answer_waiters(self, Until::ready, view(self));
   if (!self.state.intent && (!self.state.loan || self.state.process.phase == Phase::external)) {
     answer_waiters(self, Until::changed, view(self));

@@ -12,6 +12,7 @@ class Limits : public testing::Test {
     session.call({"start", Start{}}, {});
     report(Ready{.conversation = "c"});
     send("first");
+    while (session.job()) session.job_ended(Checkpointed{}, {});
     session.step() = {};
   }
 

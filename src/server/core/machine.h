@@ -54,6 +54,7 @@ struct Machine {
   std::optional<Summary> announced;
   std::optional<Millis> phase_deadline;
   std::optional<Millis> stop_deadline;
+  std::optional<Millis> first_checkpoint_deadline;
 };
 
 // A call's result, or nothing if a waiter will give it.

@@ -98,6 +98,8 @@ void agent_ended(Machine& self, const Process& process, const Gone& gone) {
     if (self.state.turn) self.items.close(ItemStatus::interrupted, self.state.turn->id);
     self.asks.deny_all(By::system);
     if (!expected || process.failure) on(self, Notice{fault.message});
+    if (!expected && self.state.ending)
+      self.queue.hold(self.queue.mark(), "the agent ended before it got the message");
   } else if (expected && !process.failure && !gone.lost) {
     end_turn(self, Outcome::interrupted);
   } else {

@@ -24,6 +24,7 @@ std::string past_turn_id(const Machine& self) { return fmt::format("t{}", self.s
 
 // Returns how many of its entries that takes.
 std::size_t start_past_turn(Machine& self, const PastTurn& past) {
+  show_end(self);
   ++self.state.turns;
   events::TurnStarted start{.past = true};
   if (!past.entries.empty() && !past.entries.front().kind) {

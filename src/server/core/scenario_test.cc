@@ -55,6 +55,7 @@ std::optional<Variant> make(const std::string& name, const Object& fields) {
 Result<JobResult> result_in(View fields) {
   if (fields["error"]) return fail(ErrorKind::invalid, fields["error"].string());
   if (fields["turns"]) return decode<std::vector<PastTurn>>(fields["turns"]);
+  if (fields["checkpoint"]) return decode<Checkpointed>(fields["checkpoint"]);
   if (fields["worktree"]) return decode<Worktree>(fields["worktree"]);
   return {};
 }
@@ -90,6 +91,7 @@ class Player {
     } else if (name == "ParkAfter") {
       session.park_after(View(fields.at("ms")).integer());
     } else if (name == "JobEnded") {
+      job_.reset();
       session.job_ended(result_in(Json(fields)), now_);
     } else {
       ADD_FAILURE() << "unknown input: " << input;
@@ -116,12 +118,14 @@ class Player {
     state.settings.agent = "agent";
     if (settings.contains("past")) state.origin = Origin{"parent"};
     *this = Player();
+    shows_checkpoints_ = settings.contains("checkpoints");
     session_ = std::make_unique<Session>(std::move(state), std::vector<Message>{}, now_);
   }
 
   std::string given(const Object& fields) {
     play("Start" + print_fields(fields));
     const Report ready = Ready{"c1", "one", decode<Capabilities>(Json(fields)).value(), {"plan"}};
+    if (shows_checkpoints_) play("JobEnded checkpoint={}");
     session_->report({&ready, 1}, now_);
     take_output();
     State state = session_->state();
@@ -131,6 +135,7 @@ class Player {
     session_ = std::make_unique<Session>(std::move(state), std::vector<Message>{}, now_);
     if (fields.contains("working")) {
       play("Send text=first");
+      if (shows_checkpoints_) play("JobEnded checkpoint={}");
       play("Delivered message=m1");
     }
     return "";
@@ -147,6 +152,8 @@ class Player {
   }
 
   std::string take_output() {
+    while (!shows_checkpoints_ && session_->job() == Job::checkpoint)
+      session_->job_ended(Checkpointed{}, now_);
     const Step step = std::exchange(session_->step(), {});
     for (const std::string& id : step.messages) {
       rows_.erase(id);
@@ -203,6 +210,7 @@ class Player {
   std::vector<Event> turn_events_;
   Object summary_;
   bool is_ending_ = false;
+  bool shows_checkpoints_ = false;
   std::optional<Job> job_;
 };
 

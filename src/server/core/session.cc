@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "core/checkpoints.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
 #include "core/job.h"
@@ -23,6 +24,9 @@ Session::Session(State state, std::vector<Message> messages, Time now)
   if (machine_.state.generation > 0) machine_.announced = summary_of(machine_.state);
   if (machine_.state.turn && machine_.state.turn->stop)
     machine_.stop_deadline = now.steady + kStopTimeout;
+  if (const auto& owed = machine_.state.checkpoints.owed;
+      !owed.empty() && owed.front().moment == Moment::first)
+    machine_.first_checkpoint_deadline = now.steady + kFirstCheckpointWait;
   enter_phase(machine_, machine_.state.process.phase);
 }
 
@@ -71,7 +75,10 @@ void Session::report(std::span<const Report> reports, Time now) {
 void Session::job_ended(Result<JobResult> result, Time now) {
   machine_.now = now;
   const Job job = job_of(machine_.state).value();
-  if (job == Job::forget || job == Job::erase) {
+  if (job == Job::checkpoint) {
+    checkpoint_taken(
+        machine_, result.map([](const JobResult& taken) { return std::get<Checkpointed>(taken); }));
+  } else if (job == Job::forget || job == Job::erase) {
     erasure_advanced(machine_, result.map([](const JobResult&) {}));
   } else if (job == Job::make_worktree || job == Job::return_worktree) {
     worktree_changed(machine_,
@@ -110,6 +117,7 @@ void Session::tick(Time now) {
       machine_, [&](const HostCall& call) { return call.gives_up && *call.gives_up <= now.steady; },
       CallStatus::failed, "The program that answers this has gone. It may or may not have run.");
   recount_some(machine_);
+  take_if_due(machine_.first_checkpoint_deadline);
   if (take_if_due(machine_.stop_deadline))
     end_process(machine_, "it did not confirm Stop in time, and was ended");
   if (take_if_due(machine_.phase_deadline)) process_timed_out(machine_);
@@ -120,6 +128,7 @@ std::optional<Millis> Session::steady_deadline() const {
   if (!machine_.past.empty()) return machine_.now.steady;
   auto deadline =
       earliest(earliest(machine_.phase_deadline, machine_.stop_deadline), parking_time(machine_));
+  deadline = earliest(deadline, machine_.first_checkpoint_deadline);
   for (const HostCall& call : machine_.state.host.calls)
     deadline = earliest(deadline, call.gives_up);
   if (!machine_.state.turn || !machine_.state.turn->ends_in_silence || is_held_open(machine_))

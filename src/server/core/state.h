@@ -49,6 +49,10 @@ BOOST_DESCRIBE_STRUCT(Stopping, (), (mark, fault, concludes))
 
 BOOST_DEFINE_ENUM_CLASS(ModeState, unset, asked, set)
 
+// How far the checkpoint is that a session or a turn begins with. Those of an earlier berth have
+// none.
+BOOST_DEFINE_ENUM_CLASS(Outset, unknown, due, asked)
+
 struct Turn {
   std::string id;
   std::string message;  // Empty if the agent began it.
@@ -61,10 +65,39 @@ struct Turn {
   bool sets_tools = false;       // It waits for the answer to SetTools.
   std::optional<Stopping> stop;
   std::optional<Usage> usage;
+  Outset outset = Outset::unknown;
 };
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage,
-                       is_concluding, sets_tools))
+                       is_concluding, sets_tools, outset))
+
+// A turn that is over for the agent. Clients see its end once it has its checkpoint, so that
+// nothing that they do then counts as the turn's.
+struct Ending {
+  Turn turn;
+  Outcome outcome = Outcome::completed;
+  std::optional<Fault> fault;
+};
+BOOST_DESCRIBE_STRUCT(Ending, (), (turn, outcome, fault))
+
+BOOST_DEFINE_ENUM_CLASS(Moment, first, before, after,
+                        after_unasked,  // The checkpoint before it is the turn's start.
+                        after_unsent)   // It is the turn's start too.
+
+struct Checkpoint {
+  Moment moment = Moment::first;
+  std::string turn;
+};
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (moment, turn))
+
+struct Checkpoints {
+  Outset outset = Outset::unknown;
+  std::vector<Checkpoint> owed;
+  bool is_taking = false;  // The first of those.
+  bool is_failing = false;
+  std::string left_out;  // The last notice of that.
+};
+BOOST_DESCRIBE_STRUCT(Checkpoints, (), (outset, owed, is_taking, is_failing, left_out))
 
 BOOST_DEFINE_ENUM_CLASS(Stage,
                         waiting,       // For the turn's end.
@@ -109,16 +142,27 @@ BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
 
 BOOST_DEFINE_ENUM_CLASS(Tenure, none, making, held, returning)
 
-// A git worktree of the session's own, which is its `cwd`.
+// A git worktree of the session's own.
 struct Worktree {
+  std::string cwd() const {
+    const std::string path = folder + "/" + subfolder.value_or("");
+    return path.substr(0, path.size() - 1);
+  }
+
   std::string branch;
   std::string repository;
   std::string base;  // The commit that it began on.
   std::string head;  // The one that it was on when it was last removed.
   std::string kept;  // Why it was not removed.
   Tenure tenure = Tenure::none;
+  std::string folder;                    // Its top. See `worktree_in`.
+  std::optional<std::string> subfolder;  // Where the session works, as git's prefix.
+  bool is_discarded = false;             // It is to go, whatever it holds.
+  std::string notice;                    // From the job that made it.
 };
-BOOST_DESCRIBE_STRUCT(Worktree, (), (branch, repository, base, head, kept, tenure))
+BOOST_DESCRIBE_STRUCT(Worktree, (),
+                      (branch, repository, base, head, kept, tenure, folder, subfolder,
+                       is_discarded, notice))
 
 BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed)
 
@@ -174,6 +218,8 @@ struct State {
 
   std::int64_t turns = 0;
   std::optional<Turn> turn;
+  std::optional<Ending> ending;  // Never with `turn`.
+  Checkpoints checkpoints;
   std::optional<Outcome> last_outcome;
   std::optional<Fault> last_error;
 
@@ -187,8 +233,18 @@ BOOST_DESCRIBE_STRUCT(State, (),
                       (id, number, launch_key, settings, parent, own_title, first_message, created,
                        changed, life, conversation, history, origin, model, capabilities, modes,
                        first_mode, mode, limits, generation, process, intent, loan, last_crash,
-                       turns, turn, last_outcome, last_error, queue, items, asks, waiters,
-                       last_mark, is_behind, host, worktree, latest, unread, erasure, is_removed,
-                       recounting))
+                       turns, turn, ending, checkpoints, last_outcome, last_error, queue, items,
+                       asks, waiters, last_mark, is_behind, host, worktree, latest, unread, erasure,
+                       is_removed, recounting))
+
+// With its folder, which an earlier berth stored only as the session's.
+inline std::optional<Worktree> worktree_in(const State& state) {
+  std::optional<Worktree> worktree = state.worktree;
+  if (worktree && worktree->folder.empty()) {
+    worktree->folder = state.settings.cwd;
+    worktree->subfolder = "";
+  }
+  return worktree;
+}
 
 }  // namespace berth::core

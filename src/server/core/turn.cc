@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/checkpoints.h"
 #include "core/host_tools.h"
 #include "core/life.h"
 #include "core/output.h"
@@ -29,6 +30,7 @@ void send_prompt(Machine& self, Turn& turn, const Message& message) {
     enter_phase(self, Phase::configuring);
     return;
   }
+  if (awaits_checkpoint(self, turn)) return;
   process.may_have_a_mode = !turn.mode.empty();
   Prompt prompt{message.id, message.content};
   prompt.content.mode = turn.mode;
@@ -50,7 +52,9 @@ void send_steers(Machine& self, const Turn& turn) {
 }
 
 Turn& open_turn(Machine& self, const std::string& message) {
+  show_end(self);
   Turn& turn = self.state.turn.emplace(Turn{fmt::format("t{}", ++self.state.turns), message});
+  turn.outset = Outset::due;
   self.step.emit(events::TurnStarted{.message = message}, turn.id);
   return turn;
 }
@@ -81,6 +85,12 @@ void settle_messages(Machine& self, const Turn& turn, Outcome outcome) {
 }  // namespace
 
 Verdict on(Machine& self, const Stop& stop, const std::string& op) {
+  if (const auto& ending = self.state.ending;
+      ending && (stop.turn.empty() || stop.turn == ending->turn.id)) {
+    Verdict verdict = wait_for(self, op, Until::turn_ended);
+    show_end(self);
+    return verdict;
+  }
   if (!self.state.turn) return encode_object(Stopped{});
   if (!stop.turn.empty() && stop.turn != self.state.turn->id) {
     return fail(ErrorKind::stale,
@@ -93,7 +103,7 @@ Verdict on(Machine& self, const Stop& stop, const std::string& op) {
 }
 
 void advance_turn(Machine& self) {
-  if (self.state.loan || self.state.recounting ||
+  if (self.state.ending || self.state.loan || self.state.recounting ||
       (self.state.intent && (self.state.intent->lend || self.state.is_behind)))
     return;
   if (!self.state.turn) {
@@ -166,7 +176,7 @@ bool is_unsent(const Machine& self, const Turn& turn) {
 }
 
 void stop_turn(Machine& self, std::optional<Fault> fault) {
-  if (!self.state.turn) return;
+  if (!self.state.turn) return show_end(self);
   Turn& turn = *self.state.turn;
   const bool is_stopping = turn.stop.has_value();
   if (!is_stopping || turn.stop->concludes)
@@ -192,6 +202,7 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
   cancel_tool_calls(self);
   const Turn turn = std::move(*self.state.turn);
   self.state.turn.reset();
+  const bool may_have_changed_files = owe_last_checkpoint(self, turn);
   self.state.process.works_unasked = false;
   self.stop_deadline.reset();
   if (turn.stop && turn.stop->fault) {
@@ -204,23 +215,32 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
   }
   self.last_output = self.now.steady;
   if (outcome == Outcome::completed) has_history(self);
-  if (outcome != Outcome::interrupted) self.state.unread = true;
   title_if_owed(self);
   if (outcome == Outcome::failed) {
     fault = complete_fault(self, fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
   } else {
     fault.reset();
   }
+  self.asks.deny_all(By::system);
+  self.items.close(outcome == Outcome::completed ? ItemStatus::completed : ItemStatus::interrupted,
+                   turn.id);
+  settle_messages(self, turn, outcome);
+  self.state.ending = Ending{turn, outcome, fault};
+  const bool is_awaited =
+      (turn.stop && !turn.stop->fault && !turn.stop->concludes) || self.state.life != Life::open ||
+      std::ranges::count(self.state.waiters, Until::turn_ended, &Waiter::until) > 0;
+  if (is_awaited || outcome == Outcome::lost || !may_have_changed_files) show_end(self);
+}
+
+void show_end(Machine& self) {
+  if (!self.state.ending) return;
+  const auto [turn, outcome, fault] = std::exchange(self.state.ending, std::nullopt).value();
+  if (outcome != Outcome::interrupted) self.state.unread = true;
   // Stray output that merely trails off does not make up for a turn that went wrong.
   if (!turn.ends_in_silence || outcome != Outcome::completed || !self.state.last_outcome) {
     self.state.last_outcome = outcome;
     self.state.last_error = fault;
   }
-
-  self.asks.deny_all(By::system);
-  self.items.close(outcome == Outcome::completed ? ItemStatus::completed : ItemStatus::interrupted,
-                   turn.id);
-  settle_messages(self, turn, outcome);
   self.step.emit(events::TurnEnded{outcome, fault, turn.mark, turn.usage}, turn.id);
 
   if (outcome != Outcome::completed) {

@@ -28,6 +28,8 @@ bool is_held_open(const Machine& self);
 bool is_unsent(const Machine& self, const Turn& turn);
 void stop_turn(Machine& self, std::optional<Fault> fault = {});
 void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault = {});
+// Lets clients see the end that waits for its checkpoint, if there is one.
+void show_end(Machine& self);
 void give_up_on(Machine& self, const std::string& message, const Turn& turn);
 void has_history(Machine& self);
 

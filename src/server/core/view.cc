@@ -57,7 +57,7 @@ Status status_of(const State& state) {
   if (process.phase == Phase::launching || (state.turn && needs_the_next)) {
     return Status::relaunching;
   }
-  if (state.turn) return Status::working;
+  if (state.turn || state.ending) return Status::working;
   const bool has_process = process.phase != Phase::none && process.phase != Phase::ending;
   return has_process ? Status::idle : Status::parked;
 }
@@ -75,8 +75,9 @@ Summary summary_of(const State& state) {
 }
 
 std::optional<WorktreeInfo> worktree_of(const State& state) {
-  if (!state.worktree) return std::nullopt;
-  return WorktreeInfo{state.worktree->branch, or_null(state.worktree->kept)};
+  const auto worktree = worktree_in(state);
+  if (!worktree) return std::nullopt;
+  return WorktreeInfo{worktree->branch, or_null(worktree->kept), worktree->folder};
 }
 
 SessionInfo describe(const State& state, const Queue& queue) {
@@ -84,6 +85,7 @@ SessionInfo describe(const State& state, const Queue& queue) {
   SessionInfo info{{state.id, state.number, or_null(settings.name), settings.agent, settings.cwd},
                    summary_of(state)};
   if (state.turn) info.turn = state.turn->id;
+  if (state.ending) info.turn = state.ending->turn.id;
   info.asks = state.asks.open.size();
   info.queued = queue.count(MessageState::queued);
   info.held = queue.count(MessageState::held);

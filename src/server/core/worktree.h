@@ -8,5 +8,7 @@ namespace berth::core {
 
 bool awaits_job(Machine& self);
 void worktree_changed(Machine& self, const Result<Worktree>& worktree);
+// Has it removed whatever it holds. Returns whether there is one to remove.
+bool discard_worktree(Machine& self);
 
 }  // namespace berth::core

@@ -12,6 +12,7 @@ std::ptrdiff_t max_jobs_in(Lane lane) {
     case Lane::probe: return 32;
     case Lane::page: return 4;
     case Lane::read:
+    case Lane::checkpoint:
     case Lane::notification:
     case Lane::conversation: break;
   }

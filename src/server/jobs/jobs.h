@@ -18,7 +18,15 @@
 namespace berth::daemon {
 
 // Each runs a limited number at once, so that no kind of job can crowd out another.
-enum class Lane : std::uint8_t { read, page, probe, notification, worktree, conversation };
+enum class Lane : std::uint8_t {
+  read,
+  page,
+  probe,
+  notification,
+  worktree,
+  conversation,
+  checkpoint
+};
 
 // Destroying it asks the running jobs to stop, and waits for them.
 class Jobs {

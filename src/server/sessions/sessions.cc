@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
+#include "agents/project.h"
 #include "base/ids.h"
 #include "base/text.h"
 #include "io/file.h"
@@ -16,6 +18,7 @@ using journal::Key;
 
 constexpr Millis kRetryAfterFailedCommit = 500;
 constexpr std::size_t kMaxCrashesBytes = kMiB;
+constexpr std::size_t kMaxNamePartBytes = 60;
 
 bool is_over(const core::State& state) {
   return state.life == core::Life::closed || state.life == core::Life::deleted;
@@ -29,6 +32,21 @@ bool has_key(const core::State& state, Key key, const std::string& value) {
     case Key::conversation: break;
   }
   return state.conversation == value;
+}
+
+// Its repository's and its branch's, as far as they are plain.
+std::string name_for(const core::Worktree& worktree) {
+  std::string repository = std::filesystem::path(project_of(worktree.repository).root).filename();
+  if (repository.ends_with(".git")) repository.resize(repository.rfind('.'));
+  std::string name = fmt::format("{}-{}", prefix_within(repository, kMaxNamePartBytes),
+                                 prefix_within(worktree.branch, kMaxNamePartBytes));
+  std::ranges::replace_if(
+      name,
+      [](unsigned char byte) {
+        return byte < 0x80 && std::isalnum(byte) == 0 && byte != '.' && byte != '_';
+      },
+      '-');
+  return repair_utf8(name);
 }
 
 }  // namespace
@@ -77,7 +95,9 @@ void Sessions::blame_crashes() {
 }
 
 bool Sessions::caught_up() const {
-  return std::ranges::all_of(loaded_, [](const auto& entry) { return entry.second->caught_up(); });
+  return std::ranges::all_of(loaded_, [](const auto& entry) {
+    return entry.second->caught_up() && !entry.second->state().ending;
+  });
 }
 
 Result<Hosted*> Sessions::find(View reference) {
@@ -120,10 +140,8 @@ std::vector<Hosted*> Sessions::list_open() {
 Hosted& Sessions::create(core::State state, adapters::Setup setup) {
   const std::int64_t number = state.number = ++last_number_;
   if (state.worktree) {
-    const std::string& from = state.worktree->repository;
-    state.settings.cwd =
-        fmt::format("{}/{}-{}-{}", context_.paths.worktrees(),
-                    prefix_within(from.substr(from.rfind('/') + 1), kMaxQuotedBytes), number,
+    state.settings.cwd = state.worktree->folder =
+        fmt::format("{}/{}-{}-{}", context_.paths.worktrees(), name_for(*state.worktree), number,
                     state.id.substr(0, state.id.find('-')));
   }
   auto& hosted = loaded_[number];
@@ -241,11 +259,12 @@ void Sessions::start_jobs() {
 }
 
 bool Sessions::is_used_by_another(const core::State& state) const {
-  return std::ranges::any_of(loaded_, [&](const auto& entry) {
-    const core::State& other = entry.second->state();
-    return other.number != state.number && !is_over(other) &&
-           (other.settings.cwd + "/").starts_with(state.settings.cwd + "/");
-  });
+  const auto worktree = core::worktree_in(state);
+  return worktree && std::ranges::any_of(loaded_, [&](const auto& entry) {
+           const core::State& other = entry.second->state();
+           return other.number != state.number && !is_over(other) &&
+                  (other.settings.cwd + "/").starts_with(worktree->folder + "/");
+         });
 }
 
 Result<> Sessions::roll_back() {

@@ -2,7 +2,8 @@
 
 #include "agents/conversations.h"
 #include "agents/launch.h"
-#include "jobs/git.h"
+#include "git/worktrees.h"
+#include "sessions/checkpointing.h"
 #include "sessions/inherit.h"
 
 namespace berth::daemon {
@@ -22,18 +23,24 @@ Result<std::vector<core::PastTurn>> read_inheritance(const io::Paths& paths,
 }  // namespace
 
 Lane lane_of(core::Job job) {
+  if (job == core::Job::checkpoint) return Lane::checkpoint;
   return job == core::Job::make_worktree || job == core::Job::return_worktree ? Lane::worktree
                                                                               : Lane::conversation;
 }
 
 Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) const {
   BERTH_TRY(setup);
-  const git::Place place{state.settings.cwd, setup->env, stop};
-  core::Worktree worktree = state.worktree.value_or(core::Worktree{});
+  const git::User user{setup->env, stop};
+  core::Worktree worktree = core::worktree_in(state).value_or(core::Worktree{});
   switch (job) {
-    case core::Job::make_worktree: return git::make(place, worktree);
+    case core::Job::checkpoint: return take_owed(place_of(paths, state, user), state);
+    case core::Job::make_worktree: return git::make(user, worktree);
     case core::Job::return_worktree:
-      if (!shares_folder) return git::hand_back(place, worktree);
+      // For `diff`, once the folder has gone.
+      if (state.life == core::Life::closing)
+        (void)checkpoints::take(place_of(paths, state, user), "last");
+      if (!shares_folder) return git::hand_back(user, worktree);
+      git::catch_up(user, worktree);
       worktree.kept = "another open session works in it";
       return worktree;
     case core::Job::read_turns:
@@ -42,6 +49,7 @@ Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) con
       return read_inheritance(paths, *state.recounting, stop);
     case core::Job::forget:
       if (state.is_removed) BERTH_TRY(forget_conversation(paths, state.conversation));
+      BERTH_TRY(checkpoints::forget(paths, state.id));
       return {};
     case core::Job::erase: return {};
     case core::Job::carry: break;
