@@ -20,9 +20,9 @@ const told = JSON.parse(read("told.json"));
 const open = told.sessions.filter(({ status }) => status !== "closed");
 
 /** Installs the journal, and gives its events. */
-function installJournal(berth) {
+function installJournal(berth, name = "journal.db.gz") {
   const path = berth.file("journal.db");
-  fs.writeFileSync(path, gunzipSync(read("journal.db.gz")), { mode: 0o600 });
+  fs.writeFileSync(path, gunzipSync(read(name)), { mode: 0o600 });
   // Receipts and deltas expire, so these are made new.
   const script = `UPDATE receipts SET time = ${Date.now()}; UPDATE events SET time = ${Date.now()};
     SELECT seq, id AS session, turn, type, data FROM events JOIN sessions ON number = session`;
@@ -59,6 +59,28 @@ scenario("a journal of format 1 opens, and its keepers are taken over", async (b
     await session.close();
   }
   await Promise.all(keepers.map(({ played }) => played));
+});
+
+scenario("the last journal of format 1 opens whole, and its held message runs", async (berth) => {
+  const last = JSON.parse(gunzipSync(read("last-told.json.gz")));
+  installJournal(berth, "last-journal.db.gz");
+  const fake = await berth.fake("codex", { name: "codex" });
+  fake.echo();
+  const timeless = (events) => events.map((event) => ({ ...event, time: 0 }));
+  const events = (await berth.journal()).slice(0, last.events.length);
+  assert.deepEqual(timeless(events), timeless(last.events));
+  for (const { method, params, result } of last.calls) {
+    assertMatches(await berth.call(method, params), { ...result, replayed: true });
+  }
+  const session = await berth.session(last.session);
+  assertMatches(await session.ended({ message: "m4" }), { outcome: "lost", text: "Still " });
+  assert.deepEqual(await session.queue(), last.messages);
+  assertMatches(await berth.json(["search", "alrus"]), [{ number: 1 }]);
+
+  fake.conversations.set(session.created.conversation, ["Earlier"]);
+  await session.call("queue/resume");
+  await session.completes(last.messages[0]);
+  assert.ok(fake.prompts[0].includes(last.messages[0].text));
 });
 
 scenario("a migration that runs out of room, at any point, loses nothing", async (berth) => {

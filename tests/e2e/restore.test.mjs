@@ -125,11 +125,13 @@ withRealAgents([BUILTIN], "rm leaves no trace, and spares a fork", async (contex
   await fork.close();
   model.on("Xyzzy", [run("yes Xyzzy | head -20000")]);
   await session.run("Xyzzy");
-  await berth.json(["set", session.id, "--account", "work"]);
+  const keyed = ["set", session.id, "--account", "work", "--title", "Xyzzy", "--id", "key"];
+  await berth.json(keyed);
   assert.ok(filesWith(berth.home, "Xyzzy").filter((name) => !/^journal/.test(name)).length >= 3);
 
   await berth.json(["rm", session.id]);
   assert.deepEqual(filesWith(berth.home, "Xyzzy"), []);
+  assertMatches(await berth.json(keyed), { id: session.id, replayed: true });
   const listed = await berth.cli(["import", "builtin", "--json"], { env });
   assertMatches(listed, { status: 0 });
   assert.ok(!listed.stdout.includes(session.created.conversation));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <array>
 
 #include "io/system.h"
 
@@ -12,6 +13,11 @@ namespace {
 // another.
 constexpr std::string_view kKeyed = "op:";
 constexpr std::string_view kUnkeyed = "call:";
+
+// The fields of replies that may hold what somebody wrote. A receipt outlives its session without
+// them.
+constexpr std::array<std::string_view, 9> kWords{
+    "name", "title", "latest", "reason", "lastError", "metadata", "text", "result", "error"};
 
 Result<std::string> print_result(Result<Object> result, std::optional<bool> replayed) {
   BERTH_TRY(result);
@@ -91,21 +97,35 @@ bool Receipts::resume(const std::string& op) {
   return true;
 }
 
-void Receipts::store(std::vector<core::Reply> replies) {
+void Receipts::store(std::vector<Replies> all) {
   journal::Journal& journal = context_.journal;
-  for (core::Reply& reply : replies) {
-    // The call may have begun under an earlier daemon.
-    Flight& flight = flights_[reply.op];
-    if (reply.result) merge(*reply.result, flight.extra);
-    if (reply.op.starts_with(kKeyed) && !flight.is_new) {
-      journal.settle_receipt(reply.op, reply.result ? print_json(*reply.result) : "");
+  const auto receipt_for = [](const Flight& flight) {
+    if (!flight.result || !*flight.result) return journal::Receipt{flight.hash};
+    const Object& reply = **flight.result;
+    const bool has_words =
+        std::ranges::any_of(kWords, [&](std::string_view key) { return reply.contains(key); });
+    return journal::Receipt{flight.hash, print_json(reply), has_words ? flight.number : 0};
+  };
+  for (Replies& session : all) {
+    for (core::Reply& reply : session.replies) {
+      // The call may have begun under an earlier daemon.
+      Flight& flight = flights_[reply.op];
+      if (reply.result) merge(*reply.result, flight.extra);
+      flight.result = std::move(reply.result);
+      flight.number = session.number;
+      if (reply.op.starts_with(kKeyed) && !flight.is_new)
+        journal.settle_receipt(reply.op, receipt_for(flight));
     }
-    flight.result = std::move(reply.result);
   }
   for (const auto& [op, flight] : flights_) {
     if (!flight.is_new || !op.starts_with(kKeyed) || (flight.result && !*flight.result)) continue;
-    journal.put_receipt(op, {flight.hash, flight.result ? print_json(**flight.result) : ""},
-                        context_.now.wall);
+    journal.put_receipt(op, receipt_for(flight), context_.now.wall);
+  }
+  for (const Replies& session : all) {
+    if (!session.is_deleted) continue;
+    Object patch;
+    for (const std::string_view key : kWords) patch[key] = nullptr;
+    journal.patch_receipts(session.number, print_json(patch));
   }
 }
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/step.h"
 #include "reactor/context.h"
+#include "sessions/sessions.h"
 
 namespace berth::daemon {
 
@@ -54,7 +54,7 @@ class Receipts {
   bool resume(const std::string& op);
 
   // Writes receipts into the open transaction: for the replies, and for what is still in flight.
-  void store(std::vector<core::Reply> replies);
+  void store(std::vector<Replies> all);
   // The answers that are due, given how the commit went.
   std::vector<Answer> finish(const Result<>& commit);
 
@@ -65,6 +65,7 @@ class Receipts {
     bool is_new = false;                           // It began in this pass.
     bool is_read = false;
     bool is_suspended = false;
+    std::int64_t number = 0;  // Of the session that replied.
     Object extra;
     std::optional<Result<Object>> result;
   };

@@ -174,8 +174,7 @@ void Daemon::take_requests() {
 
 Result<> Daemon::commit() {
   const std::int64_t head = context_.journal.head();
-  std::vector<core::Reply> replies = sessions_.store();
-  receipts_.store(std::move(replies));
+  receipts_.store(sessions_.store());
   const Result<> committed = context_.journal.commit();
   if (committed) {
     const std::set<std::int64_t> changed = sessions_.act();

@@ -59,6 +59,10 @@ constexpr std::array<const char*, kFormat> kMigrations{R"(
                          PRIMARY KEY (session, id));
   INSERT INTO contents SELECT session, id, json_extract(body, '$.content') FROM messages;
   UPDATE messages SET body = json_remove(body, '$.content');
+  -- A reply that has a session's words names that session, so that they can be erased with it.
+  ALTER TABLE receipts ADD COLUMN session INTEGER;
+  UPDATE receipts SET session = json_extract(reply, '$.number') WHERE json_valid(reply);
+  CREATE INDEX receipts_by_session ON receipts (session) WHERE session IS NOT NULL;
   -- A row for each turn that ran here, which outlives its session. It has no time until it ends.
   CREATE TABLE spending (session INTEGER NOT NULL, turn TEXT NOT NULL, time INTEGER, agent TEXT,
                          account TEXT, usage TEXT, PRIMARY KEY (session, turn)) WITHOUT ROWID;

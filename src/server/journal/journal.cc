@@ -271,18 +271,24 @@ Result<> Journal::read_spending(Millis since,
 }
 
 void Journal::put_receipt(std::string_view op, const Receipt& receipt, Millis now) {
-  write("REPLACE INTO receipts VALUES (?, ?, ?, ?)", {op, now, receipt.hash, receipt.reply});
+  write("REPLACE INTO receipts VALUES (?, ?, ?, ?, nullif(?, 0))",
+        {op, now, receipt.hash, receipt.reply, receipt.number});
   // Each new one clears a few expired ones, so no timer has to.
   write("DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts WHERE time <= ? LIMIT 8)",
         {now - kReceiptLifetime});
 }
 
-void Journal::settle_receipt(std::string_view op, std::string_view reply) {
-  if (reply.empty()) {
-    write("DELETE FROM receipts WHERE op = ?", {op});
-  } else {
-    write("UPDATE receipts SET reply = ? WHERE op = ?", {reply, op});
-  }
+void Journal::settle_receipt(std::string_view op, const Receipt& receipt) {
+  if (receipt.reply.empty()) return write("DELETE FROM receipts WHERE op = ?", {op});
+  write("UPDATE receipts SET reply = ?, session = nullif(?, 0) WHERE op = ?",
+        {receipt.reply, receipt.number, op});
+}
+
+void Journal::patch_receipts(std::int64_t number, std::string_view patch) {
+  write(
+      "UPDATE receipts SET reply = json_patch(reply, ?), session = NULL WHERE session = ? AND "
+      "json_valid(reply)",
+      {patch, number});
 }
 
 void Journal::write(const char* sql, std::initializer_list<Value> values) {

@@ -99,7 +99,8 @@ struct SpendingRow {
 
 struct Receipt {
   std::string hash;
-  std::string reply;  // Empty while the call is in flight.
+  std::string reply;        // Empty while the call is in flight.
+  std::int64_t number = 0;  // Of the session whose words the reply has. Only written.
 };
 
 BOOST_DEFINE_ENUM_CLASS(Key, number, id, name, conversation)
@@ -169,7 +170,9 @@ class Journal {
   void end_spending(const SpendingRow& row);
   void put_receipt(std::string_view op, const Receipt& receipt, Millis now);
   // For a call that was in flight. An empty reply removes the receipt.
-  void settle_receipt(std::string_view op, std::string_view reply);
+  void settle_receipt(std::string_view op, const Receipt& receipt);
+  // Lays a JSON merge patch over each reply that has the session's words.
+  void patch_receipts(std::int64_t number, std::string_view patch);
   bool has_writes() const { return transaction_.has_value(); }
   Result<> commit();
 

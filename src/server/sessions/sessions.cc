@@ -199,12 +199,14 @@ void Sessions::tend() {
   erased_[number] = has_more.map([](bool) {});
 }
 
-std::vector<core::Reply> Sessions::store() {
-  std::vector<core::Reply> replies;
+std::vector<Replies> Sessions::store() {
+  std::vector<Replies> all;
+  all.reserve(touched_.size());
   for (const std::int64_t number : touched_) {
-    std::ranges::move(loaded_.at(number)->store(), std::back_inserter(replies));
+    Hosted& hosted = *loaded_.at(number);
+    all.push_back({number, hosted.state().life == core::Life::deleted, hosted.store()});
   }
-  return replies;
+  return all;
 }
 
 std::set<std::int64_t> Sessions::act() {

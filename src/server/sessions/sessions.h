@@ -15,6 +15,13 @@
 
 namespace berth::daemon {
 
+// One session's, in one pass.
+struct Replies {
+  std::int64_t number = 0;
+  bool is_deleted = false;
+  std::vector<core::Reply> replies;
+};
+
 class Sessions {
  public:
   Sessions(Context& context, Jobs& jobs) : context_(context), jobs_(jobs) {}
@@ -38,7 +45,7 @@ class Sessions {
   void poll();
   // Whether the pass has only brought one session some more of a text.
   bool only_one_streams() const;
-  std::vector<core::Reply> store();
+  std::vector<Replies> store();
   // Returns the sessions that may have new events.
   std::set<std::int64_t> act();
   // Between transactions: erases some events of a session that is being deleted.
