@@ -16,8 +16,6 @@ constexpr Millis kAcceptBackoff = 100;
 // and slower ones would be seen to wait.
 constexpr Millis kMinChunkGap = 3;
 constexpr Millis kMaxChunkGap = 30;
-// A session's newest events are found by looking through at most this many.
-constexpr std::int64_t kMaxUnindexedEvents = 1024;
 
 }  // namespace
 
@@ -77,7 +75,7 @@ Result<> Daemon::pass() {
   seat_guests();
   if (waits) return {};
   // The upkeep comes last, so that nothing which is stored waits for it.
-  if (!is_failing_) static_cast<void>(context_.journal.index_events(kMaxUnindexedEvents));
+  if (!is_failing_) static_cast<void>(context_.journal.index_some());
   sessions_.tend();
   pruner_.tend();
   indexer_.tend();

@@ -12,6 +12,12 @@ namespace {
 constexpr std::size_t kMaxErasedEvents = 512;
 constexpr std::size_t kMaxErasedBytes = 512 * kKiB;
 
+// A batch writes one page for each session in it. A slice takes about as long as a commit.
+constexpr std::int64_t kIndexBatch = 2048;
+constexpr std::size_t kIndexSlice = 32;
+// Past this the slices have not kept up, and all are indexed at once.
+constexpr std::int64_t kMaxUnindexedEvents = 2 * kIndexBatch;
+
 // A deleted session has in `closed` the seq of the one event that counts. Damage may leave others.
 #define BERTH_COLUMNS "SELECT seq, time, events.session, id, turn, subagent, type, data FROM "
 #define BERTH_WHERE                                                              \
@@ -145,6 +151,7 @@ Result<bool> Journal::erase_some(std::int64_t number) {
 
 Result<> Journal::index_events(std::int64_t min_count) {
   if (head_ - indexed_ < min_count) return {};
+  batch_.clear();
   const auto then_note = [&](const std::function<void()>& writes) {
     return tend([&] {
       writes();
@@ -152,8 +159,10 @@ Result<> Journal::index_events(std::int64_t min_count) {
     });
   };
   Result<> done = then_note([&] {
-    write("INSERT INTO event_index SELECT session, seq FROM events WHERE seq > ? ORDER BY 1, 2",
-          {indexed_});
+    write(
+        "INSERT OR IGNORE INTO event_index SELECT session, seq FROM events WHERE seq > ? ORDER BY "
+        "1, 2",
+        {indexed_});
   });
   if (!done && done.error().what == kDamage) {
     std::vector<std::pair<std::int64_t, std::int64_t>> sound;
@@ -163,11 +172,38 @@ Result<> Journal::index_events(std::int64_t min_count) {
     }));
     done = then_note([&] {
       for (const auto& [number, seq] : sound)
-        write("INSERT INTO event_index VALUES (?, ?)", {number, seq});
+        write("INSERT OR IGNORE INTO event_index VALUES (?, ?)", {number, seq});
     });
   }
   if (done) indexed_ = head_;
   return done;
+}
+
+Result<> Journal::index_some() {
+  if (head_ - indexed_ >= kMaxUnindexedEvents) return index_events(1);
+  Result<> done;
+  if (!batch_.empty()) {
+    done = tend([&] {
+      for (std::size_t count = 0; count < kIndexSlice && !batch_.empty();
+           ++count, batch_.pop_back())
+        write("INSERT OR IGNORE INTO event_index SELECT session, seq FROM events WHERE seq = ?",
+              {batch_.back()});
+      if (batch_.empty()) put_note("indexed", std::to_string(batch_end_));
+    });
+    if (done && batch_.empty()) indexed_ = batch_end_;
+  } else if (head_ - indexed_ >= kIndexBatch) {
+    batch_end_ = head_;
+    std::vector<std::pair<std::int64_t, std::int64_t>> keys;
+    done =
+        database_.each("SELECT session, seq FROM events WHERE seq > ?", {indexed_}, [&](Row row) {
+          keys.emplace_back(row.integer(0), row.integer(1));
+          return true;
+        });
+    std::ranges::sort(keys, std::greater());
+    for (const auto& key : keys) batch_.push_back(key.second);
+    if (!done) database_.forget_damage();
+  }
+  return done ? done : index_events(1);
 }
 
 bool Journal::trim() {

@@ -188,6 +188,8 @@ class Journal {
   Result<bool> erase_some(std::int64_t number);
   // Adds the newest events to the index of sessions, if they are at least so many.
   Result<> index_events(std::int64_t min_count);
+  // Likewise once they make a batch, but only a slice of it each time.
+  Result<> index_some();
   // Gives the space that was freed back to the disk, and empties the log. False if a reader is in
   // the way.
   bool trim();
@@ -205,7 +207,9 @@ class Journal {
   std::string id_;
   std::int64_t head_ = 0;
   std::int64_t appended_ = 0;
-  std::int64_t indexed_ = -1;       // A connection that only reads has to look each time.
+  std::int64_t indexed_ = -1;        // A connection that only reads has to look each time.
+  std::vector<std::int64_t> batch_;  // The seqs that `index_some` has yet to add, the next last.
+  std::int64_t batch_end_ = 0;
   std::set<std::int64_t> scarred_;  // The sessions whose events cannot all be erased.
   std::optional<Result<>> transaction_;
   std::optional<Error> refusal_;

@@ -7,6 +7,9 @@ namespace {
 
 // A search reads this many events in a few milliseconds.
 constexpr std::int64_t kMaxUnsearchableEvents = 4096;
+// Its syncs delay the journal's, so it rests between updates, unless it falls this far behind.
+constexpr Millis kRest = 10'000;
+constexpr std::int64_t kMaxUnsearchableInABurst = 32'768;
 // Recovery has the machine to itself.
 constexpr Millis kIndexingDelay = 1000;
 constexpr std::string_view kIndexJob = "index";
@@ -15,12 +18,15 @@ constexpr std::string_view kIndexJob = "index";
 
 void Indexer::tend() {
   const std::int64_t head = context_.journal.head();
-  const bool is_behind =
-      head - head_ >= kMaxUnsearchableEvents && context_.now.steady >= started_ + kIndexingDelay;
+  const bool has_rested =
+      head - head_ >= kMaxUnsearchableInABurst || context_.now.steady >= rests_until_;
+  const bool is_behind = head - head_ >= kMaxUnsearchableEvents && has_rested &&
+                         context_.now.steady >= started_ + kIndexingDelay;
   if (head < kMaxUnsearchableEvents || !(is_behind || context_.owes_indexing)) return;
   if (jobs_.has(kIndexJob) || jobs_.is_full(Lane::read)) return;
   context_.owes_indexing = false;
   head_ = head;
+  rests_until_ = context_.now.steady + kRest;
   jobs_.start(
       Lane::read, std::string(kIndexJob),
       [paths = context_.paths](const std::stop_token& stop) {

@@ -18,6 +18,7 @@ class Indexer {
   Context& context_;
   Jobs& jobs_;
   Millis started_;
+  Millis rests_until_ = 0;
   std::int64_t head_ = 0;  // The journal's, when the last update began.
 };
 
