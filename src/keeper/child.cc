@@ -46,6 +46,7 @@ Result<> Child::start(const Agent& agent) {
   const auto pid = io::spawn({.argv = agent.argv,
                               .environment = agent.environment,
                               .cwd = agent.cwd,
+                              .traits = agent.traits,
                               .fds = pipes->childs_ends(),
                               .new_session = true,
                               .die_with_parent = true});

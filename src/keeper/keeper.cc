@@ -188,6 +188,8 @@ Result<> keep(Inheritance inheritance) {
   }
   // Left alone, malloc raises this threshold and then keeps the memory of a burst for good.
   ::mallopt(M_MMAP_THRESHOLD, Output::kBlockBytes / 2);
+  // If this fails, a reboot during the launch is taken for a launch that never began.
+  if (io::write_all(inheritance.lock.get(), "\n")) ::fsync(inheritance.lock.get());
   inheritance.agent.environment[kMarker] = inheritance.name;
   Tree(inheritance.paths.state, inheritance.name).mark();
   Keeper keeper(std::move(inheritance), std::move(*signals));

@@ -23,7 +23,8 @@ berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc
 berth_library(git FOLDERS git checkpoints LINK berth_core berth_io)
 berth_test(checkpoints SOURCES checkpoints/checkpoints_test.cc LINK berth_git)
 berth_library(daemon FOLDERS reactor agents keepers jobs sessions search calls daemon
-  SOURCES acp/descriptor.cc claude/descriptor.cc codex/descriptor.cc copilot/descriptor.cc
+  SOURCES acp/descriptor.cc acp/home.cc claude/descriptor.cc codex/descriptor.cc
+  copilot/descriptor.cc
   EXCEPT "loop|keepers|restore" LINK berth_config berth_git berth_homes berth_journal berth_world)
 berth_program(berthd SOURCES daemon/main.cc daemon/restore.cc LINK berth_daemon)
 berth_test(daemon SOURCES daemon/daemon_test.cc sessions/pruner_test.cc

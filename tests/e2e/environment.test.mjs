@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { filesWith } from "../support/accounts.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { commandLine, processesUnder } from "../support/processes.mjs";
 import { beginTurn, scenario, withEachProtocol } from "../support/scenario.mjs";
@@ -29,28 +30,54 @@ scenario("an account selects a home and drops inherited credentials", async (ber
   assert.equal(session.created.account, "work");
 });
 
-withEachProtocol("secrets stay out of events, listings, logs and argv", async ({ berth, fake }) => {
-  const session = await berth.create(
-    { name: fake.name, env: { ...berth.env, TOKEN: "hush-env" } },
-    {
-      opId: "launch",
-      options: { token: "hush-option" },
-      mcpServers: [{ name: "search", command: "search", env: { TOKEN: "hush-mcp" } }],
-    },
-  );
-  const { sent } = await beginTurn(session, fake);
-  await berth.killDaemon();
-  await berth.connect();
-  const commandLines = processesUnder(berth.root).map(commandLine);
-  fake.process.exit(1);
-  await session.ended(sent);
-  await beginTurn(session, fake);
-
-  assert.equal(fake.process.env.TOKEN, "hush-env");
-  const listing = await berth.call("session/list");
-  const visible = [commandLines, listing, await berth.journal(), berth.log()];
-  assert.doesNotMatch(JSON.stringify(visible), /hush-/);
+scenario("an account of an ACP agent drops any provider's key", async (berth) => {
+  const fake = await berth.fake("acp");
+  berth.configure(`accounts.${fake.name}.work`, {});
+  const env = { ...berth.env, OPENROUTER_API_KEY: "dummy", AWS_PROFILE: "own", EDITOR: "vi" };
+  await berth.create({ name: fake.name, env }, { account: "work" });
+  assertMatches(fake.process.env, {
+    ...env,
+    OPENROUTER_API_KEY: undefined,
+    AWS_PROFILE: undefined,
+  });
 });
+
+withEachProtocol(
+  "secrets stay out of events, listings, logs, argv and backups",
+  async ({ berth, fake }) => {
+    const session = await berth.create(
+      { name: fake.name, env: { ...berth.env, TOKEN: "hush-env" } },
+      {
+        opId: "launch",
+        options: { token: "hush-option" },
+        mcpServers: [{ name: "search", command: "search", env: { TOKEN: "hush-mcp" } }],
+      },
+    );
+    const { sent } = await beginTurn(session, fake);
+    await berth.killDaemon();
+    await berth.connect();
+    const commandLines = processesUnder(berth.root).map(commandLine);
+    fake.process.exit(1);
+    await session.ended(sent);
+    await beginTurn(session, fake);
+
+    assert.equal(fake.process.env.TOKEN, "hush-env");
+    const listing = await berth.call("session/list");
+    const visible = [commandLines, listing, await berth.journal(), berth.log()];
+    assert.doesNotMatch(JSON.stringify(visible), /hush-/);
+
+    // During a launch the adapter holds them too.
+    await session.stop();
+    const resume = fake.hold(fake.methods.resume);
+    await session.call("session/relaunch", { wait: false });
+    const held = await resume.arrived();
+    const { path } = await berth.json(["backup", "copy.db"]);
+    assert.ok(!fs.readFileSync(path).includes("hush-"));
+    held.proceed();
+    await session.call("session/delete");
+    assert.deepEqual(filesWith(berth.home, "hush-"), []);
+  },
+);
 
 scenario("the state is for its owner alone", async (berth) => {
   fs.rmdirSync(berth.home);

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
 import { Berth, REPOSITORY } from "../support/berth.mjs";
+import { filesWith } from "../support/accounts.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { isAlive, kill } from "../support/processes.mjs";
 import { beginTurn, onProtocol, scenario } from "../support/scenario.mjs";
@@ -79,6 +80,24 @@ scenario("usage is summed by session, account and day, and unknown is not zero",
     sessions: [{ ...removed, number: 1, inputTokens: 200 }, removed, { title: "Silent" }],
     accounts,
   });
+});
+
+scenario("usage has each turn on its local day, across a change of clocks", async (berth) => {
+  const fake = await berth.fake("acp");
+  fake.echo();
+  const session = await berth.create(fake);
+  // In London these are half past midnight, and half an hour before it.
+  const times = ["2025-10-25T23:30Z", "2025-10-26T23:30Z"];
+  for (const time of times) await session.run(time);
+  await berth.stopDaemon();
+  const script = times.map(
+    (time, n) => `UPDATE spending SET time = ${Date.parse(time)} WHERE turn = 't${n + 1}';`,
+  );
+  await berth.cli([berth.file("journal.db"), script.join("")], { program: "/usr/bin/sqlite3" });
+  const env = { TZ: "GMT0BST,M3.5.0/1,M10.5.0" };
+  assertMatches(await berth.json(["usage", "--by", "day"], { env }), [
+    { day: "2025-10-26", turns: 2 },
+  ]);
 });
 
 onProtocol(
@@ -208,6 +227,26 @@ scenario("a notification is owed until its command ends, and blocks nothing", as
     "both to be settled",
     async () => !(await owed()).stdout.includes("notify") && !again.some(({ pid }) => isAlive(pid)),
   );
+});
+
+scenario("a notification that fails is tried again, and doctor shows it", async (berth) => {
+  berth.configure("notify", { command: ["sh", "-c", "echo try >> told; test -e works"] });
+  const fake = await berth.fake("acp");
+  fake.echo();
+  const session = await berth.create(fake);
+  const finding = async () => {
+    const { stdout } = await berth.cli(["doctor", "--json"], { env: { PATH: "/absent" } });
+    return JSON.parse(stdout).find(({ check }) => check === "notifications");
+  };
+  await session.run("Xyzzy");
+  await linesOf(berth, "told", 2);
+  assertMatches(await finding(), { status: "problem", detail: /status 1/ });
+  await berth.json(["rm", session.id]);
+  assert.deepEqual(filesWith(berth.home, "Xyzzy"), []);
+
+  fs.writeFileSync(join(berth.cwd, "works"), "");
+  await (await berth.create(fake)).run("Hello");
+  await eventually("it to be well again", async () => (await finding()).status === "ok");
 });
 
 scenario("the documented notifications pass a title as text", async (berth) => {

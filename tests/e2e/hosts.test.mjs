@@ -69,6 +69,7 @@ withFarMachine("a dead link is named, and a wait goes on from its cursor", async
       [0, [{ host: undefined }], /box is unreachable/],
     );
   }
+  assertMatches(await berth.cli(["asks"]), { status: 1, stderr: /box is unreachable/ });
   link.state = "up";
   link.cut();
   turn.say("after.");

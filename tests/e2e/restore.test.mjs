@@ -82,6 +82,32 @@ onProtocol("acp", "a restore needs no sound journal, and outlives a kill", async
   assert.match(fs.readFileSync(berth.file("replaced-2.db"), "utf8"), /^junk/);
 });
 
+scenario(
+  "a restore takes secrets from the journal that it replaces, or asks for them",
+  async (berth) => {
+    const fake = await berth.fake("acp");
+    const agent = { name: fake.name, env: { ...berth.env, KEY: "own" } };
+    for (const options of [{}, { budget: 1 }])
+      await (await berth.create(agent, { options })).close();
+    const { path } = await berth.json(["backup", "two.db"]);
+    const keyOf = async (...args) => {
+      await berth.json(["restore", ...args], { env: { KEY: "fresh" } });
+      await berth.json(["close", args[0]]);
+      return fake.process.env.KEY;
+    };
+    await forgetEvents(berth);
+    await restore(berth, path);
+    assert.deepEqual([await keyOf("1"), await keyOf("2")], ["own", "own"]);
+
+    await berth.json(["daemon", "stop"]);
+    fs.rmSync(berth.file("journal.db"));
+    await berth.json(["backup", "--restore", path], { env: { KEY: "restorer's" } });
+    assert.equal(await keyOf("1"), "restorer's");
+    assertMatches(await berth.cli(["restore", "2"]), { status: 1, stderr: /options.*--fresh-env/ });
+    assert.equal(await keyOf("2", "--fresh-env"), "fresh");
+  },
+);
+
 scenario("a backup of format 1 is restored, with its spending", async (berth) => {
   const path = join(berth.cwd, "old.db");
   const packed = fs.readFileSync(join(REPOSITORY, "tests/fixtures/format-1/journal.db.gz"));
@@ -171,7 +197,7 @@ withRealAgents([BUILTIN], "a backup takes the conversations to a new disk", asyn
   await forgetEvents(berth);
   fs.rmSync(berth.home, { recursive: true });
 
-  await berth.json(["backup", "--restore", path]);
+  await berth.json(["backup", "--restore", path], atHome(berth, context.agent));
   assert.equal(fs.existsSync(join(berth.root, "escaped")), false);
   await session.call("session/restore");
   await session.run("Pears");

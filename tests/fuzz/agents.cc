@@ -18,20 +18,26 @@ std::optional<core::Action> action_as(View parameters) {
   return action ? std::optional<core::Action>(*action) : std::nullopt;
 }
 
+core::State first_state(View first) {
+  core::State state{.id = "session",
+                    .number = 1,
+                    .settings = {.agent = "agent", .cwd = "/", .relay = first["relay"].is_true()}};
+  if (first["adopt"].is_string()) {
+    state.conversation = first["adopt"].string();
+    state.history = core::OnRecord::some;
+  } else {
+    state.host.tools = {{.name = "host"}};
+  }
+  return state;
+}
+
 class Performance {
  public:
   // The first line may have "adopt", a conversation, and "relay".
   Performance(adapters::Protocol protocol, View first)
       : protocol_(protocol),
         adopts_(first["adopt"].is_string()),
-        driver_({.id = "session",
-                 .number = 1,
-                 .settings = {.agent = "agent", .cwd = "/", .relay = first["relay"].is_true()},
-                 .conversation = first["adopt"].string(),
-                 .history = adopts_ ? core::OnRecord::some : core::OnRecord::none,
-                 .host = {.tools = adopts_ ? std::vector<core::Tool>()
-                                           : std::vector<core::Tool>{{.name = "host"}}}},
-                {}, now_) {
+        driver_(first_state(first), {}, now_) {
     call(core::Start{});
     settle();
   }

@@ -174,6 +174,9 @@ Result<> io::make_folder(const std::string&) { return {}; }
 bool io::is_variable_name(const std::string&) { return true; }
 io::Environment io::Paths::variables() const { return {{"BERTH_HOME", state}}; }
 void io::set_crash_note(std::string_view, std::uint64_t) {}
+io::Traits io::traits_of_peer(int) { return {}; }
+std::string io::traits_out_of_reach(const Traits&) { return ""; }
+bool io::is_trait(const std::string&, std::int64_t) { return true; }
 pid_t io::process_id() { return 1; }
 
 // ---- Homes. All accounts share one, so there is nothing to carry.

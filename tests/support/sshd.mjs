@@ -69,13 +69,10 @@ export function withFarMachine(name, body) {
         "UserKnownHostsFile=/dev/null",
         "LogLevel=ERROR",
       ];
-      const ssh = [
-        "ssh",
-        "-F",
-        "/dev/null",
-        ...options.map((option) => `-o${option}`),
-        "far@127.0.0.1",
-      ];
+      // As for a host that opens tmux at each login.
+      const config = join(berth.root, "ssh_config");
+      fs.writeFileSync(config, "RemoteCommand false\nRequestTTY yes\n");
+      const ssh = ["ssh", "-F", config, ...options.map((option) => `-o${option}`), "far@127.0.0.1"];
       berth.configure("hosts.box", { ssh });
       await body({ berth, far, link });
       link.cut();

@@ -90,8 +90,12 @@ Result<Exit> run_asks(Context& context) {
     shown.push_back(views::render_listed_ask(context.style(), ask, io::now().wall) +
                     views::render_how_to_answer(context.style(), views::handle_of(ask), ask));
   }
-  if (shown.empty()) return context.report(asks, "Nothing needs an answer.\n");
-  return context.report(asks, fmt::to_string(fmt::join(shown, "\n")));
+  const bool is_whole = !context.has_missed_a_host();
+  if (shown.empty())
+    shown.emplace_back(is_whole ? "Nothing needs an answer.\n"
+                                : "Nothing needs an answer on the hosts that were reached.\n");
+  context.report(asks, fmt::to_string(fmt::join(shown, "\n")));
+  return is_whole ? Exit::done : Exit::failed;
 }
 
 Result<Exit> run_approve(Context& context) {

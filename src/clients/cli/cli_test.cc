@@ -36,14 +36,15 @@ TEST(Doctor, NamesANetworkFileSystem) {
 TEST(Doctor, KnowsWhenALogoutWouldEndTheKeepers) {
   const std::string login = "0::/user.slice/user-1000.slice/session-3.scope";
   const std::string manager = "0::/user.slice/user-1000.slice/user@1000.service/app.slice/";
-  EXPECT_EQ(check_logout({false, true, false, login}).status, "ok");
-  EXPECT_EQ(check_logout({true, false, false, login}).status, "ok");
-  EXPECT_TRUE(contains(check_logout({true, true, true, login}).remedy, "systemctl --user"));
-  EXPECT_TRUE(contains(check_logout({true, false, true, manager + "tab.scope"}).remedy,
-                       "systemctl --user"));
-  EXPECT_EQ(check_logout({true, false, false, manager + "berth.service"}).remedy,
+  EXPECT_EQ(check_logout({false, true, false}, login).status, "ok");
+  EXPECT_EQ(check_logout({true, false, false}, login).status, "ok");
+  EXPECT_TRUE(contains(check_logout({true, true, true}, login).remedy, "daemon restart"));
+  EXPECT_TRUE(
+      contains(check_logout({true, false, true}, manager + "tab.scope").remedy, "daemon restart"));
+  EXPECT_EQ(check_logout({true, false, false}, manager + "berth.service").remedy,
             "run: loginctl enable-linger");
-  EXPECT_EQ(check_logout({true, true, true, manager + "berth.service"}).status, "ok");
+  EXPECT_EQ(check_logout({true, true, true}, manager + "berth.service").status, "ok");
+  EXPECT_EQ(check_logout({true, true, true}, manager + "berth.slice/run-1.scope").status, "ok");
 }
 
 TEST(Display, SpellsOutWhatCouldDriveATerminalOrHideText) {

@@ -70,6 +70,7 @@ Result<Array> Context::gather(std::string_view method, const Object& params, std
         listed ? View(*listed)[key].items() : std::span<const Json>();
     all.insert(all.end(), entries.begin(), entries.end());
     if (listed) continue;
+    has_missed_a_host_ = true;
     const std::string why =
         client::is_cut_short(listed.error()) ? "it did not answer in time" : listed.error().message;
     console_.tell(console_.err_style().paint(

@@ -32,6 +32,7 @@ class Context {
   // Calls a listing method on every host at once, unless one was named, and joins the `key` arrays.
   // It tells of a host that does not answer soon, and goes on without it.
   Result<Array> gather(std::string_view method, const Object& params, std::string_view key);
+  bool has_missed_a_host() const { return has_missed_a_host_; }
 
   // As the client's. What another machine says of a session also has `host`.
   Result<Json> call(std::string_view method, const Object& params = {},
@@ -62,6 +63,7 @@ class Context {
   std::string host_;
   std::string label_;
   client::Client client_;
+  bool has_missed_a_host_ = false;
 };
 
 }  // namespace berth::cli

@@ -27,8 +27,8 @@ std::string relaunched(View session) {
                      session["generation"].integer().value_or(0));
 }
 
-Object relaunch_params(const Arguments& arguments, View session) {
-  Object params{{"session", session["id"].text()}, {"whenIdle", true}};
+Object relaunch_params(const Arguments& arguments, Object params, View session) {
+  merge(params, {{"session", session["id"].text()}, {"whenIdle", true}});
   if (arguments.has("--id")) {
     // A repeat must have the same parameters, and by then the generation has moved on.
     params["opId"] = fmt::format("{}:{}", arguments.text("--id"), session["id"].text());
@@ -56,12 +56,15 @@ Json note_relaunch(Context& context, View session, const Result<Json>& reply) {
   return entry;
 }
 
-Result<Exit> relaunch_all(Context& context) {
+Result<Exit> relaunch_all(Context& context, const Object& renewal) {
   const auto listing = context.call("session/list");
   BERTH_TRY(listing);
   std::vector<View> sessions;
   for (const View session : View(*listing)["sessions"].items()) {
-    if (!is_one_of(session["status"].text(), {"parked", "external"})) sessions.push_back(session);
+    // A parked one would wake with its old environment.
+    const std::string_view status = session["status"].text();
+    if (status != "external" && (status != "parked" || renewal.contains("env")))
+      sessions.push_back(session);
   }
   if (sessions.empty()) return context.report(Json(Array{}), "No session has a process.\n");
   // So that no idle one waits for a long turn of another's.
@@ -77,8 +80,8 @@ Result<Exit> relaunch_all(Context& context) {
   const auto work = [&] {
     client::Client client(*context.paths());
     for (std::size_t i = next++; i < sessions.size(); i = next++) {
-      const auto reply =
-          client.change("session/relaunch", relaunch_params(context.arguments(), sessions[i]));
+      const auto reply = client.change("session/relaunch",
+                                       relaunch_params(context.arguments(), renewal, sessions[i]));
       const std::scoped_lock lock(reporting);
       entries[i] = note_relaunch(context, sessions[i], reply);
     }
@@ -95,11 +98,15 @@ Result<Exit> run_relaunch(Context& context) {
   const Arguments& arguments = context.arguments();
   if (arguments.has("--all") == arguments.has("SESSION"))
     return usage_error("give either a session or --all");
+  const auto renewal = renewal_params(context);
+  BERTH_TRY(renewal);
   if (arguments.has("--all")) {
-    if (arguments.has("--if-generation")) return usage_error("--if-generation needs one session");
-    return relaunch_all(context);
+    for (const char* option : {"--if-generation", "--from-log"}) {
+      if (arguments.has(option)) return usage_error(fmt::format("{} needs one session", option));
+    }
+    return relaunch_all(context, *renewal);
   }
-  Object params = context.change_params();
+  Object params = context.change_params(*renewal);
   if (arguments.has("--when-idle")) params["whenIdle"] = true;
   const auto session = context.change("session/relaunch", std::move(params));
   BERTH_TRY(session);
@@ -107,9 +114,10 @@ Result<Exit> run_relaunch(Context& context) {
 }
 
 Result<Exit> run_fork(Context& context) {
-  const auto session = context.change(
-      "session/fork",
-      context.change_params(given_options(context.arguments(), {"name", "title", "at"})));
+  auto params = renewal_params(context);
+  BERTH_TRY(params);
+  merge(*params, given_options(context.arguments(), {"name", "title", "at"}));
+  const auto session = context.change("session/fork", context.change_params(std::move(*params)));
   BERTH_TRY(session);
   report_session(context, *session);
   context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", views::handle_of(*session)));
@@ -200,9 +208,12 @@ Command relaunch_command() {
       .details = "It returns once the new process is ready. Messages sent meanwhile wait.",
       .operands = {session},
       .options = Options{when_idle_option(),
+                         fresh_env_option(),
+                         from_log_option(),
                          {"--all", "", "Every session that has a process, each when it is idle"}} +
                  change_options(),
       .examples = {{"berth relaunch api --when-idle", "After its running turn"},
+                   {"berth relaunch api --fresh-env", "With a new key or PATH"},
                    {"berth relaunch --all", "After updating an agent"}},
       .run = run_relaunch};
 }
@@ -217,11 +228,11 @@ Group conversation_commands() {
         .summary = "Start a new session from a copy of a session's conversation",
         .details = "The fork has its parent's settings and folder. Files are not copied.",
         .operands = {session_operand()},
-        .options =
-            Options{{"--name", "NAME", "A unique name for the fork"},
-                    {"--title", "TITLE", "What listings show for it"},
-                    {"--at", "TURN", "The last turn to keep (default: the last that ended)"}} +
-            change_options(),
+        .options = Options{{"--name", "NAME", "A unique name for the fork"},
+                           {"--title", "TITLE", "What listings show for it"},
+                           {"--at", "TURN", "The last turn to keep (default: the last that ended)"},
+                           fresh_env_option()} +
+                   change_options(),
         .examples = {{"berth fork api --name api-2", "Try another way"},
                      {"berth fork api --at t3", "Without what came after t3"}},
         .run = run_fork},

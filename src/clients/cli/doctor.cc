@@ -1,12 +1,10 @@
 #include "cli/doctor.h"
 
 #include <fmt/format.h>
-#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 
 #include "base/codec.h"
@@ -16,7 +14,6 @@
 #include "io/disk.h"
 #include "io/file.h"
 #include "io/identity.h"
-#include "io/run.h"
 
 namespace berth::cli {
 
@@ -26,7 +23,7 @@ namespace {
 
 constexpr std::uintmax_t kLowDiskBytes = 500 * kMiB;
 constexpr std::uintmax_t kFullDiskBytes = 10 * kMiB;
-constexpr Millis kLogindTimeout = 5000;
+constexpr std::size_t kMaxFailureBytes = 64 * kKiB;
 
 // berth's errors put their remedy after the last semicolon.
 Finding finding_from(std::string check, std::string status, std::string_view message,
@@ -81,20 +78,12 @@ Finding check_disk(const io::Paths& paths) {
           "make room, as with `berth prune --older-than 30d`"};
 }
 
-Login look_at_login(int daemon) {
-  std::signal(SIGPIPE, SIG_IGN);
-  const auto asked = io::run(
-      {.argv = {"busctl", "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
-                "org.freedesktop.login1.Manager", "KillUserProcesses"},
-       .environment = io::current_environment(),
-       .timeout = kLogindTimeout},
-      {});
-  const passwd* user = ::getpwuid(::geteuid());
-  return {.has_logind = asked && asked->code == 0,
-          .kills_processes = asked && contains(asked->output, "true"),
-          .lingers = user != nullptr &&
-                     io::exists(std::string("/var/lib/systemd/linger/") + user->pw_name),
-          .cgroup = io::cgroup_of(daemon)};
+Finding check_notifications(const io::Paths& paths) {
+  const auto failure = io::read_file(paths.notify_failure(), kMaxFailureBytes);
+  if (!failure || read_config(paths).value_or(Config{}).notify.empty())
+    return {"notifications", "ok", "none has failed"};
+  return {"notifications", "problem", "[notify]: " + *failure,
+          "correct it in " + paths.config + "; this stays until one works"};
 }
 
 void check_agents(Context& context, std::vector<Finding>& findings) {
@@ -158,7 +147,9 @@ std::vector<Finding> examine(Context& context, const io::Paths& paths) {
                                    "it is version " + version + ", and berth is " BERTH_VERSION,
                                    "run: berth daemon restart"});
   findings.push_back(
-      check_logout(look_at_login(static_cast<int>(View(*hello)["pid"].integer().value_or(0)))));
+      check_logout(client::look_at_login(),
+                   io::cgroup_of(static_cast<int>(View(*hello)["pid"].integer().value_or(0)))));
+  findings.push_back(check_notifications(paths));
   check_worktrees(context, paths, findings);
   check_agents(context, findings);
   return findings;
@@ -192,13 +183,12 @@ Finding check_file_system(const std::string& folder, std::uint32_t kind) {
       "set XDG_STATE_HOME or BERTH_HOME to a folder on a local disk"};
 }
 
-Finding check_logout(const Login& login) {
+Finding check_logout(const client::Login& login, std::string_view cgroup) {
   const std::string move =
-      "run: loginctl enable-linger; berth daemon stop; systemctl --user enable --now berth; berth "
-      "relaunch --all";
+      "run: loginctl enable-linger; berth daemon restart; berth relaunch --all";
   if (!login.has_logind) return {"logout", "ok", "there is no systemd-logind to end the keepers"};
-  const bool is_managed = contains(login.cgroup, "/user@");
-  if (is_managed && !contains(login.cgroup, "/berth.service")) {
+  const bool is_managed = contains(cgroup, "/user@");
+  if (is_managed && !contains(cgroup, "/berth.service") && !contains(cgroup, "/berth.slice")) {
     return {"logout", "warning",
             "the daemon runs in another program's systemd unit, and the keepers end with that",
             move};
@@ -207,7 +197,7 @@ Finding check_logout(const Login& login) {
     return {"logout", "warning", "your last logout would end the keepers",
             "run: loginctl enable-linger"};
   }
-  if (!is_managed && login.kills_processes && contains(login.cgroup, "/session-")) {
+  if (!is_managed && login.kills_processes && contains(cgroup, "/session-")) {
     return {"logout", "warning", "logging out would end the keepers, since KillUserProcesses is on",
             move};
   }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/json.h"
+#include "connection/login.h"
 
 namespace berth::cli {
 
@@ -14,17 +15,10 @@ struct Finding {
   std::string remedy;
 };
 
-struct Login {
-  bool has_logind = false;
-  bool kills_processes = false;
-  bool lingers = false;
-  std::string cgroup;  // The daemon's.
-};
-
 // `kind` is as io::file_system_of gives it.
 Finding check_file_system(const std::string& folder, std::uint32_t kind);
 
-// Whether logging out would end the keepers.
-Finding check_logout(const Login& login);
+// Whether logging out would end the keepers of a daemon in that control group.
+Finding check_logout(const client::Login& login, std::string_view cgroup);
 
 }  // namespace berth::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <ranges>
 
 #include "api/types.h"
 #include "base/text.h"
@@ -136,15 +137,34 @@ std::string render_usage(const Style& style, std::string_view by, const Array& s
                              std::move(rows));
 }
 
+std::int64_t utc_offset_at(Millis wall) {
+  const std::time_t seconds = wall / 1000;
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  return local.tm_gmtoff / 60;
+}
+
+api::ListUsage local_days_since(Millis since) {
+  constexpr Millis kDay = 86'400'000;
+  api::ListUsage list{since, utc_offset_at(std::max<Millis>(since, 0))};
+  std::int64_t offset = list.utc_offset;
+  for (Millis day = std::max<Millis>(since, 0), end = io::now().wall + kDay; day < end;
+       day += kDay) {
+    if (utc_offset_at(day + kDay) == offset) continue;
+    const Millis change =
+        *std::ranges::partition_point(std::views::iota(day, day + kDay + 1),
+                                      [&](Millis time) { return utc_offset_at(time) == offset; });
+    offset = utc_offset_at(change);
+    list.clock_changes.push_back({change, offset});
+  }
+  return list;
+}
+
 Result<Exit> run_usage(Context& context) {
   const Arguments& arguments = context.arguments();
   const auto since = arguments.has("--since") ? time_ago(arguments, "--since") : Millis{0};
   BERTH_TRY(since);
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  ::localtime_r(&now, &local);
-  const auto listed =
-      context.call("usage/list", {{"since", *since}, {"utcOffset", local.tm_gmtoff / 60}});
+  const auto listed = context.call("usage/list", encode_object(local_days_since(*since)));
   BERTH_TRY(listed);
   const View rows = View(*listed)["rows"];
   const std::vector<std::pair<std::string, std::vector<const char*>>> groupings{
@@ -185,10 +205,13 @@ Result<Exit> run_restore_backup(Context& context) {
   BERTH_TRY(context.paths());
   const io::Paths& paths = *context.paths();
   const std::string file = io::absolute_path(context.arguments().text("FILE"));
-  const auto ran = io::run({.argv = {io::sibling_program("berthd"), "--state", paths.state,
-                                     "--config", paths.config, "--restore", file},
-                            .timeout = kRestoreTimeout},
-                           {});
+  const auto ran = io::run(
+      {.argv = {io::sibling_program("berthd"), "--state", paths.state, "--config", paths.config,
+                "--restore", file},
+       .environment =
+           decode<io::Environment>(client::own_place().at("env")).value_or(io::Environment{}),
+       .timeout = kRestoreTimeout},
+      {});
   BERTH_TRY(ran);
   if (ran->code != 0) {
     return fail(ErrorKind::conflict, ran->errors.empty() ? "the restore was cut short; run it again"
@@ -210,7 +233,7 @@ Result<Exit> run_backup(Context& context) {
                                  {{"path", io::absolute_path(context.arguments().text("FILE"))}});
   BERTH_TRY(made);
   return context.report(
-      *made, fmt::format("Wrote {}. It holds the sessions' environments, so keep it private.\n"
+      *made, fmt::format("Wrote {}. It holds all history, and no session's environment.\n"
                          "It has the built-in agent's conversations from the state folder. For a "
                          "new disk, also keep:\n"
                          "  the other agents' homes, such as ~/.codex, ~/.claude and ~/.copilot\n"

@@ -15,6 +15,16 @@
 namespace berth::cli {
 namespace {
 
+// The environment and a folder, on the machine of the daemon.
+Result<Object> place_of(Context& context, const std::string& folder) {
+  BERTH_TRY(context.paths());
+  auto place = context.client().place();
+  BERTH_TRY(place);
+  Json& cwd = place->at("cwd");
+  cwd = context.host().empty() ? folder_for(folder) : path_from(View(cwd).string(), folder);
+  return place;
+}
+
 // NAME=COMMAND, where the command is a line for the shell.
 Result<Object> mcp_server_from(const std::string& given) {
   const std::size_t equals = given.find('=');
@@ -60,8 +70,11 @@ Result<Exit> run_show(Context& context) {
 
 Result<Exit> run_set(Context& context) {
   Object params = given_options(context.arguments(), {"title", "model", "account", "mode"});
+  if (const std::string cwd = context.arguments().text("--cwd"); context.arguments().has("--cwd"))
+    BERTH_TRY(
+        place_of(context, cwd).map([&](const Object& place) { params["cwd"] = place.at("cwd"); }));
   if (params.empty())
-    return usage_error("name what to change: --title, --model, --account or --mode");
+    return usage_error("name what to change: --title, --model, --account, --cwd or --mode");
   if (context.arguments().has("--when-idle")) params["whenIdle"] = true;
   const auto session = context.change("session/update", context.change_params(std::move(params)));
   BERTH_TRY(session);
@@ -101,7 +114,9 @@ Result<Exit> run_close(Context& context) {
 }
 
 Result<Exit> run_restore(Context& context) {
-  const auto session = context.change("session/restore", context.change_params());
+  const auto session = renewal_params(context).and_then([&](Object params) {
+    return context.change("session/restore", context.change_params(std::move(params)));
+  });
   BERTH_TRY(session);
   return context.report(*session, views::render_status(context.style(), *session));
 }
@@ -143,6 +158,24 @@ Exit report_session(Context& context, View session) {
 
 Option when_idle_option() {
   return {"--when-idle", "", "During a turn, wait for its end and do not refuse"};
+}
+
+Option fresh_env_option() {
+  return {"--fresh-env", "", "Take this command's environment in place of the stored one"};
+}
+
+Option from_log_option() {
+  return {"--from-log", "",
+          "Begin a new conversation that is told the log, if the agent has lost its own"};
+}
+
+Result<Object> renewal_params(Context& context) {
+  Object params;
+  if (context.arguments().has("--from-log")) params["fromLog"] = true;
+  if (context.arguments().has("--fresh-env"))
+    BERTH_TRY(
+        place_of(context, "").map([&](const Object& place) { params["env"] = place.at("env"); }));
+  return params;
 }
 
 Options creation_options() {
@@ -189,11 +222,9 @@ Result<Json> create_session(Context& context) {
   const Arguments& arguments = context.arguments();
   Object params = whereabouts(arguments);
   if (!context.host().empty()) {
-    BERTH_TRY(context.paths());
-    const auto place = context.client().place();
-    BERTH_TRY(place);
-    params["env"] = place->at("env");
-    params["cwd"] = path_from(View(place->at("cwd")).string(), arguments.text("--cwd"));
+    BERTH_TRY(place_of(context, arguments.text("--cwd")).map([&](const Object& place) {
+      for (const char* key : {"env", "cwd"}) params[key] = place.at(key);
+    }));
   } else if (!arguments.has("--resume")) {
     BERTH_TRY(io::check_reachable(arguments.text("--cwd")));
   }
@@ -243,16 +274,17 @@ Group session_commands() {
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
        {.name = "set",
-        .summary = "Change a session's title, model, account or mode",
-        .details =
-            "It returns once the change is made. A model or account changes between turns.\n"
-            "The conversation moves to the new account; if that fails, it stays on the old one.",
+        .summary = "Change a session's title, model, account, folder or mode",
+        .details = "It returns once the change is made. A model, account or folder changes between "
+                   "turns.\n"
+                   "The conversation comes along; if that fails, the session stays as it was.",
         .operands = {session_operand()},
         .options =
             Options{
                 {"--title", "TITLE", "What listings and the agent show for it"},
                 {"--model", "MODEL", "The model for the next turns"},
                 {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
+                {"--cwd", "FOLDER", "Where the agent works, as after the folder was renamed"},
                 {"--mode", "MODE", "The agent's mode for the next turns, such as plan or default"},
                 when_idle_option()} +
             change_options(),
@@ -269,7 +301,7 @@ Group session_commands() {
        {.name = "restore",
         .summary = "Reopen a closed session, with its conversation",
         .operands = {session_operand()},
-        .options = change_options(),
+        .options = Options{fresh_env_option(), from_log_option()} + change_options(),
         .examples = {{"berth restore api", "`berth ls --all` lists closed sessions"}},
         .run = run_restore},
        {.name = "rm",

@@ -8,6 +8,10 @@ namespace berth::cli {
 Operand agent_operand();
 Options creation_options();
 Option when_idle_option();
+Option fresh_env_option();
+Option from_log_option();
+// The parameters that those two stand for.
+Result<Object> renewal_params(Context& context);
 
 // The absolute path of a folder that was given on the command line.
 std::string folder_for(const std::string& given);

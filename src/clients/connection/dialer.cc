@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connection/login.h"
 #include "io/daemon_start.h"
 #include "io/file.h"
 #include "io/socket.h"
@@ -37,7 +38,7 @@ Result<std::string> start_and_listen(const io::Paths& paths, const Until& until)
   BERTH_TRY(io::make_folder(paths.state));
   auto pipe = io::make_pipe();
   BERTH_TRY(pipe);
-  BERTH_TRY(io::start_daemon(paths, pipe->write.get()));
+  BERTH_TRY(io::start_daemon(paths, pipe->write.get(), scope_command()));
   pipe->write = io::Fd();
   const Until patience = until.within(kPatienceMillis);
   std::string complaint;

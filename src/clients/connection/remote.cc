@@ -51,6 +51,7 @@ std::vector<std::string> Remote::command(const std::vector<std::string>& words,
   if (!on_terminal)
     options = {"-T", "-oBatchMode=yes", "-oConnectTimeout=10", "-oServerAliveInterval=5",
                "-oServerAliveCountMax=3"};
+  options.emplace_back("-oRemoteCommand=none");
   argv.insert(argv.end() - 1, options.begin(), options.end());
   argv.push_back(berth);
   for (const std::string& word : words) argv.push_back(shell_word(word));

@@ -46,7 +46,7 @@ std::string waiting_in(View session) {
 std::string pending_in(View session) {
   const View pending = session["pending"];
   std::vector<std::string> parts;
-  for (const char* setting : {"model", "account"}) {
+  for (const char* setting : {"model", "account", "cwd"}) {
     if (!pending.has(setting)) continue;
     const std::string_view value = pending[setting].text();
     parts.push_back(fmt::format("{} {}", setting, value.empty() ? "default" : value));
@@ -199,6 +199,7 @@ std::string render_session(const Style& style, View session, const std::string& 
   if (session["status"].text() == "external") status.text += ", in the agent's own terminal UI";
   add("status", status);
   add("pending", {pending_in(session), Ink::yellow});
+  add("problem", {session["problem"].string(), Ink::red});
   add("reason", {session["reason"].string()});
   add("turn", {session["turn"].string()});
   add("waiting", {waiting_in(session)});

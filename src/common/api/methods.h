@@ -186,8 +186,16 @@ struct Setup {
   std::vector<McpServer> mcp_servers;
   Object options;
   std::optional<Startup> startup;
+  std::map<std::string, std::int64_t> traits;  // Such as the umask. The caller's own fill it up.
 };
-BERTH_DESCRIBE(Setup, (), (), (env, instructions, mcp_servers, options, startup))
+BERTH_DESCRIBE(Setup, (), (), (env, instructions, mcp_servers, options, startup, traits))
+
+// With `env`, it replaces these two of a session's setup.
+struct Renewal {
+  std::optional<std::map<std::string, std::string>> env;
+  std::map<std::string, std::int64_t> traits;
+};
+BERTH_DESCRIBE(Renewal, (), (), (env, traits))
 
 struct OwnedTools {
   std::vector<Tool> tools;
@@ -205,7 +213,7 @@ struct Create : Settings, Setup, OwnedTools {
 };
 BERTH_DESCRIBE(Create, (Settings, Setup, OwnedTools), (), (id, resume, worktree))
 
-struct Fork {
+struct Fork : Renewal {
   static constexpr Method<SessionInfo> kMethod{
       "session/fork", Kind::change, Scope::one,
       "Creates a session with this one's settings, and its history up to the turn `at` or the last "
@@ -215,7 +223,7 @@ struct Fork {
   std::string name;
   std::string title;
 };
-BERTH_DESCRIBE(Fork, (), (), (at, id, name, title))
+BERTH_DESCRIBE(Fork, (Renewal), (), (at, id, name, title))
 
 struct ListSessions {
   static constexpr Method<SessionList> kMethod{
@@ -234,26 +242,31 @@ BERTH_DESCRIBE(GetSession, (), (), ())
 struct Update {
   static constexpr Method<SessionInfo> kMethod{
       "session/update", Kind::change, Scope::one,
-      "Replies once the change is made. The account `default` is none. During a turn a model or "
-      "account is `busy`, unless `whenIdle` lets it wait for the turn's end. With `wait` false it "
+      "Replies once the change is made. The account `default` is none. During a turn a model, "
+      "account or folder is `busy`, unless `whenIdle` lets it wait for the turn's end. With `wait` "
+      "false it "
       "replies once the change is stored."};
   std::optional<std::string> title;
   std::optional<std::string> model;
   std::optional<std::string> account;
   std::optional<std::string> mode;
   std::optional<double> ask_timeout;
+  std::optional<std::string> cwd;
   bool when_idle = false;
   bool wait = true;
 };
-BERTH_DESCRIBE(Update, (), (), (title, model, account, mode, ask_timeout, when_idle, wait))
+BERTH_DESCRIBE(Update, (), (), (title, model, account, mode, ask_timeout, cwd, when_idle, wait))
 
-struct Relaunch {
-  static constexpr Method<SessionInfo> kMethod{"session/relaunch", Kind::change, Scope::one,
-                                               "Resumes the conversation in a new process."};
+struct Relaunch : Renewal {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/relaunch", Kind::change, Scope::one,
+      "Resumes the conversation in a new process. With `env`, that replaces the stored "
+      "environment. With `fromLog`, a new conversation is told the log."};
   bool when_idle = false;
   bool wait = true;
+  bool from_log = false;
 };
-BERTH_DESCRIBE(Relaunch, (), (), (when_idle, wait))
+BERTH_DESCRIBE(Relaunch, (Renewal), (), (when_idle, wait, from_log))
 
 struct SetUp {
   static constexpr Method<SessionInfo> kMethod{
@@ -319,11 +332,13 @@ struct Close {
 };
 BERTH_DESCRIBE(Close, (), (), (discard))
 
-struct Restore {
-  static constexpr Method<SessionInfo> kMethod{"session/restore", Kind::change, Scope::one,
-                                               "Reopens a closed session on its conversation."};
+struct Restore : Renewal {
+  static constexpr Method<SessionInfo> kMethod{
+      "session/restore", Kind::change, Scope::one,
+      "Reopens a closed session on its conversation. `env` and `fromLog` are as for a relaunch."};
+  bool from_log = false;
 };
-BERTH_DESCRIBE(Restore, (), (), ())
+BERTH_DESCRIBE(Restore, (Renewal), (), (from_log))
 
 struct Delete {
   static constexpr Method<Deleted> kMethod{"session/delete", Kind::change, Scope::one,
@@ -508,14 +523,22 @@ struct Search {
 };
 BERTH_DESCRIBE(Search, (), (), (text, limit))
 
+struct ClockChange {
+  Millis time = 0;
+  std::int64_t utc_offset = 0;
+};
+BERTH_DESCRIBE(ClockChange, (), (time, utc_offset), ())
+
 struct ListUsage {
   static constexpr Method<UsageList> kMethod{
       "usage/list", Kind::slow_read, Scope::none,
-      "Sums usage by day, session and account. `utcOffset`, in minutes, says where days begin."};
+      "Sums usage by day, session and account. `utcOffset`, in minutes, says where days begin, "
+      "until the first of `clockChanges`."};
   Millis since = 0;
   std::int64_t utc_offset = 0;
+  std::vector<ClockChange> clock_changes;
 };
-BERTH_DESCRIBE(ListUsage, (), (), (since, utc_offset))
+BERTH_DESCRIBE(ListUsage, (), (), (since, utc_offset, clock_changes))
 
 struct BackUp {
   static constexpr Method<Backup> kMethod{"journal/backup", Kind::slow_read, Scope::none,

@@ -36,8 +36,9 @@ struct Pending {
   std::optional<std::string> model;
   std::optional<std::string> account;
   bool relaunch = false;
+  std::optional<std::string> cwd;
 };
-BERTH_DESCRIBE(Pending, (), (), (model, account, relaunch))
+BERTH_DESCRIBE(Pending, (), (), (model, account, relaunch, cwd))
 
 // How much a session needs a person, the most first.
 BOOST_DEFINE_ENUM_CLASS(Attention, asking, unread, working, resting, closed)
@@ -76,13 +77,15 @@ struct SessionInfo : SessionIdentity, events::SessionChanged {
   Nullable launch_key;
   Millis created = 0;
   Millis changed = 0;
-  std::optional<std::int64_t> seq;  // Only from session/get.
+  // These come only from session/get.
+  std::optional<std::int64_t> seq;
+  std::string problem;  // Why no turn can run.
 };
 BERTH_DESCRIBE(SessionInfo, (SessionIdentity, events::SessionChanged),
                (turn, asks, queued, held, last_outcome, last_error, limits, capabilities, modes,
                 effort, approvals, latest, unread, attention, rank, worktree, relay, ask_timeout,
                 metadata, parent, pending, launch_key, created, changed),
-               (seq))
+               (seq, problem))
 
 struct SessionList : AsOf {
   std::vector<SessionInfo> sessions;

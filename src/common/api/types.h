@@ -27,7 +27,7 @@ BOOST_DEFINE_ENUM_CLASS(ItemStatus, completed, failed, declined, interrupted)
 BOOST_DEFINE_ENUM_CLASS(AskKind, approval, question)
 BOOST_DEFINE_ENUM_CLASS(Decision, allow, allow_always, deny, answered)
 BOOST_DEFINE_ENUM_CLASS(Cause, sign_in, quota, rate_limit, network, model, refusal, budget, launch,
-                        exit, too_large, internal)
+                        exit, too_large, internal, forgotten)
 
 // Stands for the mode that the agent starts in, unless it has one of this name.
 inline constexpr std::string_view kDefaultMode = "default";

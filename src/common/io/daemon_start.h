@@ -10,7 +10,9 @@ namespace berth::io {
 // empty environment, so that it inherits neither secrets nor a keeper's marker.
 //
 // It does not wait. The daemon closes `stderr_fd` once it listens, or writes to it why it cannot
-// start. One that finds another daemon answering exits without a word.
-Result<> start_daemon(const Paths& paths, int stderr_fd = -1);
+// start. One that finds another daemon answering exits without a word. `wrapper` goes before its
+// command.
+Result<> start_daemon(const Paths& paths, int stderr_fd = -1,
+                      std::vector<std::string> wrapper = {});
 
 }  // namespace berth::io

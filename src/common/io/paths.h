@@ -32,6 +32,8 @@ struct Paths {
   std::string homes() const { return state + "/homes"; }
   // A line for each agent frame on which the daemon crashed.
   std::string crashes() const { return state + "/crashes"; }
+  // Says why the notify command last failed, until it works again.
+  std::string notify_failure() const { return state + "/notify-failure"; }
   // Left by `daemon stop`. While it exists, only a new command starts the daemon.
   std::string stopped() const { return state + "/stopped"; }
 

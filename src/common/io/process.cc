@@ -65,7 +65,9 @@ bool prepare_child(const Spawn& spec, pid_t parent, std::vector<int>& fds) {
   }
   if (spec.after_fork && !spec.after_fork()) return false;
   reset_signals();
-  return place(fds) && ::chdir(spec.cwd.c_str()) == 0;
+  if (!place(fds)) return false;
+  take_traits(spec.traits);
+  return ::chdir(spec.cwd.c_str()) == 0;
 }
 
 }  // namespace

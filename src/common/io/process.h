@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "io/traits.h"
 
 namespace berth::io {
 
@@ -27,6 +28,7 @@ struct Spawn {
   std::vector<std::string> argv;  // argv[0] is the program's path.
   Environment environment;        // All of it: nothing is inherited.
   std::string cwd = "/";
+  Traits traits;  // Any that it lacks are the caller's.
   // The child's descriptor i is fds[i], or /dev/null where that is -1, and for 0 to 2 where the
   // list is shorter. All others are closed.
   std::vector<int> fds;

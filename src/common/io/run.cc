@@ -81,6 +81,7 @@ Result<Ran> run(Errand errand, const std::stop_token& stop) {
   const auto pid = spawn({.argv = errand.argv,
                           .environment = errand.environment,
                           .cwd = errand.cwd,
+                          .traits = errand.traits,
                           .fds = pipes.childs_ends(),
                           .new_session = true});
   BERTH_TRY(pid);

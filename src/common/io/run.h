@@ -21,6 +21,7 @@ struct Errand {
   std::size_t max_output_bytes = 16 * kMiB;
   // Removes what it can use from the output so far.
   std::function<void(std::string& output)> on_output;
+  Traits traits;
 };
 
 struct Ran {

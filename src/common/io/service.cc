@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/inotify.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include <csignal>
 
 #include "base/limits.h"
+#include "io/traits.h"
 
 namespace berth::io {
 namespace {
@@ -37,10 +37,7 @@ void on_crash(int signal, siginfo_t* info, void*) {
 }  // namespace
 
 void become_service() {
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &files);
+  shed_traits();
   for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ})
     static_cast<void>(std::signal(signal, SIG_IGN));
   // Else each pass of a burst gives its buffers back to the kernel, and the next faults them in.

@@ -13,7 +13,7 @@ class Folder {
   Folder(const io::Paths& paths, const std::string& name) : path_(paths.keepers() + "/" + name) {}
 
   const std::string& path() const { return path_; }
-  // Held from before the keeper starts until it has exited.
+  // Held from before the keeper starts until it has exited. It is empty until the keeper runs.
   std::string lock() const { return path_ + "/lock"; }
   std::string socket() const { return path_ + "/socket"; }
 

@@ -29,6 +29,8 @@ Result<io::Fd> write_orders(const io::Paths& paths, const Agent& agent) {
   for (const auto& [name, value] : agent.environment) {
     wire::append(orders, Type::variable, {}, std::string(name).append("=").append(value));
   }
+  for (const auto& [name, value] : agent.traits)
+    wire::append(orders, Type::trait, {static_cast<std::uint64_t>(value)}, name);
   wire::append(orders, Type::cwd, {}, agent.cwd);
   wire::append(orders, Type::config, {}, paths.config);
   if (orders.size() > kMaxOrdersBytes) {
@@ -50,6 +52,7 @@ void take_order(const wire::Message& order, Inheritance& into) {
       into.agent.environment.emplace(text.substr(0, text.find('=')),
                                      text.substr(text.find('=') + 1));
       break;
+    case Type::trait: into.agent.traits.emplace(text, order.numbers[0]); break;
     case Type::cwd: into.agent.cwd = text; break;
     case Type::config: into.paths.config = text; break;
     default: break;

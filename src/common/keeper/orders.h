@@ -22,6 +22,7 @@ struct Agent {
   std::vector<std::string> argv;  // argv[0] is the program's path.
   io::Environment environment;
   std::string cwd;
+  io::Traits traits;
 };
 
 // Comes after the last byte of output, once the whole process tree has ended.

@@ -19,6 +19,7 @@ std::size_t count_of_numbers(Type type) {
     case Type::write:
     case Type::acknowledge:
     case Type::output:
+    case Type::trait:
     case Type::written: return 1;
     default: return 0;
   }

@@ -34,6 +34,7 @@
 //
 //   In the file that the keeper inherits at launch
 //   32 argument       33 variable (NAME=value)     34 cwd     35 config (the daemon's)
+//   36 trait (its value as a number, then its name)
 //
 // Growth
 //   A reader skips a type that it does not know, and ignores bytes after the numbers of a type that
@@ -75,6 +76,7 @@ enum class Type : std::uint8_t {
   variable = 33,
   cwd = 34,
   config = 35,
+  trait = 36,
 };
 
 // What the `value` of an exit message is.

@@ -44,6 +44,11 @@ std::string frame(Framing framing, std::string text) {
   return fmt::format("{} {}{}{}", kLengthHeader, text.size(), kHeadersEnd, text);
 }
 
+bool may_begin_frame(Framing framing, std::string_view bytes) {
+  const std::string_view start = framing == Framing::lines ? "{" : kLengthHeader;
+  return start.starts_with(bytes.substr(0, start.size()));
+}
+
 void Framer::append(std::string_view bytes) {
   compact();
   buffer_.append(bytes);

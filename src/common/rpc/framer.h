@@ -37,6 +37,9 @@ inline constexpr std::size_t kMaxFrameValues = 1'000'000;
 // too_large if the frame is oversized or holds too many values. It allocates nothing.
 Result<> check_size(const Frame& frame);
 
+// Whether a stream that starts with `bytes` may start with a frame.
+bool may_begin_frame(Framing framing, std::string_view bytes);
+
 // Cuts a byte stream into frames. It holds at most one frame besides the
 // bytes last appended: an oversized frame is discarded as it arrives.
 class Framer {

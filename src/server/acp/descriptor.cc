@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "acp/home.h"
 #include "acp/shapes.h"
 #include "base/text.h"
 #include "io/file.h"
@@ -78,9 +79,12 @@ bool may_load_opencode_plugins(const std::string& path) {
 
 Descriptor describe_acp() {
   return {.home_variables = {"BERTH_AGENT_HOME"},
-          .credential_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN",
-                                   "GEMINI_API_KEY", "GOOGLE_API_KEY",
-                                   "GOOGLE_APPLICATION_CREDENTIALS"},
+          .credential_variables = {"*_API_KEY", "*_APIKEY", "*_API_TOKEN", "*_AUTH_TOKEN",
+                                   "*_OAUTH_TOKEN", "*_ACCESS_TOKEN", "*_BEARER_TOKEN",
+                                   "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY",
+                                   "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK",
+                                   "COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN",
+                                   "GOOGLE_APPLICATION_CREDENTIALS", "HF_TOKEN"},
           .variables_for_ui = adapters::acp::variables_for_ui};
 }
 
@@ -100,6 +104,7 @@ Descriptor describe_gemini() {
   agent.trusted_files = {".gemini/settings.json"};
   agent.trusts = gemini_trusts;
   agent.keep_to = keep_gemini_to;
+  agent.refile = refile_for_gemini;
   return agent;
 }
 
@@ -112,6 +117,7 @@ Descriptor describe_opencode() {
   agent.home_variables.emplace_back("XDG_DATA_HOME");
   agent.trusted_files = {"opencode.json", "opencode.jsonc", ".opencode"};
   agent.keep_to = keep_opencode_to;
+  agent.refile = refile_for_opencode;
   agent.runs_regardless = may_load_opencode_plugins;
   return agent;
 }

@@ -76,6 +76,9 @@ void Driver::apply(const std::function<void(core::Session&)>& input, Time now) {
 
 void Driver::receive(std::string_view bytes, Time now,
                      const std::function<void(std::uint64_t)>& before_frame) {
+  const bool is_first = framer_.position().offset == 0 && framer_.unfinished() == 0;
+  if (is_first && protocol_ && !rpc::may_begin_frame(framing_of(*protocol_), bytes))
+    session_.note_stray(bytes);
   framer_.append(bytes);
   Run run;
   while (const auto frame = framer_.next()) {
@@ -120,7 +123,12 @@ std::string Driver::imprint() const {
 
 void Driver::decode(const rpc::Frame& frame, Run& run, Time now) {
   Output out;
-  const auto json = rpc::check_size(frame).and_then([&] { return parse_json(frame.text); });
+  auto json = rpc::check_size(frame).and_then([&] { return parse_json(frame.text); });
+  // A wrapper's banner or a terminal's escape may lack its end of line.
+  if (const std::size_t start = frame.text.find("{\"");
+      !json && json.error().kind != ErrorKind::too_large && start != std::string_view::npos &&
+      !session_.state().process.was_ready)
+    json = parse_json(frame.text.substr(start));
   if (json) adapter_->decode(*json, out);
   if (look_) preview_asks(out.reports);
   const core::ItemDelta* delta = lone_delta(out);

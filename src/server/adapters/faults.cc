@@ -29,6 +29,11 @@ Cause cause_of(std::string_view message, std::int64_t status) {
                          "not logged in", "not signed in", "/login"})) {
     return Cause::sign_in;
   }
+  if (status == 0 && mentions(message, {"session", "thread", "conversation"}) &&
+      mentions(message, {"not found", "no such", "unknown session", "invalid session",
+                         "does not exist", "not loaded"})) {
+    return Cause::forgotten;
+  }
   const bool is_unreachable = mentions(
       message, {"network", "connection", "unable to connect", "cannot connect", "disconnected",
                 "timed out", "fetch failed", "socket", "econn", "enotfound", "terminated"});
@@ -45,7 +50,7 @@ core::Fault fault_from(std::string message, std::optional<std::int64_t> http_sta
 
 core::LaunchFailed launch_failure(std::string_view message, ErrorKind kind) {
   core::Fault fault = fault_from(std::string(message));
-  if (fault.cause == Cause::model) fault.cause = Cause::launch;
+  if (fault.cause == Cause::model || fault.cause == Cause::forgotten) fault.cause = Cause::launch;
   return {.fault = std::move(fault), .kind = kind};
 }
 
@@ -55,9 +60,8 @@ core::LaunchFailed resume_failure(std::string_view conversation, std::string_vie
   failure.no_conversation =
       mentions(message, {"not found", "no rollout", "no conversation", "no previous", "no such",
                          "invalid session", "unknown session", "cannot resume any"});
-  failure.fault.message = fmt::format(
-      "cannot resume conversation {}: {}; check the agent's home, or create a new session",
-      conversation, message);
+  failure.fault.message = fmt::format("cannot resume conversation {}: {}; check the agent's home",
+                                      conversation, message);
   return failure;
 }
 

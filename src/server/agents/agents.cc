@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "agents/descriptor.h"
@@ -14,6 +15,21 @@ namespace berth::daemon {
 namespace {
 
 using adapters::Protocol;
+
+// git sets these for a hook or an alias. They would turn an agent's git on the user's checkout.
+constexpr std::array kGitHookVariables{"GIT_DIR",
+                                       "GIT_WORK_TREE",
+                                       "GIT_IMPLICIT_WORK_TREE",
+                                       "GIT_COMMON_DIR",
+                                       "GIT_INDEX_FILE",
+                                       "GIT_PREFIX",
+                                       "GIT_OBJECT_DIRECTORY",
+                                       "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+                                       "GIT_QUARANTINE_PATH",
+                                       "GIT_SHALLOW_FILE",
+                                       "GIT_CONFIG_PARAMETERS",
+                                       "GIT_AUTHOR_DATE",
+                                       "GIT_REFLOG_ACTION"};
 
 const std::map<std::string, Descriptor>& known_agents() {
   static const auto kAgents = [] {
@@ -170,8 +186,14 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
   const Descriptor& known = descriptor_for(settings.agent, program.protocol);
   program.descriptor = &known;
   if (!settings.account.empty()) {
-    for (const std::string& name : known.credential_variables) environment.erase(name);
+    std::erase_if(environment, [&](const auto& variable) {
+      return std::ranges::any_of(known.credential_variables, [&](std::string_view name) {
+        return name.starts_with('*') ? variable.first.ends_with(name.substr(1))
+                                     : variable.first == name;
+      });
+    });
   }
+  for (const char* name : kGitHookVariables) environment.erase(name);
   environment.erase(known.misleading_variable);
   // Some agents trust PWD over their working directory.
   if (environment.contains("PWD")) environment["PWD"] = settings.cwd;

@@ -17,15 +17,18 @@ struct Descriptor {
   std::string package;        // On npm.
   std::string sign_in;
 
-  std::vector<std::string> home_variables;        // Each names an account's home.
-  std::vector<std::string> credential_variables;  // They would sign it in as somebody else.
-  std::string misleading_variable;                // It is never inherited.
-  std::string provider_variable;                  // With it set, signing in would not help.
+  std::vector<std::string> home_variables;  // Each names an account's home.
+  // They would sign it in as somebody else. A leading * stands for any start.
+  std::vector<std::string> credential_variables;
+  std::string misleading_variable;  // It is never inherited.
+  std::string provider_variable;    // With it set, signing in would not help.
 
   bool has_uuids = false;      // As its conversations' ids, though it would take other names too.
   bool has_remote_ui = false;  // Its terminal UI can be a client of `berth app-server`.
   // What its terminal UI needs in order to keep to the session's setup.
   io::Environment (*variables_for_ui)(const adapters::Launch& launch) = nullptr;
+  // For an agent that resumes a conversation only in the folder under which it is filed.
+  Result<> (*refile)(const Program& program, const std::string& conversation) = nullptr;
 
   std::vector<std::string> trusted_files;  // What it loads from a folder, or from one above it.
   bool (*trusts)(const Program& program, const Project& project) = nullptr;

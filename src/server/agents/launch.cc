@@ -72,9 +72,27 @@ Result<> check_free(const Program& program, const std::string& conversation) {
               fmt::format("another program has conversation {} open; quit it first", conversation));
 }
 
+Error with_remedy(Error error, const core::State& state) {
+  if (state.life == core::Life::creating) return error;
+  if (error.what == "program") {
+    error.message += fmt::format(". If it has moved, run {} where it is on the PATH",
+                                 core::remedy_of(state, core::kFreshEnv));
+  } else if (error.what == "folder" && state.worktree) {
+    error.message = fmt::format(
+        "the worktree {0} is gone; `berth close {1}` and `berth restore {1}` make it again",
+        state.settings.cwd, state.number);
+  } else if (error.what == "folder") {
+    error.message = fmt::format(
+        "the folder {} does not exist; if it has moved, run `berth set {} --cwd FOLDER`",
+        core::settings_to_launch(state).cwd, state.number);
+  }
+  return error;
+}
+
 Result<> carry_conversation(const io::Paths& paths, const core::State& state,
                             const api::Setup& setup) {
   core::Settings settings = state.settings;
+  settings.cwd = "/";  // The session's may be changing too.
   const auto from = find_agent(paths, settings, setup.env);
   BERTH_TRY(from);
   settings.account = state.intent.value().account.value_or("");
@@ -88,7 +106,8 @@ Result<> carry_conversation(const io::Paths& paths, const core::State& state,
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup) {
   const core::Settings settings = core::settings_to_launch(state);
   auto program = find_agent(paths, settings, setup.env);
-  BERTH_TRY(program);
+  if (!program) return fail(with_remedy(program.error(), state));
+  program->agent.traits = setup.traits;
   if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
   adapters::Launch launch{.cwd = settings.cwd,
                           .adopts = state.is_behind || (state.life == core::Life::creating &&
@@ -103,7 +122,9 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
                                           {"mcp", state.id},
                                           paths.variables()}};
   if (settings.account != state.settings.account && program->protocol == adapters::Protocol::acp) {
-    const auto old = find_agent(paths, state.settings, setup.env);
+    core::Settings before = settings;
+    before.account = state.settings.account;
+    const auto old = find_agent(paths, before, setup.env);
     BERTH_TRY(old);
     launch.old_home = home_variables(old->agent.environment);
   }
@@ -124,16 +145,26 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   BERTH_TRY(check_trust(trust, *program));
   apply_trust(trust, *program, launch);
   launch.setup.env = program->agent.environment;
-  if (state.history != OnRecord::none) {
-    launch.conversation = state.conversation;
-    if (state.is_behind) launch.mark = state.last_mark;
-  } else if (state.origin) {
-    launch.origin = state.origin->conversation;
-    if (!state.origin->whole) launch.mark = state.origin->mark;
+  if (const std::string traits = io::traits_out_of_reach(program->agent.traits); !traits.empty()) {
+    launch.notice += fmt::format(
+        "{}The daemon was started with a lower priority or limit than this session's ({}), and "
+        "cannot raise it. Run `berth daemon restart` in a shell without that, then relaunch.",
+        launch.notice.empty() ? "" : " ", traits);
+  }
+  const core::Lineage& lineage = core::lineage_to_launch(state);
+  if (lineage.history != OnRecord::none) {
+    launch.conversation = lineage.conversation;
+    if (state.is_behind) launch.mark = lineage.last_mark;
+  } else if (lineage.origin) {
+    launch.origin = lineage.origin->conversation;
+    if (!lineage.origin->whole) launch.mark = lineage.origin->mark;
     // A fork that has to be made again keeps its id, where the agent lets us choose it.
-    if (!state.conversation.empty()) launch.nonce = state.conversation;
+    if (!lineage.conversation.empty()) launch.nonce = lineage.conversation;
   }
   BERTH_TRY(check_free(*program, launch.conversation));
+  const auto refile = program->descriptor->refile;
+  if (refile != nullptr && !launch.conversation.empty() && (state.has_moved || launch.adopts))
+    BERTH_TRY(refile(*program, launch.conversation));
   return Plan{std::move(*program), std::move(launch)};
 }
 

@@ -14,6 +14,9 @@ struct Plan {
 
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup);
 
+// Says how to mend a session whose folder or program is no longer where it was.
+Error with_remedy(Error error, const core::State& state);
+
 // Copies the conversation to the home of the account that the intent names.
 Result<> carry_conversation(const io::Paths& paths, const core::State& state,
                             const api::Setup& setup);

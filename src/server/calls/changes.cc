@@ -3,6 +3,7 @@
 #include "calls/accounts.h"
 #include "calls/handlers.h"
 #include "calls/params.h"
+#include "io/file.h"
 #include "io/identity.h"
 
 namespace berth::daemon {
@@ -13,10 +14,13 @@ Result<> handle(const Call& call, api::Send send) {
 }
 
 Result<> handle(const Call& call, api::Update update) {
-  // A mistyped account is refused here, before it can cost the session its process.
+  // A mistyped folder or account is refused here, before it can cost the session its process.
+  if (update.cwd && !io::is_folder(*update.cwd))
+    return not_found("folder", "the folder " + *update.cwd + " does not exist; choose another");
   if (const std::string account = update.account.value_or(""); !account.empty()) {
     core::Settings settings = call.hosted->state().settings;
     settings.account = account;
+    settings.cwd = "/";
     const auto setup = call.hosted->setup();
     BERTH_TRY(setup);
     BERTH_TRY(find_agent(call.context.paths, settings, setup->env));

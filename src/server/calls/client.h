@@ -54,6 +54,8 @@ class Client {
   // Whether the next pass has work here.
   bool is_ready() const { return ready_; }
 
+  io::Traits traits() const { return io::traits_of_peer(stream_.socket()); }
+
   // A guest came when the daemon was full. It may only read and make urgent calls.
   void set_guest(bool is_guest) { is_guest_ = is_guest; }
   bool is_owed_a_reply() const { return owed_ > 0; }

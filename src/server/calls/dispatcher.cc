@@ -55,6 +55,12 @@ Result<std::string> run(Call& call, Object params) {
   BERTH_TRY(given);
   if constexpr (requires { check(*given); }) BERTH_TRY(check(*given));
   BERTH_TRY(found);
+  if constexpr (std::derived_from<Params, api::Setup>) {
+    given->traits.merge(call.client->traits());
+  } else if constexpr (std::derived_from<Params, api::Renewal>) {
+    BERTH_TRY(check_renewal(*given));
+    if (given->env) given->traits.merge(call.client->traits());
+  }
   auto reply = handle(call, std::move(*given));
   BERTH_TRY(reply);
   if constexpr (Params::kMethod.kind != api::Kind::read) {
@@ -140,7 +146,7 @@ void dispatch_change(Services& services, std::int64_t id, Client& client, Reques
                                        is_keyed ? hash_of(request) : "", caller);
   if (!op) return;
   const Result<std::string> started =
-      is_valid ? run_guarded({services, nullptr, *op}, request)
+      is_valid ? run_guarded({services, &client, *op}, request)
                : fail(ErrorKind::invalid,
                       fmt::format("opId must be a string of 1 to {} bytes", kMaxOpIdBytes));
   if (!started) receipts.answer(*op, fail(started.error()));

@@ -54,8 +54,8 @@ struct Call : Services {
     return {};
   }
 
-  Client* client = nullptr;  // Only in a read.
-  std::string op;            // In any other call.
+  Client* client = nullptr;  // Until the handler returns.
+  std::string op;            // In any call but a read.
   Hosted* hosted = nullptr;  // The session that it names.
   std::optional<std::int64_t> if_generation;
   Caller caller;  // Only in a read.

@@ -15,6 +15,7 @@
 #include "io/system.h"
 #include "search/index.h"
 #include "search/words.h"
+#include "sessions/backup.h"
 
 namespace berth::daemon::history {
 namespace {
@@ -116,7 +117,11 @@ Result<api::UsageList> usage(journal::Journal& journal, const api::ListUsage& wa
   Labels labels(journal);
   std::map<std::tuple<std::string, std::int64_t, std::string>, api::UsageRow> sums;
   BERTH_TRY(journal.read_spending(wanted.since, [&](const journal::SpendingRow& turn) {
-    const std::string date = date_of(turn.time + wanted.utc_offset * 60'000);
+    const auto& changes = wanted.clock_changes;
+    const auto next = std::ranges::upper_bound(changes, turn.time, {}, &api::ClockChange::time);
+    const std::int64_t offset =
+        next == changes.begin() ? wanted.utc_offset : std::prev(next)->utc_offset;
+    const std::string date = date_of(turn.time + (offset * 60'000));
     const std::string day = date.substr(0, date.find('T'));
     api::UsageRow& sum = sums[{day, turn.number, std::string(turn.account)}];
     if (sum.turns++ == 0) {
@@ -155,15 +160,14 @@ Result<std::string> edits(journal::Journal& journal, std::int64_t number,
   return fail(ErrorKind::too_large, "the session's edits are over 16 MiB; see them in its log");
 }
 
-Result<api::Backup> back_up(const io::Paths& paths, journal::Journal& journal,
-                            const std::string& path) {
+Result<api::Backup> back_up(const io::Paths& paths, const std::string& path) {
   if (io::exists(path))
     return fail(ErrorKind::conflict,
                 fmt::format("{} exists; remove it, or choose another name", path));
   // The copy gets its name only once it is whole. It is made owner-only before it has any content.
   const std::string partial = fmt::format("{}.{}.partial", path, io::random_uuid());
   const Result<> made = io::open_for_append(partial).and_then([&](const io::Fd& file) {
-    return journal.copy_to(partial)
+    return copy_without_secrets(paths.journal(), partial)
         .and_then([&] { return pack_conversations(paths, partial); })
         .and_then([&] { return io::publish(file, partial, path); });
   });

@@ -21,7 +21,6 @@ Result<std::string> edits(journal::Journal& journal, std::int64_t number,
                           const std::stop_token& stop);
 
 // The copy has the built-in agent's conversations too.
-Result<api::Backup> back_up(const io::Paths& paths, journal::Journal& journal,
-                            const std::string& path);
+Result<api::Backup> back_up(const io::Paths& paths, const std::string& path);
 
 }  // namespace berth::daemon::history

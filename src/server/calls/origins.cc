@@ -94,9 +94,8 @@ Result<> check_not_held(const Call& call, const api::Create& create) {
 }
 
 core::State state_for(const api::Create& create) {
-  core::State state{.id = create.id,
-                    .settings = static_cast<const core::Settings&>(create),
-                    .conversation = create.resume};
+  core::State state{.id = create.id, .settings = static_cast<const core::Settings&>(create)};
+  state.conversation = create.resume;
   state.host = {.client = create.client, .tools = create.tools};
   if (create.worktree) state.worktree = {*create.worktree, create.cwd};
   return state;
@@ -140,8 +139,15 @@ Result<> handle(const Call& call, const api::Fork& fork) {
   const core::State& parent = call.hosted->state();
   BERTH_TRY(core::check_generation(parent, call.if_generation));
   BERTH_TRY(core::check_forkable(parent));
-  const auto setup = call.hosted->setup();
+  auto setup = call.hosted->setup();
   BERTH_TRY(setup);
+  if (fork.env) {
+    setup = renewed(std::move(*setup), fork);
+  } else {
+    BERTH_TRY(call.hosted->check_whole());
+  }
+  if (const auto found = find_agent(call.context.paths, parent.settings, setup->env); !found)
+    return fail(with_remedy(found.error(), parent));
   const journal::EventRange history{.number = parent.number, .before = call.as_of().seq + 1};
   return call.after(
       Lane::conversation,

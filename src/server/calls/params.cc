@@ -32,6 +32,7 @@ constexpr double kMaxAskTimeoutSeconds = 366.0 * 24 * 3600;
 constexpr std::size_t kMaxTypesBytes = kKiB;
 constexpr std::int64_t kMaxPageEvents = 10'000;
 constexpr std::int64_t kMaxHits = 1000;
+constexpr std::size_t kMaxClockChanges = 1000;
 constexpr std::int64_t kMaxUtcOffset = std::int64_t{24} * 60;
 
 Result<> require(bool holds, std::string_view problem) {
@@ -88,6 +89,16 @@ Result<> check_environment(const io::Environment& environment) {
   for (const auto& [name, value] : environment) {
     BERTH_TRY(require(io::is_variable_name(name) && value.find('\0') == std::string::npos,
                       "env must hold no NUL character, and no name that is empty or has '='"));
+  }
+  return {};
+}
+
+Result<> check_traits(const io::Traits& traits) {
+  for (const auto& [name, value] : traits) {
+    BERTH_TRY(require(io::is_trait(name, value),
+                      fmt::format("traits cannot have {} for \"{}\"; give a umask, a nice value or "
+                                  "a resource limit such as nofile",
+                                  value, headline(name, kMaxNameBytes))));
   }
   return {};
 }
@@ -152,6 +163,7 @@ Result<> check_setup(const api::Setup& setup, const api::Settings& settings) {
         require(depth_of(encode(*startup)) <= kMaxOptionDepth, "startup is nested too deeply"));
   }
   BERTH_TRY(check_environment(setup.env));
+  BERTH_TRY(check_traits(setup.traits));
   for (const api::McpServer& server : setup.mcp_servers) {
     BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
                       "an MCP server needs a command, and a name of letters, digits, - and _"));
@@ -159,6 +171,11 @@ Result<> check_setup(const api::Setup& setup, const api::Settings& settings) {
   }
   return check_size("env, instructions, mcpServers and options together",
                     print_json(encode(setup)).size(), kMaxSetupBytes);
+}
+
+Result<> check_renewal(const api::Renewal& renewal) {
+  if (renewal.env) return check_setup({.env = *renewal.env, .traits = renewal.traits}, {});
+  return require(renewal.traits.empty(), "traits go with env; give that too");
 }
 
 core::Settings settings_of(const api::Whereabouts& whereabouts) {
@@ -280,6 +297,9 @@ Result<> check(api::Update& update) {
   BERTH_TRY(check_label("title", update.title.value_or("")));
   BERTH_TRY(check_label("account", update.account.value_or("")));
   BERTH_TRY(check_ask_timeout(update.ask_timeout));
+  BERTH_TRY(check_label("cwd", update.cwd.value_or("")));
+  BERTH_TRY(require(!update.cwd || update.cwd->starts_with('/'),
+                    "cwd must be the absolute path of a folder"));
   BERTH_TRY(require(update.model != "", "model is empty; name one"));
   return check_label("model", update.model.value_or(""));
 }
@@ -320,7 +340,15 @@ Result<> check(const api::ReadEntries& read) { return check_limit(read.limit, kM
 Result<> check(const api::Search& search) { return check_limit(search.limit, kMaxHits); }
 
 Result<> check(const api::ListUsage& list) {
-  return require(list.utc_offset >= -kMaxUtcOffset && list.utc_offset <= kMaxUtcOffset,
+  BERTH_TRY(
+      require(list.clock_changes.size() <= kMaxClockChanges &&
+                  std::ranges::is_sorted(list.clock_changes, {}, &api::ClockChange::time),
+              fmt::format("clockChanges are at most {}, the oldest first", kMaxClockChanges)));
+  const auto fits = [](std::int64_t offset) {
+    return offset >= -kMaxUtcOffset && offset <= kMaxUtcOffset;
+  };
+  return require(fits(list.utc_offset) &&
+                     std::ranges::all_of(list.clock_changes, fits, &api::ClockChange::utc_offset),
                  "utcOffset is in minutes, and at most a day");
 }
 

@@ -9,6 +9,8 @@ core::Settings settings_of(const api::Whereabouts& whereabouts);
 
 Result<> check_setup(const api::Setup& setup, const api::Settings& settings);
 
+Result<> check_renewal(const api::Renewal& renewal);
+
 Result<> check(api::Create& create);
 // Also gives each schema its type.
 Result<> check(api::OwnedTools& owned);

@@ -63,7 +63,11 @@ Result<Printed> handle(const Call& call, api::ListSessions list) {
 }
 
 Result<api::SessionInfo> handle(const Call& call, api::GetSession) {
-  api::SessionInfo info = core::describe(call.hosted->state(), call.hosted->session().queue());
+  const core::State& state = call.hosted->state();
+  api::SessionInfo info = core::describe(state, call.hosted->session().queue());
+  const bool needs_folder = !state.worktree || state.worktree->tenure == core::Tenure::held;
+  if (needs_folder && !io::is_folder(state.settings.cwd))
+    info.problem = with_remedy({.what = "folder"}, state).message;
   info.seq = call.as_of().seq;
   return info;
 }

@@ -65,8 +65,8 @@ Result<> handle(const Call& call, const api::GetDiff& get) {
 }
 
 Result<> handle(const Call& call, const api::BackUp& back_up) {
-  return read_slowly(call, [paths = call.context.paths, path = back_up.path](auto& journal, auto&) {
-    return history::back_up(paths, journal, path);
+  return read_slowly(call, [paths = call.context.paths, path = back_up.path](auto&, auto&) {
+    return history::back_up(paths, path);
   });
 }
 

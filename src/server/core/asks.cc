@@ -146,6 +146,13 @@ void Asks::limit(Millis latest) {
   for (Ask& ask : state_.open) ask.expires = earliest(ask.expires, latest);
 }
 
+void Asks::shift(Millis step) {
+  for (Ask& ask : state_.open) {
+    ask.time += step;
+    if (ask.expires) *ask.expires += step;
+  }
+}
+
 void Asks::expire(Millis now) {
   deny_if(By::timeout, [now](const Ask& ask) { return ask.expires && *ask.expires <= now; });
 }
@@ -179,6 +186,9 @@ void Asks::resolve(const Ask& ask, Resolve resolution, By by, std::string_view g
   if (by == By::agent) return;
   resolution.key = ask.key;
   resolution.cancelled = by == By::stop || by == By::system;
+  if (ask.kind == AskKind::approval && resolution.decision == Decision::deny &&
+      !resolution.cancelled)
+    items_.deny(View(ask.data)["item"].text());
   step_.commands.emplace_back(std::move(resolution));
 }
 

@@ -51,7 +51,7 @@ class Asks {
     const Item* item = nullptr;
   };
 
-  Asks(State& state, Step& step) : state_(state), step_(step) {}
+  Asks(State& state, Items& items, Step& step) : state_(state), items_(items), step_(step) {}
 
   // Takes the events of the open turn, in order, after the state was loaded.
   void recall(const Event& event);
@@ -66,6 +66,8 @@ class Asks {
 
   // No ask that is open now waits past that time.
   void limit(Millis latest);
+  // The wall clock has jumped by so much.
+  void shift(Millis step);
   void expire(Millis now);
   void deny_all(By by);
 
@@ -77,6 +79,7 @@ class Asks {
   void deny_if(By by, Predicate matches);
 
   State& state_;
+  Items& items_;
   Step& step_;
 };
 BOOST_DESCRIBE_STRUCT(Asks::State, (), (count, open, allowed, grants))

@@ -41,6 +41,11 @@ Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
 }  // namespace
 
 Result<> check_forkable(const State& parent) {
+  if (parent.left_account) {
+    return fail(ErrorKind::conflict,
+                fmt::format("{} moves to its new account when it is restored; restore it first",
+                            label_of(parent)));
+  }
   if (!parent.loan && !parent.intent && parent.life != Life::deleting &&
       parent.life != Life::creating)
     return {};
@@ -52,8 +57,9 @@ Result<Offspring> fork_of(const State& parent, const Fork& fork, Inheritance inh
   const auto found = origin_for(parent, fork, inheritance);
   BERTH_TRY(found);
   const std::optional<Origin>& origin = *found;
-  State state{
-      .id = fork.id, .settings = settings_to_launch(parent), .parent = parent.id, .origin = origin};
+  State state{.id = fork.id, .settings = settings_to_launch(parent), .parent = parent.id};
+  state.origin = origin;
+  state.recap = parent.recap;
   state.first_mode = parent.first_mode;
   state.host = {.client = parent.host.client, .tools = parent.host.tools};
   state.settings.name = fork.name;

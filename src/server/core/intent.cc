@@ -8,21 +8,23 @@
 #include "core/messages.h"
 #include "core/output.h"
 #include "core/process.h"
+#include "core/recap.h"
 #include "core/recount.h"
 #include "core/turn.h"
+#include "core/worktree.h"
 
 namespace berth::core {
 namespace {
 
 Result<> check_intent(const Machine& self, const Intent& intent, bool when_idle) {
-  BERTH_TRY(check_open(self));
   const auto busy = [&](std::string_view remedy) {
     return fail(ErrorKind::busy, fmt::format("{} is {}; {}", label_of(self.state),
                                              name_of(status_of(self.state)), remedy));
   };
   if (self.state.loan) return busy("quit the agent's own UI first");
   if (self.state.intent) return busy("retry once the change that is under way has been made");
-  if (self.state.life != Life::open) return busy("retry once it is ready");
+  if (self.state.life != Life::open && self.state.life != Life::closed)
+    return busy("retry in a moment");
   if (self.state.turn && !when_idle) {
     return busy(intent.lend ? "wait for the turn's end, or stop it"
                             : "stop it, or ask for the change with --when-idle");
@@ -39,8 +41,14 @@ Result<> check_intent(const Machine& self, const Intent& intent, bool when_idle)
   if (intent.account && !can.switch_account) {
     return cannot("take a conversation to another account; create a session there");
   }
+  if (intent.cwd && self.state.worktree) {
+    return fail(ErrorKind::conflict,
+                fmt::format("{} works in a worktree that berth keeps, so its folder cannot be set",
+                            label_of(self.state)));
+  }
   if (intent.lend && !can.open) return cannot("be opened in a terminal UI of its own");
-  if ((intent.relaunch || intent.setup) && !can.resume && !is_empty) {
+  if ((intent.relaunch || intent.setup || intent.cwd) && !can.resume && !is_empty &&
+      !intent.from_log) {
     return cannot("resume a conversation, so a relaunch would lose it");
   }
   if (!intent.lend || !is_empty) return {};
@@ -53,7 +61,7 @@ void begin_intent(Machine& self, Intent& intent) {
   const Phase phase = self.state.process.phase;
   if (phase == Phase::launching || phase == Phase::configuring || phase == Phase::draining) return;
   intent.had_process = phase == Phase::ready;
-  if (intent.had_process && intent.model && !intent.account) {
+  if (intent.had_process && intent.model && !intent.account && !intent.cwd) {
     intent.stage = Stage::asked;
     self.step.commands.emplace_back(SetModel{intent.model.value_or("")});
     enter_phase(self, Phase::configuring);
@@ -61,6 +69,20 @@ void begin_intent(Machine& self, Intent& intent) {
     intent.stage = Stage::ending;
     end_process(self, "it was being relaunched");
   }
+}
+
+Intent renewing(const Renewal& renewal, bool from_log) {
+  // Either may fail where the old process works, which then has to come back.
+  return {.from_log = from_log,
+          .setup = renewal.env.has_value(),
+          .relaunch = !renewal.env && !from_log};
+}
+
+// A closed session takes any change without its agent, and a parked one a new folder. Its next
+// launch may need another change first.
+bool needs_no_launch(const State& state, const Intent& intent) {
+  return state.life == Life::closed ||
+         (state.process.phase == Phase::none && !state.turn && !intent.model && !intent.account);
 }
 
 void begin_loan(Machine& self, const std::vector<PastTurn>& turns) {
@@ -78,11 +100,12 @@ Verdict on(Machine& self, const Update& update, const std::string& op) {
   Intent intent;
   if (update.model != summary_of(self.state).model) intent.model = update.model;
   if (update.account != self.state.settings.account) intent.account = update.account;
-  const bool needs_agent = intent.model || intent.account;
+  if (update.cwd != self.state.settings.cwd) intent.cwd = update.cwd;
+  const bool needs_agent = intent.model || intent.account || intent.cwd;
   const auto& pending = self.state.intent;
-  const bool takes_back =
-      !needs_agent && pending &&
-      ((update.model && pending->model) || (update.account && pending->account));
+  const bool takes_back = !needs_agent && pending &&
+                          ((update.model && pending->model) ||
+                           (update.account && pending->account) || (update.cwd && pending->cwd));
   if (needs_agent || (takes_back && pending->stage != Stage::waiting)) {
     BERTH_TRY(check_intent(self, intent, update.when_idle));
   }
@@ -94,17 +117,45 @@ Verdict on(Machine& self, const Update& update, const std::string& op) {
     self.state.settings.ask_timeout = update.ask_timeout;
     self.asks.limit(self.now.wall + std::llround(*update.ask_timeout * 1000));
   }
-  if (needs_agent) intend(self, std::move(intent));
-  if (!needs_agent || !update.wait) return view(self);
+  if (!needs_agent) return view(self);
+  self.state.has_moved = self.state.has_moved || intent.cwd;
+  intend(self, intent);
+  if (needs_no_launch(self.state, intent)) {
+    if (intent.account && !self.state.left_account)
+      self.state.left_account = self.state.settings.account;
+    commit_intent(self);
+  }
+  if (!self.state.intent || !update.wait) return view(self);
   return wait_for(self, op, Until::changed);
 }
 
 Verdict on(Machine& self, const Relaunch& relaunch, const std::string& op) {
-  const Intent intent{.relaunch = true};
+  const Intent intent = renewing(relaunch, relaunch.from_log);
+  BERTH_TRY(check_open(self));
   BERTH_TRY(check_intent(self, intent, relaunch.when_idle));
+  if (relaunch.env) self.step.renewal = static_cast<const Renewal&>(relaunch);
   intend(self, intent);
   if (!relaunch.wait) return view(self);
   return wait_for(self, op, Until::changed);
+}
+
+Verdict on(Machine& self, const Restore& restore, const std::string& op) {
+  State& state = self.state;
+  if (state.life == Life::closing || state.life == Life::deleting) {
+    return fail(ErrorKind::busy,
+                fmt::format("{} is still closing; retry in a moment", label_of(state)));
+  }
+  Intent intent = renewing(restore, restore.from_log);
+  if (!intent.relaunch) BERTH_TRY(check_intent(self, intent, false));
+  if (intent.relaunch && state.life == Life::open) return view(self);
+  if (restore.env) self.step.renewal = static_cast<const Renewal&>(restore);
+  if (auto left = std::exchange(state.left_account, std::nullopt);
+      left && left != state.settings.account && !intent.from_log)
+    intent.account = std::exchange(state.settings.account, std::move(*left));
+  if (!intent.relaunch || intent.account) intend(self, std::move(intent));
+  if (state.life == Life::open) return wait_for(self, op, Until::changed);
+  if (state.life == Life::closed) state.life = Life::restoring;
+  return wait_for(self, op, Until::ready);
 }
 
 Verdict on(Machine& self, const ChangeSetup& change, const std::string& op) {
@@ -126,6 +177,7 @@ Verdict on(Machine& self, const ChangeSetup& change, const std::string& op) {
 
 Verdict on(Machine& self, const Lend& lend, const std::string& op) {
   const Intent intent{.lend = lend};
+  BERTH_TRY(check_open(self));
   BERTH_TRY(check_intent(self, intent, false));
   intend(self, intent);
   return wait_for(self, op, Until::changed);
@@ -154,13 +206,15 @@ void advance_intent(Machine& self) {
   }
   if (intent.stage == Stage::waiting && (!self.state.turn || is_unsent(self, *self.state.turn)))
     begin_intent(self, intent);
-  if (intent.stage != Stage::ending || self.state.process.phase != Phase::none) return;
-  intent.stage = intent.lend || intent.account ? Stage::preparing : Stage::launching;
+  if (intent.stage != Stage::ending || self.state.process.phase != Phase::none || awaits_job(self))
+    return;
+  intent.stage =
+      intent.lend || intent.account || intent.from_log ? Stage::preparing : Stage::launching;
 }
 
 void intent_prepared(Machine& self, const Result<JobResult>& result) {
   Intent& intent = self.state.intent.value();
-  if (self.state.life != Life::open) {
+  if (!check_open(self)) {
     intent.stage = Stage::waiting;  // Closing drops it.
     return;
   }
@@ -168,6 +222,8 @@ void intent_prepared(Machine& self, const Result<JobResult>& result) {
   if (intent.lend && (result || result.error().kind == ErrorKind::unsupported)) {
     begin_loan(self, result ? std::get<std::vector<PastTurn>>(*result) : std::vector<PastTurn>());
   } else if (result) {
+    if (intent.from_log)
+      intent.lineage = Lineage{.recap = recap_of(std::get<std::vector<PastTurn>>(*result))};
     intent.stage = Stage::launching;
   } else {
     self.state.process.reason = fit_note(result.error().message);
@@ -205,6 +261,13 @@ void commit_intent(Machine& self) {
   const Intent intent = std::exchange(self.state.intent, std::nullopt).value();
   if (intent.model) self.state.model = self.state.settings.model = *intent.model;
   if (intent.setup) self.step.effects.push_back(Effect::take_setup);
+  if (intent.from_log)
+    on(self, Notice{"A new conversation begins here. The agent gets the end of this log with the "
+                    "next message."});
+  if (intent.cwd) {
+    self.state.settings.cwd = *intent.cwd;
+    on(self, Notice{"The session's folder is now " + *intent.cwd});
+  }
   if (!intent.account) return;
   self.state.settings.account = *intent.account;
   // The quota that these speak of was the old account's.
@@ -216,6 +279,7 @@ void drop_intent(Machine& self, Error error) {
   if (std::exchange(self.state.intent, std::nullopt).value().setup)
     self.step.effects.push_back(Effect::drop_setup);
   on(self, Notice{error.message});
+  if (self.state.life == Life::restoring) opening_failed(self, error);
   answer_waiters(self, Until::changed, fail(std::move(error)));
 }
 

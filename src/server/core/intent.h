@@ -11,6 +11,7 @@ namespace berth::core {
 
 Verdict on(Machine& self, const Update& update, const std::string& op);
 Verdict on(Machine& self, const Relaunch& relaunch, const std::string& op);
+Verdict on(Machine& self, const Restore& restore, const std::string& op);
 Verdict on(Machine& self, const ChangeSetup& change, const std::string& op);
 Verdict on(Machine& self, const Lend& lend, const std::string& op);
 Verdict on(Machine& self, const Reclaim&, const std::string& op);

@@ -147,8 +147,17 @@ void Items::recount(const PastEntry& entry, const std::string& turn) {
   emit_completion(item, entry.status, turn);
 }
 
+void Items::deny(std::string_view id) {
+  const auto item = std::ranges::find(state_.open, id, &Item::id);
+  if (item != state_.open.end()) item->is_denied = true;
+}
+
 void Items::close(ItemStatus status, const std::string& turn) {
-  for (const Item& item : state_.open) emit_completion(item, status, turn);
+  for (const Item& item : state_.open) {
+    // Nothing shows that it ran, or how it ended.
+    const bool is_action = item.kind == ItemKind::tool || item.kind == ItemKind::file_change;
+    emit_completion(item, is_action ? ItemStatus::interrupted : status, turn);
+  }
   state_.open.clear();
 }
 
@@ -240,8 +249,11 @@ void Items::emit_start(Item& item, const std::string& turn) {
 
 void Items::emit_completion(const Item& item, ItemStatus status, const std::string& turn) {
   Object data = data_of(item, item.fields);
+  // A command can be denied more than it had, and run all the same.
+  const bool never_ran =
+      item.is_denied && status != ItemStatus::failed && !data.contains("exitCode");
   data["text"] = item.text;
-  data["status"] = name_of(status);
+  data["status"] = name_of(never_ran ? ItemStatus::declined : status);
   step_.emit_as<events::ItemCompleted>(std::move(data), turn, item.subagent);
 }
 

@@ -20,13 +20,14 @@ struct Item {
   std::string subagent;
   std::size_t earlier_bytes = 0;  // Of its text that went into the items that it continues.
   bool slides = false;            // The agent sends only a window on the end of its text.
+  bool is_denied = false;
 
   // Not stored, since the item's events hold them already.
   Object fields;
   std::string text;
   std::size_t escaped_bytes = 0;
 };
-BOOST_DESCRIBE_STRUCT(Item, (), (id, key, kind, subagent, earlier_bytes, slides))
+BOOST_DESCRIBE_STRUCT(Item, (), (id, key, kind, subagent, earlier_bytes, slides, is_denied))
 
 class Items {
  public:
@@ -48,6 +49,9 @@ class Items {
 
   // For an item that is long complete, and so needs no deltas.
   void recount(const PastEntry& entry, const std::string& turn);
+
+  // Its approval was denied, so it is not completed on the mere word of its agent.
+  void deny(std::string_view id);
 
   // Completes all with the text that they have.
   void close(ItemStatus status, const std::string& turn);

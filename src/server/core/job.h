@@ -15,6 +15,7 @@ BOOST_DEFINE_ENUM_CLASS(
     return_worktree,  // Likewise.
     carry,            // Takes the conversation to the intent's account.
     read_turns,       // Gives those on the agent's record, or the parent's that a fork takes in.
+    read_log,         // Gives the session's own.
     forget,           // Removes what is kept of the session outside the journal.
     erase)            // Removes its events.
 
@@ -36,6 +37,7 @@ inline std::optional<Job> job_of(const State& state) {
   if (tenure == Tenure::returning) return Job::return_worktree;
   if (state.loan && state.process.phase == Phase::none) return Job::read_turns;
   if (!state.intent || state.intent->stage != Stage::preparing) return std::nullopt;
+  if (state.intent->from_log) return Job::read_log;
   return state.intent->lend ? Job::read_turns : Job::carry;
 }
 

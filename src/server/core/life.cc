@@ -69,16 +69,6 @@ Verdict on(Machine& self, const Close& close, const std::string& op) {
   return wait_for(self, op, Until::closed);
 }
 
-Verdict on(Machine& self, const Restore&, const std::string& op) {
-  if (self.state.life == Life::open) return view(self);
-  if (self.state.life == Life::closing || self.state.life == Life::deleting) {
-    return fail(ErrorKind::busy,
-                fmt::format("{} is still closing; retry in a moment", label_of(self.state)));
-  }
-  if (self.state.life == Life::closed) self.state.life = Life::restoring;
-  return wait_for(self, op, Until::ready);
-}
-
 Verdict on(Machine& self, const Delete& removal, const std::string& op) {
   if (removal.discard && self.state.erasure == Erasure::none) discard_worktree(self);
   if (self.state.life != Life::creating && self.state.life != Life::deleting)

@@ -9,7 +9,7 @@ namespace berth::core {
 Verdict on(Machine& self, Start& start, const std::string& op);
 Verdict on(Machine& self, const See&, const std::string&);
 Verdict on(Machine& self, const Close&, const std::string& op);
-Verdict on(Machine& self, const Restore&, const std::string& op);
+
 Verdict on(Machine& self, const Delete&, const std::string& op);
 
 Result<> check_open(const Machine& self);

@@ -23,18 +23,20 @@ struct Gone {
   std::string stderr;
   bool requested = false;  // Its keeper was asked to end it.
   bool lost = false;       // Its keeper vanished, so nothing else is known.
-  bool unstarted = false;  // An earlier daemon died before it could start the keeper.
+  bool unstarted = false;  // No daemon saw its keeper start.
+  bool outlasted = false;  // Yet it did start, and went with the daemon, as in a reboot.
   std::vector<std::string>
       unwritten;  // Messages that were sent, and are known not to have reached it.
 };
-BOOST_DESCRIBE_STRUCT(Gone, (), (code, signal, stderr, requested, lost, unstarted, unwritten))
+BOOST_DESCRIBE_STRUCT(Gone, (),
+                      (code, signal, stderr, requested, lost, unstarted, outlasted, unwritten))
 
 struct Machine {
   Machine(State stored, std::vector<Message> messages, Time time)
       : state(std::move(stored)),
         queue(state.queue, std::move(messages), step),
         items(state.items, step),
-        asks(state.asks, step),
+        asks(state.asks, items, step),
         now(time),
         last_output(time.steady) {}
   Machine(const Machine&) = delete;

@@ -31,6 +31,14 @@ void note_latest(Machine& self, std::size_t first_event) {
 
 Fault complete_fault(const Machine& self, Fault fault) {
   fault.message = fit_note(fault.message);
+  // An account takes no key from the session's environment.
+  if (fault.cause == Cause::sign_in && self.state.life != Life::creating &&
+      settings_to_launch(self.state).account.empty() && !contains(fault.message, kFreshEnv)) {
+    if (fault.message.ends_with('.')) fault.message.pop_back();
+    fault.message +=
+        fmt::format(". The sign-in failed; if a key has changed, run {} where it is set",
+                    remedy_of(self.state, kFreshEnv));
+  }
   if ((fault.cause != Cause::quota && fault.cause != Cause::rate_limit) || fault.resets_at)
     return fault;
   for (const Limit& limit : self.state.limits) {

@@ -32,18 +32,34 @@ Fault exit_fault(Cause cause, std::string message, const Gone& gone) {
           .stderr = gone.stderr};
 }
 
+std::string stray_of(const Process& process) {
+  return process.stray.empty()
+             ? ""
+             : fmt::format(", and wrote \"{}\" ahead of its protocol", process.stray);
+}
+
+Lineage& lineage_of(State& state) {
+  return state.intent && state.intent->stage == Stage::launching && state.intent->lineage
+             ? *state.intent->lineage
+             : state;
+}
+
 void launch_ended(Machine& self, const Process& process, const Gone& gone) {
-  const std::string message =
-      fmt::format("{} {} before it was ready", self.state.settings.agent, how_it_ended(gone));
-  const LaunchFailed failure = process.failure.value_or(
+  const std::string message = fmt::format("{} {} before it was ready{}", self.state.settings.agent,
+                                          how_it_ended(gone), stray_of(process));
+  LaunchFailed failure = process.failure.value_or(
       LaunchFailed{complete_fault(self, exit_fault(Cause::launch, message, gone))});
-  if (failure.no_conversation && self.state.history == OnRecord::unknown) {
-    if (!self.state.origin) {
+  if (failure.no_conversation && lineage_to_launch(self.state).history == OnRecord::unknown) {
+    if (!lineage_to_launch(self.state).origin) {
       on(self,
          Notice{"The agent has no record of the first message, so a new conversation begins."});
     }
-    self.state.history = OnRecord::none;
+    lineage_of(self.state).history = OnRecord::none;
     return;
+  }
+  if (failure.no_conversation && self.state.life != Life::creating) {
+    failure.fault.message += fmt::format(". To carry on from berth's own log, run {}",
+                                         remedy_of(self.state, "--from-log"));
   }
 
   self.state.process.reason = failure.fault.message;
@@ -149,8 +165,8 @@ void process_timed_out(Machine& self) {
     case Phase::configuring:
       on(self,
          LaunchFailed{{Cause::launch,
-                       fmt::format("{} was not ready after {} s; check that it starts by itself",
-                                   agent, kLaunchTimeout / 1000)}});
+                       fmt::format("{} was not ready after {} s{}; check that it starts by itself",
+                                   agent, kLaunchTimeout / 1000, stray_of(self.state.process))}});
       break;
     case Phase::draining:
       end_process(self, "it did not wind down after Stop, and was ended");
@@ -164,6 +180,11 @@ void process_timed_out(Machine& self) {
 
 void give_up(Machine& self, const LaunchFailed& failure) {
   if (self.state.process.phase != Phase::none && !self.state.process.failure) on(self, failure);
+}
+
+void spend_process(Machine& self) {
+  const bool can_wake = self.state.capabilities.resume || self.state.history == OnRecord::none;
+  if (self.state.process.was_ready && can_wake) self.state.process.is_spent = true;
 }
 
 void tree_is_ending(Machine& self) {
@@ -187,9 +208,10 @@ void on(Machine& self, const Ready& ready) {
     refuse("named no usable conversation; check its protocol in the config");
     return;
   }
-  if (self.state.history != OnRecord::none && ready.conversation != self.state.conversation) {
+  Lineage lineage = lineage_to_launch(self.state);
+  if (lineage.history != OnRecord::none && ready.conversation != lineage.conversation) {
     refuse(fmt::format("opened conversation {} in place of {}, and would not know its history",
-                       ready.conversation, self.state.conversation));
+                       ready.conversation, lineage.conversation));
     return;
   }
   if (self.state.settings.relay && !ready.capabilities.relay) {
@@ -205,15 +227,16 @@ void on(Machine& self, const Ready& ready) {
                        fit_note(ready.model), wanted));
     return;
   }
-  if (self.state.origin && self.state.history == OnRecord::none) {
-    if (ready.conversation == self.state.origin->conversation) {
+  if (lineage.origin && lineage.history == OnRecord::none) {
+    if (ready.conversation == lineage.origin->conversation) {
       refuse("opened the parent's conversation in place of a fork of it");
       return;
     }
-    if (!ready.is_unstored) self.state.history = OnRecord::unknown;
-    self.state.origin->whole = false;  // The parent may go on from here.
+    if (!ready.is_unstored) lineage.history = OnRecord::unknown;
+    lineage.origin->whole = false;  // The parent may go on from here.
   }
-  self.state.conversation = ready.conversation;
+  lineage.conversation = ready.conversation;
+  static_cast<Lineage&>(self.state) = std::move(lineage);
   if (!ready.model.empty()) self.state.model = fit_note(ready.model);
   self.state.capabilities = ready.capabilities;
   self.state.host.support = ready.tools;
@@ -232,6 +255,7 @@ void on(Machine& self, const Ready& ready) {
     self.step.commands.emplace_back(SetTitle{self.state.settings.title});
   if (!self.state.turn) title_if_owed(self);
   intent_launched(self);
+  if (!self.state.intent) self.state.has_moved = false;
 }
 
 void on(Machine& self, const Background& background) {
@@ -288,6 +312,10 @@ void process_gone(Machine& self, const Gone& gone) {
              (process.phase == Phase::launching && !gone.unstarted && !gone.requested)) {
     // One that was ended by a close that could not be stored did not fail, and is repeated.
     launch_ended(self, process, gone);
+  } else if (gone.outlasted) {
+    // The launch is repeated for whoever else needs it, but nobody expects work after a reboot.
+    self.state.process.reason = fmt::format("{} {}", self.state.settings.agent, how_it_ended(gone));
+    end_turn(self, Outcome::lost);
   }
   self.step.commands.clear();
 }

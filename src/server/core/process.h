@@ -17,6 +17,8 @@ void launch_process(Machine& self);
 void end_process(Machine& self, std::string reason);
 void process_timed_out(Machine& self);
 void give_up(Machine& self, const LaunchFailed& failure);
+// The next turn gets a new process, if that can have the same conversation.
+void spend_process(Machine& self);
 void tree_is_ending(Machine& self);
 std::optional<Millis> parking_time(const Machine& self);
 void process_gone(Machine& self, const Gone& gone);

@@ -82,6 +82,8 @@ class Player {
       session.frame_too_large(now_);
     } else if (name == "Wait" || name == "Suspend") {
       pass_time(View(fields.at("ms")).integer().value_or(0), name == "Wait");
+    } else if (name == "SetClockBack") {
+      now_.wall -= View(fields.at("ms")).integer().value_or(0);
     } else if (name == "Restart") {
       restart(fields);
     } else if (name == "Attend") {

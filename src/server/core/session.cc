@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <span>
 
+#include "base/text.h"
 #include "core/checkpoints.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
@@ -19,6 +21,23 @@
 
 namespace berth::core {
 
+namespace {
+
+// Less may be the two clocks' drift.
+constexpr Millis kMinClockStep = 1000;
+
+// Nothing waits longer because somebody set the wall clock back.
+void move_clock(Machine& self, Time now) {
+  const Millis step = (now.wall - self.now.wall) - (now.steady - self.now.steady);
+  self.now = now;
+  if (step > -kMinClockStep) return;
+  self.asks.shift(step);
+  self.state.changed += step;
+  if (self.state.last_crash) *self.state.last_crash += step;
+}
+
+}  // namespace
+
 Session::Session(State state, std::vector<Message> messages, Time now)
     : machine_(std::move(state), std::move(messages), now) {
   if (machine_.state.generation > 0) machine_.announced = summary_of(machine_.state);
@@ -28,6 +47,10 @@ Session::Session(State state, std::vector<Message> messages, Time now)
       !owed.empty() && owed.front().moment == Moment::first)
     machine_.first_checkpoint_deadline = now.steady + kFirstCheckpointWait;
   enter_phase(machine_, machine_.state.process.phase);
+  // It may also have been set back while no daemon ran.
+  if (const auto seconds = machine_.state.settings.ask_timeout)
+    machine_.asks.limit(now.wall + std::llround(*seconds * 1000));
+  if (machine_.state.last_crash > now.wall) machine_.state.last_crash.reset();
 }
 
 void Session::recall(const Event& event) {
@@ -36,7 +59,7 @@ void Session::recall(const Event& event) {
 }
 
 void Session::call(Call call, Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   machine_.asks.expire(now.wall);  // A late answer must not win because its tick is later still.
   const bool is_urgent =
       std::visit([]<class Params>(const Params&) { return kIsUrgent<Params>; }, call.action);
@@ -58,7 +81,7 @@ void Session::call(Call call, Time now) {
 }
 
 void Session::report(std::span<const Report> reports, Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   const std::size_t first_event = machine_.step.events.size();
   for (const Report& report : reports) {
     if (machine_.state.process.phase == Phase::none || machine_.state.process.failure) break;
@@ -73,7 +96,7 @@ void Session::report(std::span<const Report> reports, Time now) {
 }
 
 void Session::job_ended(Result<JobResult> result, Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   const Job job = job_of(machine_.state).value();
   if (job == Job::checkpoint) {
     checkpoint_taken(
@@ -94,7 +117,7 @@ void Session::job_ended(Result<JobResult> result, Time now) {
 }
 
 void Session::tick(Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   const auto take_if_due = [&](std::optional<Millis>& deadline) {
     return deadline && *deadline <= now.steady && std::exchange(deadline, std::nullopt);
   };
@@ -129,6 +152,8 @@ std::optional<Millis> Session::steady_deadline() const {
   auto deadline =
       earliest(earliest(machine_.phase_deadline, machine_.stop_deadline), parking_time(machine_));
   deadline = earliest(deadline, machine_.first_checkpoint_deadline);
+  if (const auto expiry = machine_.asks.next_expiry())
+    deadline = earliest(deadline, machine_.now.steady + (*expiry - machine_.now.wall));
   for (const HostCall& call : machine_.state.host.calls)
     deadline = earliest(deadline, call.gives_up);
   if (!machine_.state.turn || !machine_.state.turn->ends_in_silence || is_held_open(machine_))
@@ -143,31 +168,38 @@ std::optional<Millis> Session::wall_deadline() const {
 }
 
 void Session::gone(const Gone& gone, Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   process_gone(machine_, gone);
   settle(machine_);
 }
 
 void Session::frame_too_large(Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   core::frame_too_large(machine_);
   settle(machine_);
 }
 
 void Session::give_up(const LaunchFailed& failure, Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   core::give_up(machine_, failure);
   settle(machine_);
 }
 
 void Session::tree_is_ending(Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   core::tree_is_ending(machine_);
   settle(machine_);
 }
 
+void Session::note_stray(std::string_view bytes) {
+  constexpr std::size_t kMaxStrayBytes = 512;
+  machine_.state.process.stray = repair_utf8(trim(bytes.substr(0, kMaxStrayBytes)));
+}
+
+void Session::folder_is_gone() { spend_process(machine_); }
+
 void Session::attend(const std::function<bool(const std::string& client)>& is_here, Time now) {
-  machine_.now = now;
+  move_clock(machine_, now);
   core::attend(machine_, is_here);
 }
 

@@ -32,10 +32,14 @@ class Session {
   void gone(const Gone& gone, Time now);
   // A frame was skipped, so the turn cannot be trusted to end by itself.
   void frame_too_large(Time now);
+  // What the agent wrote where its first frame was due.
+  void note_stray(std::string_view bytes);
   // berth cannot go on with this process.
   void give_up(const LaunchFailed& failure, Time now);
   // A Stop that could not be stored has begun to end the process tree, which may take a while.
   void tree_is_ending(Time now);
+  // The process may still run, but no longer in the session's folder.
+  void folder_is_gone();
   // Answers the effect `launch`, from the config.
   void park_after(std::optional<Millis> idle) { machine_.state.process.park_after = idle; }
   // The one that `job_of` names, unless the session still has its result in hand.

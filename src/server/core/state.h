@@ -18,6 +18,25 @@ namespace berth::core {
 // Whether the agent has a turn of the conversation on record. Most cannot resume one without.
 BOOST_DEFINE_ENUM_CLASS(OnRecord, none, unknown, some)
 
+// What a fork was made from. It is kept until the fork has a turn, since some agents store none
+// before that, and must then fork again.
+struct Origin {
+  std::string conversation;
+  std::string mark;
+  bool whole = false;  // All of it, and not only up to the mark.
+};
+BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
+
+// What the agent knows of the session's past, and where a launch finds that.
+struct Lineage {
+  std::string conversation;
+  OnRecord history = OnRecord::none;
+  std::optional<Origin> origin;
+  std::string last_mark;  // Of the latest turn that has one.
+  std::string recap;      // Of turns that the conversation lacks. It leads the first message.
+};
+BOOST_DESCRIBE_STRUCT(Lineage, (), (conversation, history, origin, last_mark, recap))
+
 BOOST_DEFINE_ENUM_CLASS(Phase, none, launching, ready,
                         configuring,  // Waits for Configured.
                         draining,     // Waits for Drained.
@@ -31,6 +50,8 @@ struct Process {
   bool has_background = false;
   bool has_old_tools = false;
   bool works_unasked = false;  // In a turn whose message it has not been given yet.
+  bool is_spent = false;       // It cannot work any more, so the next turn gets a new one.
+  std::string stray;           // The start of its output, if that is not its protocol.
   std::optional<Millis> park_after;
   bool may_have_a_mode = false;         // Other than the one that it started in.
   std::string reason;                   // Why berth is ending it, or why there is none.
@@ -38,7 +59,7 @@ struct Process {
 };
 BOOST_DESCRIBE_STRUCT(Process, (),
                       (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
-                       failure, has_old_tools, works_unasked))
+                       failure, has_old_tools, works_unasked, is_spent, stray))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.
@@ -113,6 +134,9 @@ struct Intent {
   std::int64_t generation = 0;  // Of the process that it is about.
   std::optional<std::string> model;
   std::optional<std::string> account;
+  std::optional<std::string> cwd;
+  std::optional<Lineage> lineage;
+  bool from_log = false;  // Its job makes the lineage.
   std::optional<Lend> lend;
   bool setup = false;     // The next one, which is stored apart since it may hold secrets.
   bool relaunch = false;  // Even where the live process could make the change.
@@ -121,8 +145,8 @@ struct Intent {
   std::optional<Error> error;  // While rolling back.
 };
 BOOST_DESCRIBE_STRUCT(Intent, (),
-                      (generation, model, account, lend, setup, relaunch, stage, had_process,
-                       error))
+                      (generation, model, account, lend, setup, relaunch, stage, had_process, error,
+                       cwd, lineage, from_log))
 
 // While the conversation is lent, and then until the turns that were taken on it have been read.
 struct Loan : Lend {
@@ -130,15 +154,6 @@ struct Loan : Lend {
   std::string mark;       // Of the last of them.
 };
 BOOST_DESCRIBE_STRUCT(Loan, (Lend), (turns, mark))
-
-// What a fork was made from. It is kept until the fork has a turn, since some agents store none
-// before that, and must then fork again.
-struct Origin {
-  std::string conversation;
-  std::string mark;
-  bool whole = false;  // All of it, and not only up to the mark.
-};
-BOOST_DESCRIBE_STRUCT(Origin, (), (conversation, mark, whole))
 
 BOOST_DEFINE_ENUM_CLASS(Tenure, none, making, held, returning)
 
@@ -180,7 +195,7 @@ BOOST_DEFINE_ENUM_CLASS(Life, creating, open, closing, closed, restoring, deleti
 // How far a deletion is, once the last process has gone.
 BOOST_DEFINE_ENUM_CLASS(Erasure, none, forgetting, erasing)
 
-struct State {
+struct State : Lineage {
   std::string id;
   std::int64_t number = 0;
   std::string launch_key;
@@ -198,10 +213,9 @@ struct State {
   std::string latest;   // The last line of the latest item.
   bool unread = false;  // A turn has ended since anybody looked.
 
-  std::string conversation;
-  OnRecord history = OnRecord::none;
-  std::optional<Origin> origin;
-  std::string last_mark;   // Of the latest turn that has one.
+  // The account that has the conversation, if another was set while the session was closed.
+  std::optional<std::string> left_account;
+  bool has_moved = false;  // The agent may have the conversation under another folder.
   bool is_behind = false;  // The agent has to recount the turns that were taken on loan.
   std::string model;       // As the agent last reported it.
   Capabilities capabilities;
@@ -229,12 +243,12 @@ struct State {
   HostTools host;
   std::vector<Waiter> waiters;
 };
-BOOST_DESCRIBE_STRUCT(State, (),
+BOOST_DESCRIBE_STRUCT(State, (Lineage),
                       (id, number, launch_key, settings, parent, own_title, first_message, created,
-                       changed, life, conversation, history, origin, model, capabilities, modes,
+                       changed, life, left_account, has_moved, model, capabilities, modes,
                        first_mode, mode, limits, generation, process, intent, loan, last_crash,
                        turns, turn, ending, checkpoints, last_outcome, last_error, queue, items,
-                       asks, waiters, last_mark, is_behind, host, worktree, latest, unread, erasure,
+                       asks, waiters, is_behind, host, worktree, latest, unread, erasure,
                        is_removed, recounting))
 
 // With its folder, which an earlier berth stored only as the session's.

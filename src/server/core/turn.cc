@@ -21,6 +21,7 @@ std::string_view reason_to_hold(Outcome outcome) {
 
 void send_prompt(Machine& self, Turn& turn, const Message& message) {
   Process& process = self.state.process;
+  if (process.is_spent) return end_process(self, "it could no longer work");
   if (process.has_old_tools) return give_tools(self, turn);
   // A mode is set for each turn that wants one, since an agent may leave it by itself.
   if (turn.mode_state != ModeState::set && (!turn.mode.empty() || process.may_have_a_mode)) {
@@ -34,6 +35,7 @@ void send_prompt(Machine& self, Turn& turn, const Message& message) {
   process.may_have_a_mode = !turn.mode.empty();
   Prompt prompt{message.id, message.content};
   prompt.content.mode = turn.mode;
+  prompt.content.text.insert(0, self.state.recap);
   self.step.commands.emplace_back(std::move(prompt));
   note_first_message(self, message.content.display_text.value_or(message.content.text));
   self.queue.change(turn.message, MessageState::sent, turn.id);
@@ -218,6 +220,7 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
   title_if_owed(self);
   if (outcome == Outcome::failed) {
     fault = complete_fault(self, fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
+    if (fault->cause == Cause::sign_in || fault->cause == Cause::forgotten) spend_process(self);
   } else {
     fault.reset();
   }
@@ -264,6 +267,7 @@ void on(Machine& self, const Delivered& delivered) {
 void has_history(Machine& self) {
   self.state.history = OnRecord::some;
   self.state.origin.reset();
+  self.state.recap.clear();
 }
 
 void on(Machine& self, const Refused& refused) {

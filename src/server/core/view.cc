@@ -7,7 +7,7 @@ namespace {
 
 Pending describe(const Intent& intent) {
   return {intent.model, intent.account == "" ? "default" : intent.account,
-          intent.relaunch || intent.setup};
+          intent.relaunch || intent.setup || intent.from_log, intent.cwd};
 }
 
 Attention attention_of(Status status, bool unread) {
@@ -33,8 +33,19 @@ Settings settings_to_launch(const State& state) {
   if (state.intent && state.intent->stage == Stage::launching) {
     settings.model = state.intent->model.value_or(settings.model);
     settings.account = state.intent->account.value_or(settings.account);
+    settings.cwd = state.intent->cwd.value_or(settings.cwd);
   }
   return settings;
+}
+
+const Lineage& lineage_to_launch(const State& state) {
+  const auto& intent = state.intent;
+  return intent && intent->stage == Stage::launching && intent->lineage ? *intent->lineage : state;
+}
+
+std::string remedy_of(const State& state, std::string_view option) {
+  const bool is_open = state.life != Life::closed && state.life != Life::restoring;
+  return fmt::format("`berth {} {} {}`", is_open ? "relaunch" : "restore", state.number, option);
 }
 
 Status status_of(const State& state) {

@@ -24,6 +24,12 @@ std::optional<WorktreeInfo> worktree_of(const State& state);
 // The settings of the current launch: with the change that it is to make, and with the model that
 // the agent last had.
 Settings settings_to_launch(const State& state);
+const Lineage& lineage_to_launch(const State& state);
+
+inline constexpr std::string_view kFreshEnv = "--fresh-env";
+
+// The command that gives the session a new process with that option.
+std::string remedy_of(const State& state, std::string_view option);
 
 // Refuses a call that was meant for another generation.
 Result<> check_generation(const State& state, std::optional<std::int64_t> expected);

@@ -4,7 +4,6 @@
 
 #include "daemon/state_folder.h"
 #include "io/system.h"
-#include "jobs/notifier.h"
 
 namespace berth::daemon {
 namespace {
@@ -26,6 +25,7 @@ Daemon::Daemon(const io::Paths& paths, io::Loop& loop, journal::Journal& journal
       receipts_(context_),
       pruner_(context_),
       indexer_(context_, jobs_),
+      notifier_(context_, jobs_),
       services_{context_, sessions_, receipts_, jobs_},
       listener_(context_, [this] { accept_at_ = 0; }),
       reserve_(paths) {}
@@ -54,8 +54,10 @@ Result<> Daemon::serve(io::Fd listener) {
       is_recovering = false;
       accept_at_ = 0;
     }
-    steady.set(earliest(earliest(accept_at_, commit_by_),
-                        earliest(folder.deadline(), sessions_.steady_deadline())));
+    steady.set(earliest(
+        earliest(accept_at_, commit_by_),
+        earliest(earliest(folder.deadline(), is_failing_ ? std::nullopt : notifier_.deadline()),
+                 sessions_.steady_deadline())));
     wall.set(earliest(sessions_.wall_deadline(), pruner_.deadline()));
     loop.run_due(!has_ready_client() && !context_.presence.has_changed());
   }
@@ -176,7 +178,7 @@ Result<> Daemon::commit() {
   const Result<> committed = context_.journal.commit();
   if (committed) {
     const std::set<std::int64_t> changed = sessions_.act();
-    start_notifications(context_, jobs_);
+    notifier_.tend();
     if (context_.journal.head() != head) {
       if (std::exchange(is_failing_, false)) context_.log("the journal is writable again");
       for (const auto& entry : clients_) entry.second->notice_events_of(changed, head);

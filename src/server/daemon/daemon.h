@@ -14,6 +14,7 @@
 #include "calls/dispatcher.h"
 #include "daemon/listener.h"
 #include "daemon/reserve.h"
+#include "jobs/notifier.h"
 #include "search/indexer.h"
 #include "sessions/pruner.h"
 
@@ -48,6 +49,7 @@ class Daemon {
   Receipts receipts_;
   Pruner pruner_;
   Indexer indexer_;
+  Notifier notifier_;
   Services services_;
   Listener listener_;
   Reserve reserve_;

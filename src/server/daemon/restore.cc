@@ -16,6 +16,7 @@
 #include "keepers/keepers.h"
 #include "records/files.h"
 #include "search/index.h"
+#include "sessions/backup.h"
 
 namespace berth::daemon {
 namespace {
@@ -39,12 +40,14 @@ Result<> check_backup(Journal& source, const std::string& backup) {
   return {};
 }
 
-Result<> copy_backup(Journal& source, const std::string& draft) {
+Result<> copy_backup(const io::Paths& paths, Journal& source, const std::string& draft) {
   remove_database(draft);
   BERTH_TRY(io::open_for_append(draft));
   BERTH_TRY(source.copy_to(draft));
   auto copy = Journal::open(draft, io::random_uuid());
   BERTH_TRY(copy);
+  auto present = Journal::open_to_read(paths.journal());
+  BERTH_TRY(complete_setups(*copy, present ? &*present : nullptr, io::current_environment()));
   // Its seqs will be used again, so a client must not go on from where it was.
   copy->put_note("id", io::random_uuid());
   BERTH_TRY(copy->commit());
@@ -117,7 +120,7 @@ Result<std::string> restore(const io::Paths& paths, const std::string& backup) {
   const auto only_one = io::try_lock(paths.state + "/restore.lock");
   BERTH_TRY(only_one);
   auto replaced =
-      copy_backup(*source, draft).and_then([&] { return replace_journal(paths, draft); });
+      copy_backup(paths, *source, draft).and_then([&] { return replace_journal(paths, draft); });
   remove_database(draft);
   return replaced;
 }

@@ -40,7 +40,8 @@ Git Git::with(const std::string& setting) const {
 io::Errand Git::errand(Words words) const {
   words.insert(words.begin(), options_.begin(), options_.end());
   words.insert(words.begin(), {"git", "-C", folder_});
-  return {std::move(words), user_.environment, "/", "", kGitTimeout, kMaxGitOutputBytes};
+  return {std::move(words), user_.environment,  "/", "",
+          kGitTimeout,      kMaxGitOutputBytes, {},  user_.traits};
 }
 
 Result<std::string> Git::run(io::Errand errand) const {

@@ -17,6 +17,7 @@ inline constexpr std::size_t kMaxGitOutputBytes = 256 * kMiB;
 struct User {
   io::Environment environment;
   std::stop_token stop;
+  io::Traits traits;
 };
 
 class Git {

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "agents/agents.h"
+#include "base/date.h"
 #include "calls/client.h"
 #include "io/file.h"
 #include "io/run.h"
@@ -12,6 +16,7 @@ namespace {
 
 constexpr std::string_view kOwed = "notify ";
 constexpr std::size_t kMaxOwedNotifications = 1000;
+constexpr std::array<Millis, 5> kRetryDelays{1000, 5000, 20'000, 60'000, 300'000};
 
 // Empty for an event that nobody is notified of.
 std::string_view occasion_of(const core::Event& event) {
@@ -22,37 +27,23 @@ std::string_view occasion_of(const core::Event& event) {
   return outcome == "completed" ? "finished" : "failed";
 }
 
-void start_one(Context& context, Jobs& jobs, const std::string& key, const std::string& payload) {
-  const Json owed = parse_stored_json(payload).value_or(Json());
-  const View session = View(owed)["session"];
-  // The daemon has no environment, and a desktop's notifier needs the user's.
-  io::Environment environment = context.journal.setup(session["number"].integer().value_or(0))
-                                    .and_then(parse_as<adapters::Setup>)
-                                    .value_or(adapters::Setup{})
-                                    .env;
-  environment.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
-  jobs.start(
-      Lane::notification, key,
-      [paths = context.paths, environment, payload,
-       cwd = session["cwd"].string()](const std::stop_token& stop) -> Result<> {
-        auto config = read_config(paths);
-        BERTH_TRY(config);
-        if (config->notify.empty()) return {};
-        BERTH_TRY(expand_home(config->notify[0], environment).map([&](std::string path) {
-          config->notify[0] = std::move(path);
-        }));
-        const auto ran =
-            io::run({config->notify, environment, io::is_folder(cwd) ? cwd : "/", payload}, stop);
-        BERTH_TRY(ran);
-        if (ran->code != 0)
-          return fail(ErrorKind::invalid, fmt::format("it exited with status {}", ran->code));
-        return {};
-      },
-      [&context, key](const Result<>& ran) {
-        if (!ran) context.log("the notify command failed: " + ran.error().message);
-        context.journal.put_note(key, "");
-        context.may_owe_notifications = true;
-      });
+Result<> notify(const io::Paths& paths, io::Errand errand, const std::stop_token& stop) {
+  auto config = read_config(paths);
+  BERTH_TRY(config);
+  if (config->notify.empty()) return {};
+  errand.argv = std::move(config->notify);
+  BERTH_TRY(expand_home(errand.argv[0], errand.environment).map([&](std::string path) {
+    errand.argv[0] = std::move(path);
+  }));
+  if (!io::is_folder(errand.cwd)) errand.cwd = "/";
+  const auto ran = io::run(std::move(errand), stop);
+  BERTH_TRY(ran);
+  if (ran->code == 0) return {};
+  return fail(ErrorKind::invalid, fmt::format("it exited with status {}", ran->code));
+}
+
+std::vector<std::string> owed_in(journal::Journal& journal) {
+  return journal.note_keys(kOwed, kMaxOwedNotifications).value_or(std::vector<std::string>{});
 }
 
 }  // namespace
@@ -65,9 +56,7 @@ void owe_notification(Context& context, const core::Session& session, const core
                               .map([](const Config& config) { return config.notify.empty(); })
                               .value_or(false))
     return;
-  if (context.journal.note_keys(kOwed, kMaxOwedNotifications).map([](const auto& keys) {
-        return keys.size();
-      }) == kMaxOwedNotifications) {
+  if (owed_in(context.journal).size() == kMaxOwedNotifications) {
     return context.log(
         fmt::format("{} notifications are owed, so another is dropped", kMaxOwedNotifications));
   }
@@ -78,13 +67,70 @@ void owe_notification(Context& context, const core::Session& session, const core
   context.may_owe_notifications = true;
 }
 
-void start_notifications(Context& context, Jobs& jobs) {
-  if (!std::exchange(context.may_owe_notifications, false)) return;
-  const auto owed = context.journal.note_keys(kOwed, kMaxOwedNotifications);
-  for (const std::string& key : owed.value_or(std::vector<std::string>{})) {
-    if (jobs.is_full(Lane::notification)) return;
-    if (!jobs.has(key)) start_one(context, jobs, key, context.journal.note(key).value_or(""));
+void forget_notifications(Context& context, std::int64_t number) {
+  for (const std::string& key : owed_in(context.journal)) {
+    const Json owed = context.journal.note(key).and_then(parse_stored_json).value_or(Json());
+    if (View(owed)["session"]["number"].integer() == number) context.journal.put_note(key, "");
   }
+}
+
+void Notifier::tend() {
+  const Millis now = context_.now.steady;
+  if (!std::exchange(context_.may_owe_notifications, false) && (!due_ || now < *due_)) return;
+  const std::vector<std::string> owed = owed_in(context_.journal);
+  std::erase_if(retries_,
+                [&](const auto& retry) { return !std::ranges::binary_search(owed, retry.first); });
+  due_.reset();
+  for (const std::string& key : owed) {
+    if (jobs_.is_full(Lane::notification)) return;
+    const auto retry = retries_.find(key);
+    if (retry != retries_.end() && now < retry->second.due) {
+      due_ = earliest(due_, retry->second.due);
+    } else if (!jobs_.has(key)) {
+      start(key);
+    }
+  }
+}
+
+void Notifier::start(const std::string& key) {
+  const std::string payload = context_.journal.note(key).value_or("");
+  const Json owed = parse_stored_json(payload).value_or(Json());
+  const View session = View(owed)["session"];
+  // The daemon has no environment, and a desktop's notifier needs the user's.
+  api::Setup setup = context_.journal.setup(session["number"].integer().value_or(0))
+                         .and_then(parse_as<api::Setup>)
+                         .value_or(api::Setup{});
+  setup.env.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+  const io::Errand errand{.environment = setup.env,
+                          .cwd = session["cwd"].string(),
+                          .input = payload,
+                          .traits = setup.traits};
+  jobs_.start(
+      Lane::notification, key,
+      [paths = context_.paths, errand](const std::stop_token& stop) {
+        return notify(paths, errand, stop);
+      },
+      [this, key](const Result<>& ran) { ended(key, ran); });
+}
+
+void Notifier::ended(const std::string& key, const Result<>& ran) {
+  context_.may_owe_notifications = true;
+  if (ran) {
+    io::remove_file(context_.paths.notify_failure());
+    return context_.journal.put_note(key, "");
+  }
+  context_.log("the notify command failed: " + ran.error().message);
+  Retry& retry = retries_[key];
+  const bool gives_up = retry.failures == kRetryDelays.size();
+  if (gives_up) {
+    context_.journal.put_note(key, "");
+  } else {
+    retry.due = context_.now.steady + kRetryDelays.at(retry.failures++);
+  }
+  static_cast<void>(io::write_file(
+      context_.paths.notify_failure(),
+      fmt::format("the command failed at {}, and {}: {}", date_of(context_.now.wall),
+                  gives_up ? "was given up" : "is tried again", ran.error().message)));
 }
 
 }  // namespace berth::daemon

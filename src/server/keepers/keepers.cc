@@ -1,5 +1,6 @@
 #include "keepers/keepers.h"
 
+#include "io/disk.h"
 #include "io/file.h"
 #include "io/socket.h"
 #include "keeper/folder.h"
@@ -24,7 +25,8 @@ Result<io::Fd> connect(const io::Paths& paths, const std::string& name) {
   auto socket = io::connect_to(folder.socket());
   if (socket) return socket;
   if (io::is_locked(folder.lock())) return fail(ErrorKind::busy, socket.error().message);
-  return not_found("keeper", "the keeper " + name + " is gone");
+  return not_found(io::size_of(folder.lock()) > 0 ? "keeper" : kUnstarted,
+                   "the keeper " + name + " is gone");
 }
 
 bool sweep(const io::Paths& paths, const std::string& name) {

@@ -12,6 +12,9 @@ namespace berth::keeper {
 // An agent that cannot be started shows up as an Exit. conflict if that keeper exists.
 Result<> launch(const io::Paths& paths, const std::string& name, const Agent& agent);
 
+// The `what` of a keeper that is gone without having run.
+inline constexpr const char* kUnstarted = "start";
+
 // A non-blocking socket to the keeper. not_found only if it is gone, which only a free lock proves;
 // any other failure is worth another try.
 Result<io::Fd> connect(const io::Paths& paths, const std::string& name);

@@ -68,7 +68,9 @@ void Tether::connect() {
     retry_at_.reset();
   } else if (socket.error().kind == ErrorKind::not_found) {
     reactor_.log(fmt::format("keeper {} is gone", name_));
-    sweeping_ = core::Gone{.lost = true, .unstarted = !was_reached_};
+    sweeping_ = core::Gone{.lost = true,
+                           .unstarted = !was_reached_,
+                           .outlasted = !was_reached_ && socket.error().what != keeper::kUnstarted};
     backoff_ = 0;
   }
 }

@@ -16,6 +16,8 @@ class Stream {
   // `on_ready` means that `read` or `flush` has something to do.
   Stream(Loop& loop, Fd socket, Callback on_ready);
 
+  int socket() const { return socket_.get(); }
+
   // What has arrived, up to a fair share of one pass; possibly empty. Nothing once the peer has
   // finished. Not calling it holds the peer back, and ends the callbacks for reading.
   std::optional<std::string> read();

@@ -25,6 +25,12 @@ adapters::FileFacts look_at_file(const std::string& path, std::size_t max_bytes)
   return file;
 }
 
+bool tries_next_setup(const core::State& state) {
+  const auto& intent = state.intent;
+  return intent && intent->setup && intent->stage != core::Stage::waiting &&
+         intent->stage != core::Stage::rolling_back;
+}
+
 }  // namespace
 
 Hosted::Hosted(Context& context, std::int64_t number, io::Callback on_ready)
@@ -72,12 +78,24 @@ Result<Setups> Hosted::setups() const {
 }
 
 Result<api::Setup> Hosted::setup() const {
-  const auto& intent = state().intent;
-  const bool tries_next = intent && intent->setup && intent->stage == core::Stage::launching;
   return setups().map([&](const Setups& stored) -> api::Setup {
-    if (tries_next && stored.next) return *stored.next;
+    if (tries_next_setup(state()) && stored.next) return *stored.next;
     return stored;
   });
+}
+
+Result<> Hosted::check_whole() const {
+  const auto stored = setups();
+  BERTH_TRY(stored);
+  if (stored->left_out == LeftOut::nothing || tries_next_setup(state())) return {};
+  const bool had_options = stored->left_out == LeftOut::env_and_options;
+  return fail(ErrorKind::conflict,
+              fmt::format("{} comes from a backup, which leaves out its environment{}; run {} to "
+                          "go on with yours{}",
+                          core::label_of(state()),
+                          had_options ? ", its agent's options and its MCP servers' variables" : "",
+                          core::remedy_of(state(), core::kFreshEnv),
+                          had_options ? ", and without the rest" : ""));
 }
 
 void Hosted::tether() {
@@ -87,6 +105,8 @@ void Hosted::tether() {
 }
 
 void Hosted::call(core::Call call) {
+  if (std::holds_alternative<core::Send>(call.action) && !io::is_folder(state().settings.cwd))
+    driver_->session().folder_is_gone();
   apply([&](core::Session& session) { session.call(std::move(call), context_.now); });
   if (const std::string& turn = driver_->session().step().stopped_turn; !turn.empty())
     stopped_turn_ = turn;
@@ -163,15 +183,18 @@ void Hosted::follow_effects() {
   while (true) {
     const bool takes = has(Effect::take_setup);
     const bool drops = has(Effect::drop_setup);
-    if (takes || drops || step.next_setup) {
+    if (takes || drops || step.next_setup || step.renewal) {
       setups()
           .map([&](Setups changed) {
             if (drops) changed.next.reset();
             if (step.next_setup) changed.next = step.next_setup;
+            if (step.renewal)
+              changed.next = renewed(static_cast<const api::Setup&>(changed), *step.renewal);
             new_setups_ = takes && changed.next ? Setups{*changed.next} : changed;
           })
           .or_else([this](const Error& error) { context_.log(error.message); });
       step.next_setup.reset();
+      step.renewal.reset();
     }
     if (!has(Effect::launch)) return;
     step.effects.clear();  // The others were for the last process.
@@ -180,9 +203,10 @@ void Hosted::follow_effects() {
 }
 
 void Hosted::prepare_launch() {
-  auto plan = setup().and_then([this](adapters::Setup stored) {
-    return plan_launch(context_.paths, state(), std::move(stored));
-  });
+  auto plan =
+      check_whole().and_then([this] { return setup(); }).and_then([this](adapters::Setup stored) {
+        return plan_launch(context_.paths, state(), std::move(stored));
+      });
   if (plan) {
     Program& program = plan->program;
     driver_->session().park_after(program.park_after);
@@ -208,6 +232,7 @@ std::vector<core::Reply> Hosted::store() {
       std::ranges::any_of(events, &core::Event::is<api::events::LimitsChanged>)) {
     note_limits(context_, state().settings, state().limits);
   }
+  if (state().life == core::Life::deleted) forget_notifications(context_, state().number);
   writes_ = driver_->take_writes();
   record_.store(*driver_, writes_, tether_ ? tether_->written() : 0, context_.now,
                 [this](const auto& event, const auto& row) {

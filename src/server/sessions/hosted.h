@@ -12,14 +12,9 @@
 #include "keepers/tether.h"
 #include "reactor/context.h"
 #include "sessions/record.h"
+#include "sessions/setups.h"
 
 namespace berth::daemon {
-
-// A session's setup as it is stored, with the one that an intent is trying.
-struct Setups : api::Setup {
-  std::optional<api::Setup> next;
-};
-BOOST_DESCRIBE_STRUCT(Setups, (api::Setup), (next))
 
 class Hosted {
  public:
@@ -39,6 +34,8 @@ class Hosted {
   const std::string& printed_view();
 
   Result<adapters::Setup> setup() const;
+  // An error if a backup has left out some of the setup that the next launch would have.
+  Result<> check_whole() const;
   bool is_paused() const { return paused_until_.has_value(); }
 
   void call(core::Call call);

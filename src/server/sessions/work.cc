@@ -30,7 +30,7 @@ Lane lane_of(core::Job job) {
 
 Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) const {
   BERTH_TRY(setup);
-  const git::User user{setup->env, stop};
+  const git::User user{setup->env, stop, setup->traits};
   core::Worktree worktree = core::worktree_in(state).value_or(core::Worktree{});
   switch (job) {
     case core::Job::checkpoint: return take_owed(place_of(paths, state, user), state);
@@ -47,6 +47,8 @@ Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) con
       if (!state.recounting || state.recounting->parent == 0)
         return read_turns(paths, state, *setup);
       return read_inheritance(paths, *state.recounting, stop);
+    case core::Job::read_log:
+      return read_inheritance(paths, {.parent = state.number, .before = INT64_MAX}, stop);
     case core::Job::forget:
       if (state.is_removed) BERTH_TRY(forget_conversation(paths, state.conversation));
       BERTH_TRY(checkpoints::forget(paths, state.id));
