@@ -214,6 +214,15 @@ Result<core::Worktree> daemon::git::make(const User&, core::Worktree) { unreache
 core::Worktree daemon::git::hand_back(const User&, core::Worktree) { unreached(); }
 // NOLINTEND(performance-unnecessary-value-param)
 void daemon::git::catch_up(const User&, core::Worktree&) { unreached(); }
+Result<daemon::checkpoints::Plan> daemon::checkpoints::plan(const Place&, const std::vector<Span>&,
+                                                            const std::string&) {
+  unreached();
+}
+Result<std::vector<daemon::checkpoints::Change>> daemon::checkpoints::restore(
+    const Place&, const std::vector<Span>&, const std::string&) {
+  unreached();
+}
+std::string daemon::git::shown(std::string_view path) { return std::string(path); }
 Result<api::Diff> daemon::checkpoints::diff(const Place&, const Span&, bool) { unreached(); }
 Result<api::Diff> daemon::checkpoints::diff_since_first(const Place&) { unreached(); }
 Result<api::Diff> daemon::checkpoints::diff_since_commit(const Place&, const std::string&,

@@ -86,6 +86,7 @@ Group conversation_commands();
 Group agent_commands();
 Group daemon_commands();
 Group history_commands();
+Command rewind_command();
 Command doctor_command();
 Command account_command();
 Command acp_command();

@@ -223,7 +223,8 @@ Command relaunch_command() {
 Group conversation_commands() {
   return {
       "Conversations",
-      {relaunch_command(),
+      {rewind_command(),
+       relaunch_command(),
        {.name = "fork",
         .summary = "Start a new session from a copy of a session's conversation",
         .details = "The fork has its parent's settings and folder. Files are not copied.",

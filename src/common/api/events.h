@@ -235,6 +235,18 @@ struct SessionSeen {
 };
 BERTH_DESCRIBE(SessionSeen, (), (), ())
 
+struct SessionRewound : Halves {
+  static constexpr std::string_view kType = "session.rewound";
+  static constexpr std::string_view kAbout =
+      "`turns` are those whose standing changed, each with the halves that are now taken back. A "
+      "`notice` follows once the files are restored.";
+  std::string rewind;
+  std::string undoes;
+  std::vector<TakenBack> turns;
+  Object left;  // What the daemon needs in order to go back to the conversation.
+};
+BERTH_DESCRIBE(SessionRewound, (Halves), (rewind, turns), (undoes, left))
+
 struct SessionDeleted {
   static constexpr std::string_view kType = "session.deleted";
   static constexpr std::string_view kAbout = "It is the only event left of the session.";
@@ -252,7 +264,7 @@ using All =
     boost::mp11::mp_list<MessageAccepted, MessageChanged, TurnStarted, TurnEnded, ItemStarted,
                          ItemUpdated, ItemDelta, ItemCompleted, AskOpened, AskResolved, ToolCalled,
                          ToolSettled, AgentRequested, AgentNotified, LimitsChanged, SessionChanged,
-                         SessionSeen, SessionDeleted, Notice>;
+                         SessionSeen, SessionRewound, SessionDeleted, Notice>;
 
 // For the `types` of a read or a subscription.
 template <class... Events>

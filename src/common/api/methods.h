@@ -323,6 +323,32 @@ struct GetDiff {
 };
 BERTH_DESCRIBE(GetDiff, (), (), (turn))
 
+struct RewindChoice {
+  std::string to;
+  bool undo = false;
+  bool files_only = false;
+  bool conversation_only = false;
+};
+BERTH_DESCRIBE(RewindChoice, (), (), (to, undo, files_only, conversation_only))
+
+struct Rewind : RewindChoice {
+  static constexpr Method<Rewound> kMethod{
+      "session/rewind", Kind::change, Scope::one,
+      "Takes back the last turn, or all after `to`, or with `undo` the last rewind. Without "
+      "`force` it is a `conflict` if a path is disputed. With `ifTurn` it is `stale` unless that "
+      "is the newest turn."};
+  bool force = false;
+  std::string if_turn;
+};
+BERTH_DESCRIBE(Rewind, (RewindChoice), (), (force, if_turn))
+
+struct PreviewRewind : RewindChoice {
+  static constexpr Method<Rewound> kMethod{
+      "rewind/preview", Kind::slow_read, Scope::one,
+      "Tells what that rewind would do. `lastTurn` is for its `ifTurn`."};
+};
+BERTH_DESCRIBE(PreviewRewind, (RewindChoice), (), ())
+
 struct Close {
   static constexpr Method<SessionInfo> kMethod{
       "session/close", Kind::change, Scope::one,
@@ -556,10 +582,10 @@ BERTH_DESCRIBE(CheckJournal, (), (), ())
 using Methods = boost::mp11::mp_list<
     Hello, StopDaemon, ListAgents, DescribeAgent, GetAgentCommand, ListConversations, ListAccounts,
     LogIn, AddAccount, RemoveAccount, GetTrust, SetTrust, ListTrust, Create, Fork, ListSessions,
-    GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Close, Restore,
-    Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer,
-    ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe,
-    ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
+    GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Rewind,
+    PreviewRewind, Close, Restore, Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue,
+    Stop, ListAsks, Answer, ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest,
+    Subscribe, Unsubscribe, ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
 
 // These end work or let it go on, so they are never refused for load.
 template <class Params>

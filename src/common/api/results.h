@@ -80,12 +80,13 @@ struct SessionInfo : SessionIdentity, events::SessionChanged {
   // These come only from session/get.
   std::optional<std::int64_t> seq;
   std::string problem;  // Why no turn can run.
+  std::vector<TakenBack> taken_back;
 };
 BERTH_DESCRIBE(SessionInfo, (SessionIdentity, events::SessionChanged),
                (turn, asks, queued, held, last_outcome, last_error, limits, capabilities, modes,
                 effort, approvals, latest, unread, attention, rank, worktree, relay, ask_timeout,
                 metadata, parent, pending, launch_key, created, changed),
-               (seq, problem))
+               (seq, problem, taken_back))
 
 struct SessionList : AsOf {
   std::vector<SessionInfo> sessions;
@@ -126,6 +127,28 @@ struct Diff {
   std::vector<Omission> omitted;
 };
 BERTH_DESCRIBE(Diff, (), (diff, source, omitted), ())
+
+BOOST_DEFINE_ENUM_CLASS(PathAction, none, create, change, remove)
+
+struct RestoredPath {
+  std::string path;
+  PathAction action = PathAction::none;
+  bool disputed = false;  // It takes `force`.
+  std::string reason;     // Why it is not restored, with `none`.
+};
+BERTH_DESCRIBE(RestoredPath, (), (path, action, disputed), (reason))
+
+struct Restored {
+  std::vector<RestoredPath> paths;
+  std::size_t more = 0;  // Past the first 1,000.
+};
+BERTH_DESCRIBE(Restored, (), (paths), (more))
+
+struct Rewound : Restored, Halves {
+  std::vector<TakenBack> turns;
+  std::string last_turn;  // Only in a preview.
+};
+BERTH_DESCRIBE(Rewound, (Restored, Halves), (turns), (last_turn))
 
 // ---- Messages, turns and asks
 

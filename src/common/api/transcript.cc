@@ -1,4 +1,5 @@
 #include "api/transcript.h"
+#include "base/text.h"
 
 namespace berth::api {
 namespace {
@@ -136,6 +137,26 @@ Change Transcript::take_ask(const Event& event) {
   if (ask.resolution) return {.ask = close(asks_, id, closed_ask_)};
   overlay<AskOpened>(ask, event.data);
   return {.ask = &ask};
+}
+
+std::string tell_of(const Halves& halves, const std::vector<TakenBack>& turns, bool is_done) {
+  std::vector<std::string> taken;
+  std::vector<std::string> returned;
+  for (const TakenBack& turn : turns) {
+    const bool is_back =
+        (!halves.files || turn.files) && (!halves.conversation || turn.conversation);
+    (is_back ? taken : returned).push_back(turn.turn);
+  }
+  const std::string what = !halves.files         ? "the conversation"
+                           : halves.conversation ? "the files and the conversation"
+                                                 : "the files";
+  std::string text;
+  if (!returned.empty())
+    text =
+        (is_done ? "Brought back " : "This brings back ") + what + " of " + some_of(returned) + ".";
+  if (taken.empty()) return text;
+  return text + (text.empty() ? "" : " ") + (is_done ? "Took back " : "This takes back ") + what +
+         " of " + some_of(taken) + ".";
 }
 
 std::vector<std::string> transcript_types() {

@@ -52,9 +52,11 @@ struct Entry {
   std::optional<AskEntry> ask;
   std::optional<events::Notice> notice;
   std::optional<events::TurnEnded> end;
-  bool cut = false;  // The item has only the end of its text.
+  bool cut = false;                  // The item has only the end of its text.
+  std::optional<Halves> taken_back;  // Of its turn.
 };
-BERTH_DESCRIBE(Entry, (), (seq, time, turn), (subagent, message, item, ask, notice, end, cut))
+BERTH_DESCRIBE(Entry, (), (seq, time, turn),
+               (subagent, message, item, ask, notice, end, cut, taken_back))
 
 // What one event did to a transcript. It holds until the next event.
 struct Change {
@@ -99,6 +101,9 @@ class Transcript {
   ItemEntry closed_item_;
   AskEntry closed_ask_;
 };
+
+// A sentence or two on what a rewind of those halves does to `turns`.
+std::string tell_of(const Halves& halves, const std::vector<TakenBack>& turns, bool is_done);
 
 // The types of event that make a transcript. Deltas only make it sooner.
 std::vector<std::string> transcript_types();

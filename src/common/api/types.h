@@ -110,6 +110,19 @@ BERTH_DESCRIBE(Capabilities, (),
                 set_tools, relay),
                ())
 
+// The two things that a turn changes.
+struct Halves {
+  bool files = false;
+  bool conversation = false;
+};
+BERTH_DESCRIBE(Halves, (), (files, conversation), ())
+
+// Which halves of a turn are taken back.
+struct TakenBack : Halves {
+  std::string turn;
+};
+BERTH_DESCRIBE(TakenBack, (Halves), (turn), ())
+
 struct Model {
   std::string id;
   std::string name;

@@ -172,4 +172,14 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr std::size_t kMaxNamed = 20;
+  std::string text;
+  for (std::size_t at = 0; at < std::min(names.size(), kMaxNamed); ++at)
+    text += (at == 0 ? "" : ", ") + names[at];
+  return names.size() > kMaxNamed
+             ? text + " and " + std::to_string(names.size() - kMaxNamed) + " more"
+             : text;
+}
+
 }  // namespace berth

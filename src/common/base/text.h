@@ -62,4 +62,7 @@ std::optional<std::int64_t> to_integer(std::string_view text);
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 
+// The first few, with commas between, and how many more there are.
+std::string some_of(const std::vector<std::string>& names);
+
 }  // namespace berth

@@ -112,6 +112,7 @@ Result<> handle(const Call& call, const api::DescribeAgent& whereabouts);
 Result<> handle(const Call& call, const api::Search& search);
 Result<> handle(const Call& call, api::ListUsage list);
 Result<> handle(const Call& call, const api::GetDiff& get);
+Result<> handle(const Call& call, const api::PreviewRewind& preview);
 Result<> handle(const Call& call, const api::BackUp& back_up);
 Result<> handle(const Call& call, api::CheckJournal);
 

@@ -6,6 +6,7 @@
 
 #include "calls/entries.h"
 #include "calls/handlers.h"
+#include "core/rewind.h"
 
 namespace berth::daemon {
 namespace {
@@ -79,9 +80,12 @@ Result<Printed> handle(const Call& call, const api::ReadEvents& read) {
 Result<Printed> handle(const Call& call, const api::ReadEntries& read) {
   api::EntryPage page{call.as_of()};
   if (!read.before) page.waiting = call.hosted->session().queue().list(true);
-  return read_on(call, [read, number = call.number(), page = std::move(page)](
-                           journal::Journal& journal, const std::stop_token& stop) {
-    return read_entries(journal, number, read, page, stop).map([](const api::EntryPage& filled) {
+  return read_on(call, [read, number = call.number(), page = std::move(page),
+                        taken_back = call.hosted->state().taken_back](journal::Journal& journal,
+                                                                      const std::stop_token& stop) {
+    return read_entries(journal, number, read, page, stop).map([&](api::EntryPage filled) {
+      for (api::Entry& entry : filled.entries)
+        entry.taken_back = core::taken_back_of(taken_back, entry.turn.value_or(""));
       return print_json(encode(filled));
     });
   });

@@ -304,6 +304,15 @@ Result<> check(api::Update& update) {
   return check_label("model", update.model.value_or(""));
 }
 
+Result<> check(const api::RewindChoice& choice) {
+  BERTH_TRY(require(!choice.files_only || !choice.conversation_only,
+                    "give only one of filesOnly and conversationOnly"));
+  BERTH_TRY(require(
+      !choice.undo || (choice.to.empty() && !choice.files_only && !choice.conversation_only),
+      "undo reverses the whole of the last rewind; give it alone"));
+  return check_label("to", choice.to);
+}
+
 Result<> check(const api::Edit& edit) { return check(api::Withdraw{edit.message}); }
 
 Result<> check(const api::Withdraw& withdraw) {

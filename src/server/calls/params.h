@@ -26,6 +26,7 @@ Result<> check(const api::ListAccounts& list);
 Result<> check(const api::ListAgents& list);
 Result<> check(api::Whereabouts& whereabouts);
 Result<> check(api::Update& update);
+Result<> check(const api::RewindChoice& choice);
 Result<> check(const api::Edit& edit);
 Result<> check(const api::Withdraw& withdraw);
 Result<> check(const api::Cancel& cancel);

@@ -65,6 +65,7 @@ Result<Printed> handle(const Call& call, api::ListSessions list) {
 Result<api::SessionInfo> handle(const Call& call, api::GetSession) {
   const core::State& state = call.hosted->state();
   api::SessionInfo info = core::describe(state, call.hosted->session().queue());
+  info.taken_back = state.taken_back;
   const bool needs_folder = !state.worktree || state.worktree->tenure == core::Tenure::held;
   if (needs_folder && !io::is_folder(state.settings.cwd))
     info.problem = with_remedy({.what = "folder"}, state).message;

@@ -16,8 +16,9 @@ constexpr std::string_view kUnkeyed = "call:";
 
 // The fields of replies that may hold what somebody wrote. A receipt outlives its session without
 // them.
-constexpr std::array<std::string_view, 9> kWords{
-    "name", "title", "latest", "reason", "lastError", "metadata", "text", "result", "error"};
+constexpr std::array<std::string_view, 10> kWords{"name",      "title",    "latest", "reason",
+                                                  "lastError", "metadata", "text",   "result",
+                                                  "error",     "paths"};
 
 Result<std::string> print_result(Result<Object> result, std::optional<bool> replayed) {
   BERTH_TRY(result);

@@ -3,8 +3,10 @@
 #include "calls/handlers.h"
 #include "calls/history.h"
 #include "calls/params.h"
+#include "core/rewind.h"
 #include "jobs/probe.h"
 #include "sessions/checkpointing.h"
+#include "sessions/rewinding.h"
 
 namespace berth::daemon {
 namespace {
@@ -62,6 +64,17 @@ Result<> handle(const Call& call, const api::GetDiff& get) {
           return api::Diff{repair_utf8(text), api::DiffSource::edits};
         });
       });
+}
+
+Result<> handle(const Call& call, const api::PreviewRewind& preview) {
+  const api::Rewind rewind{{static_cast<const api::RewindChoice&>(preview)}};
+  BERTH_TRY(core::check_rewind(call.hosted->state(), rewind));
+  const auto setup = call.hosted->setup();
+  BERTH_TRY(setup);
+  return read_slowly(call, [paths = call.context.paths, state = call.hosted->state(),
+                            env = setup->env, rewind](auto& journal, auto& stop) {
+    return preview_rewind(journal, place_of(paths, state, {env, stop}), state, rewind);
+  });
 }
 
 Result<> handle(const Call& call, const api::BackUp& back_up) {

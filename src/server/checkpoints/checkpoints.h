@@ -77,12 +77,7 @@ Result<api::Diff> diff_since_commit(const Place& place, const std::string& repos
 
 // ---- Taking back
 
-enum class Action : std::uint8_t {
-  create,
-  change,
-  remove,
-  none,  // It cannot be restored.
-};
+using Action = api::PathAction;  // With `none` it cannot be restored.
 
 struct Change {
   std::string path;  // Any bytes; git::shown makes it text. Empty for the whole folder.

@@ -31,7 +31,7 @@ struct ChangeSetup {
 
 using Action = std::variant<Start, ChangeSetup, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop,
                             Answer, Update, Relaunch, Lend, Reclaim, Close, Restore, Delete,
-                            ReplaceTools, CallTool, AnswerTool, Relay, AnswerRequest, See>;
+                            ReplaceTools, CallTool, AnswerTool, Relay, AnswerRequest, See, Rewind>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {

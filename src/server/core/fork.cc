@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/rewind.h"
 #include "core/view.h"
 
 namespace berth::core {
@@ -46,7 +47,7 @@ Result<> check_forkable(const State& parent) {
                 fmt::format("{} moves to its new account when it is restored; restore it first",
                             label_of(parent)));
   }
-  if (!parent.loan && !parent.intent && parent.life != Life::deleting &&
+  if (!parent.loan && !parent.intent && !parent.restoring && parent.life != Life::deleting &&
       parent.life != Life::creating)
     return {};
   return fail(ErrorKind::busy, fmt::format("{} is {}; fork it once it is idle", label_of(parent),
@@ -54,6 +55,11 @@ Result<> check_forkable(const State& parent) {
 }
 
 Result<Offspring> fork_of(const State& parent, const Fork& fork, Inheritance inheritance) {
+  if (taken_back_of(parent.taken_back, fork.at).value_or(Halves{}).conversation) {
+    return fail(ErrorKind::conflict,
+                fmt::format("turn {} was taken back; `berth rewind {} --undo` brings it back",
+                            fork.at, parent.number));
+  }
   const auto found = origin_for(parent, fork, inheritance);
   BERTH_TRY(found);
   const std::optional<Origin>& origin = *found;

@@ -10,56 +10,21 @@
 #include "core/process.h"
 #include "core/recap.h"
 #include "core/recount.h"
+#include "core/rewind.h"
 #include "core/turn.h"
 #include "core/worktree.h"
 
 namespace berth::core {
 namespace {
 
-Result<> check_intent(const Machine& self, const Intent& intent, bool when_idle) {
-  const auto busy = [&](std::string_view remedy) {
-    return fail(ErrorKind::busy, fmt::format("{} is {}; {}", label_of(self.state),
-                                             name_of(status_of(self.state)), remedy));
-  };
-  if (self.state.loan) return busy("quit the agent's own UI first");
-  if (self.state.intent) return busy("retry once the change that is under way has been made");
-  if (self.state.life != Life::open && self.state.life != Life::closed)
-    return busy("retry in a moment");
-  if (self.state.turn && !when_idle) {
-    return busy(intent.lend ? "wait for the turn's end, or stop it"
-                            : "stop it, or ask for the change with --when-idle");
-  }
-  const Capabilities& can = self.state.capabilities;
-  const bool is_empty = self.state.history == OnRecord::none;
-  const auto cannot = [&](std::string_view what) {
-    return fail(ErrorKind::unsupported,
-                fmt::format("{} cannot {}", self.state.settings.agent, what));
-  };
-  if (intent.model && !can.set_model) {
-    return cannot("change its model; create a session with that model");
-  }
-  if (intent.account && !can.switch_account) {
-    return cannot("take a conversation to another account; create a session there");
-  }
-  if (intent.cwd && self.state.worktree) {
-    return fail(ErrorKind::conflict,
-                fmt::format("{} works in a worktree that berth keeps, so its folder cannot be set",
-                            label_of(self.state)));
-  }
-  if (intent.lend && !can.open) return cannot("be opened in a terminal UI of its own");
-  if ((intent.relaunch || intent.setup || intent.cwd) && !can.resume && !is_empty &&
-      !intent.from_log) {
-    return cannot("resume a conversation, so a relaunch would lose it");
-  }
-  if (!intent.lend || !is_empty) return {};
-  return fail(ErrorKind::conflict,
-              fmt::format("{} has no turn for the agent to open; send a message first",
-                          label_of(self.state)));
-}
-
 void begin_intent(Machine& self, Intent& intent) {
   const Phase phase = self.state.process.phase;
   if (phase == Phase::launching || phase == Phase::configuring || phase == Phase::draining) return;
+  if (intent.rewind && !intent.course) {
+    // It needs the last turn's checkpoint.
+    if (self.state.checkpoints.owed.empty() && !job_of(self.state)) intent.stage = Stage::planning;
+    return;
+  }
   intent.had_process = phase == Phase::ready;
   if (intent.had_process && intent.model && !intent.account && !intent.cwd) {
     intent.stage = Stage::asked;
@@ -94,6 +59,48 @@ void begin_loan(Machine& self, const std::vector<PastTurn>& turns) {
 }
 
 }  // namespace
+
+Result<> check_intent(const Machine& self, const Intent& intent, bool when_idle) {
+  const auto busy = [&](std::string_view remedy) {
+    return fail(ErrorKind::busy, fmt::format("{} is {}; {}", label_of(self.state),
+                                             name_of(status_of(self.state)), remedy));
+  };
+  if (self.state.loan) return busy("quit the agent's own UI first");
+  if (self.state.intent || self.state.restoring)
+    return busy("retry once the change that is under way has been made");
+  if (self.state.life != Life::open && self.state.life != Life::closed)
+    return busy("retry in a moment");
+  if (self.state.turn && !when_idle) {
+    return busy(intent.lend ? "wait for the turn's end, or stop it"
+                            : "stop it, or ask for the change with --when-idle");
+  }
+  const Capabilities& can = self.state.capabilities;
+  const bool is_empty = self.state.history == OnRecord::none;
+  const auto cannot = [&](std::string_view what) {
+    return fail(ErrorKind::unsupported,
+                fmt::format("{} cannot {}", self.state.settings.agent, what));
+  };
+  if (intent.model && !can.set_model) {
+    return cannot("change its model; create a session with that model");
+  }
+  if (intent.account && !can.switch_account) {
+    return cannot("take a conversation to another account; create a session there");
+  }
+  if (intent.cwd && self.state.worktree) {
+    return fail(ErrorKind::conflict,
+                fmt::format("{} works in a worktree that berth keeps, so its folder cannot be set",
+                            label_of(self.state)));
+  }
+  if (intent.lend && !can.open) return cannot("be opened in a terminal UI of its own");
+  if ((intent.relaunch || intent.setup || intent.cwd) && !can.resume && !is_empty &&
+      !intent.from_log) {
+    return cannot("resume a conversation, so a relaunch would lose it");
+  }
+  if (!intent.lend || !is_empty) return {};
+  return fail(ErrorKind::conflict,
+              fmt::format("{} has no turn for the agent to open; send a message first",
+                          label_of(self.state)));
+}
 
 Verdict on(Machine& self, const Update& update, const std::string& op) {
   if (update.mode) BERTH_TRY(check_mode(self, *update.mode));
@@ -204,6 +211,8 @@ void advance_intent(Machine& self) {
                            intent.generation, label_of(self.state), self.state.generation)});
     return;
   }
+  if (intent.rewind && intent.stage == Stage::waiting && self.state.turn)
+    return drop_intent(self, check_rewind(self.state, *intent.rewind).error());
   if (intent.stage == Stage::waiting && (!self.state.turn || is_unsent(self, *self.state.turn)))
     begin_intent(self, intent);
   if (intent.stage != Stage::ending || self.state.process.phase != Phase::none || awaits_job(self))
@@ -264,6 +273,7 @@ void commit_intent(Machine& self) {
   if (intent.from_log)
     on(self, Notice{"A new conversation begins here. The agent gets the end of this log with the "
                     "next message."});
+  if (intent.course) commit_rewind(self, *intent.course);
   if (intent.cwd) {
     self.state.settings.cwd = *intent.cwd;
     on(self, Notice{"The session's folder is now " + *intent.cwd});
@@ -276,9 +286,11 @@ void commit_intent(Machine& self) {
 }
 
 void drop_intent(Machine& self, Error error) {
-  if (std::exchange(self.state.intent, std::nullopt).value().setup)
-    self.step.effects.push_back(Effect::drop_setup);
-  on(self, Notice{error.message});
+  const Intent intent = std::exchange(self.state.intent, std::nullopt).value();
+  if (intent.setup) self.step.effects.push_back(Effect::drop_setup);
+  // A rewind that is refused has changed nothing.
+  if (!intent.rewind || intent.course) on(self, Notice{error.message});
+  if (intent.rewind) answer_waiters(self, Until::rewound, fail(error));
   if (self.state.life == Life::restoring) opening_failed(self, error);
   answer_waiters(self, Until::changed, fail(std::move(error)));
 }

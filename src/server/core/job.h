@@ -16,8 +16,10 @@ BOOST_DEFINE_ENUM_CLASS(
     carry,            // Takes the conversation to the intent's account.
     read_turns,       // Gives those on the agent's record, or the parent's that a fork takes in.
     read_log,         // Gives the session's own.
-    forget,           // Removes what is kept of the session outside the journal.
-    erase)            // Removes its events.
+    plan_rewind,      // Gives its course.
+    restore_files,
+    forget,  // Removes what is kept of the session outside the journal.
+    erase)   // Removes its events.
 
 struct Checkpointed {
   std::string left_out;  // A sentence, or nothing.
@@ -25,10 +27,13 @@ struct Checkpointed {
 };
 BOOST_DESCRIBE_STRUCT(Checkpointed, (), (left_out, branch))
 
-using JobResult = std::variant<std::monostate, Checkpointed, Worktree, std::vector<PastTurn>>;
+using JobResult =
+    std::variant<std::monostate, Checkpointed, Worktree, std::vector<PastTurn>, Course, Restored>;
 
 inline std::optional<Job> job_of(const State& state) {
   if (state.checkpoints.is_taking) return Job::checkpoint;
+  if (state.restoring) return Job::restore_files;
+  if (state.intent && state.intent->stage == Stage::planning) return Job::plan_rewind;
   if (state.erasure != Erasure::none)
     return state.erasure == Erasure::erasing ? Job::erase : Job::forget;
   if (state.recounting) return Job::read_turns;

@@ -19,6 +19,8 @@ namespace {
 void settle_closing(Machine& self) {
   if (self.state.turn) return;
   drop_relays(self, true);
+  // The job's result needs its intent.
+  if (job_of(self.state) == Job::plan_rewind) return end_process(self, "it was closed");
   if (self.state.process.phase == Phase::none && awaits_job(self)) return;
   answer_waiters(self, Until::ready,
                  fail(ErrorKind::conflict, fmt::format("{} was closed before its agent was ready",
@@ -140,7 +142,8 @@ void settle(Machine& self) {
     advance_turn(self);
     send_relays(self);
     const bool needs_process =
-        self.state.turn || self.state.intent || self.state.life != Life::open ||
+        self.state.turn || (self.state.intent && self.state.intent->stage != Stage::waiting) ||
+        self.state.life != Life::open ||
         std::ranges::count(self.state.waiters, Until::relayed, &Waiter::until) > 0;
     if (needs_process && self.state.process.phase == Phase::none && !awaits_job(self))
       launch_process(self);

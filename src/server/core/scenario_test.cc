@@ -56,6 +56,8 @@ Result<JobResult> result_in(View fields) {
   if (fields["error"]) return fail(ErrorKind::invalid, fields["error"].string());
   if (fields["turns"]) return decode<std::vector<PastTurn>>(fields["turns"]);
   if (fields["checkpoint"]) return decode<Checkpointed>(fields["checkpoint"]);
+  if (fields["course"]) return decode_leniently<Course>(fields["course"]);
+  if (fields["paths"]) return decode<Restored>(fields);
   if (fields["worktree"]) return decode<Worktree>(fields["worktree"]);
   return {};
 }

@@ -16,6 +16,7 @@
 #include "core/process.h"
 #include "core/recount.h"
 #include "core/relay.h"
+#include "core/rewind.h"
 #include "core/turn.h"
 #include "core/worktree.h"
 
@@ -101,6 +102,12 @@ void Session::job_ended(Result<JobResult> result, Time now) {
   if (job == Job::checkpoint) {
     checkpoint_taken(
         machine_, result.map([](const JobResult& taken) { return std::get<Checkpointed>(taken); }));
+  } else if (job == Job::plan_rewind) {
+    rewind_planned(machine_,
+                   result.map([](const JobResult& made) { return std::get<Course>(made); }));
+  } else if (job == Job::restore_files) {
+    files_restored(machine_,
+                   result.map([](const JobResult& made) { return std::get<Restored>(made); }));
   } else if (job == Job::forget || job == Job::erase) {
     erasure_advanced(machine_, result.map([](const JobResult&) {}));
   } else if (job == Job::make_worktree || job == Job::return_worktree) {

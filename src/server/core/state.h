@@ -120,9 +120,17 @@ struct Checkpoints {
 };
 BOOST_DESCRIBE_STRUCT(Checkpoints, (), (outset, owed, is_taking, is_failing, left_out))
 
+// What a rewind is to do.
+struct Course : events::SessionRewound {
+  std::vector<std::string> spans;  // The turns and rewinds whose files go back, the oldest first.
+  std::optional<Lineage> lineage;  // Unless the conversation stays.
+};
+BOOST_DESCRIBE_STRUCT(Course, (events::SessionRewound), (spans, lineage))
+
 BOOST_DEFINE_ENUM_CLASS(Stage,
                         waiting,       // For the turn's end.
                         asked,         // The live process was asked to make the change.
+                        planning,      // Waits for its job, beside the old process.
                         ending,        // The old process is being ended.
                         preparing,     // Waits for its job.
                         launching,     // A new one is starting, with the change.
@@ -137,6 +145,8 @@ struct Intent {
   std::optional<std::string> cwd;
   std::optional<Lineage> lineage;
   bool from_log = false;  // Its job makes the lineage.
+  std::optional<Rewind> rewind;
+  std::optional<Course> course;  // Of that, once it is planned.
   std::optional<Lend> lend;
   bool setup = false;     // The next one, which is stored apart since it may hold secrets.
   bool relaunch = false;  // Even where the live process could make the change.
@@ -146,7 +156,7 @@ struct Intent {
 };
 BOOST_DESCRIBE_STRUCT(Intent, (),
                       (generation, model, account, lend, setup, relaunch, stage, had_process, error,
-                       cwd, lineage, from_log))
+                       cwd, lineage, from_log, rewind, course))
 
 // While the conversation is lent, and then until the turns that were taken on it have been read.
 struct Loan : Lend {
@@ -179,7 +189,7 @@ BOOST_DESCRIBE_STRUCT(Worktree, (),
                       (branch, repository, base, head, kept, tenure, folder, subfolder,
                        is_discarded, notice))
 
-BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed)
+BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed, rewound)
 
 // A call that is not answered yet.
 struct Waiter {
@@ -234,6 +244,9 @@ struct State : Lineage {
   std::optional<Turn> turn;
   std::optional<Ending> ending;  // Never with `turn`.
   Checkpoints checkpoints;
+  std::int64_t rewinds = 0;
+  std::vector<TakenBack> taken_back;  // Sorted by `turn`, as text.
+  std::optional<Course> restoring;    // A rewind that has committed, and owes its files.
   std::optional<Outcome> last_outcome;
   std::optional<Fault> last_error;
 
@@ -249,7 +262,7 @@ BOOST_DESCRIBE_STRUCT(State, (Lineage),
                        first_mode, mode, limits, generation, process, intent, loan, last_crash,
                        turns, turn, ending, checkpoints, last_outcome, last_error, queue, items,
                        asks, waiters, is_behind, host, worktree, latest, unread, erasure,
-                       is_removed, recounting))
+                       is_removed, recounting, rewinds, taken_back, restoring))
 
 // With its folder, which an earlier berth stored only as the session's.
 inline std::optional<Worktree> worktree_in(const State& state) {

@@ -105,8 +105,9 @@ Verdict on(Machine& self, const Stop& stop, const std::string& op) {
 }
 
 void advance_turn(Machine& self) {
-  if (self.state.ending || self.state.loan || self.state.recounting ||
-      (self.state.intent && (self.state.intent->lend || self.state.is_behind)))
+  if (self.state.ending || self.state.loan || self.state.restoring || self.state.recounting ||
+      (self.state.intent &&
+       (self.state.intent->lend || self.state.intent->rewind || self.state.is_behind)))
     return;
   if (!self.state.turn) {
     const Message* next = self.queue.first_queued();

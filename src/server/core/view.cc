@@ -60,7 +60,9 @@ Status status_of(const State& state) {
   }
   const Process& process = state.process;
   if (state.loan) return Status::external;
-  if (state.intent && state.intent->stage > Stage::asked) return Status::relaunching;
+  if (state.restoring ||
+      (state.intent && (state.intent->stage > Stage::asked || state.intent->rewind)))
+    return Status::relaunching;
   if (state.turn && state.turn->stop) return Status::stopping;
   if (!state.asks.open.empty()) return Status::asking;
   const bool needs_the_next =

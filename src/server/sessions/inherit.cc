@@ -25,17 +25,31 @@ class Collector {
           {item->kind, item->text, std::move(fields), *item->status, item->subagent});
     }
     if (auto end = event.as<events::TurnEnded>()) {
-      if (!end->mark.empty()) inheritance.mark = end->mark;
-      inheritance.turns.push_back(
-          {std::exchange(open_.entries, {}), end->outcome, end->error, end->mark});
+      ended_.emplace_back(
+          event.turn.value_or(""),
+          core::PastTurn{std::exchange(open_.entries, {}), end->outcome, end->error, end->mark});
+    }
+    if (const auto rewound = event.as<events::SessionRewound>()) {
+      for (const api::TakenBack& turn : rewound->turns)
+        is_taken_back_[turn.turn] = turn.conversation;
     }
   }
 
-  core::Inheritance inheritance;
+  core::Inheritance finish(bool is_all) {
+    core::Inheritance inheritance{.is_all = is_all};
+    for (auto& [id, turn] : ended_) {
+      if (is_taken_back_[id]) continue;
+      if (!turn.mark.empty()) inheritance.mark = turn.mark;
+      inheritance.turns.push_back(std::move(turn));
+    }
+    return inheritance;
+  }
 
  private:
   api::Transcript transcript_;
   core::PastTurn open_;
+  std::vector<std::pair<std::string, core::PastTurn>> ended_;
+  std::map<std::string, bool> is_taken_back_;
 };
 
 }  // namespace
@@ -45,10 +59,11 @@ Result<core::Inheritance> inherit(journal::Journal& journal, const journal::Even
   Collector collector;
   std::size_t bytes = 0;
   bool has_last = false;
+  bool is_all = true;
   BERTH_TRY(journal.read(history, [&](const journal::EventRow& event) {
     if (has_last) {
-      collector.inheritance.is_all = event.type != events::TurnEnded::kType;
-      return collector.inheritance.is_all;
+      is_all = event.type != events::TurnEnded::kType;
+      return is_all;
     }
     if (event.type == events::ItemDelta::kType) return true;
     collector.take({.turn = api::or_null(std::string(event.turn)),
@@ -64,7 +79,7 @@ Result<core::Inheritance> inherit(journal::Journal& journal, const journal::Even
                 fmt::format("the history is over {} MiB; fork at an earlier turn",
                             kMaxInheritedBytes / kMiB));
   }
-  if (has_last || last_turn.empty()) return std::move(collector.inheritance);
+  if (has_last || last_turn.empty()) return collector.finish(is_all);
   return not_found("turn",
                    fmt::format("session {} has no turn {} that has ended; the log shows the ids",
                                history.number, last_turn));

@@ -5,6 +5,7 @@
 #include "git/worktrees.h"
 #include "sessions/checkpointing.h"
 #include "sessions/inherit.h"
+#include "sessions/rewinding.h"
 
 namespace berth::daemon {
 namespace {
@@ -20,10 +21,21 @@ Result<std::vector<core::PastTurn>> read_inheritance(const io::Paths& paths,
   return std::move(inheritance->turns);
 }
 
+Result<> forget_conversations(const io::Paths& paths, const core::State& state) {
+  auto journal = journal::Journal::open_to_read(paths.journal());
+  BERTH_TRY(journal);
+  const auto all = conversations_of(*journal, state);
+  BERTH_TRY(all);
+  for (const std::string& conversation : *all) BERTH_TRY(forget_conversation(paths, conversation));
+  return {};
+}
+
 }  // namespace
 
 Lane lane_of(core::Job job) {
-  if (job == core::Job::checkpoint) return Lane::checkpoint;
+  if (job == core::Job::checkpoint || job == core::Job::plan_rewind ||
+      job == core::Job::restore_files)
+    return Lane::checkpoint;
   return job == core::Job::make_worktree || job == core::Job::return_worktree ? Lane::worktree
                                                                               : Lane::conversation;
 }
@@ -49,8 +61,16 @@ Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) con
       return read_inheritance(paths, *state.recounting, stop);
     case core::Job::read_log:
       return read_inheritance(paths, {.parent = state.number, .before = INT64_MAX}, stop);
+    case core::Job::plan_rewind:
+      return journal::Journal::open_to_read(paths.journal())
+          .and_then([&](journal::Journal journal) {
+            return plan_rewind(journal, place_of(paths, state, user), state,
+                               state.intent.value().rewind.value());
+          });
+    case core::Job::restore_files:
+      return restore_files(place_of(paths, state, user), state.restoring.value());
     case core::Job::forget:
-      if (state.is_removed) BERTH_TRY(forget_conversation(paths, state.conversation));
+      if (state.is_removed) BERTH_TRY(forget_conversations(paths, state));
       BERTH_TRY(checkpoints::forget(paths, state.id));
       return {};
     case core::Job::erase: return {};

@@ -1,0 +1,159 @@
+#include "sessions/rewinding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "core/rewind.h"
+#include "core/timeline.h"
+
+namespace berth::daemon {
+namespace {
+
+constexpr std::size_t kMaxListedPaths = 1000;
+
+template <class Data>
+std::optional<Data> data_in(const journal::EventRow& event) {
+  if (event.type != Data::kType) return std::nullopt;
+  return decode_leniently<Data>(parse_stored_json(event.data).value_or(Json()));
+}
+
+Result<core::Course> course_of(journal::Journal& journal, const core::State& state,
+                               const api::Rewind& rewind) {
+  core::Timeline timeline;
+  BERTH_TRY(journal.read({.number = state.number}, [&](const journal::EventRow& event) {
+    if (const auto ended = data_in<api::events::TurnEnded>(event))
+      timeline.take(std::string(event.turn), *ended);
+    if (const auto rewound = data_in<api::events::SessionRewound>(event)) timeline.take(*rewound);
+    return true;
+  }));
+  auto course = timeline.course_of(state, rewind);
+  BERTH_TRY(course);
+  const std::string conversation = course->lineage.value_or(core::Lineage{}).conversation;
+  const auto holder = journal.find(journal::Key::conversation, conversation);
+  BERTH_TRY(holder);
+  if (*holder == 0 || *holder == state.number) return course;
+  return fail(
+      ErrorKind::conflict,
+      fmt::format(
+          "session {} has adopted the conversation that this would go back to; use that session",
+          *holder));
+}
+
+std::vector<checkpoints::Span> spans_of(const core::Course& course) {
+  std::vector<checkpoints::Span> spans;
+  std::ranges::transform(course.spans, std::back_inserter(spans), checkpoints::span_of);
+  return spans;
+}
+
+std::string planned_name(const core::Course& course) { return course.rewind + ".planned"; }
+
+api::Restored describe(const checkpoints::Plan& plan) {
+  api::Restored all;
+  for (const checkpoints::Change& change : plan.changes) {
+    // An empty path is the whole folder.
+    const std::string path =
+        change.path.empty() ? "." : git::shown(change.path) + (change.is_folder ? "/" : "");
+    all.paths.push_back({path, change.action,
+                         change.is_disputed && change.action != api::PathAction::none,
+                         change.reason});
+  }
+  for (const checkpoints::Span& span : plan.missing) {
+    all.paths.push_back({".", api::PathAction::none, true,
+                         span.before.substr(0, span.before.find('.')) + " has no checkpoints"});
+  }
+  // What needs a person's eye is never what is cut.
+  std::ranges::sort(all.paths, {}, [](const api::RestoredPath& one) {
+    return std::pair<bool, const std::string&>(!one.disputed && one.action != api::PathAction::none,
+                                               one.path);
+  });
+  all.more = all.paths.size() - std::min(all.paths.size(), kMaxListedPaths);
+  all.paths.resize(all.paths.size() - all.more);
+  return all;
+}
+
+Result<> check_undisputed(const checkpoints::Plan& plan) {
+  if (!plan.missing.empty()) {
+    const std::string& name = plan.missing.front().before;
+    return fail(
+        ErrorKind::conflict,
+        fmt::format("{} has no checkpoints, since it ran elsewhere or none could be taken, so its "
+                    "files cannot go back; add --force to do the rest, or --conversation-only",
+                    name.substr(0, name.find('.'))));
+  }
+  std::vector<std::string> names;
+  for (const checkpoints::Change& change : plan.changes) {
+    if (change.is_disputed && change.action != api::PathAction::none)
+      names.push_back(git::shown(change.path));
+  }
+  if (names.empty()) return {};
+  return fail(ErrorKind::conflict,
+              fmt::format("somebody else has changed {} since, and would lose that; nothing was "
+                          "taken back. Add --force to overwrite it, which --undo reverses",
+                          some_of(names)));
+}
+
+}  // namespace
+
+Result<api::Rewound> preview_rewind(journal::Journal& journal, const checkpoints::Place& place,
+                                    const core::State& state, const api::Rewind& rewind) {
+  const auto course = course_of(journal, state, rewind);
+  BERTH_TRY(course);
+  const auto plan =
+      course->spans.empty() ? checkpoints::Plan{} : checkpoints::plan(place, spans_of(*course), "");
+  BERTH_TRY(plan);
+  api::Rewound preview = core::describe(*course, describe(*plan));
+  preview.last_turn = fmt::format("t{}", state.turns);
+  return preview;
+}
+
+Result<core::Course> plan_rewind(journal::Journal& journal, const checkpoints::Place& place,
+                                 const core::State& state, const api::Rewind& rewind) {
+  auto course = course_of(journal, state, rewind);
+  if (!course || course->spans.empty()) return course;
+  BERTH_TRY(checkpoints::take(place, planned_name(*course)));
+  const auto plan = checkpoints::plan(place, spans_of(*course), planned_name(*course));
+  BERTH_TRY(plan);
+  if (!rewind.force) BERTH_TRY(check_undisputed(*plan));
+  return course;
+}
+
+Result<api::Restored> restore_files(const checkpoints::Place& place, const core::Course& course) {
+  // Close around the writes, so that an undoing covers nothing else. A repeat keeps them.
+  const checkpoints::Span own = checkpoints::span_of(course.rewind);
+  const auto take_once = [&](const std::string& name) {
+    return checkpoints::has(place, name) ? "" : checkpoints::take(place, name);
+  };
+  auto plan = checkpoints::plan(place, spans_of(course), planned_name(course));
+  BERTH_TRY(plan);
+  BERTH_TRY(take_once(own.before));
+  const auto left = checkpoints::restore(place, spans_of(course), planned_name(course));
+  BERTH_TRY(take_once(own.after));
+  BERTH_TRY(left);
+  std::set<std::string_view> unrestored;
+  for (const checkpoints::Change& change : *left) unrestored.insert(change.path);
+  std::erase_if(plan->changes,
+                [&](const auto& change) { return unrestored.contains(change.path); });
+  for (checkpoints::Change change : *left) {
+    change.action = api::PathAction::none;
+    plan->changes.push_back(std::move(change));
+  }
+  return describe(*plan);
+}
+
+Result<std::set<std::string>> conversations_of(journal::Journal& journal,
+                                               const core::State& state) {
+  std::set<std::string> all{state.conversation};
+  if (state.rewinds == 0) return all;
+  BERTH_TRY(journal.read({.number = state.number}, [&](const journal::EventRow& event) {
+    const auto changed = data_in<api::events::SessionChanged>(event);
+    const std::string conversation = changed ? changed->conversation.value_or("") : "";
+    if (!all.contains(conversation) && journal.find(journal::Key::conversation, conversation) == 0)
+      all.insert(conversation);
+    return true;
+  }));
+  return all;
+}
+
+}  // namespace berth::daemon
