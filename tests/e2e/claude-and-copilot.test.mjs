@@ -149,8 +149,10 @@ for (const order of ["before", "after"]) {
 onProtocol("copilot", "an abort waits until the message has begun", async ({ session, fake }) => {
   const send = fake.hold("session.send");
   const sent = await session.send("Begin");
+  const call = await send.arrived();
   const stopping = session.stop();
-  (await send.arrived()).reply({ messageId: "slow" });
+  await session.reaches("stopping");
+  call.reply({ messageId: "slow" });
   await fake.process.sync();
   assertMatches(await session.get(), { status: "stopping" });
   assert.equal(fake.process.calls("session.abort").length, 0);

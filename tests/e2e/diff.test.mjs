@@ -194,6 +194,20 @@ for (const [what, script, setUp = ""] of [
 }
 
 inRepository(
+  "what a person commits to main between turns is not the session's",
+  async (context) => {
+    const { berth, fake, sh } = context;
+    sh("git checkout -qb work");
+    const session = await berth.create(fake);
+    const commit = (name) => `touch ${name}; git add .; git commit -qm ${name}`;
+    await work(context, session, `git checkout -qb side; ${commit("own")}; git checkout -q work`);
+    sh(`git checkout -q main; ${commit("other")}; git checkout -q work`);
+    await work(context, session, "git merge -q side; git merge -q --no-edit main");
+    assert.deepEqual(await changed(session), ["own"]);
+  },
+);
+
+inRepository(
   "with no git a turn runs, and the diff is what the agent reported",
   async (context) => {
     const { berth, fake } = context;

@@ -178,6 +178,14 @@ TEST_F(Checkpoints, WhatIsPastTheLimitsIsNamedAndLeftAlone) {
   EXPECT_EQ(stored(), "");
 }
 
+TEST_F(Checkpoints, ATreeThatIsListedOnSeveralThreadsMissesNothing) {
+  sh("for n in $(seq 100); do mkdir -p $n/in; (cd $n/in; touch $(seq 50)); done");
+  turn(
+      "echo 1 | tee 1/in/1 99/in/50; mkdir 50/a; touch 50/a/new; rm 7/in/*; touch 7/in/$(seq -s ' "
+      "7/in/' 49)");
+  EXPECT_EQ(planned(), "~1/in/1 -50/a -50/a/new +7/in/50 ~99/in/50");
+}
+
 TEST_F(Checkpoints, AnEditInTheSameInstantIsSeen) {
   for (int round = 0; round < 20; ++round) {
     ASSERT_TRUE(io::write_file(place.folder + "/file", "a"));

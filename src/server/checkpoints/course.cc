@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t kMaxCourseBytes = 16 * kMiB;
 constexpr std::size_t kMaxOwnCommits = 100'000;
+// One would not do, since the same move can be made twice in a second.
+constexpr std::size_t kSeenEntries = 8;
 constexpr std::size_t kMaxMergeBaseCandidates = 1000;
 
 std::string course_file(const Place& place) { return store_folder(place) + "/course"; }
@@ -56,23 +58,33 @@ std::string commits_only_here(const git::Git& git, const Course& course, const s
   return git.raw(std::move(words)).value_or("");
 }
 
-void add_own_commits(const git::Git& git, Course& course, const std::string& head) {
-  const std::string reflog = reflog_of(git, kMaxOwnCommits);
-  std::vector<std::string_view> entries = git::records(reflog, '\n');
-  if (entries.empty()) {
-    const std::string commits = commits_only_here(git, course, head);
-    for (const std::string_view commit : git::records(commits, '\n'))
-      course.own.emplace_back(commit);
-  } else {
-    const auto seen = std::find(entries.rbegin(), entries.rend(), course.seen);
-    course.seen = entries.front();
-    if (seen != entries.rend()) entries.erase(std::prev(seen.base()), entries.end());
-  }
-  for (const std::string_view entry : entries) {
+// One on each line, since the course was last carried on.
+std::string commits_made(const git::Git& git, Course& course, const std::string& head) {
+  const std::string newest = reflog_of(git, kSeenEntries);
+  if (newest.empty())
+    return head == course.repository.head ? "" : commits_only_here(git, course, head);
+  if (newest == course.seen) return "";
+  std::string reflog = reflog_of(git, kMaxOwnCommits);
+  if (const std::string seen = std::exchange(course.seen, newest); !seen.empty())
+    reflog.resize(std::min(reflog.rfind(seen), reflog.size()));
+  std::string commits;
+  for (const std::string_view entry : git::records(reflog, '\n')) {
     if (!is_move(entry.substr(entry.find('\t') + 1)))
-      course.own.emplace_back(entry.substr(0, entry.find(' ')));
+      commits.append(entry.substr(0, entry.find(' '))).append("\n");
   }
-  course.own.resize(std::min(course.own.size(), kMaxOwnCommits));
+  return commits;
+}
+
+void add_own_commits(const git::Git& git, Course& course, const std::string& head, bool was_idle) {
+  const std::string made = commits_made(git, course, head);
+  if (made.empty()) return;
+  // What a person commits to another branch between two turns is not the session's.
+  const std::string aside =
+      was_idle ? git.raw({"rev-list", "--stdin", "^" + head}, made).value_or("") : "";
+  for (const std::string_view commit : git::records(made, '\n')) {
+    if (course.own.size() < kMaxOwnCommits && !contains(aside, commit))
+      course.own.emplace_back(commit);
+  }
 }
 
 }  // namespace
@@ -82,16 +94,17 @@ std::optional<Course> stored_course(const Place& place) {
   return course ? std::optional(std::move(*course)) : std::nullopt;
 }
 
-Course course_to(const Place& place, const Repository& repository) {
+Course course_to(const Place& place, const Repository& repository, bool was_idle) {
   const git::Git git = reading_git(place.user, repository.top);
   std::optional<Course> course = stored_course(place);
-  if (!course && place.start.empty()) {
-    const std::string newest = repository.head.empty() ? "" : reflog_of(git, 1);
-    return {repository, repository.head, newest.substr(0, newest.find('\n'))};
+  if (!course && place.start.empty())
+    return {repository, repository.head,
+            repository.head.empty() ? "" : reflog_of(git, kSeenEntries)};
+  if (!course) {
+    course = Course{.start = place.start};
+    was_idle = false;
   }
-  if (!course) course = Course{.start = place.start};
-  if (!repository.head.empty() && repository.head != course->repository.head)
-    add_own_commits(git, *course, repository.head);
+  if (!repository.head.empty()) add_own_commits(git, *course, repository.head, was_idle);
   course->repository = repository;
   return *course;
 }

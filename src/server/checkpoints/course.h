@@ -15,15 +15,15 @@ BOOST_DESCRIBE_STRUCT(Repository, (), (top, prefix, common_dir, head, merge_head
 struct Course {
   Repository repository;         // As last seen.
   std::string start;             // HEAD at first.
-  std::string seen;              // The newest entry of its reflog that has been read.
+  std::string seen;              // The newest entries of its reflog that have been read.
   std::vector<std::string> own;  // The commits that were made in this checkout since.
 };
 BOOST_DESCRIBE_STRUCT(Course, (), (repository, start, seen, own))
 
 // As it is stored. Nothing before the first checkpoint.
 std::optional<Course> stored_course(const Place& place);
-// The stored one, carried on to where the repository is now.
-Course course_to(const Place& place, const Repository& repository);
+// The stored one, carried on to where the repository is now. `was_idle` if no turn has run since.
+Course course_to(const Place& place, const Repository& repository, bool was_idle);
 Result<> store_course(const Place& place, const Course& course);
 
 // From one commit to a later one. `from` is empty for the beginning.

@@ -1,7 +1,11 @@
 #include "checkpoints/survey.h"
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <map>
+#include <mutex>
+#include <thread>
 
 #include "io/nodes.h"
 #include "io/system.h"
@@ -13,6 +17,73 @@ namespace {
 constexpr std::size_t kMaxVisited = 3 * kMaxFiles;
 // A folder with fewer names is walked again even if it was too large.
 constexpr std::size_t kMaxQuickWalk = 10'000;
+
+constexpr std::size_t kMaxListingThreads = 8;
+constexpr std::size_t kEntriesPerThread = 2000;
+
+// Lists folders. Those of the earlier checkpoint are listed ahead of the walk on other threads,
+// since nearly all of a checkpoint's time goes on that.
+class Listings {
+ public:
+  Listings(std::string root, const Entries& earlier) : root_(std::move(root)) {
+    for (const Entry& entry : earlier) {
+      if (entry.kind == Kind::folder) known_.emplace_back().path = entry.path;
+    }
+    const auto count =
+        std::min<std::size_t>({kMaxListingThreads, std::thread::hardware_concurrency(),
+                               earlier.size() / kEntriesPerThread});
+    for (std::size_t started = 1; started < count; ++started) {
+      threads_.emplace_back([this](const std::stop_token& stop) {
+        while (!stop.stop_requested() && list_next()) continue;
+      });
+    }
+  }
+
+  // Paths come in the order of `comes_before`.
+  Result<std::vector<io::Node>> take(const std::string& path) {
+    while (taken_ < known_.size() && comes_before(known_[taken_].path, path)) ++taken_;
+    if (taken_ == known_.size() || known_[taken_].path != path) return list(path);
+    Known& known = known_[taken_];
+    // It is better to list another than to wait for this one.
+    while (!known.is_listed && list_next()) continue;
+    fill(known);
+    return std::move(known.nodes);
+  }
+
+ private:
+  struct Known {
+    std::string_view path;
+    std::once_flag once;
+    std::atomic<bool> is_listed;
+    Result<std::vector<io::Node>> nodes;
+  };
+
+  Result<std::vector<io::Node>> list(std::string_view path) const {
+    return io::nodes_in(root_ + "/" + std::string(path), kMaxFiles);
+  }
+
+  void fill(Known& known) {
+    std::call_once(known.once, [&] {
+      known.nodes = list(known.path);
+      listed_ += known.nodes ? known.nodes->size() : 0;
+      known.is_listed = true;
+    });
+  }
+
+  bool list_next() {
+    const std::size_t index = next_++;
+    if (index >= known_.size() || listed_ > kMaxVisited) return false;
+    fill(known_[index]);
+    return true;
+  }
+
+  std::string root_;
+  std::deque<Known> known_;
+  std::size_t taken_ = 0;
+  std::atomic<std::size_t> next_ = 0;
+  std::atomic<std::size_t> listed_ = 0;
+  std::vector<std::jthread> threads_;
+};
 
 // Entries that lie side by side.
 struct Stretch {
@@ -34,10 +105,11 @@ struct Within {
 
 class Walk {
  public:
-  Walk(const Place& place, std::string root, const IgnoreRules& users_rules, const Entries& earlier)
+  Walk(const Place& place, std::string root, const Entries& earlier)
       : place_(place),
         root_(std::move(root)),
-        users_rules_(users_rules),
+        listings_(root_, earlier),
+        surroundings_(surroundings_of(place.user, root_)),
         own_{io::id_of(place.paths.state), io::id_of(place.paths.checkpoints())},
         // Of a home folder, what happens to fit is nobody's project.
         keeps_what_fits_(!holds_home(place.user, root_)) {
@@ -48,8 +120,13 @@ class Walk {
     }
   }
 
-  Entries take() { return std::move(entries_); }
+  Survey run(const io::Node& top) {
+    folder("", top, {surroundings_.scope, 0, surroundings_.scope.is_ignored});
+    if (entries_.front().kind == Kind::folder) entries_.erase(entries_.begin());
+    return {std::move(entries_), surroundings_.repository};
+  }
 
+ private:
   Stretch folder(const std::string& path, const io::Node& node, const Within& outer) {
     Stretch whole{entries_.size(), 1};
     if (std::ranges::count(own_, node.id) > 0) {
@@ -58,13 +135,13 @@ class Walk {
     }
     entries_.push_back({path, Kind::folder, node.mode, 1});
     const std::string inside = path.empty() ? "" : path + "/";
-    const auto nodes = io::nodes_in(root_ + "/" + path, kMaxFiles);
+    const auto nodes = listings_.take(path);
     const auto has = [&](std::string_view name) {
       return nodes && std::ranges::binary_search(*nodes, name, {}, &io::Node::name);
     };
     std::optional<Scope> nested;
     if (!path.empty() && has(".git"))
-      nested = nested_scope(place_.user, users_rules_, root_ + "/" + path);
+      nested = nested_scope(place_.user, surroundings_.users_rules, root_ + "/" + path);
     const Within within = nested ? Within{*nested, inside.size()} : outer;
     IgnoreRules& rules = within.scope.rules;
     const std::size_t outer_rules = rules.size();
@@ -88,7 +165,6 @@ class Walk {
     return whole;
   }
 
- private:
   // Returns whether they fit.
   bool add_all(const std::string& inside, const std::vector<io::Node>& nodes, const Within& within,
                Stretch& whole) {
@@ -149,12 +225,13 @@ class Walk {
 
   const Place& place_;
   std::string root_;
-  const IgnoreRules& users_rules_;
+  Millis began_ = io::now().wall;  // Before anything is listed.
+  Listings listings_;
+  Surroundings surroundings_;
   std::vector<io::FileId> own_;
   bool keeps_what_fits_;
   bool has_left_one_out_ = false;
   std::map<std::string_view, std::uint64_t> too_large_;
-  Millis began_ = io::now().wall;
   std::size_t visited_ = 0;
   Entries entries_;
 };
@@ -166,17 +243,13 @@ bool comes_before(std::string_view one, std::string_view other) {
   return std::ranges::lexicographical_compare(one, other, {}, rank, rank);
 }
 
-Result<Entries> survey(const Place& place, const std::string& folder, Surroundings& surroundings,
-                       const Entries& earlier) {
+Result<Survey> survey(const Place& place, const std::string& folder, const Entries& earlier) {
   const auto top = io::node_at(folder);
   if (!top || top->kind != io::Node::Kind::folder)
     return not_found("folder", "the folder " + place.folder + " has gone");
-  Walk walk(place, folder, surroundings.users_rules, earlier);
-  walk.folder("", *top, {surroundings.scope, 0, surroundings.scope.is_ignored});
+  Survey found = Walk(place, folder, earlier).run(*top);
   if (place.user.stop.stop_requested()) return fail(ErrorKind::busy, "it was stopped");
-  Entries entries = walk.take();
-  if (entries.front().kind == Kind::folder) entries.erase(entries.begin());
-  return entries;
+  return found;
 }
 
 }  // namespace berth::daemon::checkpoints

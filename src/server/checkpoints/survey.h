@@ -25,9 +25,13 @@ using Entries = std::vector<Entry>;
 // A folder is followed at once by all that is in it.
 bool comes_before(std::string_view one, std::string_view other);
 
+struct Survey {
+  Entries entries;
+  Repository repository;
+};
+
 // `folder` is the place's, with links resolved. A folder that was too large in `earlier`, and is
 // slow to walk, is not walked again until its own names or the ignore rules change.
-Result<Entries> survey(const Place& place, const std::string& folder, Surroundings& surroundings,
-                       const Entries& earlier);
+Result<Survey> survey(const Place& place, const std::string& folder, const Entries& earlier);
 
 }  // namespace berth::daemon::checkpoints

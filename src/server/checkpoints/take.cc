@@ -41,6 +41,7 @@ std::optional<Latest> read_latest(const Place& place) {
   if (line == std::string::npos) return std::nullopt;
   Latest latest{bytes->substr(0, line)};
   std::string_view rest = std::string_view(*bytes).substr(line + 1);
+  latest.entries.reserve(rest.size() / (2 * sizeof(Packed)));
   for (Packed packed{}; rest.size() >= sizeof packed;) {
     std::memcpy(&packed, rest.data(), sizeof packed);
     if (rest.size() - sizeof packed < packed.path_size) break;
@@ -105,7 +106,7 @@ bool put_entry(const std::string& folder, Entry& entry, Import& import) {
 
 struct Taken {
   Latest latest;
-  Course course;
+  Repository repository;
   bool is_new = false;
 };
 
@@ -114,11 +115,11 @@ Result<Taken> take_after(const Place& place, const Store& store,
   const Latest none;
   const Latest& earlier = stored ? *stored : none;
   const std::string folder = io::real_path(place.folder);
-  Surroundings surroundings = surroundings_of(place.user, folder);
-  auto entries = survey(place, folder, surroundings, earlier.entries);
-  BERTH_TRY(entries);
+  auto found = survey(place, folder, earlier.entries);
+  BERTH_TRY(found);
+  Entries& entries = found->entries;
   Import import(store, earlier.commit);
-  const std::vector<Entry*> changed = changed_since(earlier.entries, *entries, import);
+  const std::vector<Entry*> changed = changed_since(earlier.entries, entries, import);
   std::uint64_t bytes = 0;
   for (const Entry* entry : changed) bytes += entry->size;
   if (bytes > 0 && io::free_bytes(store.folder()).value_or(UINT64_MAX) < bytes + kSpareBytes) {
@@ -129,12 +130,11 @@ Result<Taken> take_after(const Place& place, const Store& store,
     if (import.has_failed()) break;
     if (!put_entry(folder, *entry, import)) entry->path = "/";
   }
-  std::erase_if(*entries, [](const Entry& entry) { return entry.path.starts_with('/'); });
+  std::erase_if(entries, [](const Entry& entry) { return entry.path.starts_with('/'); });
   const auto commit = import.commit();
   BERTH_TRY(commit);
-  return Taken{{*commit, std::move(*entries)},
-               course_to(place, surroundings.repository),
-               !stored || *commit != earlier.commit};
+  return Taken{
+      {*commit, std::move(entries)}, found->repository, !stored || *commit != earlier.commit};
 }
 
 Result<Taken> take_into(const Place& place, const Store& store) {
@@ -173,7 +173,8 @@ Result<std::string> take(const Place& place, const std::string& name) {
   const auto taken = take_into(place, *store);
   BERTH_TRY(taken);
   if (taken->is_new) BERTH_TRY(write_latest(place, taken->latest));
-  BERTH_TRY(store_course(place, taken->course));
+  BERTH_TRY(
+      store_course(place, course_to(place, taken->repository, name.ends_with(span_of("").before))));
   if (name != kFirst && !has(place, kFirst))
     BERTH_TRY(give_name(place, kFirst, taken->latest.commit));
   BERTH_TRY(give_name(place, name, taken->latest.commit));
@@ -211,7 +212,7 @@ Result<> forget(const io::Paths& paths, const std::string& session) {
 
 Result<Present> present_of(const Place& place, const Store& scratch) {
   auto taken = take_into(place, scratch);
-  if (taken) return Present{taken->latest.commit, std::move(taken->course)};
+  if (taken) return Present{taken->latest.commit, course_to(place, taken->repository, false)};
   const auto latest = taken.error().what == "folder" ? read_latest(place) : std::nullopt;
   if (!latest) return fail(taken.error());
   return Present{latest->commit, stored_course(place).value_or(Course{})};
