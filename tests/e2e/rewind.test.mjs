@@ -72,6 +72,10 @@ afterTwoTurns("each half goes back by itself, and the journal marks it", async (
     entries.filter(({ end }) => end),
     takenBack.map(({ turn, ...halves }) => ({ turn, takenBack: halves })),
   );
+  assertMatches(await berth.cli(["log", "1"]), {
+    stdout: /t1: files taken back\n> one.*t2: taken back\n> two/s,
+  });
+  assertMatches(await berth.cli(["export", "1"]), { stdout: /\(taken back\)\*\n\ntwo/ });
   assertMatches(await rewind("--files-only"), { status: 1, stderr: /no turn to take back/ });
   assertMatches(await rewind("--to", "t9"), { status: 1, stderr: /no turn t9/ });
   await rewind("--undo");
@@ -144,4 +148,33 @@ afterTwoTurns("on a terminal a rewind is shown first", async ({ berth, files }) 
       assert.deepEqual(files(), after);
     });
   }
+});
+
+afterTwoTurns("attach shows each turn's changes, and takes turns back", async (context) => {
+  const { berth, files, write } = context;
+  await Terminal.with(berth, async (terminal) => {
+    async function press(key, expected) {
+      terminal.press(key);
+      await terminal.shows(expected);
+    }
+    terminal.run("berth attach 1");
+    await terminal.shows("Wrote two");
+    await press("C-t", "+two");
+    await press("Left", "-none");
+    await press("b", "Session 2 goes on");
+    await press("Right", "t2 of 2");
+    await press("r", "remove two");
+    assert.deepEqual(files(), AFTER_TWO);
+    await press("y", "Took back the files and the conversation of t2");
+    assert.match(terminal.screen(), /↶ > two[^]*↶ ─ completed · taken back/);
+    assert.deepEqual(files(), AFTER_ONE);
+
+    write("shared", "mine");
+    await press("C-t", "t2 of 2 · taken back");
+    await press("u", "somebody else has changed it");
+    await press(["y", "!"], "Brought back");
+    assert.doesNotMatch(terminal.screen(), /↶/);
+    assert.deepEqual(files(), AFTER_TWO);
+    await press("C-q", "exit=0");
+  });
 });

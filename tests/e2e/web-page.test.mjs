@@ -511,3 +511,15 @@ inBrowser(
     await Promise.all([restarted.stop(), rotated.stop()]);
   },
 );
+
+inBrowser("a turn that was taken back is marked", async ({ berth, fake, open }) => {
+  fake.echo();
+  const session = await berth.create(fake);
+  await session.run("Hello");
+  const page = await open(`session/${session.id}`);
+  await shows(transcript(page), "echo: Hello");
+  await session.call("session/rewind", { conversationOnly: true });
+  await shows(transcript(page), "Conversation taken back");
+  await page.reload();
+  await shows(transcript(page), "Conversation taken back");
+});

@@ -157,6 +157,9 @@ export function filesOf(diff: string) {
         /^diff --git .* "?b\/(.*)/,
       ];
       const path = patterns.map((pattern) => pattern.exec(part)?.[1]).find(Boolean);
-      return { path: path?.trim() ?? "Changes", diff: part.replace(/^(GIT binary patch\n).*/ms, "$1") };
+      return {
+        path: path?.trim() ?? "Changes",
+        diff: part.replace(/^(GIT binary patch\n).*/ms, "$1"),
+      };
     });
 }

@@ -154,8 +154,18 @@ function Message({ message, joins }: { message: NonNullable<Entry["message"]>; j
   );
 }
 
-function End({ end: { outcome, error, usage } }: { end: Events["turnEnded"] }) {
-  const note = dotted(!error && OUTCOMES[outcome], usage && usageText(usage));
+function takenBackText(halves: Entry["takenBack"]) {
+  if (halves?.files) return halves.conversation ? "Taken back" : "Files taken back";
+  return halves?.conversation && "Conversation taken back";
+}
+
+function End({ end, takenBack }: { end: Events["turnEnded"]; takenBack: Entry["takenBack"] }) {
+  const { outcome, error, usage } = end;
+  const note = dotted(
+    !error && OUTCOMES[outcome],
+    takenBackText(takenBack),
+    usage && usageText(usage),
+  );
   return (
     <>
       {error && (
@@ -173,10 +183,10 @@ function End({ end: { outcome, error, usage } }: { end: Events["turnEnded"] }) {
 export const isShown = ({ ask }: Entry) =>
   !ask || (ask.resolution !== undefined && ask.resolution.by !== "policy");
 
-function contentOf({ message, item, end, notice, ask }: Entry, joins: boolean) {
+function contentOf({ message, item, end, notice, ask, takenBack }: Entry, joins: boolean) {
   if (message) return <Message message={message} joins={joins} />;
   if (item) return <ItemView item={item} />;
-  if (end) return <End end={end} />;
+  if (end) return <End end={end} takenBack={takenBack} />;
   if (!ask?.resolution) return <p class="note">{notice?.text}</p>;
   const { decision, by, reason, answers } = ask.resolution;
   const verdict = DECISIONS[decision] + (by === "client" ? "" : ` (${by})`);
@@ -204,7 +214,12 @@ export class EntryView extends Component<Props> {
   }
 
   render({ entry, leads, joins, isFound }: Props) {
-    const classes = ["entry", entry.subagent && "subagent", isFound && "found"];
+    const classes = [
+      "entry",
+      entry.subagent && "subagent",
+      entry.takenBack?.conversation && "taken-back",
+      isFound && "found",
+    ];
     return (
       <div class={classes.filter(Boolean).join(" ")} data-key={entry.seq}>
         {entry.subagent && leads && <h3>Sub-agent</h3>}

@@ -22,6 +22,7 @@ const TYPES = [
   Type.itemDelta,
   Type.itemCompleted,
   Type.askResolved,
+  Type.sessionRewound,
 ];
 
 /** `asOf` is the seq of the last event that it reflects. */
@@ -198,6 +199,14 @@ export class History {
   }
 
   #take(event: JournalEvent) {
+    if (event.type === Type.sessionRewound) {
+      const marks = new Map(event.data.turns.map((mark) => [mark.turn, mark]));
+      this.entries = this.entries.map((entry) => {
+        const takenBack = marks.get(entry.turn ?? "");
+        return takenBack ? { ...entry, takenBack } : entry;
+      });
+      return this.onChange();
+    }
     if (event.type !== Type.itemDelta) {
       this.#unsubscribe();
       return void this.#inTurn(() => this.#catchUp()).catch((error: unknown) => {

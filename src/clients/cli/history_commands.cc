@@ -13,6 +13,7 @@
 #include "cli/session_commands.h"
 #include "io/run.h"
 #include "io/system.h"
+#include "views/changes.h"
 #include "views/table.h"
 #include "views/views.h"
 
@@ -60,18 +61,6 @@ Result<Exit> run_search(Context& context) {
   return Exit::done;
 }
 
-// A binary file's bytes mean nothing on a screen.
-std::string without_binary_data(std::string_view diff) {
-  std::string text;
-  bool is_data = false;
-  for (const std::string_view line : split_lines(diff)) {
-    if (line.starts_with("diff --git ")) is_data = false;
-    if (!is_data) text += line;
-    if (line == "GIT binary patch\n") is_data = true;
-  }
-  return text;
-}
-
 Result<Exit> run_diff(Context& context) {
   Object params{{"session", context.arguments().text("SESSION")}};
   put(params, "turn", context.arguments().text("--turn"));
@@ -80,16 +69,12 @@ Result<Exit> run_diff(Context& context) {
   const std::string_view diff = View(*changed)["diff"].text();
   // Into a file or a pipe it goes as it is, so that git can apply it.
   const bool is_screen = ::isatty(STDOUT_FILENO) == 1;
-  context.report(*changed, is_screen ? context.style().quote_diff(without_binary_data(diff))
+  context.report(*changed, is_screen ? context.style().quote_diff(views::without_binary_data(diff))
                                      : std::string(diff));
-  const View omitted = View(*changed)["omitted"];
-  for (const View one : omitted.items()) {
-    if (context.json()) break;
-    context.console().tell(fmt::format("{} is not in the patch: {}.\n",
-                                       one_line(one["path"].text()),
-                                       one_line(one["reason"].text())));
-  }
-  if (diff.empty() && omitted.items().empty()) context.hint("Nothing has changed.");
+  const auto whole = decode_leniently<api::Diff>(*changed);
+  if (!context.json())
+    context.console().tell(views::render_omissions(context.console().err_style(), whole));
+  if (diff.empty() && whole.omitted.empty()) context.hint("Nothing has changed.");
   return Exit::done;
 }
 
@@ -187,7 +172,7 @@ Result<Exit> run_export(Context& context) {
   BERTH_TRY(session);
   const bool as_lines = context.json() || context.arguments().text("--format") == "jsonl";
   Console& console = context.console();
-  MarkdownExport markdown;
+  MarkdownExport markdown(*session);
   if (!as_lines) console.print(MarkdownExport::heading(*session));
   BERTH_TRY(context.read_events(*session, 0, [&](const api::Event& event) {
     if (!as_lines) return console.print(markdown.render(event));

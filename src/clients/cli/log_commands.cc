@@ -33,7 +33,10 @@ Result<Exit> run_log(Context& context) {
   const auto session = context.session();
   BERTH_TRY(session);
   Console& console = context.console();
-  Printer printer({.style = context.style(), .shows_messages = true, .shares_a_screen = true},
+  Printer printer({.style = context.style(),
+                   .shows_messages = true,
+                   .shares_a_screen = true,
+                   .session = *session},
                   [&](Printer::Stream, std::string_view text) { console.print(text); });
   const auto printed = print_log(context, *session, [&](const api::Event& event) {
     context.json() ? console.print_line_of(encode(event)) : printer.render(event);

@@ -5,6 +5,7 @@
 
 #include "base/date.h"
 #include "base/text.h"
+#include "views/changes.h"
 #include "views/views.h"
 
 namespace berth::cli {
@@ -62,7 +63,9 @@ std::string MarkdownExport::render(const api::Event& event) {
   const api::Change change = transcript_.take(event);
   if (change.item != nullptr) return change.item->status ? render_item(*change.item) : "";
   if (change.arrival != api::Change::Arrival::none) {
-    return speaker("User") + visible(change.message->shown()) + "\n\n";
+    const std::string label = views::taken_back_label(session_, change.message->turn);
+    return speaker("User") + (label.empty() ? "" : "*(" + label + ")*\n\n") +
+           visible(change.message->shown()) + "\n\n";
   }
   if (change.ask != nullptr) {
     const auto& resolution = change.ask->resolution;

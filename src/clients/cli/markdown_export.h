@@ -9,6 +9,8 @@ namespace berth::cli {
 
 class MarkdownExport {
  public:
+  explicit MarkdownExport(View session) : session_(session) {}
+
   static std::string heading(View session);
 
   // Takes the session's events in order.
@@ -20,6 +22,7 @@ class MarkdownExport {
   std::string speaker(std::string_view name);
   std::string render_item(const api::ItemEntry& item);
 
+  View session_;
   api::Transcript transcript_;
   std::string speaker_;
 };

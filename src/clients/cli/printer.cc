@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "views/changes.h"
 #include "views/views.h"
 
 namespace berth::cli {
@@ -104,7 +105,8 @@ std::string render_end(const Style& style, const api::Event& event) {
 
 }  // namespace
 
-Printer::Printer(Options options, Write write) : options_(options), write_(std::move(write)) {}
+Printer::Printer(Options options, Write write)
+    : options_(std::move(options)), write_(std::move(write)) {}
 
 void Printer::render(const api::Event& event) {
   if (!event.subagent.empty()) return render_indented(event);
@@ -134,7 +136,7 @@ void Printer::render_own(const api::Event& event) {
   const Style& style = options_.style;
   const api::Change change = transcript_.take(event);
   if (const auto start = event.as<events::TurnStarted>(); start && options_.shows_messages)
-    render_start(*start);
+    render_start(event, *start);
   if (change.item != nullptr) {
     change.item->is_prose() ? render_prose(change) : render_work(*change.item);
   } else if (change.message != nullptr) {
@@ -159,13 +161,16 @@ void Printer::finish() {
   end_line(Stream::progress);
 }
 
-void Printer::render_start(const events::TurnStarted& start) {
+void Printer::render_start(const api::Event& event, const events::TurnStarted& start) {
   if (!is_blank_) write_lines("\n");
   if (std::exchange(is_in_past_, start.past) != start.past) {
     write_lines(
         note(options_.style, Ink::cyan,
              start.past ? "── earlier history, from outside this session" : "── in this session"));
   }
+  const std::string turn = event.turn.value_or("");
+  if (const std::string label = views::taken_back_label(options_.session, turn); !label.empty())
+    write_lines(note(options_.style, Ink::yellow, fmt::format("── {}: {}", turn, label)));
   if (start.message.empty()) {
     write_lines(note(options_.style, Ink::dim, "── the agent went on by itself"));
   }

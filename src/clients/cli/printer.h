@@ -24,6 +24,7 @@ class Printer {
     Style style;                   // Of the progress stream. The reply has none.
     bool shows_messages = false;   // Whether it shows what the agent was sent.
     bool shares_a_screen = false;  // Whether the two streams end up interleaved.
+    Json session;                  // It tells which turns were taken back.
   };
 
   using Write = std::function<void(Stream, std::string_view)>;
@@ -39,7 +40,7 @@ class Printer {
  private:
   void render_own(const api::Event& event);
   void render_indented(const api::Event& event);
-  void render_start(const api::events::TurnStarted& start);
+  void render_start(const api::Event& event, const api::events::TurnStarted& start);
   void render_message(const api::Event& event, const api::Change& change);
   void render_prose(const api::Change& change);
   void render_work(const api::ItemEntry& item);

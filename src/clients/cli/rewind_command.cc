@@ -1,5 +1,5 @@
 #include "cli/context.h"
-#include "views/rewind.h"
+#include "views/changes.h"
 
 #include "base/text.h"
 

@@ -34,6 +34,7 @@ void Chat::drop_panel() {
 
 void Chat::leave() {
   drop_panel();
+  review_.reset();
   scrollback_ = {};
   pager_.allow_retry();
   top_.reset();
@@ -45,6 +46,7 @@ std::string Chat::unsent() const { return (panel_ ? panel_->typed() : "") + edit
 
 void Chat::press(const Key& key, Millis steady) {
   const std::string& name = key.name;
+  if (review_) return review_->press(name);
   notice_ = {};
   pager_.allow_retry();
   if (panel_has_keys_ && panel_->press(key, steady)) {
@@ -76,6 +78,8 @@ void Chat::press(const Key& key, Millis steady) {
   } else if (name == "ctrl-o") {
     scrollback_.toggle_folding();
     if (top_) top_->row = 0;
+  } else if (name == "ctrl-t") {
+    review_.emplace(calls_, session_, scrollback_.last_turn());
   } else if (name == "ctrl-g") {
     go_to_end();
   } else if (name == "ctrl-c") {
@@ -142,7 +146,8 @@ Hints Chat::hints() const {
   if (session_.count("held") > 0) keys.push_back({"^R", "resume"});
   if (is_working) keys.insert(keys.end(), {{"^S", "steer"}, {"Esc", "stop"}});
   if (!session_.messages.empty()) keys.push_back({"^X", "withdraw"});
-  keys.insert(keys.end(), {{"^J", "new line"},
+  keys.insert(keys.end(), {{"^T", "turns"},
+                           {"^J", "new line"},
                            {"^O", scrollback_.is_folded() ? "unfold" : "fold"},
                            {"PgUp", "scroll"},
                            {"^Q", "leave"}});
@@ -176,6 +181,17 @@ Frame Chat::draw_foot(const Style& style, std::size_t rows, Millis steady) {
 }
 
 Frame Chat::draw(const Style& style, std::size_t rows, Time now) {
+  const std::string title = fmt::format("{}{} {} - berth", session_.is("asking") ? "? " : "",
+                                        session_.number(), session_.title());
+  if (review_ && review_->is_over()) {
+    review_.reset();
+    if (panel_) panel_->unsettle();
+  }
+  if (review_) {
+    Frame frame{.lines = {render_header(style)}, .title = title};
+    append(frame.lines, review_->draw(style, rows - 1).lines);
+    return frame;
+  }
   const std::size_t total = scrollback_.lay_out(style);
   Frame foot = draw_foot(style, rows, now.steady);
   page_rows_ = rows - std::min(rows, foot.lines.size() + 2);
@@ -189,9 +205,7 @@ Frame Chat::draw(const Style& style, std::size_t rows, Time now) {
   // A window that is full of entries with no rows would slide away from its end.
   if (top < page_rows_ && (top_ || !scrollback_.is_full())) pager_.read_older(session_);
   const std::string earlier = top == 0 && scrollback_.has_older() ? "more above" : "";
-  Frame frame{.lines = {render_header(style), rule(style, earlier, Ink::dim)},
-              .title = fmt::format("{}{} {} - berth", session_.is("asking") ? "? " : "",
-                                   session_.number(), session_.title())};
+  Frame frame{.lines = {render_header(style), rule(style, earlier, Ink::dim)}, .title = title};
   append(frame.lines, scrollback_.rows(top, page_rows_));
   set_foot(frame, foot, rows);
   if (!top_ && total > 0 && session_["unread"].is_true()) {

@@ -7,6 +7,7 @@
 
 #include "tui/ask_panel.h"
 #include "tui/pager.h"
+#include "tui/review.h"
 #include "tui/screen.h"
 #include "tui/scrollback.h"
 
@@ -51,6 +52,7 @@ class Chat {
   std::optional<Scrollback::Place> top_;  // Unset while it keeps to the end.
   std::size_t last_top_ = 0;
   std::size_t page_rows_ = 1;
+  std::optional<Review> review_;  // It has the screen and the keys.
   Editor editor_;
   std::optional<AskPanel> panel_;
   bool panel_has_keys_ = false;

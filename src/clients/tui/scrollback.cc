@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "tui/ask_panel.h"
 #include "tui/markdown.h"
+#include "views/changes.h"
 #include "views/views.h"
 
 namespace berth::tui {
@@ -63,10 +64,12 @@ Lines render_decision(const Style& style, View data, std::string_view subject) {
   return rows;
 }
 
-Lines render_outcome(const Style& style, View data) {
+Lines render_outcome(const Style& style, View data, const api::Halves& taken_back) {
   std::string line = data["outcome"].string();
   const bool is_bad = line == "failed" || line == "lost";
   if (line == "lost") line += "; the next message resumes the conversation";
+  if (taken_back.files || taken_back.conversation)
+    line += " · " + views::taken_back_label(taken_back);
   line += views::render_spending(data["usage"]);
   const Ink ink = is_bad ? Ink::red : Ink::dim;
   Lines rows{clip(style, line, ink, style.paint(ink, "─ "))};
@@ -129,6 +132,10 @@ void Scrollback::open(api::EntryPage page) {
 }
 
 void Scrollback::add(const api::Event& event, bool is_reader_at_end) {
+  note_turn(event.turn);
+  if (const auto rewound = event.as<api::events::SessionRewound>()) {
+    for (const api::TakenBack& turn : rewound->turns) mark(turn);
+  }
   const api::Change change = transcript_.take(event);
   if (Block* block = find(change)) return update(*block, event, change);
   std::optional<api::Entry> entry = api::entry_begun_by(event, change);
@@ -138,6 +145,21 @@ void Scrollback::add(const api::Event& event, bool is_reader_at_end) {
   (has_newer() ? live_end_ : blocks_).push_back(block_of(std::move(*entry), event.seq));
   if (std::ssize(live_end_) > kPageEntries) live_end_.pop_front();
   drop_oldest();
+}
+
+void Scrollback::note_turn(const api::Nullable& turn) {
+  if (turn && !turn->empty())
+    last_turn_ = std::max(last_turn_, to_integer(turn->substr(1)).value_or(0));
+}
+
+void Scrollback::mark(const api::TakenBack& turn) {
+  for (std::deque<Block>* blocks : {&live_end_, &blocks_}) {
+    for (Block& block : *blocks) {
+      if (block.entry.turn != turn.turn) continue;
+      block.entry.taken_back = api::Halves{turn.files, turn.conversation};
+      block.rows.reset();
+    }
+  }
 }
 
 Scrollback::Block* Scrollback::find(const api::Change& change) {
@@ -183,6 +205,7 @@ void Scrollback::update(Block& block, const api::Event& event, const api::Change
 void Scrollback::add_older(api::EntryPage page) {
   has_older_ = page.more;
   std::for_each(page.entries.rbegin(), page.entries.rend(), [&](api::Entry& entry) {
+    note_turn(entry.turn);
     blocks_.push_front(block_of(std::move(entry), page.seq));
   });
   if (blocks_.size() <= kMaxBlocks) return;
@@ -259,7 +282,8 @@ Lines Scrollback::render_work(const Style& style, const api::ItemEntry& item) co
 }
 
 Lines Scrollback::render(const Style& style, const api::Entry& entry) const {
-  if (entry.end) return render_outcome(style, encode(*entry.end));
+  if (entry.end)
+    return render_outcome(style, encode(*entry.end), entry.taken_back.value_or(api::Halves{}));
   if (entry.ask) return render_ask(style, *entry.ask);
   if (entry.notice) return render_notice(style, entry.notice->text);
   if (entry.message) return render_message(style, *entry.message);
@@ -286,10 +310,11 @@ std::size_t Scrollback::lay_out(const Style& style) {
   for (Block& block : blocks_) {
     const api::Entry& entry = block.entry;
     if (has_resized || !block.rows) {
-      const bool is_indented = !entry.subagent.empty();
-      block.rows = render({style.colour, style.columns - (is_indented ? 2 : 0)}, entry);
+      std::string margin = entry.taken_back.value_or(api::Halves{}).conversation ? "↶ " : "";
+      if (!entry.subagent.empty()) margin += "╎ ";
+      block.rows = render({style.colour, style.columns - width_of(margin)}, entry);
       for (std::string& row : *block.rows) {
-        if (is_indented) row.insert(0, style.paint(Ink::dim, "╎ "));
+        if (!margin.empty()) row.insert(0, style.paint(Ink::dim, margin));
       }
     }
     block.stands_apart = previous != nullptr && !block.rows->empty() && !entry.end &&

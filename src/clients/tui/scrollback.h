@@ -37,6 +37,8 @@ class Scrollback {
   // Of the entries at the window's edges.
   std::int64_t first_seq() const { return blocks_.empty() ? 0 : blocks_.front().entry.seq; }
   std::int64_t last_seq() const { return blocks_.empty() ? 0 : blocks_.back().entry.seq; }
+  // The number of the newest turn that it has seen, or 0.
+  std::int64_t last_turn() const { return last_turn_; }
   // The page before the first entry.
   void add_older(api::EntryPage page);
   // A page that leaves no gap after the last entry.
@@ -66,6 +68,8 @@ class Scrollback {
   static Block block_of(api::Entry entry, std::int64_t as_of);
   static void update(Block& block, const api::Event& event, const api::Change& change);
   Block* find(const api::Change& change);
+  void note_turn(const api::Nullable& turn);
+  void mark(const api::TakenBack& turn);
   void set_live_end_aside();
   void drop_oldest();
   Lines render(const Style& style, const api::Entry& entry) const;
@@ -75,6 +79,7 @@ class Scrollback {
   std::deque<Block> blocks_;
   // While the window does not reach them, the newest entries are kept current here.
   std::deque<Block> live_end_;
+  std::int64_t last_turn_ = 0;
   bool has_older_ = false;
   std::size_t columns_ = 0;
   bool is_folded_ = true;

@@ -1,4 +1,5 @@
-#include "views/rewind.h"
+#include "views/changes.h"
+#include "base/text.h"
 
 #include <fmt/format.h>
 
@@ -18,6 +19,37 @@ std::string render_path(const Style& style, const api::RestoredPath& one) {
 }
 
 }  // namespace
+
+std::string without_binary_data(std::string_view diff) {
+  std::string text;
+  bool is_data = false;
+  for (const std::string_view line : split_lines(diff)) {
+    if (line.starts_with("diff --git ")) is_data = false;
+    if (!is_data) text += line;
+    if (line == "GIT binary patch\n") is_data = true;
+  }
+  return text;
+}
+
+std::string render_omissions(const Style& style, const api::Diff& diff) {
+  std::string text;
+  for (const auto& one : diff.omitted)
+    text += style.quote(fmt::format("{} is not in the patch: {}.", one_line(one.path), one.reason),
+                        Ink::yellow);
+  return text;
+}
+
+std::string taken_back_label(const api::Halves& halves) {
+  if (halves.files == halves.conversation) return halves.files ? "taken back" : "";
+  return halves.files ? "files taken back" : "conversation taken back";
+}
+
+std::string taken_back_label(View session, std::string_view turn) {
+  for (const View one : session["takenBack"].items()) {
+    if (one["turn"].text() == turn) return taken_back_label(decode_leniently<api::Halves>(one));
+  }
+  return "";
+}
 
 bool needs_force(const api::Rewound& preview) {
   return std::ranges::any_of(preview.paths, &api::RestoredPath::disputed);

@@ -1,0 +1,24 @@
+// Patches and rewinds, for a person.
+#pragma once
+
+#include <string>
+
+#include "api/results.h"
+#include "terminal/display.h"
+
+namespace berth::views {
+
+// A binary file's bytes mean nothing on a screen.
+std::string without_binary_data(std::string_view diff);
+std::string render_omissions(const Style& style, const api::Diff& diff);
+
+std::string taken_back_label(const api::Halves& halves);
+// Of a turn of the session, as session/get gives that. Empty if it stands.
+std::string taken_back_label(View session, std::string_view turn);
+
+bool needs_force(const api::Rewound& preview);
+
+// What a rewind has done, or else would do.
+std::string render_rewind(const Style& style, const api::Rewound& rewind, bool is_done);
+
+}  // namespace berth::views
