@@ -14,6 +14,7 @@ if(BERTH_PROGRAMS)
   find_package(CLI11 CONFIG REQUIRED)
   find_package(CURL REQUIRED)
   find_library(BERTH_MD4C md4c REQUIRED)
+  find_library(BERTH_ZSTD zstd REQUIRED)
   find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 endif()
 

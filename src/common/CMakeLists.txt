@@ -23,7 +23,7 @@ add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/schema.json
 add_custom_target(schema_json DEPENDS ${PROJECT_BINARY_DIR}/schema.json)
 
 berth_library(protocols FOLDERS protocols LINK berth_rpc)
-berth_library(records FOLDERS records LINK berth_base berth_io)
+berth_library(records FOLDERS records LINK berth_base berth_io ${BERTH_ZSTD})
 berth_library(terminal FOLDERS terminal LINK berth_base)
 
 # toml++ brings compile definitions that the precompiled header was not built with.

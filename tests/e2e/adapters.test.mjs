@@ -57,6 +57,9 @@ onProtocol("codex", "each kind of error has its cause", async ({ session, fake }
     [{ httpConnectionFailed: { httpStatusCode: 401 } }, "sign_in"],
     [{ responseTooManyFailedAttempts: { httpStatusCode: 429 } }, "rate_limit"],
     [{ responseStreamDisconnected: { httpStatusCode: null } }, "network"],
+    ["contextWindowExceeded", "too_large"],
+    ["sessionBudgetExceeded", "budget"],
+    ["cyberPolicy", "refusal"],
     ["somethingNew", "model"],
   ]) {
     fake.onTurn((turn) => turn.fail("It broke", info));

@@ -386,3 +386,54 @@ onBridge("a client has at most 256 threads", [], async ({ client }) => {
   await client.call("thread/unsubscribe", { threadId });
   await client.call("thread/start", {});
 });
+
+onBridge("a thread's sandbox can be repeated, and never changed", [], async ({ fake, client }) => {
+  const threadId = await client.begin({ sandbox: "read-only" });
+  fake.echo();
+  const input = [{ text: "Hello" }];
+  const { sandbox } = await client.call("thread/resume", { threadId, sandbox: "read-only" });
+  assertMatches(sandbox, { type: "readOnly" });
+  await client.call("thread/settings/update", { threadId, sandboxPolicy: sandbox });
+  await client.call("turn/start", { threadId, input, sandboxPolicy: sandbox });
+  for (const [method, params] of [
+    ["thread/resume", { sandbox: "workspace-write" }],
+    ["thread/fork", { sandbox: "workspace-write" }],
+    ["turn/start", { input, sandboxPolicy: { type: "readOnly", networkAccess: true } }],
+    ["thread/settings/update", { sandboxPolicy: { type: "dangerFullAccess" } }],
+    ["thread/settings/update", { permissions: ":workspace" }],
+  ]) {
+    const error = { message: /^(sandbox|permissions)/ };
+    assertMatches(await client.request(method, { threadId, ...params }), { error });
+  }
+  client.assertFitsCodex();
+});
+
+onBridge("the UI's config is not dropped if it has a sandbox", [], async ({ client }) => {
+  await client.call("initialize", { clientInfo: { name: "codex-tui" } });
+  const threadId = (await client.call("thread/start", {})).thread.id;
+  await client.call("thread/resume", { threadId, config: { web_search: "live" } });
+  const config = { sandbox_mode: "read-only" };
+  assertMatches(await client.request("thread/resume", { threadId, config }), {
+    error: { message: /sandbox_mode/ },
+  });
+});
+
+onBridge(
+  "an empty filter, an item as a cursor, and a mention of an app",
+  [],
+  async ({ fake, client }) => {
+    const threadId = await client.begin();
+    assertMatches(await client.call("thread/list", { includedThreadIds: [] }), { data: [] });
+    fake.echo();
+    const input = [{ text: "Use it" }, { type: "mention", name: "mail", path: "app://mail" }];
+    await client.call("turn/start", { threadId, input });
+    await client.told("turn/completed");
+    assert.match(JSON.stringify(fake.process.calls("turn/start")), /[^/]app:\/\/mail/);
+    const { data } = await client.call("thread/items/list", { threadId });
+    const cursor = { type: "item", itemId: data[0].item.id };
+    assert.deepEqual(
+      (await client.call("thread/items/list", { threadId, cursor })).data,
+      data.slice(1),
+    );
+  },
+);

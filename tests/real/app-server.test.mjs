@@ -117,6 +117,20 @@ onRealAgents([CODEX], "closing the terminal of `berth open` leaves the turn", as
   await Terminal.with(berth, async (terminal) => {
     terminal.run("berth open 1");
     await terminal.shows("reply-apples");
+    await terminal.paste("/status");
+    await terminal.shows("15 total");
+    terminal.press("Escape");
+    await eventually("the status to close", () => !terminal.screen().includes("15 total"));
+    for (const [typed, refused] of [
+      ["/compact", "/compact"],
+      ["/review it", "/review"],
+      ["!uname", "a ! command"],
+    ]) {
+      terminal.pasteText(typed);
+      await terminal.shows(typed.replace("!", ""));
+      terminal.press("Enter");
+      await terminal.shows(`berth does not serve ${refused}`);
+    }
     await terminal.paste(dialogue.expect("pears", pause));
     await pause.reached();
   });

@@ -135,6 +135,10 @@ Result<io::Fd> keeper::connect(const io::Paths&, const std::string& name) {
 
 bool keeper::sweep(const io::Paths&, const std::string& name) { return world().sweep(name); }
 
+std::int64_t keeper::clock() { return 0; }
+
+bool keeper::has_work(const io::Paths&, const std::string&, std::int64_t, bool) { return false; }
+
 std::vector<std::string> keeper::list(const io::Paths&) { return world().keeper_names(); }
 
 // ---- Files. Every folder and program exists, and no other file but the journal.

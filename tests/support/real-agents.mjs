@@ -14,7 +14,6 @@
 //   home         its home under HOME, and files there that are no part of a conversation
 //   oneShot      the arguments that have its own CLI answer a prompt and exit
 //   trust        answers what its terminal UI asks on a first start in `cwd`; `home` is its own
-//   stopEndsServers  whether Stop also ends the background commands of earlier turns
 //   caughtUp     waits until the agent has read all that berth has sent it
 //   delegatesInForeground  whether its sub-agents never run beside their parent
 // and `keyVariable` and `retriesCutStreams`, which say how it talks to the model server.
@@ -26,7 +25,7 @@ import { fileURLToPath } from "node:url";
 import { BIN } from "./paths.mjs";
 import { builtinOnChat, builtinOnMessages } from "./real/builtin.mjs";
 import { claude } from "./real/claude.mjs";
-import { codex } from "./real/codex.mjs";
+import { codex, codexOnDefault } from "./real/codex.mjs";
 import { copilot, copilotRuntime } from "./real/copilot.mjs";
 import { gemini } from "./real/gemini.mjs";
 import { opencode } from "./real/opencode.mjs";
@@ -42,6 +41,7 @@ export const REAL_AGENTS = [codex, claude, copilot, gemini, opencode, ...BUILTIN
 /** Copilot's two programs. */
 export const COPILOTS = [copilot, copilotRuntime].map(labelled);
 export const CODEX = labelled(codex);
+export const CODEX_ON_DEFAULT = labelled(codexOnDefault);
 export const CLAUDE = labelled(claude);
 export const GEMINI = labelled(gemini);
 export const OPENCODE = labelled(opencode);

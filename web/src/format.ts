@@ -11,8 +11,12 @@ export const titleOf = (session: Pick<Session, "title" | "name" | "number">) =>
 
 export const folderOf = ({ cwd }: Session) => literal(cwd.split("/").at(-1) || "/");
 
-export function stateOf({ status, lastOutcome, unread }: Session) {
+export function stateOf({ status, lastOutcome, unread, stall }: Session) {
   if (status === "asking") return { tone: "asking", label: "Needs an answer" };
+  if (status === "working" && stall) {
+    const since = new Date(stall.since).toLocaleTimeString([], { timeStyle: "short" });
+    return { tone: "working", label: `${stall.cause ? "Retrying" : "Silent"} since ${since}` };
+  }
   if (status === "closed") return { tone: "quiet", label: "Closed" };
   if (status === "external") return { tone: "quiet", label: "Open in a terminal" };
   if (status !== "idle" && status !== "parked") {
@@ -30,11 +34,16 @@ export function age(time: number, now = Date.now()) {
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`;
 }
 
-export function usageText({ inputTokens, outputTokens, costUsd }: Definitions["usage"]) {
+const dollars = (cost: number) =>
+  cost > 0 && cost < 0.001 ? "<$0.001" : `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`;
+
+export function usageText(usage: Definitions["usage"]) {
+  const { inputTokens, outputTokens, costUsd, partial } = usage;
   const figures = [
-    inputTokens !== undefined && `${compact.format(inputTokens)} tokens in`,
+    inputTokens !== undefined &&
+      `${partial ? "at least " : ""}${compact.format(inputTokens)} tokens in`,
     outputTokens !== undefined && `${compact.format(outputTokens)} out`,
-    costUsd !== undefined && `$${costUsd.toFixed(costUsd < 0.1 ? 3 : 2)}`,
+    costUsd !== undefined && dollars(costUsd),
   ];
   return dotted(...figures);
 }

@@ -181,6 +181,7 @@ const Close = ({ session }: Props) => (
 async function totalUsage(session: string) {
   const total: Definitions["usage"] = {};
   for (const row of (await call("usage/list", {})).rows) {
+    if (row.session === session && row.partial) total.partial = true;
     for (const key of ["inputTokens", "outputTokens", "costUsd"] as const) {
       if (row.session === session && row[key] !== undefined)
         total[key] = (total[key] ?? 0) + row[key];

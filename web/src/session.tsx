@@ -11,6 +11,7 @@ import { dotted, folderOf, stateOf, titleOf } from "./format";
 import { SessionMenu } from "./forms";
 import { useAction, useLoaded } from "./hooks";
 import { IconButton, IconLink } from "./icons";
+import { Literal } from "./literal";
 import { asks, onScreen } from "./overview";
 import { Queue } from "./queue";
 import { sessionLink } from "./route";
@@ -79,7 +80,7 @@ export function SessionView({ session, seq }: { session: Session; seq?: number }
         {tone === "working" && (
           <p class="note progress" aria-hidden="true">
             <span class="dot working" />
-            {label}…
+            {session.stall ? <Literal text={`${label}: ${session.stall.message}`} /> : `${label}…`}
           </p>
         )}
       </Transcript>

@@ -26,7 +26,9 @@ const showsClosed = signal(false);
 function Row({ session }: { session: Session }) {
   const { tone, label } = stateOf(session);
   const ask = asks.value.find((open) => open.session === session.id);
-  const latest = session.latest?.replace(/^[-*#>]+ |`|\*\*/g, "");
+  const latest = session.stall
+    ? dotted(label, session.stall.message)
+    : session.latest?.replace(/^[-*#>]+ |`|\*\*/g, "");
   return (
     <li>
       <a

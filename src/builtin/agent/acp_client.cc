@@ -123,6 +123,11 @@ void AcpClient::notice(const std::string& text, const std::string& subagent) {
   update("agent_thought_chunk", {{"content", text_block(text + '\n')}});
 }
 
+void AcpClient::retrying(const api::Fault& why, const std::string& subagent) {
+  if (!abilities_.extension || !subagent.empty()) return notice(why.message, subagent);
+  extend("_berth/retrying", {{"fault", encode(why)}});
+}
+
 void AcpClient::used(const api::Usage& usage) {
   if (abilities_.extension) return extend("_berth/used", {{"usage", encode(usage)}});
   usage_.add(usage);

@@ -26,6 +26,7 @@ class AcpClient final : public Client {
   void next_message() override;
   void say(models::BlockKind kind, std::string_view text, const std::string& subagent) override;
   void notice(const std::string& text, const std::string& subagent) override;
+  void retrying(const api::Fault& why, const std::string& subagent) override;
   void used(const api::Usage& usage) override;
   void filled(std::int64_t tokens, std::int64_t of) override;
   void background(bool busy) override;

@@ -46,6 +46,10 @@ class Client {
   virtual void next_message() = 0;
   virtual void say(models::BlockKind kind, std::string_view text, const std::string& subagent) = 0;
   virtual void notice(const std::string& text, const std::string& subagent) = 0;
+  // A call of the model has failed, and another follows.
+  virtual void retrying(const api::Fault& why, const std::string& subagent) {
+    notice(why.message, subagent);
+  }
   virtual void used(const api::Usage& usage) = 0;
   virtual void filled(std::int64_t tokens, std::int64_t of) = 0;
   virtual void background(bool busy) = 0;

@@ -161,8 +161,8 @@ models::Reply Loop::call_model(const models::Request& request, bool is_shown) {
                                         if (is_shown) client.say(kind, text, subagent_);
                                       },
                                   .on_retry =
-                                      [&](const std::string& notice) {
-                                        client.notice(notice, subagent_);
+                                      [&](const api::Fault& why) {
+                                        client.retrying(why, subagent_);
                                         client.next_message();
                                       }};
   client.next_message();

@@ -30,7 +30,7 @@ struct Listener {
   // For text and thinking.
   std::function<void(BlockKind kind, std::string_view text)> on_delta;
   // A try failed, and another follows after a wait. What it streamed is no part of the reply.
-  std::function<void(const std::string& notice)> on_retry;
+  std::function<void(const api::Fault& why)> on_retry;
 };
 
 enum class Finish : std::uint8_t {

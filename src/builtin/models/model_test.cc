@@ -64,7 +64,7 @@ struct RemoteModel : testing::Test {
 
   Reply call(std::deque<Answer> answers, const Request& request = {}) {
     model = open(std::move(answers), "m").value();
-    const auto on_retry = [&](const std::string& notice) { notices.push_back(notice); };
+    const auto on_retry = [&](const api::Fault& why) { notices.push_back(why.message); };
     return model->call(request, {.on_retry = on_retry}, stop.get_token());
   }
 
@@ -73,6 +73,23 @@ struct RemoteModel : testing::Test {
   std::vector<std::string> notices;
   std::stop_source stop;
 };
+
+TEST_F(RemoteModel, LeavesOutOfTheHistoryWhatTheModelRefuses) {
+  const std::vector<Message> history{{.blocks = {{BlockKind::image, "PIXELS", "image/png"}}},
+                                     {.role = Role::assistant, .blocks = {{.text = "A walrus"}}},
+                                     {.blocks = {{.text = "And now?"}}}};
+  const Request request{.messages = history};
+  const Answer refusal{400, R"({"error":{"message":"content must be a string"}})"};
+  EXPECT_EQ(call({refusal, {200, kHi + kDone}}, request).finish, Finish::done);
+  EXPECT_EQ(model->call(request, {}, {}).finish, Finish::done);
+  ASSERT_EQ(http->requests.size(), 3U);
+  EXPECT_NE(http->requests[0].body.find("PIXELS"), std::string::npos);
+  EXPECT_EQ(http->requests[2].body.find("PIXELS"), std::string::npos);
+
+  EXPECT_EQ(call({refusal}, request).finish, Finish::failed);
+  EXPECT_EQ(model->call(request, {}, {}).finish, Finish::failed);
+  EXPECT_NE(http->requests.at(2).body.find("PIXELS"), std::string::npos);
+}
 
 TEST_F(RemoteModel, RetriesACutStreamAndCountsBothTries) {
   const Reply reply = call({{200, kHi}, {200, kHi + kDone}});

@@ -49,6 +49,35 @@ void complete_calls(std::vector<Block>& blocks, std::span<const Message> history
   }
 }
 
+// The history without what a model may be unable to take: the images that have had their reply, and
+// the reasoning of earlier turns. Nothing if it has none of those.
+std::optional<std::vector<Message>> plain_history(std::span<const Message> history) {
+  std::vector<Message> plain(history.begin(), history.end());
+  bool is_changed = false;
+  bool is_answered = false;
+  bool is_earlier_turn = false;
+  for (auto message = plain.rbegin(); message != plain.rend(); ++message) {
+    is_answered = is_answered || message->role == Role::assistant;
+    is_earlier_turn = is_earlier_turn || message->role == Role::user;
+    for (Block& block : message->blocks) {
+      if (block.kind == BlockKind::image && is_answered) {
+        block = {.text = "(An image was here, which this model does not take.)"};
+        is_changed = true;
+      } else if (is_earlier_turn && !block.opaque.empty()) {
+        block.opaque.clear();
+        is_changed = true;
+      }
+    }
+  }
+  return is_changed ? std::optional(std::move(plain)) : std::nullopt;
+}
+
+// Servers word it in any way, and some answer an image with a 500.
+bool may_blame_history(const Trouble& trouble) {
+  return trouble.bad_request ||
+         (trouble.cause == Cause::model && contains(to_lower(trouble.what), "image"));
+}
+
 std::optional<std::int64_t> listed_context(View entry) {
   // vLLM, OpenRouter, Groq, LM Studio, Anthropic and llama.cpp.
   for (const View size :
@@ -100,13 +129,23 @@ class Remote final : public Model {
 
   Reply call(const Request& request, const Listener& listener, std::stop_token stop) override {
     Reply reply{.message = {.role = Role::assistant, .model = name()}};
+    Request sent = request;
+    std::optional<std::vector<Message>> plain;
+    const auto make_plain = [&] { return !plain && (plain = plain_history(request.messages)); };
+    if (needs_plain_history_) make_plain();
     for (std::int64_t retries = 0;;) {
-      const auto trouble = try_once(request, listener, stop, reply);
-      if (!trouble) break;
+      if (plain) sent.messages = *plain;
+      const auto trouble = try_once(sent, listener, stop, reply);
+      if (!trouble) {
+        if (plain && reply.finish != Finish::stopped) needs_plain_history_ = true;
+        break;
+      }
       std::string notice;
       Millis wait_ms = 0;
       if (const auto extra = drop_refused_extra(*trouble)) {
         notice = fmt::format("{}; trying again without {}", trouble->what, *extra);
+      } else if (may_blame_history(*trouble) && make_plain()) {
+        notice = trouble->what + "; trying again without the history's images and reasoning";
       } else if (trouble->passing && retries < provider_.retries) {
         wait_ms = trouble->retry_after_ms.value_or(backoff_ms(retries));
         notice = fmt::format("{}; retry {} of {} in {:.1f} s", trouble->what, ++retries,
@@ -119,7 +158,7 @@ class Remote final : public Model {
         break;
       }
       reply.message.blocks.clear();
-      if (listener.on_retry) listener.on_retry(notice);
+      if (listener.on_retry) listener.on_retry({trouble->cause, notice});
       if (!http_->wait(wait_ms, stop)) {
         reply.finish = Finish::stopped;
         break;
@@ -244,6 +283,7 @@ class Remote final : public Model {
   Provider provider_;
   std::unique_ptr<Http> http_;
   Extras extras_;  // That the server has not refused.
+  bool needs_plain_history_ = false;
   std::vector<Listed> listed_;
 };
 

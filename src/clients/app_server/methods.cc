@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "app_server/lists.h"
 #include "app_server/sandbox.h"
 #include "app_server/shapes.h"
 #include "base/codec.h"
@@ -13,8 +14,6 @@
 
 namespace berth::bridges::app_server {
 namespace {
-
-constexpr std::int64_t kDefaultPageSize = 100;
 
 using Names = std::initializer_list<std::string_view>;
 
@@ -27,16 +26,16 @@ const std::map<std::string_view, Object>& fixed_replies() {
         {"origins", Object{}},
         {"layers", Array{}}}},
       {"configRequirements/read", {{"requirements", nullptr}}},
+      {"permissionProfile/list", {{"data", Array{}}, {"nextCursor", nullptr}}},
       {"skills/list", {{"data", Array{}}}}};
   return kReplies;
 }
 
-// Null, false, an empty list or object, and "default" ask for nothing.
-bool is_set(View value) {
-  const Json& json = value.json();
-  if (json.is_bool()) return value.is_true();
-  if (json.is_structured()) return !value.items().empty() || !value.object().empty();
-  return value && value.text() != kDefault;
+// Codex's UI exits if the call behind one of these commands gets an error. Empty for other calls.
+std::string_view ui_command_of(std::string_view method) {
+  if (method == "thread/compact/start") return "/compact";
+  if (method == "thread/shellCommand") return "a ! command";
+  return method == "review/start" ? "/review" : "";
 }
 
 // Those that only label a call, or that name what berth always does.
@@ -65,51 +64,7 @@ Result<> check_known(const Client& client, View params, Names known) {
       return unsupported(name);
     }
   }
-  return {};
-}
-
-// A cursor is the index of the page's first entry, counted from the oldest.
-Result<Object> page_of(Array all, View params, std::string_view usual_direction) {
-  const View direction = params["sortDirection"];
-  const std::int64_t step = (direction ? direction.text() : usual_direction) == "asc" ? 1 : -1;
-  const std::int64_t size = std::ssize(all);
-  const std::int64_t limit = params["limit"].integer().value_or(kDefaultPageSize);
-  const auto first = params["cursor"] ? to_integer(params["cursor"].text())
-                                      : std::optional(step > 0 ? 0 : size - 1);
-  if (!first || limit < 1) {
-    return fail(ErrorKind::invalid, "give a cursor from an earlier reply, and a limit above 0");
-  }
-  Array data;
-  std::int64_t at = step > 0 ? *first : std::min(*first, size - 1);
-  const auto has_more = [&] { return at >= 0 && at < size; };
-  for (; has_more() && std::ssize(data) < limit; at += step) {
-    data.push_back(std::move(all[static_cast<std::size_t>(at)]));
-  }
-  return Object{{"data", std::move(data)},
-                {"nextCursor", has_more() ? encode(std::to_string(at)) : Json()}};
-}
-
-Json last_cursor(const Array& all) {
-  return all.empty() ? Json() : encode(std::to_string(all.size() - 1));
-}
-
-// berth's threads have no section, project or parent, and a closed session is an archived thread.
-bool is_listed(View session, View filter) {
-  const auto admits = [](View choices, std::string_view value) {
-    if (choices.is_string()) return choices.text() == value;
-    const auto is_it = [&](View choice) { return choice.text() == value; };
-    return choices.items().empty() || std::ranges::any_of(choices.items(), is_it);
-  };
-  const Names relations{"sectionId", "projectId", "parentThreadId", "ancestorThreadId",
-                        "attachedToThreadId"};
-  const std::string_view id = session["id"].text();
-  return std::ranges::none_of(relations, [&](auto name) { return is_set(filter[name]); }) &&
-         !session["metadata"]["ephemeral"].is_true() &&
-         (session["status"].text() == "closed") == filter["archived"].is_true() &&
-         admits(filter["cwd"], session["cwd"].text()) && admits(filter["sourceKinds"], "cli") &&
-         admits(filter["includedThreadIds"], id) &&
-         !(is_set(filter["excludedThreadIds"]) && admits(filter["excludedThreadIds"], id)) &&
-         contains(to_lower(session["title"].text()), to_lower(filter["searchTerm"].text()));
+  return check_droppable(params["config"]);
 }
 
 // Codex's clients match the words of these refusals.
@@ -138,6 +93,7 @@ const std::map<std::string_view, Methods::Method>& Methods::table() {
       {"thread/turns/list", &Methods::list_turns},
       {"thread/items/list", &Methods::list_items},
       {"thread/name/set", &Methods::name_thread},
+      {"thread/settings/update", &Methods::update_thread},
       {"thread/unsubscribe", &Methods::unsubscribe},
       {"turn/start", &Methods::start_turn},
       {"turn/steer", &Methods::steer_turn},
@@ -150,13 +106,20 @@ const std::map<std::string_view, Methods::Method>& Methods::table() {
 
 bool Methods::has(std::string_view method) const {
   if (method == "approval/resolve") return client_.settings.dialect == Dialect::generic;
+  if (client_.is_codex_ui && !ui_command_of(method).empty()) return true;
   return table().contains(method) || fixed_replies().contains(method);
 }
 
 void Methods::serve(std::string_view method, const Call& call) {
   const auto found = table().find(method);
-  const Result<> served = found == table().end() ? reply(call, fixed_replies().at(method))
-                                                 : (this->*found->second)(call);
+  Result<> served;
+  if (found != table().end()) {
+    served = (this->*found->second)(call);
+  } else if (const std::string_view command = ui_command_of(method); !command.empty()) {
+    served = refuse_softly(command, call);
+  } else {
+    served = reply(call, fixed_replies().at(method));
+  }
   if (!served) client_.respond(call.id, fail(served.error()));
 }
 
@@ -301,6 +264,7 @@ Result<Object> Methods::creation(const Call& call, bool is_native) {
   put(create, "cwd", params["cwd"]);
   if (params["cwd"].is_string()) create["cwd"] = io::absolute_path(params["cwd"].string());
   Object metadata;
+  if (is_set(params["sandbox"])) metadata["sandbox"] = params["sandbox"].json();
   if (params["ephemeral"].is_true()) metadata["ephemeral"] = true;
   if (is_set(params["approvalPolicy"]) && !is_one_of(policy, {"never", "on-request"}))
     metadata["approvalPolicy"] = params["approvalPolicy"].json();
@@ -345,6 +309,24 @@ bool Methods::refuse_title_turn(const Call& call) {
   return true;
 }
 
+// As a turn that fails at once, which the UI shows. During a real turn a warning has to do.
+Result<> Methods::refuse_softly(std::string_view command, const Call& call) {
+  const auto found = session(call.params["threadId"], call);
+  BERTH_TRY(found);
+  const std::string_view thread = View(*found)["id"].text();
+  const std::string turn = io::random_uuid();
+  const std::string message = fmt::format("berth does not serve {}, so nothing was done.", command);
+  client_.respond(call.id, Object{{"turn", turn_of(turn)}, {"reviewThreadId", thread}});
+  if (View(*found)["turn"]) {
+    client_.notify("warning", {{"threadId", thread}, {"message", message}});
+    return {};
+  }
+  const Json end = Object{{"outcome", "failed"}, {"error", Object{{"message", message}}}};
+  client_.notify("turn/started", {{"threadId", thread}, {"turn", turn_of(turn)}});
+  client_.notify("turn/completed", {{"threadId", thread}, {"turn", turn_of(turn, end)}});
+  return {};
+}
+
 // A client may repeat what is fixed for a session, but not change it.
 Result<> Methods::check_unchanged(View session, const Call& call) const {
   constexpr std::string_view kFixed = "it is fixed when a thread starts";
@@ -363,11 +345,7 @@ Result<> Methods::check_unchanged(View session, const Call& call) const {
       return unsupported("effort", kFixed);
     }
   }
-  const View sandbox = params["sandboxPolicy"]["type"];
-  if (sandbox && sandbox.json() != opened(session).at("sandbox").at("type")) {
-    return unsupported("sandboxPolicy", kFixed);
-  }
-  return {};
+  return check_same_sandbox(session, params);
 }
 
 Result<> Methods::set_model(View session, View model, const Call& call) {
@@ -386,7 +364,7 @@ Result<> Methods::set_model(View session, View model, const Call& call) {
 
 Result<> Methods::resume_thread(const Call& call) {
   BERTH_TRY(check_known(client_, call.params,
-                        {"threadId", "model", "cwd", "approvalPolicy", "excludeTurns"}));
+                        {"threadId", "model", "cwd", "approvalPolicy", "sandbox", "excludeTurns"}));
   const auto found = session(call.params["threadId"], call);
   BERTH_TRY(found);
   const View given = *found;
@@ -402,7 +380,7 @@ Result<> Methods::resume_thread(const Call& call) {
 Result<> Methods::fork_thread(const Call& call) {
   BERTH_TRY(check_known(client_, call.params,
                         {"threadId", "lastTurnId", "title", "model", "cwd", "approvalPolicy",
-                         "ephemeral", "excludeTurns"}));
+                         "sandbox", "ephemeral", "excludeTurns"}));
   const auto parent = session(call.params["threadId"], call);
   BERTH_TRY(parent);
   BERTH_TRY(check_unchanged(*parent, call));
@@ -476,6 +454,18 @@ Result<> Methods::name_thread(const Call& call) {
   const Object update{{"session", call.params["threadId"].json()},
                       {"title", call.params["name"].text()}};
   BERTH_TRY(client_.daemon.change("session/update", update, {call.stop}));
+  return reply(call, {});
+}
+
+// The mode comes again with the next turn.
+Result<> Methods::update_thread(const Call& call) {
+  BERTH_TRY(check_known(client_, call.params,
+                        {"threadId", "model", "collaborationMode", "cwd", "effort",
+                         "approvalPolicy", "sandboxPolicy"}));
+  const auto found = session(call.params["threadId"], call);
+  BERTH_TRY(found);
+  BERTH_TRY(check_unchanged(*found, call));
+  BERTH_TRY(set_model(*found, call.params["model"], call));
   return reply(call, {});
 }
 

@@ -37,6 +37,7 @@ class Methods {
   Result<> list_turns(const Call& call);
   Result<> list_items(const Call& call);
   Result<> name_thread(const Call& call);
+  Result<> update_thread(const Call& call);
   Result<> unsubscribe(const Call& call);
   Result<> start_turn(const Call& call);
   Result<> steer_turn(const Call& call);
@@ -44,6 +45,7 @@ class Methods {
   Result<> resolve_approval(const Call& call);
   Result<> list_models(const Call& call);
   Result<> list_modes(const Call& call);
+  Result<> refuse_softly(std::string_view command, const Call& call);
 
   Result<> reply(const Call& call, Object result);
   Result<Json> session(View thread, const Call& call);

@@ -135,6 +135,10 @@ void Notifier::show_open_items(const Notify& notify) {
   }
 }
 
+void Notifier::show_usage(const Notify& notify) const {
+  if (!usage_.empty()) notify("thread/tokenUsage/updated", usage_);
+}
+
 Json Notifier::show_subject(View ask, const Notify& notify) {
   for (const auto& [id, item] : transcript_.open_items()) {
     if (ask["item"].text() != id || is_hidden(item)) continue;
@@ -152,8 +156,8 @@ void Notifier::end_turn(const api::Event& event, const Notify& notify) {
       Json& total = total_tokens_[count.key()];
       total = View(total).integer().value_or(0) + count.value().as_int64();
     }
-    notify("thread/tokenUsage/updated",
-           about(id, {{"tokenUsage", Object{{"total", total_tokens_}, {"last", last}}}}));
+    usage_ = about(id, {{"tokenUsage", Object{{"total", total_tokens_}, {"last", last}}}});
+    show_usage(notify);
   }
   Object turn = turn_of(protocol_id(session_, id), event.data);
   turn["completedAt"] = event.time / 1000;

@@ -24,6 +24,7 @@ class Notifier {
 
   // For a client that joins now: starts the open items, with their text so far.
   void show_open_items(const Notify& notify);
+  void show_usage(const Notify& notify) const;
 
   // Starts the item that an ask is about unless it has been, and gives its fields.
   Json show_subject(View ask, const Notify& notify);
@@ -46,6 +47,7 @@ class Notifier {
   std::map<std::string, std::string> client_ids_;  // By message.
   std::set<std::string> started_;                  // The open items that the client knows of.
   Object total_tokens_;
+  Object usage_;  // As it was last told.
   Object status_;
   std::string title_;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app_server/sandbox.h"
 #include "base/text.h"
 #include "io/system.h"
 
@@ -122,6 +123,13 @@ Result<Object> attachment_from(View part) {
   constexpr std::string_view kScheme = "data:";
   constexpr std::string_view kEncoding = ";base64,";
   const std::string_view type = part["type"].text();
+  // An app or a plugin, as in `app://x`. The model is told of it in words.
+  if (type == "mention" && contains(part["path"].text(), "://")) {
+    return Object{{"type", "blob"},
+                  {"name", part["name"].text()},
+                  {"mediaType", "text/uri-list"},
+                  {"data", to_base64(part["path"].text())}};
+  }
   if (type == "localImage" || type == "mention") {
     return Object{{"type", "file"}, {"path", io::absolute_path(part["path"].string())}};
   }
@@ -147,6 +155,13 @@ std::string protocol_id(View session, std::string_view id) {
 std::string api_id(std::string_view id) { return std::string(id.substr(id.find('.') + 1)); }
 
 std::string_view or_default(View text) { return text.text().empty() ? kDefault : text.text(); }
+
+bool is_set(View value) {
+  const Json& json = value.json();
+  if (json.is_bool()) return value.is_true();
+  if (json.is_structured()) return !value.items().empty() || !value.object().empty();
+  return value && value.text() != kDefault;
+}
 
 Json approval_policy_of(View session) {
   if (const View chosen = session["metadata"]["approvalPolicy"]) return chosen.json();
@@ -181,15 +196,10 @@ Object thread_of(View session) {
 }
 
 Object opened(View session) {
-  const bool allows = session["approvals"].text() == "allow";
-  return {{"thread", thread_of(session)},
-          {"model", or_default(session["model"])},
-          {"modelProvider", kProvider},
-          {"reasoningEffort", session["effort"].json()},
-          {"cwd", session["cwd"].text()},
-          {"approvalPolicy", approval_policy_of(session)},
-          {"approvalsReviewer", "user"},
-          {"sandbox", Object{{"type", allows ? "dangerFullAccess" : "externalSandbox"}}}};
+  return {{"thread", thread_of(session)}, {"model", or_default(session["model"])},
+          {"modelProvider", kProvider},   {"reasoningEffort", session["effort"].json()},
+          {"cwd", session["cwd"].text()}, {"approvalPolicy", approval_policy_of(session)},
+          {"approvalsReviewer", "user"},  {"sandbox", sandbox_of(session)}};
 }
 
 Object turn_of(std::string_view id, View end) {

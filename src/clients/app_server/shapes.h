@@ -18,6 +18,8 @@ inline constexpr std::string_view kProvider = "berth";
 std::string protocol_id(View session, std::string_view id);
 std::string api_id(std::string_view id);
 
+// Null, false, an empty list or object, and "default" ask for nothing.
+bool is_set(View value);
 std::string_view or_default(View text);
 Json approval_policy_of(View session);
 

@@ -68,6 +68,7 @@ Result<> Subscription::begin(const Call& call, const std::function<Object(const 
   const auto history = replay(client_.daemon, session_, open->seq, notifier_, call.stop);
   BERTH_TRY(history);
   client_.respond(call.id, result(*history));
+  notifier_.show_usage(notify_);
   notifier_.show_open_items(notify_);
   for (const auto& ask : asks_) show_ask(ask.first);
   const auto on_failure = [this](const Error& error) {

@@ -90,12 +90,23 @@ Array sum_by(View rows, const std::vector<const char*>& keys) {
     Json& sum = sums[place->second];
     auto used = decode<api::Usage>(sum).value_or(api::Usage{});
     used.add(decode<api::Usage>(row).value_or(api::Usage{}));
-    const std::int64_t turns =
-        View(sum)["turns"].integer().value_or(0) + row["turns"].integer().value_or(0);
-    sum.as_object()["turns"] = turns;
+    for (const char* count : {"turns", "unpriced"}) {
+      const std::int64_t turns =
+          View(sum)[count].integer().value_or(0) + row[count].integer().value_or(0);
+      if (turns > 0) sum.as_object()[count] = turns;
+    }
     merge(sum.as_object(), encode_object(used));
   }
   return sums;
+}
+
+// A "+" marks a figure that leaves something out.
+std::string cost_of(View sum) {
+  const auto cost = sum["costUsd"].number();
+  if (!cost) return "-";
+  const char* more = sum["unpriced"] ? "+" : "";
+  if (*cost > 0 && *cost < 0.01) return fmt::format("${:.2g}{}", std::max(*cost, 0.0001), more);
+  return fmt::format("${:.2f}{}", *cost, more);
 }
 
 std::string render_usage(const Style& style, std::string_view by, const Array& sums) {
@@ -107,11 +118,12 @@ std::string render_usage(const Style& style, std::string_view by, const Array& s
                                                     : by == "day"   ? sum["day"].string()
                                                                     : account,
                                                     Ink::bold}});
-    for (const char* figure : {"turns", "inputTokens", "cachedInputTokens", "outputTokens"}) {
-      row.push_back({sum[figure] ? print_json(sum[figure].json()) : "-"});
+    row.push_back({print_json(sum["turns"].json())});
+    const char* more = sum["partial"].is_true() ? "+" : "";
+    for (const char* figure : {"inputTokens", "cachedInputTokens", "outputTokens"}) {
+      row.push_back({sum[figure] ? print_json(sum[figure].json()) + more : "-"});
     }
-    row.push_back(
-        {sum["costUsd"] ? fmt::format("${:.2f}", sum["costUsd"].number().value_or(0)) : "-"});
+    row.push_back({cost_of(sum)});
     row.push_back({sum["title"].string()});
   }
   return views::render_table(style,

@@ -246,7 +246,8 @@ Result<> Attachment::set_tools(Array tools, const std::stop_token& stop) {
     all.insert(all.end(), own.begin(), own.end());
   }
   lock.unlock();
-  BERTH_TRY(change("tool/set", {{"tools", std::move(all)}, {"client", bridge_.client}}, stop));
+  BERTH_TRY(change(
+      "tool/set", {{"tools", std::move(all)}, {"client", bridge_.client}, {"shared", true}}, stop));
   lock.lock();
   company_->tools[this] = std::move(tools);
   return {};

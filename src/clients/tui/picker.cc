@@ -24,6 +24,7 @@ std::string queue_of(const Snapshot& session) {
 
 std::string Picker::latest_of(const Snapshot& session) {
   if (!session.asks.empty()) return subject_of(session.asks.front());
+  if (const View stall = session["stall"]) return headline(stall["message"].text(), kKiB);
   const View error = session["lastError"]["message"];
   return headline((error && !session["turn"] ? error : session["latest"]).text(), kKiB);
 }

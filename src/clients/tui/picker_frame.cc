@@ -101,7 +101,7 @@ std::string Picker::render_row(const Style& style, const Widths& widths, const I
       Ink::dim, session.ink(), soft,     session.count("held") > 0 ? Ink::yellow : Ink::plain,
       soft};
   Cells cells = found->second.cells;
-  cells[kFor] = fmt::format("{:>3}", views::span_of(wall - session.count("changed")));
+  cells[kFor] = fmt::format("{:>3}", views::span_of(wall - views::state_since(session.session)));
   cells[kNumber].insert(0, widths[kNumber] - std::min(widths[kNumber], cells[kNumber].size()), ' ');
   std::string line;
   for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -146,7 +146,8 @@ void Picker::draw_list(const Style& style, std::size_t rows, Millis wall, Frame&
     const auto row = rows_.find(order_[index]);
     if (row == rows_.end()) continue;
     // On the clock's own second or minute, so that all rows age in one frame.
-    const Millis unit = wall - row->second.session.count("changed") < 60'000 ? 1000 : 60'000;
+    const Millis unit =
+        wall - views::state_since(row->second.session.session) < 60'000 ? 1000 : 60'000;
     frame.stale_in = earliest(frame.stale_in, unit - wall % unit);
   }
   if (!overflows) return;

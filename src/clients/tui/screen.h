@@ -9,6 +9,7 @@
 #include "api/results.h"
 #include "tui/editor.h"
 #include "tui/layout.h"
+#include "views/views.h"
 
 namespace berth::tui {
 
@@ -45,13 +46,15 @@ struct Snapshot {
   bool is_unread() const { return attention() == api::Attention::unread; }
 
   // Its status or, until someone has looked, how its turn ended.
-  std::string status() const { return (*this)[is_unread() ? "lastOutcome" : "status"].string(); }
+  std::string status() const {
+    return is_unread() ? (*this)["lastOutcome"].string() : views::state_of(session);
+  }
 
   Ink ink() const {
     const std::string word = status();
-    if (word == "asking") return Ink::yellow;
+    if (word == "asking" || word == "silent") return Ink::yellow;
     if (word == "completed") return Ink::green;
-    if (word == "failed" || word == "lost") return Ink::red;
+    if (word == "failed" || word == "lost" || word == "retrying") return Ink::red;
     if (word == "parked" || word == "closed") return Ink::dim;
     return word == "idle" || word == "interrupted" ? Ink::plain : Ink::cyan;
   }

@@ -21,8 +21,10 @@ constexpr std::ptrdiff_t kMaxRowsAtAGlance = 15;
 std::int64_t count_of(View number) { return number.integer().value_or(0); }
 
 Cell status_cell(View session) {
-  const std::string status = session["status"].string();
-  if (status == "asking") return {status, Ink::yellow};
+  const std::string status = state_of(session);
+  if (status == "retrying")
+    return {fmt::format("retrying ({})", session["stall"]["cause"].text()), Ink::red};
+  if (status == "asking" || status == "silent") return {status, Ink::yellow};
   if (status == "parked" || status == "closed") return {status, Ink::dim};
   return {status, status == "idle" ? Ink::plain : Ink::cyan};
 }
@@ -144,6 +146,16 @@ std::string local_time(Millis wall) {
   return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
 }
 
+std::string state_of(View session) {
+  if (!session["stall"] || session["status"].text() != "working") return session["status"].string();
+  return session["stall"]["cause"] ? "retrying" : "silent";
+}
+
+Millis state_since(View session) {
+  const bool is_stalled = state_of(session) != session["status"].text();
+  return count_of(is_stalled ? session["stall"]["since"] : session["changed"]);
+}
+
 std::string describe_limit(View limit) {
   std::string text = limit["name"].string();
   if (const auto used = limit["usedPercent"].number()) text += fmt::format(", {:.0f}% used", *used);
@@ -169,7 +181,7 @@ std::string render_sessions(const Style& style, View sessions, Millis now) {
                     {session["agent"].string()},
                     {session["account"].string()},
                     status_cell(session),
-                    {span_of(now - count_of(session["changed"]))},
+                    {span_of(now - state_since(session))},
                     outcome_cell(session),
                     {waiting_in(session)},
                     {pending_in(session), Ink::yellow},
@@ -195,9 +207,10 @@ std::string render_session(const Style& style, View session, const std::string& 
   }
   add("fork of", {parent});
   Cell status = status_cell(session);
-  status.text += " for " + span_of(now - count_of(session["changed"]));
+  status.text += " for " + span_of(now - state_since(session));
   if (session["status"].text() == "external") status.text += ", in the agent's own terminal UI";
   add("status", status);
+  add("stall", {session["stall"]["message"].string(), status.ink});
   add("pending", {pending_in(session), Ink::yellow});
   add("problem", {session["problem"].string(), Ink::red});
   add("reason", {session["reason"].string()});
@@ -281,7 +294,9 @@ std::string render_how_to_answer(const Style& style, const std::string& handle, 
 
 std::string render_spending(View usage) {
   std::string text;
-  if (const auto in = usage["inputTokens"].integer()) text += fmt::format(" · {} tokens in", *in);
+  const char* bound = usage["partial"].is_true() ? "at least " : "";
+  if (const auto in = usage["inputTokens"].integer())
+    text += fmt::format(" · {}{} tokens in", bound, *in);
   if (const auto out = usage["outputTokens"].integer()) text += fmt::format(" · {} out", *out);
   if (const auto cost = usage["costUsd"].number()) text += fmt::format(" · ${:.4f}", *cost);
   return text;

@@ -27,6 +27,10 @@ std::string span_of(Millis millis);
 std::string local_time(Millis wall);
 
 // As in "primary, 40% used, resets 2030-01-31 12:00". Not a line.
+// Its status, or "retrying" or "silent" while its turn is stalled.
+std::string state_of(View session);
+// When that began.
+Millis state_since(View session);
 std::string describe_limit(View limit);
 
 // As in " until 2030-01-31 12:00" for a message that waits for a quota, and otherwise empty.

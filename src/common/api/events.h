@@ -223,11 +223,12 @@ struct SessionChanged {
   Nullable account;
   Nullable title;
   std::string mode;  // Empty for the one that the agent starts in.
+  std::optional<Stall> stall;
 
   bool operator==(const SessionChanged&) const = default;
 };
 BERTH_DESCRIBE(SessionChanged, (),
-               (status, reason, generation, conversation, model, account, title), (mode))
+               (status, reason, generation, conversation, model, account, title), (mode, stall))
 
 struct SessionSeen {
   static constexpr std::string_view kType = "session.seen";

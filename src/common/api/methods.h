@@ -452,10 +452,13 @@ BERTH_DESCRIBE(Answer, (), (ask), (decision, reason, answers))
 // ---- Host tools and relaying
 
 struct ReplaceTools : OwnedTools {
-  static constexpr Method<ToolNames> kMethod{"tool/set", Kind::change, Scope::one,
-                                             "Replaces the host tools, and their owner."};
+  static constexpr Method<ToolNames> kMethod{
+      "tool/set", Kind::change, Scope::one,
+      "Replaces the host tools, and their owner. With `shared`, those of other owners that are "
+      "present stay."};
+  bool shared = false;
 };
-BERTH_DESCRIBE(ReplaceTools, (OwnedTools), (), ())
+BERTH_DESCRIBE(ReplaceTools, (OwnedTools), (), (shared))
 
 struct ListTools {
   static constexpr Method<ToolList> kMethod{

@@ -378,8 +378,9 @@ struct UsageRow : SessionLabel, Usage {
   std::string day;
   Nullable account;
   std::int64_t turns = 0;
+  std::int64_t unpriced = 0;  // Those of the turns whose cost the agent did not report.
 };
-BERTH_DESCRIBE(UsageRow, (SessionLabel, Usage), (day, account, turns), ())
+BERTH_DESCRIBE(UsageRow, (SessionLabel, Usage), (day, account, turns), (unpriced))
 
 struct UsageList {
   std::vector<UsageRow> rows;

@@ -136,6 +136,7 @@ Writer with_definitions() {
   writer.define<Limit>("limit");
   writer.define<Usage>("usage");
   writer.define<Fault>("turnError");
+  writer.define<Stall>("stall");
   writer.define<Capabilities>("capabilities");
   writer.define<Model>("model");
   writer.define<Tool>("tool");

@@ -47,6 +47,16 @@ struct Fault {
 };
 BERTH_DESCRIBE(Fault, (), (cause, message), (resets_at, exit_code, signal, stderr))
 
+// A turn that gets no answer from its model.
+struct Stall {
+  std::optional<Cause> cause;  // Of the agent's retries. With none, it has only fallen silent.
+  std::string message;
+  Millis since = 0;
+
+  bool operator==(const Stall&) const = default;
+};
+BERTH_DESCRIBE(Stall, (), (message, since), (cause))
+
 // A missing figure is unknown, not zero.
 struct Usage {
   std::optional<std::int64_t> input_tokens;  // The cached ones included.
@@ -54,6 +64,7 @@ struct Usage {
   std::optional<std::int64_t> output_tokens;  // The reasoning ones included.
   std::optional<std::int64_t> reasoning_tokens;
   std::optional<double> cost_usd;
+  bool partial = false;  // The agent left some model calls out of its tokens.
 
   void add(const Usage& more) {
     const auto add_to = []<class Number>(std::optional<Number>& total, std::optional<Number> part) {
@@ -66,11 +77,12 @@ struct Usage {
     add_to(output_tokens, more.output_tokens);
     add_to(reasoning_tokens, more.reasoning_tokens);
     add_to(cost_usd, more.cost_usd);
+    partial = partial || more.partial;
   }
 };
 BOOST_DESCRIBE_STRUCT(Usage, (),
-                      (input_tokens, cached_input_tokens, output_tokens, reasoning_tokens,
-                       cost_usd))
+                      (input_tokens, cached_input_tokens, output_tokens, reasoning_tokens, cost_usd,
+                       partial))
 
 struct Limit {
   std::string name;

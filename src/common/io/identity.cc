@@ -30,6 +30,7 @@ std::optional<Process> Process::read(pid_t pid) {
   // A process whose first thread has exited shows as a zombie while the others run.
   return Process{.pid = pid,
                  .parent = static_cast<pid_t>(integer(4)),
+                 .group = static_cast<pid_t>(integer(5)),
                  .started = integer(22),
                  .dead = *field(3) == 'Z' && integer(20) <= 1,
                  .being_killed = (integer(9) & kExitingFlag) != 0 && integer(52) == SIGKILL};
@@ -39,6 +40,13 @@ Millis Process::start_time() const {
   timespec since_boot{};
   ::clock_gettime(CLOCK_BOOTTIME, &since_boot);
   return now().wall - (since_boot.tv_sec * 1000) + (started * 1000 / ::sysconf(_SC_CLK_TCK));
+}
+
+std::int64_t process_clock() {
+  timespec since_boot{};
+  ::clock_gettime(CLOCK_BOOTTIME, &since_boot);
+  const std::int64_t per_second = ::sysconf(_SC_CLK_TCK);
+  return (since_boot.tv_sec * per_second) + (since_boot.tv_nsec * per_second / 1'000'000'000);
 }
 
 std::string identity_of(int pid) {

@@ -21,11 +21,15 @@ struct Process {
 
   pid_t pid = 0;
   pid_t parent = 0;
+  pid_t group = 0;
   std::int64_t started =
       0;  // In clock ticks. With the pid, it names a process until the next boot.
   bool dead = false;
   bool being_killed = false;  // Its memory is gone, though it may still hold files and locks.
 };
+
+// Now, on the clock of `Process::started`.
+std::int64_t process_clock();
 
 // Its boot and its start time. Empty if there is no such process.
 std::string identity_of(int pid);

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -81,6 +82,22 @@ void await_the_killed() {
   }
 }
 
+bool reads_a_pipe(pid_t pid) {
+  struct stat input{};
+  return ::stat(proc_path(pid, "fd/0").c_str(), &input) == 0 &&
+         (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode));
+}
+
+// One with neither a script nor a command, which some agents keep for the next.
+bool is_bare_shell(pid_t pid) {
+  const std::string command = read_proc(pid, "cmdline");
+  const auto argv = split(command, '\0');
+  if (argv.empty()) return false;
+  const std::string_view program = argv[0].substr(argv[0].rfind('/') + 1);
+  return (program == "sh" || program == "bash" || program == "zsh") &&
+         std::all_of(argv.begin() + 1, argv.end(), [](auto word) { return word.starts_with('-'); });
+}
+
 // FNV-1a. It never changes, since a daemon looks for the markers of earlier versions' keepers.
 rlim_t limit_that_marks(std::string_view name) {
   std::uint64_t hash = 0xCBF29CE484222325;
@@ -125,6 +142,23 @@ bool Tree::kill_marked() const {
   for (const auto& [pid, process] : frozen) send(process, SIGKILL);
   if (frozen.empty()) await_the_killed();
   return !frozen.empty();
+}
+
+bool Tree::has_work(std::int64_t since, bool orphans_only) const {
+  const std::vector<Process> tree = walk([this](const Process& process) {
+    const auto own = own_program(process.pid);
+    return own && own->keeper == name_ && is_ours(own->state);
+  });
+  std::set<pid_t> older_groups;
+  for (const Process& process : tree) {
+    if (process.started < since) older_groups.insert(process.group);
+  }
+  return std::ranges::any_of(tree, [&](const Process& process) {
+    if (process.dead || process.started < since) return false;
+    if (process.parent == tree.front().pid) return true;
+    return !orphans_only && !is_bare_shell(process.pid) &&
+           !(older_groups.contains(process.group) && reads_a_pipe(process.pid));
+  });
 }
 
 // The roots and all below them, parents first, without those that are spared.

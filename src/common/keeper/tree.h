@@ -40,6 +40,11 @@ class Tree {
   // marker, and all below them. Says whether there were any.
   bool kill_marked() const;
 
+  // For the daemon: whether something runs that the agent's turns started, from `since` on. Helpers
+  // such as MCP and language servers do not count: they are older, or are fed through a pipe within
+  // an older process group. With `orphans_only`, nor does what still has its parent.
+  bool has_work(std::int64_t since, bool orphans_only) const;
+
  private:
   using Process = io::Process;
 

@@ -12,28 +12,25 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/identity.h"
+#include "records/reader.h"
 
 namespace berth::records {
 namespace {
 
-constexpr std::size_t kBlockBytes = 64 * kKiB;
+constexpr std::size_t kMaxDecompressedBytes = 8 * kMaxConversationBytes;
 // File times and process times come from different clocks.
 constexpr Millis kClockSlackMillis = 2000;
 
 // `on_block` returns whether it wants another.
 Result<> each_block(const std::string& path, std::size_t begin, std::size_t end,
                     const std::function<bool(std::string_view)>& on_block) {
-  // Without O_NONBLOCK, a FIFO in the file's place would hang the caller.
-  const io::Fd fd(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
-  if (!fd) return io::errno_failure("open " + path);
-  std::string block(kBlockBytes, '\0');
+  auto reader = Reader::open(path, begin);
+  BERTH_TRY(reader);
   while (begin < end) {
-    const ssize_t size = ::pread(fd.get(), block.data(), std::min(kBlockBytes, end - begin),
-                                 static_cast<off_t>(begin));
-    if (size < 0 && errno == EINTR) continue;
-    if (size < 0) return io::errno_failure("read " + path);
-    if (size == 0 || !on_block({block.data(), static_cast<std::size_t>(size)})) break;
-    begin += static_cast<std::size_t>(size);
+    const auto block = reader->next(end - begin);
+    BERTH_TRY(block);
+    if (block->empty() || !on_block(*block)) break;
+    begin += block->size();
   }
   return {};
 }
@@ -73,6 +70,18 @@ std::optional<FileFacts> facts_of(const std::string& path) {
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return FileFacts{static_cast<std::size_t>(status.st_size),
                    (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)};
+}
+
+Result<std::size_t> content_bytes(const std::string& path) {
+  const auto facts = facts_of(path);
+  if (!facts || !is_compressed(path)) return facts.value_or(FileFacts{}).size;
+  std::size_t bytes = 0;
+  BERTH_TRY(each_block(path, 0, kWholeFile, [&](std::string_view block) {
+    bytes += block.size();
+    return bytes <= kMaxDecompressedBytes;
+  }));
+  if (bytes > kMaxDecompressedBytes) BERTH_TRY(check_size(path, bytes));
+  return bytes;
 }
 
 Result<> each_record(const std::string& path, std::size_t begin, std::size_t end,
@@ -117,15 +126,16 @@ Result<> check_size(const std::string& path, std::size_t bytes) {
 }
 
 bool start_alike(const std::string& a, const std::string& b, std::size_t bytes) {
+  auto reader = Reader::open(b);
+  if (!reader) return bytes == 0;
   std::size_t alike = 0;
   const auto read = each_block(a, 0, bytes, [&](std::string_view block) {
-    std::string other;
-    const auto read_other = each_block(b, alike, alike + block.size(), [&](std::string_view part) {
-      other.append(part);
-      return true;
-    });
-    if (!read_other || other != block) return false;
-    alike += block.size();
+    while (!block.empty()) {
+      const std::string_view other = reader->next(block.size()).value_or("");
+      if (other.empty() || !block.starts_with(other)) return false;
+      block.remove_prefix(other.size());
+      alike += other.size();
+    }
     return true;
   });
   return read && alike == bytes;

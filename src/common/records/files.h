@@ -26,6 +26,8 @@ struct FileFacts {
 
 // Nothing unless it is a regular file.
 std::optional<FileFacts> facts_of(const std::string& path);
+// Of its content, which is what all offsets below count (see reader.h). 0 if there is no such file.
+Result<std::size_t> content_bytes(const std::string& path);
 
 // Returns whether it wants another.
 using OnRecord = std::function<bool(View record)>;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "acp/extension.h"
 #include "acp/shapes.h"
 #include "adapters/faults.h"
@@ -64,13 +66,15 @@ struct State {
   bool usage_is_total = false;  // The agent reports a running total, not the turn's usage.
   bool thoughts_apart = false;  // They are in neither its output nor its total.
   core::Usage total;
+  bool counts_last_call = false;  // Its tokens are those of a turn's last call of the model.
+  std::size_t pages = 0;          // Of the list that is being read.
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, purpose, replayed, session_params, session, ready, capabilities,
                        wanted_model, wanted_effort, model, mode, effort, modes, message, delivered,
                        cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
                        total, extension, is_extended, tool_server, served_tools, tool_support,
-                       current_model))
+                       current_model, counts_last_call, pages))
 
 constexpr std::string_view kStreamKey = "stream";
 
@@ -175,6 +179,11 @@ class Acp final : public RpcAdapter<Acp, State> {
 
   bool on_request(const Json& id, std::string_view method, View params, Output& out) {
     if (take_host_request(id, method, params, out)) return true;
+    if (method == "elicitation/create" && params["url"]) {
+      out.report(server_wants_visit("", params["message"].text(), params["url"].text()));
+      out.send(rpc::response(id, cancelled_form()));
+      return true;
+    }
     Asked asked{.id = id};
     core::AskRaised ask{.key = print_json(id)};
     std::optional<core::ItemChanged> item;
@@ -233,6 +242,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       out.report(core::ModeChanged{update["currentModeId"].string()});
     } else if (type == "config_option_update") {
       out.report(core::ModeChanged{setting_from(update, "mode").initial});
+      on_model_news(setting_from(update, "model").initial, out);
     } else if (!type.empty() && !is_bookkeeping(type)) {
       begin_output(out);
       on_update(type, update, out);
@@ -300,6 +310,14 @@ class Acp final : public RpcAdapter<Acp, State> {
     out.report(core::Delivered{message});
   }
 
+  // While a change is asked for, its reply has the last word.
+  void on_model_news(const std::string& model, Output& out) {
+    const auto is_change = [](const auto& sent) { return sent.second.about == "model"; };
+    if (model.empty() || std::ranges::any_of(state_.pending.open, is_change)) return;
+    state_.current_model = model;
+    out.report(core::ModelChanged{model});
+  }
+
   void on_model_set(const std::string& model, Output& out) {
     if (model == state_.wanted_model) {
       state_.current_model = model;
@@ -333,7 +351,10 @@ class Acp final : public RpcAdapter<Acp, State> {
     } else if (sent.method == "initialize") {
       open_session(result, out);
     } else if (sent.method == "session/list") {
-      out.report(core::ConversationsListed{conversations_from(result["sessions"])});
+      auto next = next_page(result, state_.pages);
+      out.report(
+          core::ConversationsListed{conversations_from(result["sessions"]), next.has_value()});
+      if (next) request(out, sent.method, std::move(*next));
     } else if (sent.about == "model" || sent.about == "effort") {
       state_.wanted_model = model_in(result);
       // The efforts on offer depend on the model.
@@ -396,7 +417,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       state_.capabilities.modes = !state_.modes.empty();
       out.report(core::Ready{state_.session, state_.wanted_model, state_.capabilities,
                              std::exchange(state_.modes, {}), state_.mode.initial, false,
-                             state_.tool_support});
+                             state_.tool_support, !state_.is_extended});
     } else if (state_.effort.option.empty()) {
       out.report(launch_failure("the agent offers no choice of effort for this model; leave it out",
                                 ErrorKind::unsupported));
@@ -448,6 +469,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     const std::string name = to_lower(agent["agentInfo"]["name"].text());
     state_.usage_is_total = contains(name, "copilot");
     state_.thoughts_apart = contains(name, "gemini");
+    state_.counts_last_call = contains(name, "opencode");
     const Object extension = std::exchange(state_.extension, {});
     if (state_.is_extended) extend(params, extension);
     if (extension.contains("instructions") && !state_.capabilities.instructions) {
@@ -479,7 +501,10 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on_update(std::string_view type, View update, Output& out) {
     const bool is_thought = type == "agent_thought_chunk";
     const View text = update["content"]["text"];
-    if ((is_thought || type == "agent_message_chunk") && text.is_string()) {
+    if (auto retry = retry_in(is_thought ? text.text() : "")) {
+      end_stream(out);
+      out.report(std::move(*retry));
+    } else if ((is_thought || type == "agent_message_chunk") && text.is_string()) {
       on_chunk(is_thought ? core::ItemKind::reasoning : core::ItemKind::text, text, update, out);
     } else if (type == "tool_call" || type == "tool_call_update") {
       on_tool(type == "tool_call", update, out);
@@ -540,6 +565,7 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on_prompt_end(View result, View error, Output& out) {
     core::Usage usage = usage_from(result["usage"], state_.thoughts_apart);
     if (state_.usage_is_total) usage = advance_total(state_.total, usage);
+    usage.partial = state_.counts_last_call && !state_.closed_items.ids.empty();
     out.report(core::Used{usage});
     state_.message.clear();
     state_.stream.reset();

@@ -29,6 +29,8 @@ std::optional<core::Report> report_from(std::string_view method, View params) {
     return core::Used{decode<core::Usage>(params["usage"]).value_or(core::Usage{})};
   }
   if (method == "_berth/background") return core::Background{params["busy"].is_true()};
+  if (const auto fault = fault_in(params); fault && method == "_berth/retrying")
+    return core::Retrying{*fault};
   if (method == "_berth/notice") {
     return core::Notice{params["text"].string(), params["subagent"].string()};
   }

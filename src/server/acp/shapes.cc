@@ -206,6 +206,16 @@ std::vector<core::Adoptable> conversations_from(View sessions) {
   return conversations;
 }
 
+std::optional<core::Retrying> retry_in(std::string_view thought) {
+  if (!thought.starts_with("[Retry ") || !contains(thought, "Retrying")) return std::nullopt;
+  constexpr std::string_view kCode = R"("code":)";
+  const std::size_t code = thought.find(kCode);
+  const auto status = code == std::string_view::npos
+                          ? std::nullopt
+                          : to_integer(thought.substr(code + kCode.size(), 3));
+  return core::Retrying{fault_from(std::string(thought), status)};
+}
+
 core::TurnEnded end_from(std::string_view stop_reason) {
   if (stop_reason == "cancelled") return {Outcome::interrupted};
   if (stop_reason == "refusal") {

@@ -39,6 +39,8 @@ std::string item_key(View call);
 void add_replayed(std::vector<core::PastTurn>& turns, View update);
 std::vector<core::Adoptable> conversations_from(View sessions);
 
+// Gemini CLI tells of a retry in a thought, as in "[Retry 1/10] ...".
+std::optional<core::Retrying> retry_in(std::string_view thought);
 core::TurnEnded end_from(std::string_view stop_reason);
 core::Fault fault_of(View error);
 core::Usage usage_from(View usage, bool thoughts_apart);

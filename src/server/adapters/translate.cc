@@ -54,8 +54,10 @@ core::Usage advance_total(core::Usage& total, const core::Usage& latest) {
   core::Usage used;
   boost::mp11::mp_for_each<codec::Members<core::Usage>>([&](auto member) {
     const auto& figure = latest.*member.pointer;
-    if (!figure || *figure < 0) return;
-    used.*member.pointer = *figure - std::exchange(total.*member.pointer, figure).value_or(0);
+    if constexpr (requires { *figure; }) {
+      if (!figure || *figure < 0) return;
+      used.*member.pointer = *figure - std::exchange(total.*member.pointer, figure).value_or(0);
+    }
   });
   return used;
 }
@@ -94,6 +96,25 @@ core::ItemChanged plan_item(View entries, std::string_view text_key) {
           .kind = core::ItemKind::plan,
           .fields = {{"steps", std::move(steps)}},
           .status = core::ItemStatus::completed};
+}
+
+core::Notice server_failed(std::string_view name, std::string_view problem) {
+  return {fmt::format("The MCP server {} did not start, so its tools are missing{}{}", name,
+                      problem.empty() ? "." : ": ", problem)};
+}
+
+core::Notice server_wants_visit(std::string_view name, std::string_view message,
+                                std::string_view url) {
+  return {fmt::format("{} asks you to open {} and then try again: {}",
+                      name.empty() ? "An MCP server" : fmt::format("The MCP server {}", name), url,
+                      message)};
+}
+
+std::optional<Object> next_page(View reply, std::size_t& pages) {
+  const std::string_view cursor = reply["nextCursor"].text();
+  if (!cursor.empty() && ++pages < kMaxPages) return Object{{"cursor", cursor}};
+  pages = 0;
+  return std::nullopt;
 }
 
 core::ItemChanged other_item(std::string_view name, View raw) {

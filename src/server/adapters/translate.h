@@ -41,6 +41,20 @@ Object change_between(std::string_view path, std::string_view before, std::strin
 // A whole plan. `text_key` names the member of each entry that holds its text.
 core::ItemChanged plan_item(View entries, std::string_view text_key);
 
+// Of an MCP server. `problem` may be empty.
+core::Notice server_failed(std::string_view name, std::string_view problem);
+// berth opens no address, so the request itself gets `cancelled_form`.
+core::Notice server_wants_visit(std::string_view name, std::string_view message,
+                                std::string_view url);
+inline Object cancelled_form() { return {{"action", "cancel"}}; }
+
+inline core::Notice compacted() { return {"The conversation was compacted."}; }
+
+// A list with more pages than this is taken to have no end.
+inline constexpr std::size_t kMaxPages = 1000;
+// The parameters that ask for the page after `reply`, if there is one. Counts it in `pages`.
+std::optional<Object> next_page(View reply, std::size_t& pages);
+
 // Something that berth does not know, kept whole.
 core::ItemChanged other_item(std::string_view name, View raw);
 

@@ -132,7 +132,9 @@ Result<api::UsageList> usage(journal::Journal& journal, const api::ListUsage& wa
       sum.day = day;
       sum.account = api::or_null(std::string(turn.account));
     }
-    sum.add(decode_leniently<api::Usage>(parse_stored_json(turn.usage).value_or(Json())));
+    const auto used = decode_leniently<api::Usage>(parse_stored_json(turn.usage).value_or(Json()));
+    sum.add(used);
+    if (used.input_tokens && !used.cost_usd) ++sum.unpriced;
     return sums.size() <= kMaxUsageRows && !stop.stop_requested();
   }));
   BERTH_TRY(check_running(stop));

@@ -21,8 +21,8 @@ constexpr std::size_t kMaxNameBytes = 128;
 constexpr std::size_t kMaxLabelBytes = 4 * kKiB;  // A title, a path, a model and the like.
 constexpr std::size_t kMaxMetadataBytes = 64 * kKiB;
 constexpr std::size_t kMaxSetupBytes = 4 * kMiB;
-constexpr std::size_t kMaxTools = 256;
-constexpr std::size_t kMaxToolsBytes = kMiB;
+using core::kMaxTools;
+using core::kMaxToolsBytes;
 constexpr std::size_t kMaxToolNameBytes = 64;
 constexpr std::size_t kMaxResultBytes = 16 * kMiB;
 constexpr std::size_t kMaxImageBytes = 32 * kMiB;

@@ -6,6 +6,7 @@
 
 #include "adapters/faults.h"
 #include "adapters/questions.h"
+#include "adapters/recent.h"
 #include "adapters/translate.h"
 #include "base/ids.h"
 #include "claude/shapes.h"
@@ -62,11 +63,12 @@ struct State {
   std::vector<std::string> tasks;          // In the background.
   std::vector<std::string> earlier_tasks;  // Those that ran before this turn.
   core::Usage total;
+  Recent failed_servers;  // That the user has been told of.
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, nonce, sent, servers, ready, is_ready, first_mode, in_turn, running,
                        unstarted, error, stopping, draining, asked, calls, tasks, earlier_tasks,
-                       total, tools, host_calls))
+                       total, tools, host_calls, failed_servers))
 
 class Claude final : public Adapter {
  public:
@@ -273,13 +275,33 @@ class Claude final : public Adapter {
       if (ready.model.empty()) request(out, "get_settings", {});
     } else if (subtype == "get_settings") {
       ready.model = reply["applied"]["model"].text();
-    } else if (!reply["errors"].object().empty()) {
-      out.report(
-          launch_failure("an MCP server did not start: " + print_json(reply["errors"].json())));
-      return;
     }
+    for (const auto& server : reply["errors"].object())
+      on_failed_server(server.key(), View(server.value()).text(), out);
     state_.is_ready = state_.pending.open.empty();
     if (state_.is_ready) out.report(std::exchange(ready, {.conversation = ready.conversation}));
+  }
+
+  void on_failed_server(std::string_view name, std::string_view problem, Output& out) {
+    if (!state_.failed_servers.has(name)) out.report(server_failed(name, problem));
+    state_.failed_servers.add(name);
+  }
+
+  void on_init(View frame, Output& out) {
+    if (frame["session_id"] && frame["session_id"].text() != state_.ready.conversation) {
+      out.report(
+          launch_failure(fmt::format("Claude Code went on in conversation {} in place of {}",
+                                     frame["session_id"].text(), state_.ready.conversation)));
+    }
+    state_.running = true;
+    begin_turn();
+    out.report(core::TurnBegan{});
+    for (const View server : frame["mcp_servers"].items()) {
+      const std::string_view status = server["status"].text();
+      if (status == "failed") on_failed_server(server["name"].text(), "", out);
+      if (status == "needs-auth")
+        on_failed_server(server["name"].text(), "it needs a sign-in", out);
+    }
   }
 
   void on_request(const std::string& id, View request, Output& out) {
@@ -291,6 +313,11 @@ class Claude final : public Adapter {
     if (subtype == "hook_callback" && request["callback_id"].text() == "ask") {
       const Object verdict{{"hookEventName", "PreToolUse"}, {"permissionDecision", "ask"}};
       return respond(id, {{"hookSpecificOutput", verdict}}, out);
+    }
+    if (subtype == "elicitation" && request["url"]) {
+      out.report(server_wants_visit(request["mcp_server_name"].text(), request["message"].text(),
+                                    request["url"].text()));
+      return respond(id, cancelled_form(), out);
     }
     Asked asked;
     core::AskRaised ask;
@@ -341,6 +368,7 @@ class Claude final : public Adapter {
   void on_tasks(View tasks) {
     state_.tasks.clear();
     for (const View task : tasks.items()) {
+      if (task["ambient"].is_true()) continue;  // A watcher of its own, which never ends.
       if (state_.tasks.size() < kMaxOpenCalls) state_.tasks.push_back(task["task_id"].string());
     }
   }
@@ -426,20 +454,17 @@ class Claude final : public Adapter {
           out.report(std::move(*item));
         }
       }
-      if (type == "assistant" && subagent.empty()) out.report(core::Marked{frame["uuid"].string()});
+      if (subagent.empty() && frame["uuid"]) out.report(core::Marked{frame["uuid"].string()});
     } else if (type == "system" && frame["subtype"].text() == "init") {
-      if (frame["session_id"] && frame["session_id"].text() != state_.ready.conversation) {
-        out.report(
-            launch_failure(fmt::format("Claude Code went on in conversation {} in place of {}",
-                                       frame["session_id"].text(), state_.ready.conversation)));
-      }
-      state_.running = true;
-      begin_turn();
-      out.report(core::TurnBegan{});
+      on_init(frame, out);
+    } else if (frame["subtype"].text() == "api_retry") {
+      out.report(retry_from(frame));
     } else if (frame["subtype"].text() == "status" && frame["permissionMode"]) {
       out.report(core::ModeChanged{frame["permissionMode"].string()});
     } else if (auto notice = notice_from(frame)) {
       out.report(std::move(*notice));
+      if (frame["fallback_model"] && frame["scope"].text() != "local")
+        out.report(core::ModelChanged{frame["fallback_model"].string()});
     } else if (!is_bookkeeping(frame)) {
       core::ItemChanged item = other_item(type == "system" ? frame["subtype"].text() : type, frame);
       item.subagent = subagent;

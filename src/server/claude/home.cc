@@ -174,6 +174,8 @@ class Reader {
       const bool is_steer =
           attachment["commandMode"].text() == "prompt" && !attachment["isMeta"].is_true();
       if (is_steer) turns_.add_message(prose_in(attachment["prompt"]));
+    } else if (record["message"]["content"].at(0)["type"].text() == "tool_result") {
+      turns_.current().mark = record["uuid"].text();
     } else {
       add_said(said_in(record));
     }

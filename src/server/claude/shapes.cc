@@ -229,6 +229,8 @@ core::TurnEnded end_from(View result, std::string_view error) {
   if (is_one_of(reason, {"max_turns", "budget_exhausted", "prompt_too_long"})) {
     return {Outcome::failed, core::Fault{Cause::budget, message_of(result)}};
   }
+  if (result["stop_reason"].text() == "refusal")
+    return {Outcome::failed, core::Fault{Cause::refusal, message_of(result)}};
   const bool is_clean = is_one_of(reason, {"completed", "hook_stopped", "stop_hook_prevented"});
   if (is_clean || (!result["is_error"].is_true() && !contains(reason, "error"))) {
     return {Outcome::completed};
@@ -261,15 +263,23 @@ std::optional<core::Limit> limit_from(View info) {
   return name.empty() ? std::nullopt : std::optional(limit);
 }
 
+core::Retrying retry_from(View frame) {
+  const auto status = frame["error_status"].integer();
+  const std::string why =
+      status ? fmt::format("HTTP {}, {}", *status, frame["error"].text()) : "no connection";
+  core::Fault fault = fault_from(fmt::format("The model call failed ({}); retry {} of {}.", why,
+                                             frame["attempt"].integer().value_or(0),
+                                             frame["max_retries"].integer().value_or(0)),
+                                 status);
+  if (frame["usage_limit"]) fault.cause = Cause::quota;
+  return {std::move(fault)};
+}
+
 std::optional<core::Notice> notice_from(View frame) {
   const std::string_view subtype = frame["subtype"].text();
-  if (subtype == "api_retry") {
-    return core::Notice{fmt::format("The model call failed ({}); retry {} of {}.",
-                                    frame["error"].text(), frame["attempt"].integer().value_or(0),
-                                    frame["max_retries"].integer().value_or(0))};
-  }
-  if (subtype == "compact_boundary") return core::Notice{"The conversation was compacted."};
-  if (!is_one_of(subtype, {"informational", "notification", "local_command_output"})) {
+  if (subtype == "compact_boundary") return compacted();
+  if (!is_one_of(subtype, {"informational", "notification", "local_command_output",
+                           "model_refusal_fallback", "model_refusal_no_fallback"})) {
     return std::nullopt;
   }
   const View text = frame[frame["content"] ? "content" : "text"];
@@ -282,11 +292,12 @@ bool is_bookkeeping(View frame) {
     return is_one_of(type, {"", "keep_alive", "tool_progress", "tool_use_summary", "auth_status",
                             "prompt_suggestion", "active_goal"});
   }
-  return is_one_of(frame["subtype"].text(),
-                   {"status", "session_state_changed", "thinking_tokens", "task_started",
-                    "task_progress", "task_updated", "task_notification", "hook_started",
-                    "hook_progress", "hook_response", "commands_changed", "files_persisted",
-                    "control_request_progress", "elicitation_complete", "permission_denied"});
+  return is_one_of(
+      frame["subtype"].text(),
+      {"status", "session_state_changed", "thinking_tokens", "task_started", "task_progress",
+       "task_updated", "task_notification", "hook_started", "hook_progress", "hook_response",
+       "commands_changed", "files_persisted", "control_request_progress", "elicitation_complete",
+       "permission_denied", "vcs_state_changed"});
 }
 
 }  // namespace berth::adapters::claude

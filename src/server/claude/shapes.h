@@ -32,6 +32,7 @@ core::TurnEnded end_from(View result, std::string_view error);
 core::Usage usage_from(View result);
 std::optional<core::Limit> limit_from(View info);
 
+core::Retrying retry_from(View frame);
 // What a `system` frame has to tell a person, if anything.
 std::optional<core::Notice> notice_from(View frame);
 // Whether a frame is of a known type that holds nothing for the journal.

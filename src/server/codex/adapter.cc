@@ -46,11 +46,12 @@ struct State {
   std::map<std::string, std::string> subagents;  // The turn of each thread that is working.
   bool stops_subagents = false;                  // From a Stop until the next message.
   std::int64_t total_tokens = 0;
+  std::size_t pages = 0;  // Of the list that is being read.
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, thread_method, thread_params, thread, model, effort, lists_models,
                        model_changed, mode, turn, ended, stopped, asked, commands, subagents,
-                       stops_subagents, total_tokens))
+                       stops_subagents, total_tokens, pages))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -164,7 +165,7 @@ class Codex final : public RpcAdapter<Codex, State> {
       end_turn(true, out);
       out.report(core::StopConfirmed{});
     } else if (sent.method == "thread/backgroundTerminals/list") {
-      terminate_commands(sent.about, result["data"], out);
+      terminate_commands(sent.about, result, out);
     }
   }
 
@@ -177,6 +178,12 @@ class Codex final : public RpcAdapter<Codex, State> {
                                     params["arguments"].json(), params["callId"].string(),
                                     subagent_of(params)});
       }
+      return true;
+    }
+    if (method == "mcpServer/elicitation/request" && params["url"]) {
+      out.report(server_wants_visit(params["serverName"].text(), params["message"].text(),
+                                    params["url"].text()));
+      out.send(rpc::response(id, cancelled_form()));
       return true;
     }
     Asked asked{id, std::string(method)};
@@ -192,16 +199,16 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void on_notification(std::string_view method, View params, Output& out) {
-    if (method.starts_with("item/") || method == "turn/plan/updated" ||
-        (params["turnId"] && !is_bookkeeping(method))) {
+    if (auto notice = notice_from(method, params)) {
+      // Until the thread is open, nothing is a sub-agent's.
+      if (!state_.thread.empty()) notice->subagent = subagent_of(params);
+      out.report(std::move(*notice));
+    } else if (method.starts_with("item/") || method == "turn/plan/updated" ||
+               (params["turnId"] && !is_bookkeeping(method))) {
       on_output(method, params, out);
     } else if (method == "serverRequest/resolved") {
       const std::string key = print_json(params["requestId"].json());
       if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
-    } else if (method == "configWarning") {
-      const std::string text =
-          fmt::format("{}\n{}", params["summary"].text(), params["details"].text());
-      out.report(core::Notice{std::string(trim(text))});
     } else if (method == "account/rateLimits/updated") {
       auto limits = limits_from(params["rateLimits"]);
       if (!limits.empty()) out.report(core::LimitsChanged{std::move(limits)});
@@ -271,6 +278,7 @@ class Codex final : public RpcAdapter<Codex, State> {
   void on_handshake(const rpc::Request& sent, View result, View error, Output& out) {
     if (sent.method == "model/list") {
       out.report(core::ModelsListed{models_from(result["data"], "model", "displayName")});
+      if (auto next = next_page(result, state_.pages)) return request(out, sent.method, *next);
       open_thread(out);
     } else if (error) {
       const std::string_view message = error["message"].text();
@@ -335,15 +343,9 @@ class Codex final : public RpcAdapter<Codex, State> {
       }
     } else if (method == "error" && params["willRetry"].is_true() &&
                !state_.ended.has(params["turnId"].text())) {
-      out.report(core::Notice{fmt::format("{} {}", params["error"]["message"].text(),
-                                          params["error"]["additionalDetails"].text())});
+      out.report(core::Retrying{fault_of(params["error"])});
     } else if (method == "thread/name/updated") {
       out.report(core::Titled{params["threadName"].string()});
-    } else if (method == "warning") {
-      out.report(core::Notice{params["message"].string()});
-    } else if (method == "model/rerouted") {
-      out.report(core::Notice{fmt::format("Codex answered with {} in place of {}.",
-                                          params["toModel"].text(), params["fromModel"].text())});
     }
   }
 
@@ -374,6 +376,9 @@ class Codex final : public RpcAdapter<Codex, State> {
     if (is_command && item) track_command(item["id"].string(), turn, completed, out);
     // The item of a command that outlives its turn was closed with that turn.
     if (state_.stopped.has(turn) || (state_.ended.has(turn) && (is_command || completed))) return;
+    // News of a sub-agent is no work of the main thread's.
+    if (item["type"].text() == "subAgentActivity" && (!state_.turn || state_.ended.has(turn)))
+      return;
     if (!turn.empty() && turn == turn_id()) announce(turn, out);
 
     std::string subagent = subagent_of(params);
@@ -389,12 +394,15 @@ class Codex final : public RpcAdapter<Codex, State> {
         state_.turn->is_unread = false;
       // Only from here on would the message survive Codex's death.
       if (completed && subagent.empty()) out.report(core::Delivered{item["clientId"].string()});
+    } else if (item["type"].text() == "contextCompaction") {
+      if (completed) out.report(core::Notice{compacted().text, subagent});
     } else if (item.is_object() || (method == "turn/plan/updated" && params["plan"])) {
       core::ItemChanged change =
           item ? item_from(item, completed) : plan_item(params["plan"], "step");
       if (params["explanation"]) change.text = params["explanation"].string();
       change.subagent = std::move(subagent);
       out.report(std::move(change));
+      if (auto ask = questions_in(item); ask && completed) out.report(std::move(*ask));
     } else if (params.is_object() && !is_bookkeeping(method)) {
       out.report(other_item(method, params));
     }
@@ -436,12 +444,16 @@ class Codex final : public RpcAdapter<Codex, State> {
     report_background(out);
   }
 
-  void terminate_commands(const std::string& turn, View terminals, Output& out) {
-    for (const View terminal : terminals.items()) {
+  void terminate_commands(const std::string& turn, View page, Output& out) {
+    for (const View terminal : page["data"].items()) {
       const auto command = state_.commands.find(terminal["itemId"].string());
       if (command == state_.commands.end() || command->second != turn) continue;
       request(out, "thread/backgroundTerminals/terminate",
               {{"threadId", state_.thread}, {"processId", terminal["processId"].json()}});
+    }
+    if (auto next = next_page(page, state_.pages)) {
+      (*next)["threadId"] = state_.thread;
+      return request(out, "thread/backgroundTerminals/list", std::move(*next), turn);
     }
     std::erase_if(state_.commands, [&](const auto& entry) { return entry.second == turn; });
     report_background(out);

@@ -1,5 +1,7 @@
 // Codex keeps a conversation in rollouts: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`.
 //
+// It may compress one that rests, to `.jsonl.zst`. A copy of such a rollout is plain.
+//
 // A fork's rollout holds only what is new. Its first record names, as `history_base`, another
 // rollout and how many bytes of that come before. Going back to an earlier turn works alike, and
 // starts `rollout-<time>-<id>_<rollout id>.jsonl`. The SQLite files beside them are caches, which
@@ -15,6 +17,7 @@
 #include "homes/layout.h"
 #include "io/file.h"
 #include "records/files.h"
+#include "records/reader.h"
 
 namespace berth::homes {
 namespace {
@@ -31,11 +34,19 @@ struct Rollout {
   std::string path;
 };
 
+std::string plain_name(std::string name) {
+  if (records::is_compressed(name)) name.resize(name.size() - records::kCompressedEnding.size());
+  return name;
+}
+
 void add_rollouts(const std::string& folder, int depth, std::vector<Rollout>& rollouts) {
   constexpr std::size_t kIdStart = std::string_view("rollout-2030-01-31T12-00-00-").size();
   constexpr std::string_view kEnding = ".jsonl";
-  for (const std::string& name : io::list_folder(folder)) {
-    std::string path = fmt::format("{}/{}", folder, name);
+  for (const std::string& file : io::list_folder(folder)) {
+    std::string path = fmt::format("{}/{}", folder, file);
+    const std::string name = plain_name(file);
+    // Where it has both, Codex goes by the plain one.
+    if (name != file && io::is_file(plain_name(path))) continue;
     if (!name.starts_with("rollout-")) {
       if (depth > 0) add_rollouts(path, depth - 1, rollouts);
     } else if (name.ends_with(kEnding) && name.size() >= kIdStart + kUuidBytes + kEnding.size()) {
@@ -97,11 +108,13 @@ struct Part {
 Result<std::vector<Part>> parts_of(const std::string& home, const Stored& stored) {
   const std::vector<Rollout> rollouts = rollouts_in(home);
   auto rollout = std::ranges::find(rollouts, stored.path, &Rollout::path);
-  std::size_t bytes = records::facts_of(stored.path).value_or(records::FileFacts{}).size;
+  const auto whole = records::content_bytes(stored.path);
+  BERTH_TRY(whole);
+  std::size_t bytes = *whole;
   std::string id = stored.conversation;
   std::vector<Part> parts;
   while (rollout != rollouts.end() && parts.size() <= kMaxAncestors &&
-         records::facts_of(rollout->path).value_or(records::FileFacts{}).size >= bytes) {
+         records::content_bytes(rollout->path).value_or(0) >= bytes) {
     const Json header = header_of(rollout->path);
     parts.insert(parts.begin(),
                  {*rollout, bytes, View(header)["history_mode"].text() == "paginated"});
@@ -176,16 +189,17 @@ bool is_in_use(const std::string& home, const std::string& conversation) {
 }
 
 Result<> carry_ancestor(const Part& part, const std::string& copy) {
-  const auto old = records::facts_of(copy);
   if (records::start_alike(part.rollout.path, copy, part.bytes)) return {};
-  if (old && !records::start_alike(part.rollout.path, copy, old->size)) {
+  const auto old = records::content_bytes(copy);
+  BERTH_TRY(old);
+  if (!records::start_alike(part.rollout.path, copy, *old)) {
     return fail(
         ErrorKind::conflict,
         fmt::format("the conversation is a fork of {}, which went on differently in {}; move "
                     "that file away",
                     part.rollout.conversation, copy));
   }
-  return records::copy_file(part.rollout.path, copy, part.bytes);
+  return records::copy_file(part.rollout.path, plain_name(copy), part.bytes);
 }
 
 // Codex remembers which rollout is a conversation's newest. Left alone it would resume from that
@@ -225,7 +239,7 @@ Result<> carry(const Stored& stored, const std::string& from, const std::string&
     BERTH_TRY(carry_ancestor(part, place_of(part.rollout)));
   }
   const Rollout& newest = parts->back().rollout;
-  const std::string copy = place_of(newest);
+  const std::string copy = plain_name(place_of(newest));
   BERTH_TRY(records::copy_records(newest.path, copy));
   const bool supersedes = std::ranges::any_of(present, [&](const Rollout& old) {
     return old.conversation == stored.conversation && old.id != newest.id;

@@ -109,6 +109,15 @@ void describe_tool(View item, core::ItemChanged& change) {
   } else if (type == "collabAgentToolCall") {
     fields = {{"name", item["tool"].text()}, {"title", item["tool"].text()}};
     put(fields, "input", item["prompt"]);
+  } else if (type == "subAgentActivity") {
+    fields = {
+        {"name", "subagent"},
+        {"title", fmt::format("Sub-agent {} {}", item["agentPath"].text(), item["kind"].text())}};
+  } else if (type == "imageView") {
+    fields = {{"name", "view_image"}, {"title", "View " + item["path"].string()}};
+  } else if (type == "sleep") {
+    fields = {{"name", "sleep"},
+              {"title", fmt::format("Wait {} s", item["durationMs"].number().value_or(0) / 1000)}};
   } else if (type == "webSearch") {
     fields = {{"name", "web_search"}, {"title", item["query"].text()}};
   } else {
@@ -138,6 +147,15 @@ void describe_command(View params, core::AskRaised& ask) {
   }
 }
 
+std::string reviewed_action(View action) {
+  for (const char* key : {"command", "program", "target", "toolName"}) {
+    if (action[key]) return action[key].string();
+  }
+  return action["type"].string();
+}
+
+}  // namespace
+
 core::Fault fault_of(View error) {
   std::string message = error["message"].string();
   if (const auto more = error["additionalDetails"].text(); !contains(message, more)) {
@@ -155,14 +173,23 @@ core::Fault fault_of(View error) {
     return {Cause::quota, std::move(message)};
   }
   if (code == "rateLimitExceeded") return {Cause::rate_limit, std::move(message)};
+  if (code == "contextWindowExceeded") return {Cause::too_large, std::move(message)};
+  if (code == "sessionBudgetExceeded") return {Cause::budget, std::move(message)};
+  if (is_one_of(code, {"cyberPolicy", "bioPolicy", "misalignmentPolicyViolation",
+                       "inferenceHookDenied", "tooManyDenials"})) {
+    return {Cause::refusal, std::move(message)};
+  }
+  if (is_one_of(code, {"serverOverloaded", "flexUnavailable", "modelNotFound",
+                       "policyCapacityUnavailable"})) {
+    return {Cause::model, std::move(message)};
+  }
   if (code == "unauthorized") return {Cause::sign_in, std::move(message)};
   return fault_from(std::move(message));
 }
 
-}  // namespace
-
 Object thread_params(const Launch& launch) {
-  Object params;
+  // Codex's other reviewer is a model, whose approvals would pass berth's by.
+  Object params{{"approvalsReviewer", "user"}};
   put(params, "model", launch.model);
   put(params, "developerInstructions", launch.setup.instructions);
   Object config;
@@ -255,16 +282,54 @@ core::Usage usage_from(View tokens) {
 }
 
 std::vector<core::Limit> limits_from(View snapshot) {
+  // An account may have further limits beside its main one, each with the same two windows.
+  const std::string_view id = snapshot["limitId"].text();
+  const std::string prefix = is_one_of(id, {"", "codex"}) ? "" : fmt::format("{} ", id);
   std::vector<core::Limit> limits;
   for (const char* name : {"primary", "secondary"}) {
     const View window = snapshot[name];
     if (!window) continue;
-    limits.push_back({.name = name,
+    limits.push_back({.name = prefix + name,
                       .used_percent = window["usedPercent"].number(),
                       .window_minutes = window["windowDurationMins"].integer(),
                       .resets_at = millis_from_seconds(window["resetsAt"])});
   }
   return limits;
+}
+
+std::optional<core::Notice> notice_from(std::string_view method, View params) {
+  if (method == "warning" || method == "guardianWarning")
+    return core::Notice{params["message"].string()};
+  if (method == "configWarning" || method == "deprecationNotice") {
+    const std::string text =
+        fmt::format("{}\n{}", params["summary"].text(), params["details"].text());
+    return core::Notice{std::string(trim(text))};
+  }
+  if (method == "model/rerouted") {
+    return core::Notice{fmt::format("Codex answered with {} in place of {}.",
+                                    params["toModel"].text(), params["fromModel"].text())};
+  }
+  if (method == "mcpServer/startupStatus/updated" && params["status"].text() == "failed")
+    return server_failed(params["name"].text(), params["error"].text());
+  if (method == "item/autoApprovalReview/completed") {
+    const View review = params["review"];
+    return core::Notice{fmt::format("Codex's own reviewer decided on {}: {}. {}",
+                                    reviewed_action(params["action"]), review["status"].text(),
+                                    review["rationale"].text())};
+  }
+  return std::nullopt;
+}
+
+std::optional<core::AskRaised> questions_in(View item) {
+  core::AskRaised ask{.key = "message " + item["id"].string(), .kind = core::AskKind::question};
+  ask.by_message = true;
+  for (const View asked : item["questions"].items()) {
+    core::Question& question = ask.questions.emplace_back(core::Question{asked["title"].string()});
+    for (const View option : asked["options"].items())
+      question.choices.push_back({option.string()});
+  }
+  if (item["type"].text() != "agentMessage" || ask.questions.empty()) return std::nullopt;
+  return ask;
 }
 
 bool is_bookkeeping(std::string_view method) {

@@ -18,9 +18,15 @@ core::ItemChanged item_from(View item, bool completed);
 // The kind of item that a notification adds text to, if it does.
 std::optional<core::ItemKind> delta_kind(std::string_view method);
 
+core::Fault fault_of(View error);
 core::TurnEnded end_from(View turn);
 core::Usage usage_from(View tokens);
 std::vector<core::Limit> limits_from(View snapshot);
+
+// What a notification has to tell a person, if anything.
+std::optional<core::Notice> notice_from(std::string_view method, View params);
+// The questions of a message that Codex does not wait for an answer to, if it has any.
+std::optional<core::AskRaised> questions_in(View item);
 
 // Whether a notification of a turn is a known one that holds nothing for the journal.
 bool is_bookkeeping(std::string_view method);

@@ -19,6 +19,8 @@ constexpr const char* kFirstMode = "interactive";
 // Starts the note of a request that is relayed, whatever its method.
 constexpr std::string_view kRelayed = "relayed ";
 constexpr std::string_view kStartup = "startup";
+// The note of the requests that make up a Stop which spares some tasks.
+constexpr std::string_view kSparing = "sparing";
 
 // A permission is an event that a call answers, and has no method. The others are requests.
 struct Asked {
@@ -41,9 +43,12 @@ struct Turn {
   bool resting = false;  // The model is done, though the session may not be idle.
   bool aborted = false;
   std::optional<core::Fault> fault;
+  std::optional<core::Fault> failed_call;  // Of the model, which a retry may follow.
   Stop stop = Stop::none;
+  Recent spared;  // The shells that earlier turns left running.
 };
-BOOST_DESCRIBE_STRUCT(Turn, (), (unseen, seen, running, resting, aborted, fault, stop))
+BOOST_DESCRIBE_STRUCT(Turn, (),
+                      (unseen, seen, running, resting, aborted, fault, stop, failed_call, spared))
 
 struct State {
   rpc::Pending pending;
@@ -59,13 +64,16 @@ struct State {
   bool draining = false;
   bool on_autopilot = false;  // Until it says that its task is complete.
   bool has_shells = false;
+  Recent shells;
   bool tasks_changed = false;  // Since they were last listed.
   std::map<std::string, Asked> asked;
+  Recent failed_servers;  // That the user has been told of.
+  bool is_fork = false;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, session_params, fork_params, startup, session, resumes,
                        lists_models, ready, turn, draining, on_autopilot, has_shells, tasks_changed,
-                       asked, relay))
+                       asked, relay, failed_servers, is_fork, shells))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -172,6 +180,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (is_one_of(sent.method,
                          {"session.mode.set", "session.model.switchTo", "session.tools.set"})) {
       out.report(core::Configured{error ? "error: " + error["message"].string() : ""});
+    } else if (sent.about == kSparing) {
+      if (state_.turn) stop_sparingly(*state_.turn, sent.method, result, error, out);
     } else if (sent.method == "session.tasks.list") {
       on_tasks(result["tasks"], out);
     } else if (state_.turn && sent.method == "session.send") {
@@ -198,11 +208,18 @@ class Copilot final : public RpcAdapter<Copilot, State> {
         is_relayed(params["event"]["type"].text())) {
       out.report(core::Notified{std::string(method), params.json()});
     }
-    if (method != "session.event" || !state_.ready) return;
+    if (method != "session.event") return;
     const View event = params["event"];
     const std::string_view type = event["type"].text();
     const View data = event["data"];
     const std::string subagent = event["agentId"].string();
+    if (type == "session.mcp_server_status_changed")
+      on_server(data["serverName"].text(), data, out);
+    if (type == "session.mcp_servers_loaded") {
+      for (const View server : data["servers"].items())
+        on_server(server["name"].text(), server, out);
+    }
+    if (!state_.ready) return;
     if (type == "permission.requested") {
       on_permission(data, subagent, out);
     } else if (type == "permission.completed") {
@@ -210,10 +227,15 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
     } else if (type == "session.mode_changed" && subagent.empty()) {
       out.report(core::ModeChanged{data["newMode"].string()});
+    } else if (type == "session.model_change" && subagent.empty()) {
+      out.report(core::ModelChanged{data["newModel"].string()});
     } else if (type == "external_tool.completed") {
       out.report(core::CallWithdrawn{data["requestId"].string()});
     } else if (state_.draining) {
-      state_.draining = type != "session.idle" || !subagent.empty();
+      // While a shell runs, there is no `session.idle`.
+      const bool is_idle =
+          type == "session.idle" || (type == "assistant.idle" && state_.has_shells);
+      state_.draining = !is_idle || !subagent.empty();
       if (!state_.draining) out.report(core::Drained{});
     } else {
       if (subagent.empty()) on_course(type, data, out);
@@ -231,7 +253,18 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     request(out, std::move(method), std::move(params), std::move(about));
   }
 
-  Turn& open_turn() { return state_.turn ? *state_.turn : state_.turn.emplace(); }
+  void on_server(std::string_view name, View server, Output& out) {
+    const std::string_view status = server["status"].text();
+    if (status == "connected") state_.failed_servers.remove(name);
+    if (!is_one_of(status, {"failed", "needs-auth"}) || state_.failed_servers.has(name)) return;
+    state_.failed_servers.add(name);
+    out.report(
+        server_failed(name, status == "failed" ? server["error"].text() : "it needs a sign-in"));
+  }
+
+  Turn& open_turn() {
+    return state_.turn ? *state_.turn : state_.turn.emplace(Turn{.spared = state_.shells});
+  }
 
   void send(const std::string& message, Object params, Output& out) {
     open_turn().unseen[message] = "";
@@ -259,7 +292,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
                      : launch_failure(fmt::format("Copilot refused {}: {}", method, message)));
     } else if (method == "sessions.fork") {
       state_.session = result["sessionId"].text();
-      state_.resumes = true;
+      state_.resumes = state_.is_fork = true;
       open_session(out);
     } else if (method == "session.resume" && result["mode"] &&
                result["mode"].text() != kFirstMode) {
@@ -273,6 +306,8 @@ class Copilot final : public RpcAdapter<Copilot, State> {
                              .model = result["modelId"].string(),
                              .capabilities = kCapabilities,
                              .modes = {kFirstMode, "plan", "autopilot"},
+                             // It lacks the event that marks its end, so cannot be forked there.
+                             .is_unstored = state_.is_fork,
                              .tools = {core::ToolsTaken::any_time, true}});
     }
   }
@@ -333,11 +368,31 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     out.report(core::StopConfirmed{state_.draining});
   }
 
+  // An abort would end every shell. So this ends the model's work, and then the turn's own tasks.
+  void stop_sparingly(Turn& turn, std::string_view answered, View result, View error, Output& out) {
+    if (error && answered != "session.tasks.cancel") {
+      state_.has_shells = false;
+      return call(out, "session.abort", {});
+    }
+    if (answered == "session.interruptMainTurn")
+      return call(out, "session.tasks.list", {}, std::string(kSparing));
+    for (const View task : result["tasks"].items()) {
+      if (task["status"].text() == "running" && !turn.spared.has(task["id"].text()))
+        call(out, "session.tasks.cancel", {{"id", task["id"].text()}}, std::string(kSparing));
+    }
+    const auto is_part = [](const auto& sent) { return sent.second.about == kSparing; };
+    if (std::ranges::any_of(state_.pending.open, is_part)) return;
+    turn.running = turn.running && !turn.resting;
+    on_aborted(turn, out);
+  }
+
   void on_tasks(View tasks, Output& out) {
     bool has_agents = false;
     state_.has_shells = false;
+    state_.shells = {};
     for (const View task : tasks.items()) {
       if (task["status"].text() != "running") continue;
+      if (task["type"].text() == "shell") state_.shells.add(task["id"].text());
       (task["type"].text() == "shell" ? state_.has_shells : has_agents) = true;
     }
     out.report(core::Background{state_.has_shells || has_agents});
@@ -361,6 +416,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       turn.seen.add(data["messageId"].text());
       // Autopilot carries on after an error.
       if (turn.fault) out.report(core::Notice{std::exchange(turn.fault, {})->message});
+    } else if (type == "model.call_failure") {
+      turn.failed_call = failed_call_from(data);
+    } else if (type == "assistant.turn_retry") {
+      out.report(core::Retrying{turn.failed_call.value_or(failed_call_from({}))});
     } else if (type == "session.task_complete") {
       state_.on_autopilot = false;
     } else if (type == "assistant.idle") {
@@ -397,7 +456,11 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     }
     if (turn.stop == Stop::wanted && (turn.running || turn.unseen.empty())) {
       turn.stop = Stop::sent;
-      call(out, "session.abort", {});
+      if (turn.spared.ids.empty()) {
+        call(out, "session.abort", {});
+      } else {
+        call(out, "session.interruptMainTurn", {}, std::string(kSparing));
+      }
     }
     // An abort in flight has to land first, or it could hit the next turn.
     if (turn.running || !turn.unseen.empty() || turn.stop == Stop::sent) return;
@@ -429,11 +492,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     } else if (type == "assistant.usage") {
       out.report(core::Used{usage_from(data)});
       out.report(core::LimitsChanged{limits_from(data)});
-    } else if (type == "session.compaction_complete") {
-      out.report(core::Notice{"The conversation was compacted.", subagent});
-    } else if (is_one_of(type, {"session.info", "session.warning", "subagent.failed"}) ||
-               (type == "session.error" && !subagent.empty())) {
-      out.report(core::Notice{data[data["message"] ? "message" : "error"].string(), subagent});
+    } else if (const auto notice = notice_from(type, data)) {
+      out.report(core::Notice{notice->text, subagent});
+    } else if (type == "session.error" && !subagent.empty()) {
+      out.report(core::Notice{data["message"].string(), subagent});
     } else if (type != "session.error" && !is_bookkeeping(event)) {
       core::ItemChanged other = other_item(type, data);
       other.subagent = subagent;

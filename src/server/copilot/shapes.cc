@@ -238,6 +238,30 @@ Object reply_to(std::string_view method, View params, const core::Resolve& resol
   return {{"answer", answer}, {"wasFreeform", !is_choice}};
 }
 
+std::optional<core::Notice> notice_from(std::string_view type, View data) {
+  if (type == "session.compaction_complete") {
+    if (data["success"].is_true()) return compacted();
+    return core::Notice{"The conversation could not be compacted: " + data["error"].string()};
+  }
+  if (type == "elicitation.requested" && data["url"]) {
+    return server_wants_visit(data["elicitationSource"].text(), data["message"].text(),
+                              data["url"].text());
+  }
+  if (!is_one_of(type, {"session.info", "session.warning", "subagent.failed"})) return std::nullopt;
+  return core::Notice{data[data["message"] ? "message" : "error"].string()};
+}
+
+core::Fault failed_call_from(View data) {
+  const Json body = parse_json(data["errorMessage"].text()).value_or(Json());
+  const View said = View(body)["message"] ? View(body)["message"] : data["errorMessage"];
+  const auto status = data["statusCode"].integer();
+  core::Fault fault = fault_from(
+      fmt::format("The model call failed, and is tried again{}{}", said ? ": " : ".", said.text()),
+      status);
+  if (data["failureKind"].text() == "transport") fault.cause = Cause::network;
+  return fault;
+}
+
 core::Fault fault_of(View data) {
   core::Fault fault = fault_from(data["message"].string(), data["statusCode"].integer());
   const std::string_view type = data["errorType"].text();

@@ -29,6 +29,9 @@ Object permission_result(const core::Resolve& resolve);
 std::optional<core::AskRaised> ask_from(std::string key, std::string_view method, View params);
 Object reply_to(std::string_view method, View params, const core::Resolve& resolve);
 
+// What an event has to tell a person, if anything.
+std::optional<core::Notice> notice_from(std::string_view type, View data);
+core::Fault failed_call_from(View data);
 core::Fault fault_of(View data);
 core::Usage usage_from(View data);
 std::vector<core::Limit> limits_from(View data);

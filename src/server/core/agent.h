@@ -20,12 +20,14 @@ struct Introduced {
   Capabilities capabilities;
 };
 
+// Each adds a page.
 struct ModelsListed {
   std::vector<Model> models;
 };
 
 struct ConversationsListed {
   std::vector<Adoptable> conversations;
+  bool has_more = false;
 };
 
 // The conversation is open.
@@ -37,6 +39,7 @@ struct Ready {
   std::string mode;  // The one that it is in, where a resumed conversation may have kept another.
   bool is_unstored = false;  // A fork that the agent stores only with its first turn.
   ToolSupport tools;
+  bool hides_background = false;  // It never reports Background.
 };
 
 struct LaunchFailed {
@@ -108,6 +111,7 @@ struct AskRaised {
   // repeat must share them.
   std::vector<std::string> warnings;
   bool needs_person = false;  // No grant or policy may allow it.
+  bool by_message = false;    // A question that the agent does not wait for. A message answers it.
   std::string real_folder;    // The session's, with its links resolved.
   std::vector<Question> questions;
   std::string subagent;
@@ -188,11 +192,22 @@ struct ModeChanged {
   std::string mode;
 };
 
-using Report = std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed,
-                            Configured, Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed,
-                            Drained, ItemDelta, ItemChanged, AskRaised, AskWithdrawn, Used,
-                            LimitsChanged, Notice, Marked, Titled, Background, Recounted,
-                            ToolCalled, CallWithdrawn, Requested, Notified, ModeChanged, Responded>;
+// The model that the agent has moved to, which may be of its own accord.
+struct ModelChanged {
+  std::string model;
+};
+
+// A call of the model has failed, and the agent will try again.
+struct Retrying {
+  Fault fault;
+};
+
+using Report =
+    std::variant<Introduced, ModelsListed, ConversationsListed, Ready, LaunchFailed, Configured,
+                 Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed, Drained, ItemDelta,
+                 ItemChanged, AskRaised, AskWithdrawn, Used, LimitsChanged, Notice, Marked, Titled,
+                 Background, Recounted, ToolCalled, CallWithdrawn, Requested, Notified, ModeChanged,
+                 Responded, ModelChanged, Retrying>;
 
 // ---- Commands
 
@@ -264,7 +279,8 @@ using Command = std::variant<SetMode, SetModel, SetTools, SetTitle, Prompt, Stee
 BOOST_DESCRIBE_STRUCT(Introduced, (), (version, capabilities))
 BOOST_DESCRIBE_STRUCT(ModelsListed, (), (models))
 BOOST_DESCRIBE_STRUCT(Ready, (),
-                      (conversation, model, capabilities, modes, mode, is_unstored, tools))
+                      (conversation, model, capabilities, modes, mode, is_unstored, tools,
+                       hides_background))
 BOOST_DESCRIBE_STRUCT(LaunchFailed, (), (fault, kind, no_conversation))
 BOOST_DESCRIBE_STRUCT(Configured, (), (refusal))
 BOOST_DESCRIBE_STRUCT(Delivered, (), (message))
@@ -278,12 +294,12 @@ BOOST_DESCRIBE_STRUCT(ItemChanged, (),
                       (key, kind, fields, text, status, only_if_open, if_new, subagent))
 BOOST_DESCRIBE_STRUCT(AskRaised, (),
                       (key, kind, title, item, fields, scope, always_only, questions, subagent,
-                       warnings, needs_person, real_folder))
+                       warnings, needs_person, real_folder, by_message))
 BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
 BOOST_DESCRIBE_STRUCT(Used, (), (usage))
 BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))
 BOOST_DESCRIBE_STRUCT(Notice, (), (text, subagent))
-BOOST_DESCRIBE_STRUCT(ConversationsListed, (), (conversations))
+BOOST_DESCRIBE_STRUCT(ConversationsListed, (), (conversations, has_more))
 BOOST_DESCRIBE_STRUCT(Marked, (), (mark))
 BOOST_DESCRIBE_STRUCT(Titled, (), (title))
 BOOST_DESCRIBE_STRUCT(Background, (), (busy))
@@ -299,6 +315,8 @@ BOOST_DESCRIBE_STRUCT(Request, (), (op, method, params))
 BOOST_DESCRIBE_STRUCT(Respond, (), (key, result, error))
 BOOST_DESCRIBE_STRUCT(SetTitle, (), (title))
 BOOST_DESCRIBE_STRUCT(ModeChanged, (), (mode))
+BOOST_DESCRIBE_STRUCT(ModelChanged, (), (model))
+BOOST_DESCRIBE_STRUCT(Retrying, (), (fault))
 BOOST_DESCRIBE_STRUCT(SetMode, (), (mode))
 BOOST_DESCRIBE_STRUCT(SetModel, (), (model))
 BOOST_DESCRIBE_STRUCT(Prompt, (), (message, content))

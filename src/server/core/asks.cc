@@ -59,6 +59,7 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
           .subagent = raised.subagent,
           .rule = is_approval ? subject.rule() : "",
           .always_only = raised.always_only,
+          .by_message = raised.by_message,
           .time = context.now};
   ask.id = fmt::format("a{}", ++state_.count);
   ask.data = opening_of(ask, raised, subject);
@@ -91,6 +92,10 @@ void Asks::raise(const AskRaised& raised, const Context& context) {
 
 void Asks::withdraw(const std::string& key) {
   deny_if(By::agent, [&](const Ask& ask) { return ask.key == key; });
+}
+
+void Asks::withdraw_those_by_message() {
+  deny_if(By::system, [](const Ask& ask) { return ask.by_message; });
 }
 
 Result<const Ask*> Asks::check(const Answer& answer) const {
@@ -183,7 +188,7 @@ void Asks::resolve(const Ask& ask, Resolve resolution, By by, std::string_view g
     data["answers"] = without_secrets(resolution.answers, ask.data.at("questions"));
   }
   step_.emit_as<events::AskResolved>(fit_fields(std::move(data)), ask.turn, ask.subagent);
-  if (by == By::agent) return;
+  if (by == By::agent || ask.by_message) return;
   resolution.key = ask.key;
   resolution.cancelled = by == By::stop || by == By::system;
   if (ask.kind == AskKind::approval && resolution.decision == Decision::deny &&

@@ -25,12 +25,14 @@ struct Ask {
   std::string subagent;
   std::string rule;  // A fingerprint of what allow-always would cover.
   bool always_only = false;
+  bool by_message = false;
   Millis time = 0;
   std::optional<Millis> expires;
 
   Object data;  // Of its ask.opened event, so not stored.
 };
-BOOST_DESCRIBE_STRUCT(Ask, (), (id, key, kind, turn, subagent, rule, always_only, time, expires))
+BOOST_DESCRIBE_STRUCT(Ask, (),
+                      (id, key, kind, turn, subagent, rule, always_only, time, expires, by_message))
 
 class Asks {
  public:
@@ -58,6 +60,7 @@ class Asks {
 
   void raise(const AskRaised& raised, const Context& context);
   void withdraw(const std::string& key);
+  void withdraw_those_by_message();
 
   // The ask, if it is open and the answer suits it.
   Result<const Ask*> check(const Answer& answer) const;

@@ -2,6 +2,7 @@
 // are stored and sent as they are named here, so they only ever gain members.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ namespace berth::core {
 
 inline constexpr Millis kOwnerGrace = 30'000;
 inline constexpr std::size_t kMaxOpenCalls = 256;
+inline constexpr std::size_t kMaxTools = 256;
+inline constexpr std::size_t kMaxToolsBytes = kMiB;
 inline constexpr std::size_t kMaxArgumentsBytes = 2 * kMiB;
 
 // When an agent can be given a set of tools.
@@ -46,10 +49,11 @@ BOOST_DESCRIBE_STRUCT(HostCall, (), (id, key, op, client, subagent, unapproved, 
 struct HostTools {
   std::string client;  // The owner. Empty stands for any subscriber.
   std::vector<Tool> tools;
+  std::map<std::string, std::string> other_owners;  // By tool, for those that are not `client`'s.
   ToolSupport support;
   std::int64_t count = 0;
   std::vector<HostCall> calls;
 };
-BOOST_DESCRIBE_STRUCT(HostTools, (), (client, tools, support, count, calls))
+BOOST_DESCRIBE_STRUCT(HostTools, (), (client, tools, support, count, calls, other_owners))
 
 }  // namespace berth::core

@@ -52,9 +52,14 @@ Result<const Tool*> check_call(const Machine& self, const ToolCalled& called,
   return &*tool;
 }
 
+const std::string& owner_of(const HostTools& host, const std::string& tool) {
+  const auto other = host.other_owners.find(tool);
+  return other != host.other_owners.end() ? other->second : host.client;
+}
+
 void announce_call(Machine& self, HostCall& call) {
   events::ToolCalled called = std::exchange(call.unapproved, std::nullopt).value();
-  called.client = call.client = self.state.host.client;
+  called.client = call.client = owner_of(self.state.host, called.name);
   self.step.emit(called, self.state.turn.value().id, call.subagent);
 }
 
@@ -100,11 +105,29 @@ bool is_own_ask(const std::string& ask_key) { return ask_key.starts_with(kOwnAsk
 Verdict on(Machine& self, const ReplaceTools& replace, const std::string&) {
   BERTH_TRY(check_open(self));
   HostTools& host = self.state.host;
-  if (replace.tools != host.tools) {
+  std::vector<Tool> tools;
+  std::map<std::string, std::string> other_owners;
+  for (const Tool& tool : host.tools) {
+    const std::string& owner = owner_of(host, tool.name);
+    if (!replace.shared || owner == replace.client || !self.present_owners.contains(owner) ||
+        std::ranges::count(replace.tools, tool.name, &Tool::name) > 0)
+      continue;
+    tools.push_back(tool);
+    other_owners[tool.name] = owner;
+  }
+  tools.insert(tools.end(), replace.tools.begin(), replace.tools.end());
+  if (tools.size() > kMaxTools || print_json(encode(tools)).size() > kMaxToolsBytes) {
+    return fail(
+        ErrorKind::too_large,
+        fmt::format("with the other programs' tools that is over {} tools or {} MiB; set fewer",
+                    kMaxTools, kMaxToolsBytes / kMiB));
+  }
+  if (!std::ranges::is_permutation(tools, host.tools)) {
     BERTH_TRY(check_tools_can_change(self));
-    host.tools = replace.tools;
     self.state.process.has_old_tools = true;
   }
+  host.tools = std::move(tools);
+  host.other_owners = std::move(other_owners);
   host.client = replace.client;
   ToolNames names;
   for (const Tool& tool : host.tools) names.tools.push_back(tool.name);
@@ -225,6 +248,12 @@ void cancel_tool_calls(Machine& self) {
 }
 
 void attend(Machine& self, const std::function<bool(const std::string& client)>& is_here) {
+  const HostTools& host = self.state.host;
+  self.present_owners.clear();
+  if (!host.client.empty() && is_here(host.client)) self.present_owners.insert(host.client);
+  for (const auto& entry : host.other_owners) {
+    if (is_here(entry.second)) self.present_owners.insert(entry.second);
+  }
   for (HostCall& call : self.state.host.calls) {
     if (call.unapproved || is_here(call.client)) {
       call.gives_up.reset();

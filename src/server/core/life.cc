@@ -7,6 +7,7 @@
 #include "core/checkpoints.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
+#include "core/model.h"
 #include "core/process.h"
 #include "core/recount.h"
 #include "core/relay.h"
@@ -135,6 +136,9 @@ void settle(Machine& self) {
   if (self.state.life == Life::closing || self.state.life == Life::deleting) {
     settle_closing(self);
   } else if (self.state.life != Life::closed && self.state.life != Life::deleted) {
+    // The next message is as good an answer to a question that was left behind.
+    if (self.state.turn && self.state.turn->finished && self.queue.first_queued() != nullptr)
+      self.asks.withdraw_those_by_message();
     if (self.state.turn && self.state.turn->finished && !self.state.turn->stop &&
         !is_held_open(self))
       end_turn(self, Outcome::completed);
@@ -149,6 +153,7 @@ void settle(Machine& self) {
       launch_process(self);
   }
   advance_checkpoints(self);
+  watch_for_silence(self);
   announce(self);
   if (self.state.waiters.empty()) return;
   if (self.state.life == Life::open && !self.first_checkpoint_deadline)

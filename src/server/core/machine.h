@@ -54,9 +54,11 @@ struct Machine {
   Millis last_output;
   std::vector<PastTurn> past;  // For `state.recounting`, unless it has to be read again.
   std::optional<Summary> announced;
+  std::set<std::string> present_owners;  // Of host tools.
   std::optional<Millis> phase_deadline;
   std::optional<Millis> stop_deadline;
   std::optional<Millis> first_checkpoint_deadline;
+  std::optional<Millis> model_awaited;  // Since when the turn has needed nothing but its model.
 };
 
 // A call's result, or nothing if a waiter will give it.

@@ -89,6 +89,14 @@ Object accept_message(Machine& self, Content content, Delivery delivery,
   return encode_object(Sent{id, delivery, until});
 }
 
+std::string in_words(View questions, const std::vector<std::string>& answers) {
+  std::vector<std::string> parts;
+  parts.reserve(answers.size());
+  for (const std::string& answer : answers)
+    parts.push_back(fmt::format("> {}\n\n{}", questions.at(parts.size())["text"].text(), answer));
+  return fmt::to_string(fmt::join(parts, "\n\n"));
+}
+
 }  // namespace
 
 Verdict on(Machine& self, const Send& send, const std::string&) {
@@ -155,6 +163,10 @@ Verdict on(Machine& self, const Answer& answer, const std::string&) {
     BERTH_TRY(Queue::check_size(content));
     accept_message(self, std::move(content), Delivery::steer);
     advance_turn(self);
+  } else if (!is_denial && (*ask)->by_message) {
+    Content content{.text = in_words((*ask)->data.at("questions"), answer.answers)};
+    BERTH_TRY(Queue::check_size(content));
+    accept_message(self, std::move(content), Delivery::steer);
   }
   self.last_output = self.now.steady;
   return encode_object(Answered{answer.ask, self.asks.answer(answer)});

@@ -240,6 +240,7 @@ void on(Machine& self, const Ready& ready) {
   if (!ready.model.empty()) self.state.model = fit_note(ready.model);
   self.state.capabilities = ready.capabilities;
   self.state.host.support = ready.tools;
+  self.state.process.hides_background = ready.hides_background;
   if (ready.tools.taken == ToolsTaken::any_time)
     self.state.process.has_old_tools = !self.state.host.tools.empty();
   self.state.modes = ready.modes;

@@ -12,6 +12,7 @@
 #include "core/job.h"
 #include "core/life.h"
 #include "core/messages.h"
+#include "core/model.h"
 #include "core/output.h"
 #include "core/process.h"
 #include "core/recount.h"
@@ -34,6 +35,7 @@ void move_clock(Machine& self, Time now) {
   if (step > -kMinClockStep) return;
   self.asks.shift(step);
   self.state.changed += step;
+  if (self.state.turn && self.state.turn->stall) self.state.turn->stall->since += step;
   if (self.state.last_crash) *self.state.last_crash += step;
 }
 
@@ -48,6 +50,7 @@ Session::Session(State state, std::vector<Message> messages, Time now)
       !owed.empty() && owed.front().moment == Moment::first)
     machine_.first_checkpoint_deadline = now.steady + kFirstCheckpointWait;
   enter_phase(machine_, machine_.state.process.phase);
+  if (machine_.state.turn) machine_.model_awaited = now.steady;
   // It may also have been set back while no daemon ran.
   if (const auto seconds = machine_.state.settings.ask_timeout)
     machine_.asks.limit(now.wall + std::llround(*seconds * 1000));
@@ -90,6 +93,7 @@ void Session::report(std::span<const Report> reports, Time now) {
     if (machine_.state.process.phase == Phase::ending &&
         (!machine_.state.turn || is_unsent(machine_, *machine_.state.turn)))
       break;
+    note_progress(machine_, report);
     std::visit([this](const auto& fact) { on(machine_, fact); }, report);
   }
   note_latest(machine_, first_event);
@@ -140,7 +144,7 @@ void Session::tick(Time now) {
       release && *release <= now.wall && check_open(machine_)) {
     machine_.queue.resume(now.wall);
   }
-  if (const auto parking = parking_time(machine_); parking && *parking <= now.steady) {
+  if (is_due_to_park(now)) {
     end_process(machine_, "it was idle; the next message wakes it");
   }
   end_calls_if(
@@ -161,6 +165,7 @@ std::optional<Millis> Session::steady_deadline() const {
   deadline = earliest(deadline, machine_.first_checkpoint_deadline);
   if (const auto expiry = machine_.asks.next_expiry())
     deadline = earliest(deadline, machine_.now.steady + (*expiry - machine_.now.wall));
+  deadline = earliest(deadline, silence_deadline(machine_));
   for (const HostCall& call : machine_.state.host.calls)
     deadline = earliest(deadline, call.gives_up);
   if (!machine_.state.turn || !machine_.state.turn->ends_in_silence || is_held_open(machine_))
@@ -190,6 +195,11 @@ void Session::give_up(const LaunchFailed& failure, Time now) {
   move_clock(machine_, now);
   core::give_up(machine_, failure);
   settle(machine_);
+}
+
+bool Session::is_due_to_park(Time now) const {
+  const auto parking = parking_time(machine_);
+  return parking && *parking <= now.steady;
 }
 
 void Session::tree_is_ending(Time now) {

@@ -42,6 +42,10 @@ class Session {
   void folder_is_gone();
   // Answers the effect `launch`, from the config.
   void park_after(std::optional<Millis> idle) { machine_.state.process.park_after = idle; }
+  void first_turn_at(std::int64_t tick) { machine_.state.process.first_turn = tick; }
+  // Whether `tick` would park it. If its process tree shows work, `put_off_parking` comes first.
+  bool is_due_to_park(Time now) const;
+  void put_off_parking(Time now) { machine_.last_output = now.steady; }
   // The one that `job_of` names, unless the session still has its result in hand.
   std::optional<Job> job() const {
     return machine_.past.empty() ? job_of(machine_.state) : std::nullopt;

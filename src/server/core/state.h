@@ -48,6 +48,8 @@ struct Process {
   Phase phase = Phase::none;
   bool was_ready = false;
   bool has_background = false;
+  bool hides_background = false;
+  std::optional<std::int64_t> first_turn;  // When it began, on the clock of process starts.
   bool has_old_tools = false;
   bool works_unasked = false;  // In a turn whose message it has not been given yet.
   bool is_spent = false;       // It cannot work any more, so the next turn gets a new one.
@@ -59,7 +61,8 @@ struct Process {
 };
 BOOST_DESCRIBE_STRUCT(Process, (),
                       (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
-                       failure, has_old_tools, works_unasked, is_spent, stray))
+                       failure, has_old_tools, works_unasked, is_spent, stray, hides_background,
+                       first_turn))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.
@@ -86,11 +89,12 @@ struct Turn {
   bool sets_tools = false;       // It waits for the answer to SetTools.
   std::optional<Stopping> stop;
   std::optional<Usage> usage;
+  std::optional<Stall> stall;
   Outset outset = Outset::unknown;
 };
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage,
-                       is_concluding, sets_tools, outset))
+                       is_concluding, sets_tools, outset, stall))
 
 // A turn that is over for the agent. Clients see its end once it has its checkpoint, so that
 // nothing that they do then counts as the turn's.

@@ -7,6 +7,7 @@
 #include "core/checkpoints.h"
 #include "core/host_tools.h"
 #include "core/life.h"
+#include "core/model.h"
 #include "core/output.h"
 #include "core/process.h"
 #include "core/recount.h"
@@ -222,6 +223,7 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
   if (outcome == Outcome::failed) {
     fault = complete_fault(self, fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
     if (fault->cause == Cause::sign_in || fault->cause == Cause::forgotten) spend_process(self);
+    add_way_on(self, *fault);
   } else {
     fault.reset();
   }
@@ -294,9 +296,9 @@ void on(Machine& self, const TurnEnded& ended) {
   // The end of the agent's own work says nothing about a message that it has not been given.
   if (!self.state.turn || is_unsent(self, *self.state.turn)) return;
   // A sub-agent may outlast its parent, and ending the turn would deny what it has asked.
-  const bool subagent_asks = std::ranges::any_of(
-      self.state.asks.open, [](const Ask& ask) { return !ask.subagent.empty(); });
-  if (subagent_asks && ended.outcome == Outcome::completed) {
+  const bool still_asks = std::ranges::any_of(
+      self.state.asks.open, [](const Ask& ask) { return !ask.subagent.empty() || ask.by_message; });
+  if (still_asks && ended.outcome == Outcome::completed) {
     self.state.turn->finished = true;
   } else {
     end_turn(self, ended.outcome, ended.fault);

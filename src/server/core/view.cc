@@ -84,7 +84,8 @@ Summary summary_of(const State& state) {
           .model = or_null(state.model.empty() ? state.settings.model : state.model),
           .account = or_null(state.settings.account),
           .title = or_null(state.settings.title.empty() ? state.own_title : state.settings.title),
-          .mode = state.mode};
+          .mode = state.mode,
+          .stall = state.turn ? state.turn->stall : std::nullopt};
 }
 
 std::optional<WorktreeInfo> worktree_of(const State& state) {

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <sqlite3.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <filesystem>
 #include <set>
@@ -120,6 +121,28 @@ class HomesTest : public testing::Test {
   const std::string a = root + "/a";
   const std::string b = root + "/b";
 };
+
+TEST_F(HomesTest, CompressedRolloutsAreListedReadAndCarried) {
+  const auto compressed = [](const std::string& text) {
+    std::string bytes(ZSTD_compressBound(text.size()), '\0');
+    bytes.resize(ZSTD_compress(bytes.data(), bytes.size(), text.data(), text.size(), 1));
+    return bytes;
+  };
+  const std::string inherited = codex_header() + std::string(200 * kKiB, '\n') + codex_turn("one");
+  const std::string fork = codex_fork(id(1), inherited) + codex_turn("two");
+  put_file(a + rollout(id(1)) + ".zst", compressed(inherited + codex_turn("later")));
+  put_file(a + rollout(id(2)) + ".zst", compressed(fork));
+  EXPECT_EQ(list(Protocol::codex, a, 10).value().size(), 2U);
+  const Lines told = story(Protocol::codex, a, id(2));
+  EXPECT_EQ(told.size(), 2U);
+  ASSERT_TRUE(carry(Protocol::codex, id(2), a, b));
+  EXPECT_EQ(bytes_of(b + rollout(id(2))), fork);
+  EXPECT_EQ(story(Protocol::codex, b, id(2)), told);
+
+  const std::string whole = compressed(fork);
+  put_file(a + rollout(id(2)) + ".zst", whole.substr(0, whole.size() / 2));
+  EXPECT_FALSE(read(Protocol::codex, a, id(2)));
+}
 
 TEST_F(HomesTest, TheHomeComesFromTheEnvironment) {
   EXPECT_EQ(home_of(Protocol::claude, {{"HOME", "/h"}}).value(), "/h/.claude");

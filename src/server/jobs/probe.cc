@@ -12,6 +12,16 @@
 namespace berth::daemon {
 namespace {
 
+// The rest of a list is left out.
+constexpr std::size_t kMaxListedEntries = 100'000;
+
+template <class Entry>
+void add_page(std::vector<Entry>& all, const std::vector<Entry>& page) {
+  for (const Entry& entry : page) {
+    if (all.size() < kMaxListedEntries) all.push_back(entry);
+  }
+}
+
 class Probe {
  public:
   Probe(Reactor& reactor, Program program, std::unique_ptr<adapters::Adapter> adapter)
@@ -96,10 +106,10 @@ void Probe::take(adapters::Output& out) {
     if (const auto* introduced = std::get_if<core::Introduced>(&report)) {
       findings.introduced = *introduced;
     } else if (const auto* models = std::get_if<core::ModelsListed>(&report)) {
-      findings.models = models->models;
+      add_page(findings.models, models->models);
     } else if (const auto* listed = std::get_if<core::ConversationsListed>(&report)) {
-      findings.conversations = listed->conversations;
-      end(std::nullopt);
+      add_page(findings.conversations, listed->conversations);
+      if (!listed->has_more) end(std::nullopt);
     } else if (const auto* ready = std::get_if<core::Ready>(&report)) {
       findings.ready = *ready;
       end(std::nullopt);

@@ -36,6 +36,13 @@ bool sweep(const io::Paths& paths, const std::string& name) {
   return true;
 }
 
+std::int64_t clock() { return io::process_clock(); }
+
+bool has_work(const io::Paths& paths, const std::string& name, std::int64_t since,
+              bool orphans_only) {
+  return Tree(paths.state, name).has_work(since, orphans_only);
+}
+
 std::vector<std::string> list(const io::Paths& paths) { return io::list_folder(paths.keepers()); }
 
 }  // namespace berth::keeper

@@ -24,6 +24,12 @@ Result<io::Fd> connect(const io::Paths& paths, const std::string& name);
 // once none is left.
 bool sweep(const io::Paths& paths, const std::string& name);
 
+// Now, on the clock of process starts.
+std::int64_t clock();
+// See Tree::has_work.
+bool has_work(const io::Paths& paths, const std::string& name, std::int64_t since,
+              bool orphans_only);
+
 // The names of the keepers that have files, dead or alive.
 std::vector<std::string> list(const io::Paths& paths);
 

@@ -147,8 +147,17 @@ void Hosted::poll() {
   // What the keeper holds may settle the very thing that a deadline is about.
   const bool may_tick = caught_up() || now.steady >= catch_up_by_;
   apply([&](core::Session& session) {
-    if (may_tick) session.tick(now);
+    if (!may_tick) return;
+    if (session.is_due_to_park(now) && has_work()) session.put_off_parking(now);
+    session.tick(now);
   });
+}
+
+// An agent that reports its background work knows nothing of what has left it.
+bool Hosted::has_work() const {
+  const core::Process& process = state().process;
+  return process.first_turn && keeper::has_work(context_.paths, keeper_name(), *process.first_turn,
+                                                !process.hides_background);
 }
 
 std::optional<Millis> Hosted::steady_deadline() const {
@@ -226,6 +235,8 @@ void Hosted::prepare_launch() {
 }
 
 std::vector<core::Reply> Hosted::store() {
+  if (state().turn && state().process.was_ready && !state().process.first_turn)
+    driver_->session().first_turn_at(keeper::clock());
   if (new_setups_) context_.journal.put_setup(state().number, print_json(encode(*new_setups_)));
   const auto& events = driver_->session().step().events;
   if (!state().limits.empty() &&

@@ -67,6 +67,7 @@ class Hosted {
   void prepare_launch();
   Result<Setups> setups() const;
   void tether();
+  bool has_work() const;
 
   Context& context_;
   io::Callback on_ready_;

@@ -7,6 +7,11 @@ function entryOf(item) {
   // Codex tells of a sub-agent's end in the user's name.
   if (textOf(item.content).startsWith("<subagent_notification>"))
     return { role: "tool", text: textOf(item.content) };
+  if (item.type === "additional_tools") return { role: "system", text: "" };
+  if (item.type === "agent_message") {
+    const text = item.content.map((part) => part.text ?? part.encrypted_content).join("");
+    return { role: text.includes("NEW_TASK") ? "user" : "tool", text };
+  }
   if (item.role) return { role: item.role, text: textOf(item.content) };
   if (item.type.endsWith("_output")) return { role: "tool", text: textOf(item.output) };
   return { role: "assistant", text: item.arguments ?? item.input ?? textOf(item.summary) };
@@ -89,7 +94,10 @@ export const responses = {
     key: headers.authorization?.replace("Bearer ", ""),
     model: body.model,
     effort: body.reasoning?.effort,
-    tools: (body.tools ?? []).map((tool) => tool.name ?? tool.type),
+    // Newer models get their tools as an item of the input.
+    tools: [body, ...body.input].flatMap(({ tools = [] }) =>
+      tools.map((tool) => tool.name ?? tool.type),
+    ),
     history: [{ role: "system", text: body.instructions ?? "" }, ...body.input.map(entryOf)],
   }),
 

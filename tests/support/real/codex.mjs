@@ -27,11 +27,11 @@ export const codex = {
   isPlanning: ({ history }) =>
     /# Plan Mode/.test(history.findLast(({ text }) => text.includes("<collaboration_mode>"))?.text),
 
-  configure({ home, url, key }) {
+  configure({ home, url, key }, model = 'model = "gpt-5.5"') {
     mkdirSync(join(home, ".codex"), { recursive: true });
     writeFileSync(
       join(home, ".codex/config.toml"),
-      `model = "gpt-5.5"
+      `${model}
 model_provider = "scripted"
 approval_policy = "on-request"
 sandbox_mode = "read-only"
@@ -114,6 +114,35 @@ default_mode_request_user_input = true
       input: {
         questions: [{ id: "q1", header: "Choice", question: text, options }],
       },
+    }),
+  },
+};
+
+const script = (tool, input) => ({
+  name: "exec",
+  input: `text(await tools.${tool}(${JSON.stringify(input)}));`,
+});
+const scripted = (step) => (input) => {
+  const call = codex.tools[step](input);
+  return script(call.name, call.input);
+};
+
+/** With no model named. Codex's own choice runs its tools from JavaScript, and asks without waiting. */
+export const codexOnDefault = {
+  ...codex,
+  wire: "its default model",
+  configure: (where) => codex.configure(where, ""),
+  tools: {
+    run: scripted("run"),
+    edit: scripted("edit"),
+    question: ({ text, choices }) => ({
+      name: "request_user_input_async",
+      input: { questions: [{ title: text, options: choices }] },
+    }),
+    delegate: ({ prompt }) => ({
+      namespace: "collaboration",
+      name: "spawn_agent",
+      input: { task_name: "errand", message: prompt, fork_turns: "none" },
     }),
   },
 };

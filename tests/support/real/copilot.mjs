@@ -12,7 +12,6 @@ export const copilot = {
   signIn: "copilot login",
   keyVariable: "COPILOT_PROVIDER_API_KEY",
   retriesCutStreams: true,
-  stopEndsServers: true,
   home: { folder: ".copilot", files: { "config.json": (mark) => ({ mark }) } },
   oneShot: (prompt) => ["--no-auto-update", "-p", prompt],
 
