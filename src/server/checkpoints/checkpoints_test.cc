@@ -54,7 +54,7 @@ class Checkpoints : public testing::Test {
     std::string text;
     for (const Change& change : changes) {
       text +=
-          fmt::format("{}{}{}{}", text.empty() ? "" : " ", "+~-?"[static_cast<int>(change.action)],
+          fmt::format("{}{}{}{}", text.empty() ? "" : " ", "?+~-"[static_cast<int>(change.action)],
                       change.path, change.is_disputed ? "!" : "");
     }
     return text;
