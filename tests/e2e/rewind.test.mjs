@@ -53,6 +53,19 @@ afterTwoTurns("a rewind spares other people's work", async ({ write, files, rewi
   assertMatches(await rewind("--undo"), { status: 1, stderr: /no rewind to undo/ });
 });
 
+afterTwoTurns(
+  "an edit before a turn that the agent began is not taken for its own",
+  async (context) => {
+    const { fake, session, write, rewind } = context;
+    write("mine", "mine");
+    const turn = fake.process.dialect.unpromptedTurn();
+    turn.say("The build is done");
+    turn.end();
+    await session.event("turn.ended", {}, { turn: "t3" });
+    assertMatches(await rewind(), { status: 1, stderr: /may have changed mine/ });
+  },
+);
+
 afterTwoTurns("each half goes back by itself, and the journal marks it", async (context) => {
   const { berth, files, rewind, session } = context;
   await rewind("--conversation-only");

@@ -9,4 +9,5 @@ test("a short torture loses nothing", async () => {
   const script = join(REPOSITORY, "scripts/torture");
   const { stdout } = await promisify(execFile)(script, ["--seed", "1", "12"]);
   assert.match(stdout, /Killed: 12 daemons, 2 keepers, 2 agents\nFull disks: 1. Upgrades: 1\n/);
+  assert.match(stdout, /Rewinds: [1-9]/);
 });

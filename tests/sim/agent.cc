@@ -87,22 +87,34 @@ void Agent::notify(std::string_view method, Object params) {
 
 void Agent::begin_conversation(std::string id) {
   conversation_ = id.empty() ? fmt::format("c{}", conversations_.size() + 1) : std::move(id);
-  conversations_[conversation_] = false;
+  conversations_[conversation_].clear();
 }
 
 bool Agent::resume(const std::string& id) {
-  if (schedule_.strikes(Fault::agent_forgets, 4)) conversations_[id] = false;
+  if (schedule_.strikes(Fault::agent_forgets, 4)) conversations_[id].clear();
   if (schedule_.strikes(Fault::agent_starts_afresh, 3)) {
     referee_.mishap(life_);
     begin_conversation("");
     return true;
   }
-  if (conversations_[id]) {
+  if (!conversations_[id].empty()) {
     conversation_ = id;
   } else {
     referee_.mishap(life_);
   }
   return !conversation_.empty();
+}
+
+bool Agent::fork(const std::string& id, std::string_view mark) {
+  std::vector<Told> told = conversations_[id];
+  while (!told.empty() && told.back().mark != mark) told.pop_back();
+  if (told.empty()) {
+    referee_.mishap(life_);
+    return false;
+  }
+  begin_conversation("");
+  conversations_[conversation_] = std::move(told);
+  return true;
 }
 
 void Agent::choose_model(std::string_view wanted) {
@@ -121,7 +133,7 @@ Agent::Message Agent::take() {
   Message message = std::move(waiting_.front());
   waiting_.pop_front();
   referee_.took(life_, message.text, conversation_, model_);
-  conversations_[conversation_] = true;
+  conversations_[conversation_].push_back({message.text, mark()});
   return message;
 }
 
@@ -129,6 +141,9 @@ void Agent::begin_turn() {
   will_work_unasked_ = false;
   turn_ = Turn{.steps_left = schedule_.dice.below(kMaxStepsPerTurn + 1)};
   if (waiting_.empty()) return show_start(nullptr);
+  std::vector<std::string> told;
+  for (const Told& one : conversations_[conversation_]) told.push_back(one.text);
+  referee_.check_taken_back(life_.story, told);
   const Message message = take();
   turn_->message = message.text;
   show_start(&message);

@@ -15,8 +15,12 @@
 
 namespace berth::sim {
 
-// What the agents keep on disk: whether each conversation has a message.
-using Conversations = std::map<std::string, bool>;
+// What the agents keep on disk: each conversation's messages.
+struct Told {
+  std::string text;
+  std::string mark;  // Of its turn.
+};
+using Conversations = std::map<std::string, std::vector<Told>>;
 
 class Agent {
  public:
@@ -66,6 +70,8 @@ class Agent {
   virtual void show_end(core::Outcome outcome) = 0;
   // Whether a turn takes all the steers that wait before it completes.
   virtual bool takes_every_steer() const { return false; }
+  // Its name for the running turn, if it can fork there.
+  virtual std::string mark() const { return ""; }
 
   void write(const Object& frame);
   void reply(View request, Object result);
@@ -75,9 +81,12 @@ class Agent {
   // Each may end up with another than the one that was asked for. `resume` can fail.
   void begin_conversation(std::string id);
   bool resume(const std::string& id);
+  bool fork(const std::string& id, std::string_view mark);
   void choose_model(std::string_view wanted);
 
-  std::string new_id(char prefix) { return fmt::format("{}{}", prefix, ++last_id_); }
+  std::string new_id(char prefix) {
+    return fmt::format("{}{}.{}", prefix, life_.generation, ++last_id_);
+  }
   void enqueue(Json id, std::string_view text);
   void begin_turn();
   void end_turn(core::Outcome outcome);

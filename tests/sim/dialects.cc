@@ -121,10 +121,12 @@ class CodexAgent final : public Agent {
     const View params = frame["params"];
     if (method.empty()) {
       on_decision(frame["id"].text(), frame["result"]["decision"].text());
-    } else if (method == "thread/start" || method == "thread/resume") {
+    } else if (is_one_of(method, {"thread/start", "thread/resume", "thread/fork"})) {
+      const std::string thread = params["threadId"].string();
       if (method == "thread/start") {
         begin_conversation("");
-      } else if (!resume(params["threadId"].string())) {
+      } else if (method == "thread/fork" ? !fork(thread, params["lastTurnId"].text())
+                                         : !resume(thread)) {
         return refuse(frame, "no rollout found");
       }
       choose_model(params["model"].text());
@@ -166,6 +168,8 @@ class CodexAgent final : public Agent {
     if (!turn_ && !waiting_.empty()) begin_turn();
     if (turn_) turn_->is_stopped = true;
   }
+
+  std::string mark() const override { return turn_id_; }
 
   Object scoped(Object fields) const {
     fields["threadId"] = conversation_;

@@ -68,6 +68,7 @@ void Referee::follow(Story& story, const journal::EventRow& event, View data) {
   if (type.starts_with("item.")) follow_item(story, type, data);
   if (type.starts_with("ask.")) follow_ask(story, event, data);
   if (type == "turn.ended") follow_end(story, data);
+  if (type == "session.rewound") follow_rewind(story, data);
   if (type != "session.deleted") return;
   // The events that led up to this were never stored.
   story.is_deleted = true;
@@ -87,10 +88,11 @@ void Referee::follow_session(Story& story, View data) {
     schedule_.require(std::ranges::none_of(stories_, is_twin), Promise::once,
                       "session {} was created twice", story.title);
     story.allows_all = creations_.at(story.title);
+    story.agent = agents_.at(story.title);
     stories_.push_back(&story);
   }
   const std::string_view conversation = data["conversation"].text();
-  schedule_.require(conversation == story.conversation || story.last_chunk == 0,
+  schedule_.require(conversation == story.conversation || story.last_chunk == 0 || story.may_move,
                     Promise::same_conversation, "{} moved from conversation {} to {}", story.title,
                     story.conversation, conversation);
   const std::string model = data["model"].string();
@@ -180,6 +182,8 @@ void Referee::follow_text(Story& story, std::string_view text) {
                                "chunk {} is stored twice, or out of place", word);
     }
     story.last_chunk = chunk;
+    // Until then a conversation that has no turn may be replaced.
+    if (!life->is_astray && life->has_taken_one) story.may_move = false;
     schedule_.require(!life->is_astray, Promise::same_conversation,
                       "{} goes on in another conversation, or with another model", story.title);
     if (life->owed.empty()) continue;
@@ -242,6 +246,34 @@ void Referee::follow_end(Story& story, View data) {
   if (story.stopping_since) story.stopping_since = schedule_.now.steady;
 }
 
+void Referee::follow_rewind(Story& story, View data) {
+  schedule_.require(story.turn.empty(), Promise::taken_back, "{} is rewound during {}", story.title,
+                    story.turn);
+  schedule_.require(++story.rewinds <= story.rewinds_called, Promise::once,
+                    "{} is rewound more often than was asked", story.title);
+  if (data["conversation"].is_true()) {
+    schedule_.count("conversation taken back");
+    story.may_move = true;
+  }
+  for (const View turn : data["turns"].items())
+    story.taken_back[turn["turn"].string()] = {turn["files"].is_true(),
+                                               turn["conversation"].is_true()};
+}
+
+void Referee::check_taken_back(const Story& story, const std::vector<std::string>& told) const {
+  for (const auto& [text, message] : story.messages) {
+    if (!message.was_taken) continue;
+    const auto found = story.taken_back.find(message.turn);
+    const auto [files, conversation] =
+        found != story.taken_back.end() ? found->second : std::pair(false, false);
+    schedule_.require(story.files.contains(text) != files || story.has_failed_to_restore,
+                      Promise::taken_back, "the file of {} is {}", message.id,
+                      files ? "still there" : "gone");
+    schedule_.require(!conversation || std::ranges::count(told, text) == 0, Promise::taken_back,
+                      "the agent still knows of {}", message.id);
+  }
+}
+
 void Referee::check_deadlines() const {
   for (const Story* story : stories_) {
     if (!story->stopping_since) continue;
@@ -296,10 +328,12 @@ void Referee::took(Life& life, const std::string& message, const std::string& co
                    const std::string& model) {
   Story& story = life.story;
   Story::Message& taken = story.messages[message];
+  life.has_taken_one = true;
   schedule_.require(!std::exchange(taken.was_taken, true), Promise::once, "the agent got {} twice",
                     taken.id);
   schedule_.require(is_one_of(taken.state, {"sent", "delivered"}), Promise::once,
                     "the agent took {}, which reads as {}", taken.id, taken.state);
+  story.files.insert(message);
   if (conversation != story.conversation || model != story.model) life.is_astray = true;
 }
 
@@ -331,6 +365,7 @@ void Referee::called(Op& op) {
   const View params = given;
   if (op.story == nullptr) {
     creations_[params["title"].string()] = params["approvals"].text() == "allow";
+    agents_[params["title"].string()] = params["agent"].text();
     return;
   }
   Story& story = *op.story;
@@ -338,7 +373,9 @@ void Referee::called(Op& op) {
       is_one_of(op.method, {"turn/stop", "message/withdraw", "session/close", "session/delete"})) {
     story.may_be_stopped = story.may_be_ended = true;
   }
-  if (op.method == "session/relaunch" || params["account"]) story.may_be_ended = true;
+  if (op.method == "session/rewind") ++story.rewinds_called;
+  if (is_one_of(op.method, {"session/relaunch", "session/rewind"}) || params["account"])
+    story.may_be_ended = true;
   if (params["model"]) story.models.insert(params["model"].string());
   if (params["ask"]) story.asks[params["ask"].string()].offered.insert(params["decision"].string());
 }
@@ -379,6 +416,8 @@ void Referee::check_stored(const Op& op, View result) {
                      ask.decision == param("decision");
     schedule_.require(won || !is_stored, Promise::first_answer_wins,
                       "an answer to {} was taken after the first", param("ask"));
+  } else if (op.method == "session/rewind") {
+    is_stored = ++op.story->rewinds_confirmed <= op.story->rewinds;
   } else if (op.method == "session/close") {
     is_stored = op.story->was_closed;
   } else if (op.method == "session/delete") {

@@ -38,6 +38,7 @@ struct Story {
   // From the journal.
   std::string id;
   std::string title;
+  std::string agent;
   std::string status;
   std::string conversation;
   std::string model;
@@ -56,8 +57,21 @@ struct Story {
   std::int64_t last_chunk = 0;
   bool is_deleted = false;
 
+  std::map<std::string, std::pair<bool, bool>> taken_back;  // By turn: files, and conversation.
+  int rewinds = 0;
+  bool may_move = false;  // To another conversation, by a rewind.
+
+  // Each message that an agent takes leaves a file of its name.
+  using Files = std::set<std::string>;
+  Files files;
+  std::map<std::string, Files> checkpoints;
+  std::string latest_checkpoint;
+  bool has_failed_to_restore = false;
+
   // What clients have asked for, and what has gone wrong, and so what berth may do.
   bool allows_all = false;
+  int rewinds_called = 0;
+  int rewinds_confirmed = 0;
   bool may_be_stopped = false;
   bool may_be_ended = false;
   bool may_fail_in_stop = false;
@@ -74,6 +88,7 @@ struct Life {
   bool is_astray = false;  // It took a message in the wrong conversation, or with the wrong model.
   bool is_lost = false;    // Its keeper was killed or frozen, so its output may never arrive.
   bool worked_unasked = false;
+  bool has_taken_one = false;
   std::deque<std::int64_t> owed;  // The chunks that it wrote, and the journal has yet to show.
 };
 
@@ -94,6 +109,7 @@ class Referee {
   void audit(journal::Journal& journal);
   // In the order of their creation.
   const std::vector<Story*>& stories() const { return stories_; }
+  Story& story_of(const std::string& id);
   std::int64_t head() const { return head_; }
 
   // Something held the daemon up, so its clocks may start again.
@@ -110,6 +126,8 @@ class Referee {
   void received(Life& life, const std::string& message);
   void took(Life& life, const std::string& message, const std::string& conversation,
             const std::string& model);
+  // Before it takes a message that begins a turn. `told` are those that its conversation has.
+  void check_taken_back(const Story& story, const std::vector<std::string>& told) const;
   void works_on(const Life& life, const std::string& message);
   // Returns the text to write. It need not be stored unless it `is_owed`.
   std::string next_chunk(Life& life, bool is_owed);
@@ -133,13 +151,13 @@ class Referee {
     bool is_delta = false;
   };
 
-  Story& story_of(const std::string& id);
   void follow(Story& story, const journal::EventRow& event, View data);
   void follow_session(Story& story, View data);
   void follow_message(Story& story, std::string_view type, View data);
   void follow_item(Story& story, std::string_view type, View data);
   void follow_text(Story& story, std::string_view text);
   void follow_ask(Story& story, const journal::EventRow& event, View data);
+  void follow_rewind(Story& story, View data);
   void follow_end(Story& story, View data);
   void check_gone(const Story& story) const;
   void check_stored(const Op& op, View result);
@@ -147,7 +165,8 @@ class Referee {
   Schedule& schedule_;
   std::map<std::string, Story> by_id_;
   std::vector<Story*> stories_;
-  std::map<std::string, bool> creations_;  // By title: whether it allows all.
+  std::map<std::string, bool> creations_;      // By title: whether it allows all.
+  std::map<std::string, std::string> agents_;  // By title.
   std::deque<Life> lives_;
   std::vector<Life*> chunks_{nullptr};  // Who wrote each.
   std::map<std::int64_t, Event> events_;

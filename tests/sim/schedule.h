@@ -50,7 +50,7 @@ class Dice {
 // In the order of docs/architecture.md.
 BOOST_DEFINE_ENUM_CLASS(Promise, turn_outlives_daemon, seen_means_stored, once, stop_stops,
                         first_answer_wins, same_conversation, nothing_left_behind,
-                        peer_hurts_only_itself)
+                        peer_hurts_only_itself, taken_back)
 
 // Those up to `time_lags` come from outside, at any moment. The others are met on the way.
 BOOST_DEFINE_ENUM_CLASS(Fault, daemon_killed, disk_fails, power_lost, keeper_killed, keeper_frozen,

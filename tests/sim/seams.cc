@@ -188,18 +188,6 @@ pid_t io::process_id() { return 1; }
 Result<std::string> homes::home_of(Protocol, const io::Environment&) { return "/simulated"; }
 bool homes::is_in_use(Protocol, const std::string&, const std::string&) { return false; }
 
-// ---- Checkpoints. There are no files, so they only take time, and now and then fail.
-
-Result<std::string> daemon::checkpoints::take(const Place&, const std::string& name) {
-  world().schedule().trace("checkpoint {}", name);
-  if (world().schedule().dice.pick({0, 0, 0, 0, 0, 0, 0, 1}) == 0) return "";
-  return fail(ErrorKind::not_stored, "the disk is full");
-}
-
-Result<> daemon::checkpoints::name_latest(const Place&, const std::string&) { return {}; }
-bool daemon::checkpoints::has(const Place&, const std::string&) { return false; }
-Result<> daemon::checkpoints::forget(const io::Paths&, const std::string&) { return {}; }
-
 // ---- What no schedule asks for
 
 Result<> homes::carry(Protocol, const std::string&, const std::string&, const std::string&) {
@@ -218,14 +206,6 @@ Result<core::Worktree> daemon::git::make(const User&, core::Worktree) { unreache
 core::Worktree daemon::git::hand_back(const User&, core::Worktree) { unreached(); }
 // NOLINTEND(performance-unnecessary-value-param)
 void daemon::git::catch_up(const User&, core::Worktree&) { unreached(); }
-Result<daemon::checkpoints::Plan> daemon::checkpoints::plan(const Place&, const std::vector<Span>&,
-                                                            const std::string&) {
-  unreached();
-}
-Result<std::vector<daemon::checkpoints::Change>> daemon::checkpoints::restore(
-    const Place&, const std::vector<Span>&, const std::string&) {
-  unreached();
-}
 std::string daemon::git::shown(std::string_view path) { return std::string(path); }
 Result<api::Diff> daemon::checkpoints::diff(const Place&, const Span&, bool) { unreached(); }
 Result<api::Diff> daemon::checkpoints::diff_since_first(const Place&) { unreached(); }

@@ -10,7 +10,7 @@ keeps_promises() {
   echo "$tally"
   for what in "killed in a commit" "killed after a sync" "killed before a send" "a write failed" \
     "call replayed" "turn completed" "turn interrupted" "turn failed" "turn lost" \
-    "ask answered" "agent allowed" "tree swept"; do
+    "ask answered" "agent allowed" "tree swept" "files restored" "conversation taken back"; do
     grep -q " $what\$" <<<"$tally" || { echo "No schedule reached: $what" && exit 1; }
   done
 }

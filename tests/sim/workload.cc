@@ -30,6 +30,7 @@ Op& Workload::any() {
   if (story.is_deleted) return create();
   if (story.status == "closed" && !dice_.one_in(4)) return make(&story, "session/restore");
   if (Op* op = dice_.one_in(3) ? nullptr : answer_open(story)) return *op;
+  if (!story.outcomes.empty() && dice_.one_in(story.turn.empty() ? 3 : 20)) return rewind(story);
   if (story.turn.empty() && !dice_.one_in(4)) return send(story);
   switch (dice_.below(8)) {
     case 0:
@@ -63,6 +64,14 @@ Op& Workload::answer(Story& story, const std::string& ask) {
   if (params["decision"] == "deny" && dice_.one_in(3))
     params["reason"] = fmt::format("reason {}", ops_.size() + 1);
   return make(&story, "ask/answer", std::move(params));
+}
+
+Op& Workload::rewind(Story& story) {
+  if (story.rewinds > 0 && dice_.one_in(3)) return make(&story, "session/rewind", {{"undo", true}});
+  // Of the simulated agents, only this one can fork.
+  Object params{{"filesOnly", story.agent != "codex" || dice_.one_in(5)}};
+  if (dice_.one_in(3)) params["to"] = fmt::format("t{}", dice_.below(story.outcomes.size()));
+  return make(&story, "session/rewind", std::move(params));
 }
 
 Op& Workload::change(Story& story) {

@@ -27,6 +27,7 @@ class Workload {
   Op& send(Story& story);
   Op& answer(Story& story, const std::string& ask);
   Op& change(Story& story);
+  Op& rewind(Story& story);
 
   Dice& dice_;
   Referee& referee_;

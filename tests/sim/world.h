@@ -39,6 +39,7 @@ class World {
   static World& current();
   Schedule& schedule() { return schedule_; }
   Machine& machine() { return machine_; }
+  Story& story(const std::string& session) { return referee_.story_of(session); }
   const Config& config() const { return config_; }
   // Returns when the daemon is to have a pass; false if it is to end instead.
   bool move(bool daemon_waits);

@@ -73,6 +73,7 @@ for (const { began, conversation } of readRecords(path)) {
 }
 
 function begin(turn) {
+  fs.writeFileSync(turn.text, "");
   record({ began: turn.text, conversation: turn.conversation });
   play(turn);
 }
@@ -95,7 +96,7 @@ function receive(line) {
     answer({ result });
   };
   const refuse = (message, code = -32600) => answer({ error: { code, message } });
-  dialect.serve(method, { params, reply, refuse });
+  dialect.serve(method === "thread/fork" ? "thread/start" : method, { params, reply, refuse });
 }
 
 // Something for berth to clean up.

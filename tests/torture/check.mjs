@@ -2,6 +2,7 @@
 // fault that was inflicted on a generation excuses anything of it.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 
 const HOUR_MS = 3_600_000;
 
@@ -23,6 +24,7 @@ function fromEvents(events) {
   const messages = new Map();
   const turns = new Map();
   const asks = new Map();
+  const rewinds = [];
   let generation = 0;
   for (const { type, turn: id, data } of events) {
     const turn = turns.get(id);
@@ -34,8 +36,16 @@ function fromEvents(events) {
     if (type === "ask.opened") turn.asks.push(asks.set(data.ask, { ...data }).get(data.ask));
     if (type === "ask.resolved") Object.assign(asks.get(data.ask), data);
     if (type === "turn.ended") Object.assign(turn, data, { generation });
+    if (type !== "session.rewound") continue;
+    rewinds.push(data);
+    for (const { turn, files } of data.turns) turns.get(turn).isTakenBack = files;
   }
-  return { messages: [...messages.values()], turns: [...turns.values()], generations: generation };
+  return {
+    messages: [...messages.values()],
+    turns: [...turns.values()],
+    generations: generation,
+    rewinds,
+  };
 }
 
 /** The agents' turns, how often each message came, and the decision on each command. */
@@ -83,16 +93,32 @@ export class SessionCheck {
       const [next] = played;
       const isNext = next?.began === texts.get(turn.message) && next.generation === turn.generation;
       this.#checkOutcome(turn);
+      if (isNext) this.#checkFile(turn, next.began);
       this.#checkTurn(turn, isNext ? played.shift() : { chunks: [], commands: [], interrupts: 0 });
     }
     this.#must(played.length === 0, `no turn stands for the agent's on "${played[0]?.began}"`);
     const conversations = new Set(this.#agent.turns.map((turn) => turn.conversation));
-    this.#must(conversations.size === 1, "the conversation was replaced");
+    const { rewinds } = this.#journal;
+    this.#must(rewinds.length === this.#user.rewinds.length, "a rewind had no effect, or two");
+    const forks = rewinds.filter(({ conversation }) => conversation).length;
+    this.#must(conversations.size <= 1 + forks, "the conversation was replaced");
     const lives = new Set(this.#agent.turns.map((turn) => turn.generation));
-    for (const generation of lives) {
-      const isLast = generation === this.#journal.generations;
-      this.#must(isLast || this.#wasEnded(generation), `generation ${generation} ended unprovoked`);
-    }
+    const unprovoked = [...lives].filter(
+      (one) => one !== this.#journal.generations && !this.#wasEnded(one),
+    );
+    this.#must(
+      unprovoked.length <= this.#user.relaunches,
+      `generations ${unprovoked} ended unprovoked`,
+    );
+  }
+
+  #checkFile({ id, isTakenBack = false }, file) {
+    const isThere = fs.existsSync(`${this.#user.cwd}/${file}`);
+    const isExcused = this.#user.rewinds.some(({ failure }) => failure);
+    this.#must(
+      isThere !== isTakenBack || isExcused,
+      `the file of ${id} is ${isThere ? "still there" : "gone"}`,
+    );
   }
 
   #checkMessages() {

@@ -49,7 +49,11 @@ async function createUsers(run) {
   const { status, stderr } = await berth.cli(["daemon", "start"], { program });
   assert.equal(status, 0, stderr);
   const create = async (_, n) => {
-    const params = { agent: protocols[n % protocols.length], cwd: berth.cwd, env: berth.env };
+    const params = {
+      agent: protocols[n % protocols.length],
+      cwd: berth.folder(`work/${n}`),
+      env: berth.env,
+    };
     const session = await link.call("session/create", params);
     assert.ok(session.id, session.why);
     return new User(run, session);
@@ -86,7 +90,7 @@ function summarize({ link }, users, { daemons, keepers, agents, disks, upgrades 
     `Calls: ${link.counts.cut} cut off, ${link.counts.notStored} not stored`,
     `Messages: ${count("message.accepted")}, of which ${replays} were stored and lost their reply`,
     `Turns: ${outcomes.join(", ")}`,
-    `Asks: ${count("ask.opened")}. Events: ${events.length}`,
+    `Asks: ${count("ask.opened")}. Rewinds: ${count("session.rewound")}. Events: ${events.length}`,
     "Nothing was lost, doubled or stuck, and no process is left.",
   ].join("\n");
 }
@@ -143,7 +147,7 @@ const run = {
   program: join(bin, "berth"),
   records: berth.folder("records"),
 };
-const size = `size=${48 + Math.ceil(kills / 4)}m,mode=700`;
+const size = `size=${128 + Math.ceil(kills / 2)}m,mode=700`;
 execFileSync("mount", ["-t", "tmpfs", "-o", size, "berth", berth.home]);
 install(from, bin);
 

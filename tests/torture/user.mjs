@@ -15,13 +15,17 @@ export class User {
   /** The generations that a Stop may have ended since it could not be stored. */
   stoppedUnstored = new Set();
   replays = 0;
+  /** The replies to the rewinds that were done. */
+  rewinds = [];
+  /** How many rewinds may have ended an agent, done or not. */
+  relaunches = 0;
   #run;
   #random;
   #calls = 0;
 
   /** `run` has the `link`, the `seed`, and whether it `isDiskFull`, `holdsAsks` or `isOver`. */
-  constructor(run, { id, number }) {
-    Object.assign(this, { id, number });
+  constructor(run, { id, number, cwd }) {
+    Object.assign(this, { id, number, cwd });
     this.#run = run;
     this.#random = new Random(run.seed, "user", number);
   }
@@ -29,7 +33,8 @@ export class User {
   /** Returns once the run is over and the session has nothing left to do. */
   async work() {
     const random = this.#random;
-    for (;;) {
+    // While it rests it sends nothing, so that it can take a turn back.
+    for (let rests = false; ;) {
       await delay(50 + random.below(400));
       const session = await this.#call("session/get");
       const { isOver, holdsAsks } = this.#run;
@@ -38,7 +43,12 @@ export class User {
       const waiting = session.queued + session.held;
       if (isOver && waiting === 0 && session.turn === null) return;
       if (session.turn && !holdsAsks && !isOver && random.oneIn(15)) await this.#stop(session);
-      if (!isOver && waiting < MAX_WAITING) await this.#send(session);
+      rests ||= session.turn !== null && random.oneIn(10);
+      if (rests && session.turn === null && waiting === 0) {
+        await this.#rewind(session);
+        rests = false;
+      }
+      if (!isOver && (!rests || holdsAsks) && waiting < MAX_WAITING) await this.#send(session);
     }
   }
 
@@ -61,6 +71,15 @@ export class User {
     const { refused = "stale", why, outcome } = await this.#change("turn/stop", { turn }, onDoubt);
     assert.equal(refused, "stale", why);
     this.stops.set(turn, outcome ?? this.stops.get(turn));
+  }
+
+  async #rewind({ agent }) {
+    // Of the dialects, only this one plays a fork.
+    const params = this.#random.oneIn(3) ? { undo: true } : { filesOnly: agent !== "codex" };
+    if (agent === "codex") this.relaunches++;
+    const reply = await this.#change("session/rewind", params);
+    if (!reply.refused) return void this.rewinds.push(reply);
+    assert.ok(!["invalid", "internal"].includes(reply.refused), reply.why);
   }
 
   /** Gives one answer, or two that race. */

@@ -54,7 +54,7 @@ Result<Exit> run_rewind(Context& context) {
       *done, views::render_rewind(context.style(), decode_leniently<api::Rewound>(*done), true));
   if (!rewind.undo)
     context.hint("To reverse this: berth rewind " + context.session_label() + " --undo");
-  return Exit::done;
+  return View(*done)["failure"] ? Exit::failed : Exit::done;
 }
 
 }  // namespace

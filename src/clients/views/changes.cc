@@ -58,6 +58,8 @@ bool needs_force(const api::Rewound& preview) {
 std::string render_rewind(const Style& style, const api::Rewound& rewind, bool is_done) {
   std::string text = style.paint(Ink::bold, api::tell_of(rewind, rewind.turns, is_done)) + "\n";
   for (const api::RestoredPath& one : rewind.paths) text += render_path(style, one);
+  if (!rewind.failure.empty())
+    return text + style.quote("The files are not restored: " + rewind.failure, Ink::red);
   if (rewind.more > 0) text += fmt::format("  and {} more\n", rewind.more);
   return rewind.files && rewind.paths.empty() ? text + "  No file changes.\n" : text;
 }

@@ -141,8 +141,9 @@ BERTH_DESCRIBE(RestoredPath, (), (path, action, disputed), (reason))
 struct Restored {
   std::vector<RestoredPath> paths;
   std::size_t more = 0;  // Past the first 1,000.
+  std::string failure;   // Why the files could not be restored at all.
 };
-BERTH_DESCRIBE(Restored, (), (paths), (more))
+BERTH_DESCRIBE(Restored, (), (paths), (more, failure))
 
 struct Rewound : Restored, Halves {
   std::vector<TakenBack> turns;

@@ -15,6 +15,7 @@ namespace {
 
 std::string notice_of(const Course& course, const Restored& restored) {
   std::vector<std::string> left;
+  if (!restored.failure.empty()) left.push_back("the files, since " + restored.failure);
   for (const RestoredPath& one : restored.paths) {
     if (one.action == PathAction::none)
       left.push_back(fmt::format("{} ({})", one.path, one.reason));
@@ -86,19 +87,14 @@ void commit_rewind(Machine& self, Course course) {
 
 void files_restored(Machine& self, const Result<Restored>& result) {
   const Course course = std::exchange(self.state.restoring, std::nullopt).value();
+  // It has had its effect, so even this is a reply to keep for a retry.
   const Restored restored =
-      result ? *result
-             : Restored{{{".", PathAction::none, false, fit_note(result.error().message)}}};
+      result ? *result : Restored{.failure = fit_note(result.error().message)};
   // Its agent has just read the folder's instructions and state as the turns had left them.
   if (course.conversation && !restored.paths.empty()) spend_process(self);
   if (course.conversation) self.state.latest.clear();
   on(self, Notice{notice_of(course, restored)});
-  if (result)
-    return answer_waiters(self, Until::rewound, encode_object(describe(course, restored)));
-  answer_waiters(self, Until::rewound,
-                 fail(result.error().kind,
-                      fmt::format("{} Run `berth rewind {} --undo`, or mend the files by hand",
-                                  notice_of(course, restored), self.state.number)));
+  answer_waiters(self, Until::rewound, encode_object(describe(course, restored)));
 }
 
 Rewound describe(const Course& course, Restored restored) {

@@ -126,10 +126,11 @@ BOOST_DESCRIBE_STRUCT(Checkpoints, (), (outset, owed, is_taking, is_failing, lef
 
 // What a rewind is to do.
 struct Course : events::SessionRewound {
-  std::vector<std::string> spans;  // The turns and rewinds whose files go back, the oldest first.
-  std::optional<Lineage> lineage;  // Unless the conversation stays.
+  std::vector<std::string> spans;   // The turns and rewinds whose files go back, the oldest first.
+  std::vector<std::string> unsure;  // Those that the agent began, so that their start is a guess.
+  std::optional<Lineage> lineage;   // Unless the conversation stays.
 };
-BOOST_DESCRIBE_STRUCT(Course, (events::SessionRewound), (spans, lineage))
+BOOST_DESCRIBE_STRUCT(Course, (events::SessionRewound), (spans, unsure, lineage))
 
 BOOST_DEFINE_ENUM_CLASS(Stage,
                         waiting,       // For the turn's end.

@@ -21,7 +21,7 @@ bool has_more_to_take(const TakenBack& turn, const Halves& halves) {
 
 void Timeline::take(const std::string& turn, const events::TurnEnded& ended) {
   places_[turn] = turns_.size();
-  turns_.push_back({{{}, turn}, ended.mark});
+  turns_.push_back({{{}, turn}, ended.mark, is_unasked_});
 }
 
 void Timeline::take(const events::SessionRewound& rewound) {
@@ -50,7 +50,9 @@ void Timeline::take_back_from(std::size_t first, Course& course) const {
     if (!has_more_to_take(turn, course)) continue;
     course.turns.push_back(
         {{turn.files || course.files, turn.conversation || course.conversation}, turn.turn});
-    if (course.files && !turn.files) course.spans.push_back(turn.turn);
+    if (!course.files || turn.files) continue;
+    course.spans.push_back(turn.turn);
+    if (turn.is_unasked) course.unsure.push_back(turn.turn);
   }
 }
 

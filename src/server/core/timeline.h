@@ -9,6 +9,7 @@ namespace berth::core {
 class Timeline {
  public:
   // Each takes the session's events of that type, in order.
+  void take(const events::TurnStarted& started) { is_unasked_ = started.message.empty(); }
   void take(const std::string& turn, const events::TurnEnded& ended);
   void take(const events::SessionRewound& rewound);
 
@@ -17,6 +18,7 @@ class Timeline {
  private:
   struct Step : TakenBack {
     std::string mark;
+    bool is_unasked = false;
   };
 
   // A rewind that can be undone.
@@ -34,6 +36,7 @@ class Timeline {
   std::vector<Step> turns_;
   std::map<std::string, std::size_t> places_;
   std::vector<Done> done_;
+  bool is_unasked_ = false;  // The latest turn.
 };
 
 }  // namespace berth::core

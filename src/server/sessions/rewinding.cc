@@ -23,6 +23,7 @@ Result<core::Course> course_of(journal::Journal& journal, const core::State& sta
                                const api::Rewind& rewind) {
   core::Timeline timeline;
   BERTH_TRY(journal.read({.number = state.number}, [&](const journal::EventRow& event) {
+    if (const auto started = data_in<api::events::TurnStarted>(event)) timeline.take(*started);
     if (const auto ended = data_in<api::events::TurnEnded>(event))
       timeline.take(std::string(event.turn), *ended);
     if (const auto rewound = data_in<api::events::SessionRewound>(event)) timeline.take(*rewound);
@@ -49,6 +50,22 @@ std::vector<checkpoints::Span> spans_of(const core::Course& course) {
 
 std::string planned_name(const core::Course& course) { return course.rewind + ".planned"; }
 
+// What changed before a turn that the agent began cannot be told from what the turn changed.
+Result<checkpoints::Plan> plan_for(const checkpoints::Place& place, const core::Course& course,
+                                   const std::string& present) {
+  auto plan = checkpoints::plan(place, spans_of(course), present);
+  BERTH_TRY(plan);
+  std::set<std::string> doubted;
+  for (const std::string& turn : course.unsure) {
+    const auto own = checkpoints::plan(place, {checkpoints::span_of(turn)}, present);
+    BERTH_TRY(own);
+    for (const checkpoints::Change& change : own->changes) doubted.insert(change.path);
+  }
+  for (checkpoints::Change& change : plan->changes)
+    change.is_disputed = change.is_disputed || doubted.contains(change.path);
+  return plan;
+}
+
 api::Restored describe(const checkpoints::Plan& plan) {
   api::Restored all;
   for (const checkpoints::Change& change : plan.changes) {
@@ -73,7 +90,7 @@ api::Restored describe(const checkpoints::Plan& plan) {
   return all;
 }
 
-Result<> check_undisputed(const checkpoints::Plan& plan) {
+Result<> check_undisputed(const checkpoints::Plan& plan, const core::Course& course) {
   if (!plan.missing.empty()) {
     const std::string& name = plan.missing.front().before;
     return fail(
@@ -89,9 +106,9 @@ Result<> check_undisputed(const checkpoints::Plan& plan) {
   }
   if (names.empty()) return {};
   return fail(ErrorKind::conflict,
-              fmt::format("somebody else has changed {} since, and would lose that; nothing was "
+              fmt::format("somebody else {} changed {} since, and would lose that; nothing was "
                           "taken back. Add --force to overwrite it, which --undo reverses",
-                          some_of(names)));
+                          course.unsure.empty() ? "has" : "may have", some_of(names)));
 }
 
 }  // namespace
@@ -100,8 +117,7 @@ Result<api::Rewound> preview_rewind(journal::Journal& journal, const checkpoints
                                     const core::State& state, const api::Rewind& rewind) {
   const auto course = course_of(journal, state, rewind);
   BERTH_TRY(course);
-  const auto plan =
-      course->spans.empty() ? checkpoints::Plan{} : checkpoints::plan(place, spans_of(*course), "");
+  const auto plan = course->spans.empty() ? checkpoints::Plan{} : plan_for(place, *course, "");
   BERTH_TRY(plan);
   api::Rewound preview = core::describe(*course, describe(*plan));
   preview.last_turn = fmt::format("t{}", state.turns);
@@ -113,9 +129,9 @@ Result<core::Course> plan_rewind(journal::Journal& journal, const checkpoints::P
   auto course = course_of(journal, state, rewind);
   if (!course || course->spans.empty()) return course;
   BERTH_TRY(checkpoints::take(place, planned_name(*course)));
-  const auto plan = checkpoints::plan(place, spans_of(*course), planned_name(*course));
+  const auto plan = plan_for(place, *course, planned_name(*course));
   BERTH_TRY(plan);
-  if (!rewind.force) BERTH_TRY(check_undisputed(*plan));
+  if (!rewind.force) BERTH_TRY(check_undisputed(*plan, *course));
   return course;
 }
 
