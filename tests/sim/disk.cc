@@ -41,10 +41,14 @@ int map_region(sqlite3_file* handle, int region, int size, int extends, void vol
   return SQLITE_OK;
 }
 
-// There is one connection at a time, so no lock is ever contended.
+// A job's connection opens and closes between two transactions, so no lock is ever contended.
 constexpr sqlite3_io_methods kFileMethods{
     .iVersion = 2,
-    .xClose = [](sqlite3_file*) { return SQLITE_OK; },
+    .xClose =
+        [](sqlite3_file* handle) {
+          --file_of(handle).handles;
+          return SQLITE_OK;
+        },
     .xRead = read_file,
     .xWrite =
         [](sqlite3_file* handle, const void* bytes, int size, sqlite3_int64 offset) {
@@ -77,7 +81,7 @@ constexpr sqlite3_io_methods kFileMethods{
     .xShmBarrier = [](sqlite3_file*) {},
     .xShmUnmap =
         [](sqlite3_file* handle, int) {
-          file_of(handle).shared.clear();
+          if (file_of(handle).handles == 1) file_of(handle).shared.clear();
           return SQLITE_OK;
         },
 };
@@ -88,6 +92,7 @@ int open_file(sqlite3_vfs* vfs, const char* name, sqlite3_file* into, int flags,
       name != nullptr ? name : fmt::format("temporary {}", disk.files().size());
   *static_cast<Handle*>(into) = {{&kFileMethods}, &disk, &disk.files()[path]};
   if ((flags & SQLITE_OPEN_WAL) != 0) file_of(into).bytes.reserve(kMiB);
+  ++file_of(into).handles;
   if (opened_with != nullptr) *opened_with = flags;
   return SQLITE_OK;
 }

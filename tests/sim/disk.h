@@ -26,6 +26,7 @@ class Disk {
     std::size_t synced_size = 0;
     std::vector<Overwrite> unsynced;  // Of bytes below `synced_size`.
     std::deque<std::string> shared;   // The regions of its WAL index.
+    int handles = 0;
   };
 
   // It starts with an empty journal at `path`.

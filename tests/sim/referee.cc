@@ -387,8 +387,13 @@ void Referee::succeeded(Op& op, Object result) {
   schedule_.require(is_replay || !std::exchange(op.had_first_reply, true), Promise::once,
                     "{} ran twice", op.method);
   if (op.result) {
-    return schedule_.require(result == *op.result, Promise::once, "{} gave {}, and then {}",
-                             op.method, print_json(*op.result), print_json(result));
+    // A receipt loses the words of a session that is deleted.
+    const Story& story = op.story != nullptr ? *op.story : story_of(View(result)["id"].string());
+    const bool is_same = story.is_deleted
+                             ? View(result)["id"].text() == View(*op.result)["id"].text()
+                             : result == *op.result;
+    return schedule_.require(is_same, Promise::once, "{} gave {}, and then {}", op.method,
+                             print_json(*op.result), print_json(result));
   }
   op.result = result;
   if (op.story == nullptr || !op.story->is_deleted) check_stored(op, Json(std::move(result)));

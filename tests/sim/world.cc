@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "daemon/daemon.h"
+#include "keepers/keepers.h"
 
 namespace berth::sim {
 namespace {
@@ -285,7 +286,8 @@ Result<> World::launch(const std::string& name, const keeper::Agent& command) {
 Result<io::Fd> World::connect(const std::string& name) {
   if (!machine_.survives("killed before a connect")) return fail(ErrorKind::busy, "");
   Keeper* keeper = find_keeper(name);
-  if (keeper == nullptr || !keeper->is_alive()) return not_found("keeper", "it is gone");
+  if (keeper == nullptr) return not_found(keeper::kUnstarted, "it never ran");
+  if (!keeper->is_alive()) return not_found("keeper", "it is gone");
   if (!schedule_.strikes(Fault::keeper_unreachable, 3)) return machine_.open(keeper->dial());
   referee_.disturb(schedule_.now.steady);
   keeper->hold_up();

@@ -26,6 +26,17 @@ Result<std::string> print_result(Result<Object> result, std::optional<bool> repl
   return print_json(*result);
 }
 
+std::string without_words(std::string_view stored) {
+  Object reply = parse_as<Object>(stored).value_or(Object{});
+  for (const std::string_view key : kWords) {
+    Json* value = reply.if_contains(key);
+    // These two are never null.
+    if (value != nullptr)
+      *value = key == "text" ? Json("") : key == "paths" ? Json(Array{}) : Json();
+  }
+  return print_json(reply);
+}
+
 Failure conflict(std::string_view op_id) {
   return fail(ErrorKind::conflict,
               fmt::format("the id \"{}\" was used for a call with other parameters; repeat that "
@@ -123,10 +134,7 @@ void Receipts::store(std::vector<Replies> all) {
     journal.put_receipt(op, receipt_for(flight), context_.now.wall);
   }
   for (const Replies& session : all) {
-    if (!session.is_deleted) continue;
-    Object patch;
-    for (const std::string_view key : kWords) patch[key] = nullptr;
-    journal.patch_receipts(session.number, print_json(patch));
+    if (session.is_deleted) journal.blank_receipts(session.number, without_words);
   }
 }
 

@@ -40,6 +40,11 @@ void settle_closing(Machine& self) {
   }
 }
 
+// Its creation has worked, and only waits for the first checkpoint.
+void confirm_creation(Machine& self) {
+  if (self.state.life == Life::open) answer_waiters(self, Until::ready, view(self));
+}
+
 void announce(Machine& self) {
   Summary summary = summary_of(self.state);
   if (summary == self.announced || self.state.life == Life::deleted) return;
@@ -65,6 +70,7 @@ Verdict on(Machine& self, const See&, const std::string&) {
 }
 
 Verdict on(Machine& self, const Close& close, const std::string& op) {
+  confirm_creation(self);
   const bool discards = close.discard && discard_worktree(self);
   if (self.state.life == Life::closed && !discards) return view(self);
   if (self.state.life != Life::deleting) self.state.life = Life::closing;
@@ -73,6 +79,7 @@ Verdict on(Machine& self, const Close& close, const std::string& op) {
 }
 
 Verdict on(Machine& self, const Delete& removal, const std::string& op) {
+  confirm_creation(self);
   if (removal.discard && self.state.erasure == Erasure::none) discard_worktree(self);
   if (self.state.life != Life::creating && self.state.life != Life::deleting)
     self.state.is_removed = true;

@@ -284,11 +284,16 @@ void Journal::settle_receipt(std::string_view op, const Receipt& receipt) {
         {receipt.reply, receipt.number, op});
 }
 
-void Journal::patch_receipts(std::int64_t number, std::string_view patch) {
-  write(
-      "UPDATE receipts SET reply = json_patch(reply, ?), session = NULL WHERE session = ? AND "
-      "json_valid(reply)",
-      {patch, number});
+void Journal::blank_receipts(std::int64_t number,
+                             const std::function<std::string(std::string_view)>& blank) {
+  std::vector<std::pair<std::string, std::string>> replies;
+  const Result<> found =
+      database_.each("SELECT op, reply FROM receipts WHERE session = ?", {number}, [&](Row row) {
+        replies.emplace_back(row.string(0), blank(row.text(1)));
+        return true;
+      });
+  for (const auto& [op, reply] : replies) settle_receipt(op, {.reply = reply});
+  if (!found) transaction_ = found;
 }
 
 void Journal::write(const char* sql, std::initializer_list<Value> values) {

@@ -171,8 +171,9 @@ class Journal {
   void put_receipt(std::string_view op, const Receipt& receipt, Millis now);
   // For a call that was in flight. An empty reply removes the receipt.
   void settle_receipt(std::string_view op, const Receipt& receipt);
-  // Lays a JSON merge patch over each reply that has the session's words.
-  void patch_receipts(std::int64_t number, std::string_view patch);
+  // Replaces each reply that has the session's words with what `blank` makes of it.
+  void blank_receipts(std::int64_t number,
+                      const std::function<std::string(std::string_view)>& blank);
   bool has_writes() const { return transaction_.has_value(); }
   Result<> commit();
 

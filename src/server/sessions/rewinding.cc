@@ -161,7 +161,6 @@ Result<api::Restored> restore_files(const checkpoints::Place& place, const core:
 Result<std::set<std::string>> conversations_of(journal::Journal& journal,
                                                const core::State& state) {
   std::set<std::string> all{state.conversation};
-  if (state.rewinds == 0) return all;
   BERTH_TRY(journal.read({.number = state.number}, [&](const journal::EventRow& event) {
     const auto changed = data_in<api::events::SessionChanged>(event);
     const std::string conversation = changed ? changed->conversation.value_or("") : "";

@@ -22,6 +22,7 @@ Result<std::vector<core::PastTurn>> read_inheritance(const io::Paths& paths,
 }
 
 Result<> forget_conversations(const io::Paths& paths, const core::State& state) {
+  if (state.rewinds == 0) return forget_conversation(paths, state.conversation);
   auto journal = journal::Journal::open_to_read(paths.journal());
   BERTH_TRY(journal);
   const auto all = conversations_of(*journal, state);
