@@ -23,8 +23,9 @@ constexpr Millis kClockSlackMillis = 2000;
 
 // `on_block` returns whether it wants another.
 Result<> each_block(const std::string& path, std::size_t begin, std::size_t end,
-                    const std::function<bool(std::string_view)>& on_block) {
-  auto reader = Reader::open(path, begin);
+                    const std::function<bool(std::string_view)>& on_block,
+                    Form form = Form::content) {
+  auto reader = Reader::open(path, begin, form);
   BERTH_TRY(reader);
   while (begin < end) {
     const auto block = reader->next(end - begin);
@@ -51,14 +52,18 @@ Result<> make_lasting_folder(const std::string& path) {
   return sync_folder(path + "/..");
 }
 
-Result<> write_draft(const std::string& from, const std::string& draft, std::size_t bytes) {
+Result<> write_draft(const std::string& from, const std::string& draft, std::size_t bytes,
+                     Form form) {
   io::remove_file(draft);
   const auto fd = io::open_for_append(draft);
   BERTH_TRY(fd);
   bool is_written = true;
-  BERTH_TRY(each_block(from, 0, bytes, [&](std::string_view block) {
-    return is_written = io::write_all(fd->get(), block).has_value();
-  }));
+  BERTH_TRY(each_block(
+      from, 0, bytes,
+      [&](std::string_view block) {
+        return is_written = io::write_all(fd->get(), block).has_value();
+      },
+      form));
   if (!is_written || ::fsync(fd->get()) != 0) return io::errno_failure("write " + draft);
   return {};
 }
@@ -151,7 +156,9 @@ Result<> copy_file(const std::string& from, const std::string& to, std::size_t b
   BERTH_TRY(make_lasting_folder(folder_of(to)));
   // The name is fixed, so that a repeat after a crash leaves no draft behind.
   const std::string draft = to + ".draft";
-  auto copied = write_draft(from, draft, bytes).and_then([&] { return move_file(draft, to); });
+  const Form form = is_compressed(to) ? Form::raw : Form::content;
+  auto copied =
+      write_draft(from, draft, bytes, form).and_then([&] { return move_file(draft, to); });
   if (!copied) io::remove_file(draft);
   return copied;
 }

@@ -46,6 +46,7 @@ Result<> check_size(const std::string& path, std::size_t bytes);
 bool start_alike(const std::string& a, const std::string& b, std::size_t bytes);
 
 // Replaces `to` in one step with the first `bytes` of `from`, and makes its folder if needed.
+// A compressed file stays so only under a name that says it is.
 Result<> copy_file(const std::string& from, const std::string& to, std::size_t bytes = kWholeFile);
 // Likewise. But if `to` has records that the copy lacks, it is kept as `<to>.replaced`.
 Result<> copy_records(const std::string& from, const std::string& to,

@@ -22,14 +22,14 @@ Failure undecodable(const std::string& path, std::string_view why) {
 
 }  // namespace
 
-Result<Reader> Reader::open(const std::string& path, std::size_t begin) {
+Result<Reader> Reader::open(const std::string& path, std::size_t begin, Form form) {
   Reader reader;
   reader.path_ = path;
   // Without O_NONBLOCK, a FIFO in the file's place would hang the caller.
   reader.fd_ = io::Fd(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
   if (!reader.fd_) return io::errno_failure("open " + path);
   reader.block_.resize(kBlockBytes);
-  if (!is_compressed(path)) {
+  if (form == Form::raw || !is_compressed(path)) {
     reader.offset_ = begin;
     return reader;
   }

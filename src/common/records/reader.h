@@ -1,6 +1,7 @@
-// Reads a file's content in blocks, from start to end. That of `NAME.jsonl.zst` is decompressed.
+// Reads a file in blocks, from start to end. `NAME.jsonl.zst` is decompressed, unless read raw.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,9 +17,12 @@ inline constexpr std::string_view kCompressedEnding = ".zst";
 
 inline bool is_compressed(std::string_view path) { return path.ends_with(".jsonl.zst"); }
 
+enum class Form : std::uint8_t { content, raw };
+
 class Reader {
  public:
-  static Result<Reader> open(const std::string& path, std::size_t begin = 0);
+  static Result<Reader> open(const std::string& path, std::size_t begin = 0,
+                             Form form = Form::content);
 
   // Up to `max_bytes`, valid until the next call. Empty at the end.
   Result<std::string_view> next(std::size_t max_bytes);

@@ -140,6 +140,8 @@ TEST_F(HomesTest, CompressedRolloutsAreListedReadAndCarried) {
   EXPECT_EQ(story(Protocol::codex, b, id(2)), told);
 
   const std::string whole = compressed(fork);
+  ASSERT_TRUE(records::copy_file(a + rollout(id(2)) + ".zst", b + "/kept.jsonl.zst"));
+  EXPECT_EQ(bytes_of(b + "/kept.jsonl.zst"), whole);
   put_file(a + rollout(id(2)) + ".zst", whole.substr(0, whole.size() / 2));
   EXPECT_FALSE(read(Protocol::codex, a, id(2)));
 }
