@@ -22,7 +22,8 @@ function makeRepository(options) {
   }
   fs.writeFileSync(join(options.cwd, ".gitignore"), IGNORED.join("\n"));
   fs.writeFileSync(join(options.cwd, ".env"), "");
-  const script = `git init -q; git add .; git -c gc.auto=0 -c user.name=a -c user.email=a commit -qm a
+  const script = `git init -q; git -c core.bigFileThreshold=1 add .
+                  git -c gc.auto=0 -c user.name=a -c user.email=a commit -qm a
                   sleep 1; git status; sync`;
   execFileSync("sh", ["-ec", script], options);
 }

@@ -114,24 +114,29 @@ Result<std::vector<Node>> nodes_in(const std::string& folder, std::size_t max_co
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(fd < 0 ? nullptr : ::fdopendir(fd),
                                                     &::closedir);
   if (!listing) return errno_failure("list " + folder);
-  std::vector<Node> nodes;
-  while (true) {
-    errno = 0;
-    const dirent* entry = ::readdir(listing.get());
-    if (entry == nullptr) break;
+  std::vector<std::string> names;
+  errno = 0;
+  for (const dirent* entry = nullptr; (entry = ::readdir(listing.get())) != nullptr; errno = 0) {
     const std::string_view name = entry->d_name;
     if (name == "." || name == "..") continue;
-    if (nodes.size() == max_count)
+    if (names.size() == max_count)
       return fail(ErrorKind::too_large, folder + " has too many files");
-    struct stat facts{};
-    if (::fstatat(fd, entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0) {
-      nodes.push_back(node_from(std::string(name), facts));
-    } else if (errno != ENOENT) {
-      break;
-    }
+    names.emplace_back(name);
   }
   if (errno != 0) return errno_failure("list " + folder);
-  std::ranges::sort(nodes, {}, &Node::name);
+  // Views are quicker to sort.
+  std::vector<std::string_view> sorted(names.begin(), names.end());
+  std::ranges::sort(sorted);
+  std::vector<Node> nodes;
+  nodes.reserve(sorted.size());
+  for (const std::string_view name : sorted) {
+    struct stat facts{};
+    if (::fstatat(fd, name.data(), &facts, AT_SYMLINK_NOFOLLOW) == 0) {
+      nodes.push_back(node_from(std::string(name), facts));
+    } else if (errno != ENOENT) {
+      return errno_failure("list " + folder);
+    }
+  }
   return nodes;
 }
 

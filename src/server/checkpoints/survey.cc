@@ -173,7 +173,9 @@ class Walk {
     const std::size_t ruled_size = ruled.size();
     for (const io::Node& node : nodes) {
       if (visited_ > kMaxVisited || place_.user.stop.stop_requested()) return false;
-      std::string path = inside + node.name;
+      std::string path;
+      path.reserve(inside.size() + node.name.size());
+      path.append(inside).append(node.name);
       const bool is_folder = node.kind == io::Node::Kind::folder;
       ruled.resize(ruled_size);
       const bool matches =

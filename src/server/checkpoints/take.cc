@@ -54,6 +54,7 @@ std::optional<Latest> read_latest(const Place& place) {
 
 Result<> write_latest(const Place& place, const Latest& latest) {
   std::string bytes = latest.commit + '\n';
+  bytes.reserve(io::size_of(latest_file(place)) + kMiB);
   for (const Entry& entry : latest.entries) {
     const Packed packed{entry.stamp, static_cast<std::uint32_t>(entry.path.size()),
                         static_cast<std::uint16_t>(entry.mode),
