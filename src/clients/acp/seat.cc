@@ -15,7 +15,8 @@ Seat::Seat(client::Client& daemon, rpc::Peer& peer, View session, bool has_forms
       number_(session["number"].integer().value_or(0)),
       has_forms_(has_forms),
       first_mode_(session["modes"].at(0).string()),
-      mode_(session["mode"].string()) {}
+      mode_(session["mode"].string()),
+      forgotten_(api::forgotten_turns(session)) {}
 
 Seat::~Seat() {
   workers_.stop();
@@ -41,7 +42,8 @@ Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
   BERTH_TRY(daemon_.replay(session_, seq_,
                            [&](const api::Event& event) {
                              const std::vector<Object> updates = updates_.translate(event);
-                             if (replays) show(updates);
+                             if (replays && !forgotten_.contains(event.turn.value_or("")))
+                               show(updates);
                            },
                            {stop}));
   const std::vector<Object> held = updates_.go_live();

@@ -60,6 +60,7 @@ class Seat {
   std::vector<api::OpenAsk> open_asks_;  // Until `follow`.
   std::string first_mode_;
   std::string mode_;
+  std::set<std::string> forgotten_;  // The turns that a load leaves out.
   std::map<std::string, std::stop_source> asks_;
 
   std::mutex mutex_;  // Held across a send, so that its events wait for its id.

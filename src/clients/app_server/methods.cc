@@ -87,6 +87,7 @@ const std::map<std::string_view, Methods::Method>& Methods::table() {
       {"thread/start", &Methods::start_thread},
       {"thread/resume", &Methods::resume_thread},
       {"thread/fork", &Methods::fork_thread},
+      {"thread/revert", &Methods::revert_thread},
       {"thread/read", &Methods::read_thread},
       {"thread/list", &Methods::list_threads},
       {"thread/loaded/list", &Methods::list_loaded},
@@ -379,8 +380,8 @@ Result<> Methods::resume_thread(const Call& call) {
 
 Result<> Methods::fork_thread(const Call& call) {
   BERTH_TRY(check_known(client_, call.params,
-                        {"threadId", "lastTurnId", "title", "model", "cwd", "approvalPolicy",
-                         "sandbox", "ephemeral", "excludeTurns"}));
+                        {"threadId", "lastTurnId", "beforeTurnId", "title", "model", "cwd",
+                         "approvalPolicy", "sandbox", "ephemeral", "excludeTurns"}));
   const auto parent = session(call.params["threadId"], call);
   BERTH_TRY(parent);
   BERTH_TRY(check_unchanged(*parent, call));
@@ -388,11 +389,32 @@ Result<> Methods::fork_thread(const Call& call) {
   BERTH_TRY(id);
   Object params{{"session", View(*parent)["id"].text()}, {"id", *id}};
   put(params, "at", api_id(call.params["lastTurnId"].text()));
+  if (const View before = call.params["beforeTurnId"])
+    BERTH_TRY(api::turn_before(*parent, api_id(before.text())).map([&](const std::string& kept) {
+      params["at"] = kept;
+    }));
   put(params, "title", call.params["title"]);
   const auto fork = client_.daemon.change("session/fork", std::move(params), {call.stop});
   BERTH_TRY(fork);
   BERTH_TRY(set_model(*fork, call.params["model"], call));
   return follow(encode(*id), call);
+}
+
+// As in Codex, the files stay.
+Result<> Methods::revert_thread(const Call& call) {
+  BERTH_TRY(check_known(client_, call.params, {"threadId", "beforeTurnId"}));
+  const auto found = session(call.params["threadId"], call);
+  BERTH_TRY(found);
+  const auto kept = api::turn_before(*found, api_id(call.params["beforeTurnId"].text()));
+  BERTH_TRY(kept);
+  BERTH_TRY(client_.daemon.request(View(*found)["id"].text(),
+                                   api::Rewind{{.to = *kept, .conversation_only = true}},
+                                   {call.stop}));
+  const auto left = history(call);
+  BERTH_TRY(left);
+  return reply(call, {{"thread", thread_of(*found)},
+                      {"turnsBackwardsCursor", last_cursor(left->turns(false))},
+                      {"itemsBackwardsCursor", last_cursor(left->items(""))}});
 }
 
 Result<> Methods::read_thread(const Call& call) {

@@ -31,6 +31,7 @@ class Methods {
   Result<> start_title_thread(const Call& call);
   Result<> resume_thread(const Call& call);
   Result<> fork_thread(const Call& call);
+  Result<> revert_thread(const Call& call);
   Result<> read_thread(const Call& call);
   Result<> list_threads(const Call& call);
   Result<> list_loaded(const Call& call);

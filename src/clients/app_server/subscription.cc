@@ -17,7 +17,11 @@ Result<Turns> replay(client::Client& daemon, View session, std::int64_t through,
                      const std::stop_token& stop) {
   Turns history;
   const Notify record = std::bind_front(&Turns::take, &history);
-  const auto take = [&](const api::Event& event) { notifier.take(event, record); };
+  const Notify drop = [](std::string_view, const Object&) {};
+  const std::set<std::string> forgotten = api::forgotten_turns(session);
+  const auto take = [&](const api::Event& event) {
+    notifier.take(event, forgotten.contains(event.turn.value_or("")) ? drop : record);
+  };
   BERTH_TRY(daemon.replay(session["id"].string(), through, take, {stop}));
   return history;
 }

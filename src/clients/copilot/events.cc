@@ -17,8 +17,8 @@ constexpr std::size_t kMaxPartialOutputBytes = 16 * kKiB;
 
 bool is_ephemeral(std::string_view type) {
   return type.ends_with("_delta") || type.starts_with("user_input.") ||
-         is_one_of(type, {"session.idle", "session.title_changed", "assistant.usage",
-                          "tool.execution_partial_result"});
+         is_one_of(type, {"session.idle", "session.title_changed", "session.snapshot_rewind",
+                          "assistant.usage", "tool.execution_partial_result"});
 }
 
 // berth decides these, whatever Copilot says.

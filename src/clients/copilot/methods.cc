@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "copilot/connection.h"
+#include "copilot/history.h"
 
 namespace berth::bridges::copilot {
 namespace {
@@ -61,22 +62,6 @@ Result<Json> abort(Attachment& session, View, Stop stop) {
   // Or its idle could end the wait for the client's next message.
   BERTH_TRY(session.catch_up(stop));
   return Object{{"success", true}};
-}
-
-Result<Json> get_messages(Attachment& session, View, Stop stop) {
-  const auto current = session.call("session/get", {}, stop);
-  BERTH_TRY(current);
-  Events events(*current);
-  Array kept;
-  const auto take = [&](const api::Event& event) {
-    for (Object& told : events.translate(event)) {
-      if (!told.contains("ephemeral") || told.at("ephemeral") != true)
-        kept.emplace_back(std::move(told));
-    }
-  };
-  BERTH_TRY(session.daemon().replay(View(*current)["id"].string(),
-                                    View(*current)["seq"].integer().value_or(0), take, {stop}));
-  return Object{{"events", std::move(kept)}};
 }
 
 Result<Json> switch_model(Attachment& session, View params, Stop stop) {
@@ -154,6 +139,10 @@ const std::map<std::string_view, Method>& methods() {
       {"session.send", send},
       {"session.abort", abort},
       {"session.getMessages", get_messages},
+      {"session.history.listRewindPoints", list_rewind_points},
+      {"session.history.previewRewind", preview_rewind},
+      {"session.history.rewind", rewind},
+      {"session.history.truncate", truncate},
       {"session.mode.get", get_mode},
       {"session.mode.set", set_mode},
       {"session.model.getCurrent", get_model},

@@ -159,6 +159,23 @@ std::string tell_of(const Halves& halves, const std::vector<TakenBack>& turns, b
          " of " + some_of(taken) + ".";
 }
 
+std::set<std::string> forgotten_turns(View session) {
+  std::set<std::string> turns;
+  for (const View one : session["takenBack"].items()) {
+    if (one["conversation"].is_true()) turns.insert(one["turn"].string());
+  }
+  return turns;
+}
+
+Result<std::string> turn_before(View session, std::string_view turn) {
+  const std::set<std::string> forgotten = forgotten_turns(session);
+  std::int64_t number = turn.starts_with('t') ? to_integer(turn.substr(1)).value_or(0) : 0;
+  if (number < 1 || forgotten.contains(std::string(turn)))
+    return not_found("turn", "the conversation has no such turn; name one from its history");
+  while (forgotten.contains("t" + std::to_string(--number))) continue;
+  return "t" + std::to_string(number);
+}
+
 std::vector<std::string> transcript_types() {
   return types<MessageAccepted, MessageChanged, TurnStarted, TurnEnded, ItemStarted, ItemUpdated,
                ItemCompleted, AskOpened, AskResolved, Notice>();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "api/events.h"
@@ -104,6 +105,11 @@ class Transcript {
 
 // A sentence or two on what a rewind of those halves does to `turns`.
 std::string tell_of(const Halves& halves, const std::vector<TakenBack>& turns, bool is_done);
+
+// The turns of a session, as session/get gives it, that are no longer in its conversation.
+std::set<std::string> forgotten_turns(View session);
+// The `to` of a rewind that takes back `turn` and all that followed it.
+Result<std::string> turn_before(View session, std::string_view turn);
 
 // The types of event that make a transcript. Deltas only make it sooner.
 std::vector<std::string> transcript_types();
