@@ -20,7 +20,7 @@ berth_test(journal SOURCES journal/journal_test.cc LINK berth_journal berth_io)
 # The simulator has its own version of these two, and of io, config and the homes.
 berth_library(world NO_PCH SOURCES reactor/loop.cc keepers/keepers.cc
   LINK berth_core berth_keeping Boost::headers Threads::Threads)
-berth_library(git FOLDERS git checkpoints LINK berth_core berth_io Threads::Threads)
+berth_library(git FOLDERS git checkpoints chores LINK berth_config berth_core berth_keeping Threads::Threads)
 berth_test(checkpoints SOURCES checkpoints/checkpoints_test.cc LINK berth_git)
 berth_library(daemon FOLDERS reactor agents keepers jobs sessions search calls daemon
   SOURCES acp/descriptor.cc acp/home.cc claude/descriptor.cc codex/descriptor.cc

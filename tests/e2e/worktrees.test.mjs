@@ -69,7 +69,11 @@ const BACK = "git checkout -q -";
 const BY_PLUMBING = "$(git commit-tree -p HEAD -m Stray 'HEAD^{tree}')";
 
 for (const [what, script, kept] of [
-  ["a file in a submodule that is not initialized", "echo work > lib/new.c", /lib\/new\.c/],
+  [
+    "a file in a submodule that is not initialized",
+    "rm lib/.git; echo work > lib/new.c",
+    /lib\/new\.c/,
+  ],
   ["a repository in a tracked folder", "git -C src init -q", /src\/\.git/],
   [
     "a line that a filter hides from git",

@@ -4,10 +4,12 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { join } from "node:path";
 import { filesWith } from "../support/accounts.mjs";
+import { AppClient } from "../support/app-server.mjs";
+import { withCopilotSdk } from "../support/copilot-sdk.mjs";
 import { linesOf } from "../support/dialogue.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { gate, run, say } from "../support/model/script.mjs";
-import { BUILTIN, OPENCODE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
+import { BUILTIN, COPILOTS, OPENCODE, PORTABLE_AGENTS } from "../support/real-agents.mjs";
 import { onRealAgents, withRealAgents } from "../support/scenario.mjs";
 
 const allowed = () => ({ approvals: "allow" });
@@ -93,4 +95,53 @@ withRealAgents([BUILTIN], "rm erases what was taken back too", async ({ berth, a
   await berth.json(["rewind", session.id, "--id", "key"]);
   await berth.json(["rm", session.id]);
   assert.deepEqual(filesWith(berth.home, "xyzzy"), []);
+});
+
+withRealAgents([BUILTIN], "a thread is reverted through the app-server", async (given) => {
+  const { berth, agent, model } = given;
+  const client = AppClient.spawn({ spawn: (args) => berth.spawn(args, agent) }, agent);
+  const threadId = await client.begin({ approvalPolicy: "never", sandbox: "danger-full-access" });
+  const session = await berth.session(threadId);
+  for (const topic of ["apples", "pears"]) await work(session, model, topic);
+  await client.call("thread/revert", { threadId, beforeTurnId: "1.t2" });
+  await client.told("thread/reverted", { threadId });
+  assert.deepEqual(await work(session, model, "figs"), linesOf(["apples"]));
+  assertMatches(await client.call("thread/read", { threadId, includeTurns: true }), {
+    thread: { turns: [{ id: "1.t1" }, { id: "1.t3" }] },
+  });
+  await client.call("thread/revert", { threadId, beforeTurnId: "1.t3" });
+  assertMatches(await client.request("thread/revert", { threadId, beforeTurnId: "1.t2" }), {
+    error: { message: /no such turn/ },
+  });
+  assert.deepEqual(fs.readdirSync(berth.cwd).sort(), ["apples", "figs", "pears"]);
+  client.assertFitsCodex();
+  await client.close();
+});
+
+withCopilotSdk([BUILTIN, COPILOTS[1]], "a program rewinds through berth-copilot", async (given) => {
+  const { berth, model, start, open } = given;
+  const program = await open(start());
+  const session = await berth.session(1);
+  for (const topic of ["apples", "pears"]) await work(session, model, topic);
+  const { history } = program.rpc;
+  const { points } = await history.listRewindPoints();
+  assertMatches(points, [
+    { userMessage: "ask-apples", fileCount: 2 },
+    { fileCount: 1, linesAdded: 1 },
+  ]);
+  const { eventId } = points[1];
+  const path = join(berth.cwd, "pears");
+  assertMatches(await history.previewRewind({ eventId }), {
+    files: [{ path, changeType: "created" }],
+  });
+  assertMatches(await history.rewind({ eventId, mode: "conversation-and-files" }), {
+    outcome: "success",
+    restoredFiles: [path],
+  });
+  await program.heard.event("session.snapshot_rewind", { upToEventId: eventId });
+  assert.doesNotMatch(JSON.stringify(await program.getEvents()), /\bpears/);
+  assert.deepEqual(await work(session, model, "figs"), linesOf(["apples"]));
+  await history.truncate({ eventId: points[0].eventId });
+  assert.deepEqual(await work(session, model, "limes"), []);
+  assert.deepEqual(fs.readdirSync(berth.cwd).sort(), ["apples", "figs", "limes"]);
 });

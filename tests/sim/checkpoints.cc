@@ -54,6 +54,10 @@ bool has(const Place& place, const std::string& name) {
   return story_at(place).checkpoints.contains(name);
 }
 
+Whereabouts whereabouts_of(const Place&) { return {}; }
+
+Result<std::vector<std::string>> changed_in(const Place&, const Span&) { return {}; }
+
 Result<> forget(const io::Paths&, const std::string&) { return {}; }
 
 Result<Plan> plan(const Place& place, const std::vector<Span>& spans, const std::string&) {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "checkpoints/checkpoints.h"
+#include "chores/chores.h"
 #include "config/config.h"
 #include "git/worktrees.h"
 #include "homes/homes.h"
@@ -16,6 +17,7 @@
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "keeper/tree.h"
 #include "keepers/daemon_side.h"
 #include "keepers/keepers.h"
 #include "reactor/loop.h"
@@ -178,7 +180,9 @@ Result<> io::make_folder(const std::string&) { return {}; }
 bool io::is_variable_name(const std::string&) { return true; }
 io::Environment io::Paths::variables() const { return {{"BERTH_HOME", state}}; }
 void io::set_crash_note(std::string_view, std::uint64_t) {}
-io::Traits io::traits_of_peer(int) { return {}; }
+int io::peer_of(int) { return 0; }
+io::Traits io::traits_of(int) { return {}; }
+Result<api::Commands> read_commands(const std::string&) { return {}; }
 std::string io::traits_out_of_reach(const Traits&) { return ""; }
 bool io::is_trait(const std::string&, std::int64_t) { return true; }
 pid_t io::process_id() { return 1; }
@@ -206,6 +210,19 @@ Result<core::Worktree> daemon::git::make(const User&, core::Worktree) { unreache
 core::Worktree daemon::git::hand_back(const User&, core::Worktree) { unreached(); }
 // NOLINTEND(performance-unnecessary-value-param)
 void daemon::git::catch_up(const User&, core::Worktree&) { unreached(); }
+Result<> daemon::chores::prepare(const io::Paths&, core::Worktree&, const std::vector<int>&) {
+  unreached();
+}
+// NOLINTBEGIN(performance-unnecessary-value-param): as declared.
+Result<> daemon::chores::set_up(Site) { unreached(); }
+Result<> daemon::chores::tear_down(Site) { unreached(); }
+api::Landed daemon::chores::land(Site, const api::Land&, const std::string&) { unreached(); }
+// NOLINTEND(performance-unnecessary-value-param)
+void daemon::chores::forget(const io::Paths&, const std::string&) { unreached(); }
+bool keeper::Tree::is_an_agents(pid_t) const {
+  unreached();
+}  // NOLINT(readability-convert-*): as declared.
+Result<api::Diff> daemon::checkpoints::diff_so_far(const Place&) { unreached(); }
 std::string daemon::git::shown(std::string_view path) { return std::string(path); }
 Result<api::Diff> daemon::checkpoints::diff(const Place&, const Span&, bool) { unreached(); }
 Result<api::Diff> daemon::checkpoints::diff_since_first(const Place&) { unreached(); }

@@ -1,9 +1,15 @@
 // Tests that begin in a git repository with one commit.
 
 import { execFileSync } from "node:child_process";
-import { scenario } from "./scenario.mjs";
+import fs from "node:fs";
+import { join } from "node:path";
+import { beginTurn, scenario } from "./scenario.mjs";
 
-/** `body` gets the repository in `berth.cwd`, `fake`, `sh(script, cwd)`, and `create(branch, cwd)`. */
+/**
+ * `body` gets the repository in `berth.cwd`, `fake`, `sh(script, cwd)` and `create(branch, cwd)`.
+ * `work(session, script)` is a turn that runs a script, and `commands(toml)` commits and trusts a
+ * .berth.toml.
+ */
 export function inRepository(name, body) {
   scenario(name, async (berth) => {
     const sh = (script, cwd = berth.cwd) =>
@@ -16,6 +22,17 @@ export function inRepository(name, body) {
       berth,
       fake,
       sh,
+      async work(session, script, agent = fake) {
+        const { sent, turn } = await beginTurn(session, agent);
+        sh(script, session.created.cwd);
+        turn.end();
+        await session.completes(sent);
+      },
+      commands(toml) {
+        fs.writeFileSync(join(berth.cwd, ".berth.toml"), toml);
+        sh("git add .berth.toml; git commit -qm Commands");
+        return berth.cli(["trust"]);
+      },
       create: (branch, cwd = berth.cwd) =>
         berth.createByCli(fake, "--worktree", branch, "--cwd", cwd),
     });

@@ -134,11 +134,11 @@ export function Composer({ session }: { session: Session }) {
         <small class="spacer" role="status">
           {sending && (link.value === "online" ? "Sending…" : "Sends when back online")}
         </small>
-        {turn !== null && (
+        {(turn !== null || session.chore) && (
           <button
             class="danger"
             disabled={link.value !== "online" || session.status === "stopping"}
-            onClick={() => change("turn/stop", { ...onScreen(session), turn }).catch(report)}
+            onClick={() => change("turn/stop", { ...onScreen(session), ...(turn === null ? { chore: true } : { turn }) }).catch(report)}
           >
             <Icon name="stop" /> Stop
           </button>

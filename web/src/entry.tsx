@@ -187,6 +187,7 @@ function contentOf({ message, item, end, notice, ask, takenBack }: Entry, joins:
   if (message) return <Message message={message} joins={joins} />;
   if (item) return <ItemView item={item} />;
   if (end) return <End end={end} takenBack={takenBack} />;
+  if (notice?.outputOf) return <Output value={notice.text} />;
   if (!ask?.resolution) return <p class="note">{notice?.text}</p>;
   const { decision, by, reason, answers } = ask.resolution;
   const verdict = DECISIONS[decision] + (by === "client" ? "" : ` (${by})`);

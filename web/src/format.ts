@@ -11,7 +11,14 @@ export const titleOf = (session: Pick<Session, "title" | "name" | "number">) =>
 
 export const folderOf = ({ cwd }: Session) => literal(cwd.split("/").at(-1) || "/");
 
-export function stateOf({ status, lastOutcome, unread, stall }: Session) {
+export const changesOf = ({ changes }: Session) =>
+  dotted(literal(changes?.branch ?? ""), !!changes?.files && `+${changes.added} −${changes.removed}`);
+
+export const overlapsOf = ({ changes }: Session) =>
+  dotted(...(changes?.overlaps ?? []).map(({ number, path }) => `Session ${number} has changed ${literal(path)} too`));
+
+export function stateOf({ status, lastOutcome, unread, stall, chore }: Session) {
+  if (status === "working" && chore) return { tone: "working", label: chore === "landing" ? "Landing" : "Setting up" };
   if (status === "asking") return { tone: "asking", label: "Needs an answer" };
   if (status === "working" && stall) {
     const since = new Date(stall.since).toLocaleTimeString([], { timeStyle: "short" });

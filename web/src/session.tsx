@@ -7,7 +7,7 @@ import { Composer } from "./composer";
 import { call, change } from "./connection";
 import { openDialog } from "./dialog";
 import { FileDiff, filesOf } from "./diff";
-import { dotted, folderOf, stateOf, titleOf } from "./format";
+import { changesOf, dotted, folderOf, stateOf, titleOf } from "./format";
 import { SessionMenu } from "./forms";
 import { useAction, useLoaded } from "./hooks";
 import { IconButton, IconLink } from "./icons";
@@ -64,7 +64,8 @@ export function SessionView({ session, seq }: { session: Session; seq?: number }
               session.agent,
               session.model,
               switching && `switching to ${switching}`,
-              folderOf(session),
+              !session.worktree && folderOf(session),
+              changesOf(session),
             )}
           </p>
         </div>

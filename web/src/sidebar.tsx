@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { askPermission, permission } from "./alerts";
 import { openDialog } from "./dialog";
-import { age, dotted, folderOf, stateOf, titleOf } from "./format";
+import { age, changesOf, dotted, folderOf, overlapsOf, stateOf, titleOf } from "./format";
 import { NewSession } from "./forms";
 import { Icon, IconButton, IconLink } from "./icons";
 import { Literal } from "./literal";
@@ -42,6 +42,8 @@ function Row({ session }: { session: Session }) {
         <small class="clip">
           <Literal text={dotted(session.agent, ask?.title ?? latest ?? folderOf(session))} />
         </small>
+        {session.changes && <small class="clip">{changesOf(session)}</small>}
+        {session.changes?.overlaps && <small class="clip overlap">{overlapsOf(session)}</small>}
       </a>
     </li>
   );

@@ -55,7 +55,9 @@ void Notifier::take(const api::Event& event, const Notify& notify) {
     take_change(event.data, notify);
   } else if (event.is<events::SessionDeleted>()) {
     notify("thread/closed", about("", {}));
-  } else if (const auto notice = event.as<events::Notice>()) {
+  } else if (const auto rewound = event.as<events::SessionRewound>()) {
+    if (rewound->conversation) notify("thread/reverted", about("", {}));
+  } else if (const auto notice = event.as<events::Notice>(); notice && notice->output_of.empty()) {
     notify("warning", about("", {{"message", notice->text}}));
   }
 }

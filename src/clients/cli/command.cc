@@ -42,8 +42,9 @@ Options operator+(Options first, const Options& second) {
 
 const std::vector<Group>& command_table() {
   static const std::vector<Group> kTable{
-      session_commands(), message_commands(),      ask_commands(),   log_commands(),
-      history_commands(), conversation_commands(), agent_commands(), daemon_commands()};
+      session_commands(),      message_commands(), ask_commands(),
+      log_commands(),          review_commands(),  history_commands(),
+      conversation_commands(), agent_commands(),   daemon_commands()};
   return kTable;
 }
 

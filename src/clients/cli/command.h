@@ -50,6 +50,8 @@ struct Option {
   ValueKind kind = ValueKind::text;
   std::vector<std::string_view> choices;
   bool repeats = false;
+  std::string_view letter;   // As in "-m".
+  bool may_be_bare = false;  // Its value is then empty.
 };
 
 using Options = std::vector<Option>;
@@ -86,7 +88,9 @@ Group conversation_commands();
 Group agent_commands();
 Group daemon_commands();
 Group history_commands();
+Group review_commands();
 Command rewind_command();
+Command land_command();
 Command doctor_command();
 Command account_command();
 Command acp_command();

@@ -38,6 +38,12 @@ class Context {
   Result<Json> call(std::string_view method, const Object& params = {},
                     const client::Until& until = {});
   Result<Json> change(std::string_view method, Object params);
+  // A read of the session that the SESSION operand names.
+  template <class Params>
+  Result<api::ReplyTo<Params>> request(const Params& params) {
+    BERTH_TRY(paths_);
+    return client_.request(arguments_.text("SESSION"), params);
+  }
   // Gives the session's stored events after `after`, and returns the seq of the last. It ends early
   // if stdout fails.
   Result<std::int64_t> read_events(View session, std::int64_t after,

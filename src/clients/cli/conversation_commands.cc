@@ -223,11 +223,11 @@ Command relaunch_command() {
 Group conversation_commands() {
   return {
       "Conversations",
-      {rewind_command(),
-       relaunch_command(),
+      {relaunch_command(),
        {.name = "fork",
         .summary = "Start a new session from a copy of a session's conversation",
-        .details = "The fork has its parent's settings and folder. Files are not copied.",
+        .details = "The fork has its parent's settings and folder. That of a worktree session gets "
+                   "a\nworktree of its own, with a copy of the parent's uncommitted work.",
         .operands = {session_operand()},
         .options = Options{{"--name", "NAME", "A unique name for the fork"},
                            {"--title", "TITLE", "What listings show for it"},

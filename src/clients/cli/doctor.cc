@@ -111,8 +111,13 @@ void check_worktrees(Context& context, const io::Paths& paths, std::vector<Findi
   const auto listed = context.call("session/list", {{"all", true}});
   if (!listed) return;
   std::map<std::string, View> owners;
-  for (const View session : View(*listed)["sessions"].items())
-    owners.emplace(std::filesystem::path(session["worktree"]["folder"].text()).filename(), session);
+  for (const View session : View(*listed)["sessions"].items()) {
+    const auto add = [&](View folder) {
+      owners.emplace(std::filesystem::path(folder.text()).filename(), session);
+    };
+    add(session["worktree"]["folder"]);
+    std::ranges::for_each(session["worktree"]["otherFolders"].items(), add);
+  }
   for (const std::string& name : names) {
     const std::string folder = paths.worktrees() + "/" + name;
     const auto owner = owners.find(name);

@@ -1,9 +1,11 @@
 #include "cli/foreground.h"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -70,7 +72,7 @@ Result<int> await_end(pid_t child) {
   while (true) {
     int status = 0;
     if (::waitpid(child, &status, WUNTRACED) < 0) {
-      if (errno != EINTR) return io::errno_failure("wait for the agent");
+      if (errno != EINTR) return io::errno_failure("wait for the program");
     } else if (WIFSTOPPED(status)) {
       // At Ctrl-Z a UI may suspend only itself, but the shell watches this process.
       static_cast<void>(std::raise(SIGTSTP));
@@ -112,6 +114,30 @@ void Foreground::restore() const {
   // If the program left another process group in the foreground, this would suspend us.
   const Ignored background(SIGTTOU);
   ::tcsetattr(STDIN_FILENO, TCSANOW, &*modes_);
+}
+
+bool show_in_pager(std::string_view text) {
+  constexpr int kNoSuchCommand = 127;
+  winsize size{};
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0 ||
+      std::ranges::count(text, '\n') < size.ws_row)
+    return false;
+  auto pipe = io::make_pipe();
+  if (!pipe) return false;
+  io::Spawn spec{.argv = {"/bin/sh", "-c", R"(eval "${BERTH_PAGER:-${PAGER:-less}}")"},
+                 .environment = io::current_environment(),
+                 .cwd = ".",
+                 .fds = {pipe->read.get(), STDOUT_FILENO, STDERR_FILENO}};
+  spec.environment.emplace("LESS", "FRX");
+  const Ignored interrupt(SIGINT);
+  const Ignored broken_pipe(SIGPIPE);
+  const auto pager = io::spawn(spec);
+  pipe->read = io::Fd();
+  // The reader may quit before the end.
+  std::ignore = io::write_all(pipe->write.get(), text);
+  pipe->write = io::Fd();
+  const auto status = pager.and_then(await_end);
+  return status && (!WIFEXITED(*status) || WEXITSTATUS(*status) != kNoSuchCommand);
 }
 
 }  // namespace berth::cli

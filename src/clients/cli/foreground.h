@@ -1,4 +1,4 @@
-// Running an agent's own program on this process's terminal.
+// Running another program on this process's terminal.
 #pragma once
 
 #include <termios.h>
@@ -27,5 +27,8 @@ class Foreground {
 
   std::optional<termios> modes_;
 };
+
+// Shows text that does not fit the screen in $BERTH_PAGER, $PAGER or less. False if it did not.
+bool show_in_pager(std::string_view text);
 
 }  // namespace berth::cli

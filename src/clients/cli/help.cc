@@ -38,6 +38,9 @@ std::string synopsis_of(const Operand& operand) {
 }
 
 std::string synopsis_of(const Option& option) {
+  if (!option.letter.empty())
+    return fmt::format("{}, {} {}", option.letter, option.name, option.value);
+  if (option.may_be_bare) return fmt::format("{} [{}]", option.name, option.value);
   if (option.choices.empty()) return fmt::format("{} {}", option.name, option.value);
   return fmt::format("{} {}", option.name, fmt::join(option.choices, "|"));
 }

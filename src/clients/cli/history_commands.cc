@@ -1,6 +1,5 @@
-// search, diff, usage, export, backup and prune.
+// search, usage, export, backup and prune.
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
@@ -13,7 +12,6 @@
 #include "cli/session_commands.h"
 #include "io/run.h"
 #include "io/system.h"
-#include "views/changes.h"
 #include "views/table.h"
 #include "views/views.h"
 
@@ -58,23 +56,6 @@ Result<Exit> run_search(Context& context) {
   context.report(hits, text);
   if (View(*found)["more"].is_true())
     context.hint("There are older matches: add a word, or raise --limit.");
-  return Exit::done;
-}
-
-Result<Exit> run_diff(Context& context) {
-  Object params{{"session", context.arguments().text("SESSION")}};
-  put(params, "turn", context.arguments().text("--turn"));
-  const auto changed = context.call("session/diff", params);
-  BERTH_TRY(changed);
-  const std::string_view diff = View(*changed)["diff"].text();
-  // Into a file or a pipe it goes as it is, so that git can apply it.
-  const bool is_screen = ::isatty(STDOUT_FILENO) == 1;
-  context.report(*changed, is_screen ? context.style().quote_diff(views::without_binary_data(diff))
-                                     : std::string(diff));
-  const auto whole = decode_leniently<api::Diff>(*changed);
-  if (!context.json())
-    context.console().tell(views::render_omissions(context.console().err_style(), whole));
-  if (diff.empty() && whole.omitted.empty()) context.hint("Nothing has changed.");
   return Exit::done;
 }
 
@@ -289,16 +270,6 @@ Group history_commands() {
         .examples = {{"berth search 'parse_config('", "Which session touched that?"}},
         .run = run_search,
         .takes_any_text = true},
-       {.name = "diff",
-        .summary = "Show what a session changed",
-        .details =
-            "All that has changed in its folder since it began, by whatever means, less what\na "
-            "merge, pull or rebase brought in. What the patch leaves out is named on stderr.",
-        .operands = {session_operand()},
-        .options = {{"--turn", "TURN", "Only what that turn changed, such as t3"}},
-        .examples = {{"berth diff 3 > fix.patch", "For git apply"},
-                     {"berth diff 3 --turn t2", "One turn"}},
-        .run = run_diff},
        {.name = "usage",
         .summary = "Sum tokens and cost by session, account and day",
         .options =

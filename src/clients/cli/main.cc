@@ -106,16 +106,15 @@ Result<Exit> dispatch(Words words, Console& console) {
   if (command == nullptr) {
     return usage_error(fmt::format("there is no command \"{}\"; see `berth --help`", name));
   }
-  auto outcome =
-      parse(*command, std::move(words)).and_then([&](Arguments arguments) -> Result<Exit> {
-        if (arguments.has("--help")) {
-          console.print(render_help(console.out_style(), *command));
-          return Exit::done;
-        }
-        Context context(std::move(arguments), console);
-        if (!context.host().empty() && runs_in_place(name)) return run_over_ssh(context, *command);
-        return command->run(context);
-      });
+  auto outcome = parse(*command, words).and_then([&](Arguments arguments) -> Result<Exit> {
+    if (arguments.has("--help")) {
+      console.print(render_help(console.out_style(), *command));
+      return Exit::done;
+    }
+    Context context(std::move(arguments), console);
+    if (!context.host().empty() && runs_in_place(name)) return run_over_ssh(context, *command);
+    return command->run(context);
+  });
   if (!outcome && exit_for_error(outcome.error()) == Exit::usage) {
     outcome.error().message += fmt::format("; see `berth {} --help`", name);
   }

@@ -74,7 +74,8 @@ std::string MarkdownExport::render(const api::Event& event) {
                                    name_of(resolution->by), resolution->reason,
                                    fmt::join(resolution->answers, ", ")));
   }
-  if (const auto notice = event.as<api::events::Notice>()) return block_quote(notice->text);
+  if (const auto notice = event.as<api::events::Notice>())
+    return notice->output_of.empty() ? block_quote(notice->text) : fenced(notice->text) + "\n\n";
   const auto end = event.as<api::events::TurnEnded>();
   if (!end || end->outcome == api::Outcome::completed) return "";
   return block_quote(fmt::format("The turn ended as {}. {}", name_of(end->outcome),

@@ -13,13 +13,6 @@
 namespace berth::cli {
 namespace {
 
-Result<std::string> text_from(const Arguments& arguments) {
-  Result<std::string> text = arguments.text("TEXT");
-  if (*text == "-") text = Console::read_all_input();
-  if (text && trim(*text).empty()) return usage_error("the text is empty");
-  return text;
-}
-
 // The parameters of message/send, short of the session.
 Result<Object> message_from(Context& context) {
   const Arguments& arguments = context.arguments();
@@ -101,7 +94,7 @@ Result<Exit> run_run(Context& context) {
   // Before the session is made, so that a mistake in the message leaves none behind.
   auto message = message_from(context);
   BERTH_TRY(message);
-  const auto created = create_session(context);
+  const auto created = create_session(context, View(message->at("text")).text());
   BERTH_TRY(created);
   const View session = *created;
   context.report(session, "");
@@ -120,6 +113,8 @@ Result<Exit> run_stop(Context& context) {
   const auto reply = context.change("turn/stop", std::move(params));
   BERTH_TRY(reply);
   const View stopped = *reply;
+  if (stopped["chore"])
+    return context.report(stopped, fmt::format("The {} has ended.\n", stopped["chore"].text()));
   if (!stopped["turn"]) return context.report(stopped, "No turn is running.\n");
   return context.report(stopped, fmt::format("Turn {} ended: {}.\n", stopped["turn"].text(),
                                              stopped["outcome"].text()));
@@ -231,7 +226,8 @@ Group message_commands() {
         .run = run_run},
        {.name = "stop",
         .summary = "Stop the running turn",
-        .details = "It returns once the turn has ended. With none running it does nothing.",
+        .details = "It returns once the turn has ended. It also stops a worktree's setup or "
+                   "landing.\nWith nothing running it does nothing.",
         .operands = {session_operand()},
         .options = Options{{"--turn", "TURN", "Stop only this turn"}} + change_options(),
         .examples = {{"berth stop api", "Whatever it is doing"},

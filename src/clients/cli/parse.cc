@@ -64,7 +64,9 @@ Declared declare(CLI::App& app, const Command& command) {
     declared[operand.name] = added;
   }
   for (const Option& option : command.options + common_options()) {
-    const std::string name(option.name);
+    const std::string name = option.letter.empty()
+                                 ? std::string(option.name)
+                                 : fmt::format("{},{}", option.letter, option.name);
     if (name == "--help") continue;
     CLI::Option* added =
         option.value.empty() ? app.add_flag(name)->disable_flag_override() : app.add_option(name);
@@ -73,9 +75,19 @@ Declared declare(CLI::App& app, const Command& command) {
   return declared;
 }
 
-}  // namespace
+// Gives an option that may be bare an empty value: where none follows, or else `always`.
+std::vector<std::string> with_bare_options(const Command& command, std::vector<std::string> words,
+                                           bool always) {
+  for (std::size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
+    const auto option = std::ranges::find(command.options, words[at], &Option::name);
+    if (option == command.options.end() || !option->may_be_bare) continue;
+    if (always || at + 1 == words.size() || words[at + 1].starts_with('-'))
+      words[at].append({'=', '\0'});
+  }
+  return words;
+}
 
-Result<Arguments> parse(const Command& command, std::vector<std::string> words) {
+Result<Arguments> parse_words(const Command& command, std::vector<std::string> words) {
   CLI::App app;
   const Declared declared = declare(app, command);
   std::ranges::transform(words, words.begin(), shield);
@@ -110,6 +122,16 @@ Result<Arguments> parse(const Command& command, std::vector<std::string> words) 
     BERTH_TRY(check(arguments, option.name, option.choices, option.kind));
   }
   return arguments;
+}
+
+}  // namespace
+
+Result<Arguments> parse(const Command& command, const std::vector<std::string>& words) {
+  auto arguments = parse_words(command, with_bare_options(command, words, false));
+  if (arguments) return arguments;
+  // The word after such an option may be an operand that is missing otherwise.
+  auto other = parse_words(command, with_bare_options(command, words, true));
+  return other ? other : arguments;
 }
 
 }  // namespace berth::cli

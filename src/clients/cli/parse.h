@@ -9,6 +9,6 @@ namespace berth::cli {
 
 // Checks `words`, the command line without the program and the command, against the table. With
 // --help among them, nothing else is required.
-Result<Arguments> parse(const Command& command, std::vector<std::string> words);
+Result<Arguments> parse(const Command& command, const std::vector<std::string>& words);
 
 }  // namespace berth::cli

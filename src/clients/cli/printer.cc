@@ -147,7 +147,7 @@ void Printer::render_own(const api::Event& event) {
   } else if (event.is<events::TurnEnded>()) {
     write_lines(render_end(style, event));
   } else if (const auto notice = event.as<events::Notice>()) {
-    write_lines(note(style, Ink::yellow, "! Notice") + style.quote(notice->text));
+    write_lines(views::render_notice(style, *notice));
   } else if (event.is<events::SessionDeleted>()) {
     write_lines(note(style, Ink::dim, "── session removed"));
   } else if (const auto changed = event.as<events::SessionChanged>();

@@ -84,6 +84,9 @@ Result<Exit> run_set(Context& context) {
 std::string fate_of_worktree(View session) {
   const View worktree = session["worktree"];
   if (!worktree) return "";
+  if (worktree["branchRemoved"].is_true())
+    return fmt::format("Its worktree is removed, and so is its branch {}, which has landed.\n",
+                       one_line(worktree["branch"].text()));
   if (!worktree["kept"])
     return fmt::format("Its worktree is removed, and its branch {} stays.\n",
                        one_line(worktree["branch"].text()));
@@ -183,7 +186,15 @@ Options creation_options() {
       {"--name", "NAME", "A unique name to use in place of the number"},
       {"--title", "TITLE", "What listings show for it"},
       {"--cwd", "FOLDER", "Where the agent works (default: here)"},
-      {"--worktree", "BRANCH", "Work in a git worktree of that folder's repository"},
+      {.name = "--worktree",
+       .value = "BRANCH",
+       .help = "Work in a git worktree; by default the task names its branch",
+       .may_be_bare = true},
+      {"--base", "REF", "Where that branch starts (default: the folder's HEAD)"},
+      {.name = "--add-dir",
+       .value = "FOLDER",
+       .help = "Another folder of the task; may be repeated",
+       .repeats = true},
       {"--model", "MODEL", "The agent's model"},
       {"--effort", "EFFORT", "How hard the model reasons, such as low or high"},
       {"--instructions", "TEXT", "Added to the agent's own instructions"},
@@ -202,6 +213,13 @@ Options creation_options() {
   };
 }
 
+Result<std::string> text_from(const Arguments& arguments) {
+  Result<std::string> text = arguments.text("TEXT");
+  if (*text == "-") text = Console::read_all_input();
+  if (text && trim(*text).empty()) return usage_error("the text is empty");
+  return text;
+}
+
 Object given_options(const Arguments& arguments, std::initializer_list<std::string> names) {
   Object params;
   for (const std::string& name : names) {
@@ -218,7 +236,7 @@ Object whereabouts(const Arguments& arguments) {
   return params;
 }
 
-Result<Json> create_session(Context& context) {
+Result<Json> create_session(Context& context, std::string_view task) {
   const Arguments& arguments = context.arguments();
   Object params = whereabouts(arguments);
   if (!context.host().empty()) {
@@ -229,7 +247,17 @@ Result<Json> create_session(Context& context) {
     BERTH_TRY(io::check_reachable(arguments.text("--cwd")));
   }
   merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
-                                          "resume", "approvals", "worktree"}));
+                                          "resume", "approvals", "worktree", "base"}));
+  if (arguments.has("--base") && !arguments.has("--worktree"))
+    return usage_error("--base is where a worktree's branch starts; give --worktree too");
+  if (arguments.has("--worktree") && arguments.text("--worktree").empty())
+    put(params, "task", headline(task, kKiB));
+  Array added;
+  for (const std::string& given : arguments.all("--add-dir"))
+    BERTH_TRY(place_of(context, given).map([&](const Object& place) {
+      added.push_back(place.at("cwd"));
+    }));
+  if (!added.empty()) params["addDirs"] = std::move(added);
   if (arguments.has("--resume") && !arguments.has("--cwd")) {
     // The daemon takes the conversation's own folder, and this one only if it cannot tell that.
     const Json here = params["cwd"];

@@ -25,6 +25,9 @@ Result<Array> describe_agents(Context& context);
 // Prints it as `show` does.
 Exit report_session(Context& context, View session);
 
+// The operand TEXT, or for "-" what is piped in.
+Result<std::string> text_from(const Arguments& arguments);
+
 // Those of the options --NAME that were given, as parameters of the same names.
 Object given_options(const Arguments& arguments, std::initializer_list<std::string> names);
 
@@ -37,7 +40,8 @@ Command trust_command();
 // once, and otherwise says that they are left out.
 Result<> offer_trust(Context& context, const Object& creation);
 
-// Creates the session that those describe, with this process's environment.
-Result<Json> create_session(Context& context);
+// Creates the session that those describe, with this process's environment. `task` names a branch
+// that has no name.
+Result<Json> create_session(Context& context, std::string_view task = {});
 
 }  // namespace berth::cli

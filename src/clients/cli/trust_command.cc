@@ -8,6 +8,14 @@
 namespace berth::cli {
 namespace {
 
+std::string render_commands(const Style& style, View commands) {
+  std::string text;
+  for (const auto& [name, command] : commands.object())
+    text += fmt::format("{}:\n{}", style.paint(Ink::bold, one_line(name)),
+                        style.quote(View(command).text()));
+  return text;
+}
+
 Result<Exit> list_trust(Context& context) {
   const auto listing = context.call("trust/list");
   BERTH_TRY(listing);
@@ -47,8 +55,13 @@ Result<Exit> run_trust(Context& context) {
   const auto reply =
       context.change("trust/set", context.change_params({{"cwd", *cwd}, {"trusted", trusted}}));
   BERTH_TRY(reply);
-  context.report(*reply, fmt::format("berth {} {}.\n", trusted ? "trusts" : "does not trust",
-                                     one_line(View(*reply)["folder"].text())));
+  const std::string commands = render_commands(context.style(), View(*reply)["commands"]);
+  context.report(
+      *reply,
+      fmt::format(
+          "berth {} {}{}\n{}", trusted ? "trusts" : "does not trust",
+          one_line(View(*reply)["folder"].text()),
+          commands.empty() ? "." : ", and will run these commands of its .berth.toml:", commands));
   context.hint("A running session follows at its next launch: berth relaunch SESSION");
   return Exit::done;
 }
@@ -64,34 +77,47 @@ Result<> offer_trust(Context& context, const Object& creation) {
   // Whatever makes this fail, the creation reports.
   const Json reply = context.call("trust/get", params).value_or(Json());
   const View trust = reply;
-  if (trust["by"].text() != "nobody" || trust["files"].items().empty()) return {};
+  const bool has_files = trust["by"].text() == "nobody" && !trust["files"].items().empty();
+  const bool has_commands = creation.contains("worktree") && trust["commands"];
+  if (!has_files && !has_commands) return {};
   Console& console = context.console();
   const std::string folder = one_line(trust["folder"].text());
   if (context.is_interactive() && !trust["declined"].is_true()) {
     Console::discard_typed_input();
-    console.tell("These can make the agent run programs without asking:\n");
+    if (!trust["files"].items().empty())
+      console.tell("These can make the agent run programs without asking:\n");
     for (const View file : trust["files"].items()) {
       console.tell(console.err_style().quote(file.text(), Ink::plain));
     }
+    if (trust["commands"])
+      console.tell("Its .berth.toml has these commands:\n" +
+                   render_commands(console.err_style(), trust["commands"]));
     console.tell(fmt::format("Trust {}? [y/N] ", folder));
     const auto line = console.read_line();
     if (!line) return fail(ErrorKind::invalid, "no answer was given, so no session was made");
     const bool trusted = is_one_of(to_lower(trim(*line)), {"y", "yes"});
-    BERTH_TRY(context.change("trust/set", {{"cwd", params["cwd"]}, {"trusted", trusted}}));
+    BERTH_TRY(context.change(
+        "trust/set",
+        {{"cwd", params["cwd"]}, {"trusted", trusted}, {"commands", trust["commands"].object()}}));
     if (trusted) return {};
   }
-  console.tell(fmt::format(
-      "{} is not trusted, so its hooks and servers are left out; `berth trust` changes that.\n",
-      folder));
+  if (has_files)
+    console.tell(fmt::format(
+        "{} is not trusted, so its hooks and servers are left out; `berth trust` changes that.\n",
+        folder));
+  if (has_commands)
+    console.tell(fmt::format(
+        "The commands in the .berth.toml of {} do not run until `berth trust`.\n", folder));
   return {};
 }
 
 Command trust_command() {
   return {.name = "trust",
-          .summary = "Let agents run the hooks and servers that a folder configures",
+          .summary = "Let a folder's hooks, servers and .berth.toml run",
           .details =
               "It covers the folder's whole repository, with its worktrees. An agent's own\n"
-              "trust counts too, and berth never changes that.",
+              "trust counts too, for its own hooks and servers. After an edit of the commands "
+              "in\n.berth.toml, give it again.",
           .operands = {{"FOLDER", "The default is the current one", Arity::optional}},
           .options = {{"--revoke", "", "Take it back"},
                       {"--list", "", "List the folders that you have trusted or declined"},

@@ -68,6 +68,8 @@ void Chat::press(const Key& key, Millis steady) {
     if (!panel_has_keys_) send(name == "ctrl-s");
   } else if (name == "escape" && session_["turn"]) {
     make(session_.bind("turn/stop", {{"turn", session_["turn"].text()}}));
+  } else if (name == "escape" && session_["chore"]) {
+    make(session_.bind("turn/stop", {{"chore", true}}));
   } else if (name == "ctrl-r" && session_.is("closed")) {
     make(session_.bind("session/restore"));
   } else if (name == "ctrl-r" && session_.count("held") > 0) {
@@ -127,8 +129,10 @@ bool Chat::scroll(const std::string& key) {
 
 std::string Chat::render_header(const Style& style) const {
   std::string about = "  " + session_["agent"].string();
-  for (const char* field : {"account", "model", "cwd"}) {
-    if (session_[field]) about += " · " + session_[field].string();
+  for (const std::string& part :
+       {session_["account"].string(), session_["model"].string(),
+        session_["changes"]["branch"].string(), session_.changes(), session_["cwd"].string()}) {
+    if (!part.empty()) about += " · " + part;
   }
   const std::string title = clip(style, session_.number() + " " + session_.title(), Ink::plain);
   const std::size_t room = style.columns - width_of(title);
@@ -145,8 +149,9 @@ Hints Chat::hints() const {
   if (!session_.is("closed")) keys.push_back({"Enter", is_working ? "queue" : "send"});
   if (session_.count("held") > 0) keys.push_back({"^R", "resume"});
   if (is_working) keys.insert(keys.end(), {{"^S", "steer"}, {"Esc", "stop"}});
+  if (!is_working && session_["chore"]) keys.push_back({"Esc", "stop"});
   if (!session_.messages.empty()) keys.push_back({"^X", "withdraw"});
-  keys.insert(keys.end(), {{"^T", "turns"},
+  keys.insert(keys.end(), {{"^T", "diff"},
                            {"^J", "new line"},
                            {"^O", scrollback_.is_folded() ? "unfold" : "fold"},
                            {"PgUp", "scroll"},
@@ -171,7 +176,7 @@ Frame Chat::draw_foot(const Style& style, std::size_t rows, Millis steady) {
     if (panel_) append(foot.lines, panel_->preview(style, rows / 4));
     append(foot.lines, session_.render_queue(style, kMaxQueueRows));
   }
-  std::string status = session_["status"].string();
+  std::string status = views::state_of(session_.session);
   if (top_) status += " · more below";
   foot.lines.push_back(rule(style, status, session_.is_unread() ? Ink::plain : session_.ink()));
   editor_.draw(style, rows / 3, foot);

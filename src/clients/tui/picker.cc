@@ -47,6 +47,8 @@ void Picker::update(Snapshot session) {
                session.status(),
                "",
                queue_of(session),
+               session["changes"]["branch"].string(),
+               session.changes(),
                latest_of(session)};
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     row.cells[i] = flatten(row.cells[i]);

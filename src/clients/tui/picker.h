@@ -51,6 +51,8 @@ class Picker {
     kStatus,
     kFor,
     kQueue,
+    kBranch,
+    kLines,
     kLatest
   };
   using Widths = std::array<std::size_t, kLatest + 1>;

@@ -41,8 +41,8 @@ Lines render_help(const Style& style) {
 
 // A column that is empty, or has no room, gets 0. The preview has what is left out.
 Picker::Widths Picker::fit_columns(std::size_t columns) const {
-  constexpr Widths kLeast{1, 5, 5, 7, 5, 9, 3, 5, 0};
-  constexpr Widths kMost{16, 32, 10, 10, 18, 11, 4, 10, 0};
+  constexpr Widths kLeast{1, 5, 5, 7, 5, 9, 3, 5, 6, 5, 0};
+  constexpr Widths kMost{16, 32, 10, 10, 18, 11, 4, 10, 20, 18, 0};
   Widths widths{};
   widths[kFor] = 1;
   for (const Id& id : order_) {
@@ -59,10 +59,10 @@ Picker::Widths Picker::fit_columns(std::size_t columns) const {
     return std::accumulate(widths.begin(), widths.end(), kMarginColumns,
                            [](auto sum, auto one) { return one ? sum + one + kGapColumns : sum; });
   };
-  for (const Column column : {kModel, kAccount, kAgent}) {
+  for (const Column column : {kModel, kAccount, kBranch, kAgent}) {
     if (used() + std::max<std::size_t>(columns / 5, 16) > columns) widths[column] = 0;
   }
-  for (const Column column : {kQueue, kFor, kStatus}) {
+  for (const Column column : {kLines, kQueue, kFor, kStatus}) {
     if (used() > columns + kGapColumns) widths[column] = 0;
   }
   if (used() + 6 <= columns) widths[kLatest] = columns - used();
@@ -96,10 +96,12 @@ std::string Picker::render_row(const Style& style, const Widths& widths, const I
   const bool is_faint = session.is("closed") || !links_[id.first].value_or("").empty();
   const Ink strong = needs_you ? Ink::bold : Ink::plain;
   const Ink soft = needs_you ? Ink::plain : Ink::dim;
-  const std::array inks{
-      strong,   strong,        Ink::dim, Ink::dim,
-      Ink::dim, session.ink(), soft,     session.count("held") > 0 ? Ink::yellow : Ink::plain,
-      soft};
+  const std::array inks{strong,   strong,
+                        Ink::dim, Ink::dim,
+                        Ink::dim, session.ink(),
+                        soft,     session.count("held") > 0 ? Ink::yellow : Ink::plain,
+                        Ink::dim, session["changes"]["overlaps"] ? Ink::yellow : soft,
+                        soft};
   Cells cells = found->second.cells;
   cells[kFor] = fmt::format("{:>3}", views::span_of(wall - views::state_since(session.session)));
   cells[kNumber].insert(0, widths[kNumber] - std::min(widths[kNumber], cells[kNumber].size()), ' ');
@@ -131,6 +133,8 @@ void Picker::draw_list(const Style& style, std::size_t rows, Millis wall, Frame&
                     "STATUS",
                     "FOR",
                     "QUEUE",
+                    "BRANCH",
+                    "LINES",
                     "LATEST"};
   std::string head;
   for (std::size_t i = 0; i < heads.size(); ++i) {
@@ -163,7 +167,12 @@ Lines Picker::render_preview(const Style& style, std::size_t rows) {
   for (const char* field : {"account", "model", "name", "cwd"}) {
     if (session[field]) about += " · " + session[field].string();
   }
-  Lines lines{rule(style, label_of(session)), clip(style, about, Ink::dim)};
+  if (const View branch = session["changes"]["branch"]) about.insert(0, branch.string() + " · ");
+  const View overlap = session["changes"]["overlaps"].at(0);
+  if (overlap)
+    about = fmt::format("Session {} has changed {} too · {}",
+                        overlap["number"].integer().value_or(0), overlap["path"].text(), about);
+  Lines lines{rule(style, label_of(session)), clip(style, about, overlap ? Ink::yellow : Ink::dim)};
   const Lines queue = session.render_queue(style, std::max<std::size_t>((rows - 2) / 2, 1));
   const std::size_t room = rows - 2 - queue.size();
   if (session.asks.empty()) {

@@ -96,6 +96,10 @@ Lines Review::render_body(const Style& style) const {
   if (preview_) return lines_of(style.quote(views::render_rewind({}, *preview_, false)));
   if (!diff_) return {};
   Lines rows = lines_of(views::render_omissions(style, *diff_));
+  if (diff_->files.size() > 1) {
+    append(rows, lines_of(style.quote(views::render_stat({}, diff_->files), Ink::dim)));
+    rows.emplace_back();
+  }
   const std::string text = views::without_binary_data(diff_->diff);
   append(rows, lines_of(style.quote_diff(prefix_within(text, kMaxReviewedBytes))));
   if (text.size() > kMaxReviewedBytes)

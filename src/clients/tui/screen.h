@@ -39,6 +39,12 @@ struct Snapshot {
     return cwd.substr(cwd.rfind('/') + 1) + "/";
   }
 
+  // As in "+12 -3", and with "!4" if session 4 has changed one of the same files.
+  std::string changes() const {
+    const std::string others = views::overlaps_of((*this)["changes"]);
+    return views::size_of((*this)["changes"]) + (others.empty() ? "" : " !" + others);
+  }
+
   api::Attention attention() const {
     return enum_named<api::Attention>((*this)["attention"].text())
         .value_or(api::Attention::resting);

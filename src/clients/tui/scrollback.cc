@@ -285,6 +285,8 @@ Lines Scrollback::render(const Style& style, const api::Entry& entry) const {
   if (entry.end)
     return render_outcome(style, encode(*entry.end), entry.taken_back.value_or(api::Halves{}));
   if (entry.ask) return render_ask(style, *entry.ask);
+  if (entry.notice && !entry.notice->output_of.empty())
+    return lines_of(views::render_notice(style, *entry.notice));
   if (entry.notice) return render_notice(style, entry.notice->text);
   if (entry.message) return render_message(style, *entry.message);
   if (!entry.item) return {};

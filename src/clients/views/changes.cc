@@ -1,5 +1,6 @@
 #include "views/changes.h"
 #include "base/text.h"
+#include "views/table.h"
 
 #include <fmt/format.h>
 
@@ -37,6 +38,36 @@ std::string render_omissions(const Style& style, const api::Diff& diff) {
     text += style.quote(fmt::format("{} is not in the patch: {}.", one_line(one.path), one.reason),
                         Ink::yellow);
   return text;
+}
+
+std::string render_stat(const Style& style, const std::vector<api::FileStat>& files) {
+  if (files.empty()) return "";
+  api::FileStat sum{fmt::format("{} file{} changed", files.size(), files.size() == 1 ? "" : "s")};
+  std::vector<Row> rows;
+  const auto add = [&](const api::FileStat& file, Ink ink) {
+    rows.push_back({{file.path, ink},
+                    {file.binary ? "binary" : fmt::format("+{}", file.added), Ink::green},
+                    {file.binary ? "" : fmt::format("-{}", file.removed), Ink::red}});
+  };
+  for (const api::FileStat& file : files) {
+    add(file, Ink::plain);
+    sum.added += file.added;
+    sum.removed += file.removed;
+  }
+  add(sum, Ink::bold);
+  return render_table(style, {}, std::move(rows));
+}
+
+std::string place_of(const api::Comment& comment) {
+  const std::string place = fmt::format("{}:{}", one_line(comment.path), comment.line);
+  return comment.last_line > comment.line ? fmt::format("{}-{}", place, comment.last_line) : place;
+}
+
+std::string render_comment(const Style& style, const api::Comment& comment) {
+  return fmt::format(
+      "{} {}{}\n{}{}", style.paint(Ink::bold, one_line(comment.comment)), place_of(comment),
+      comment.outdated ? style.paint(Ink::yellow, " (these lines have changed since)") : "",
+      style.quote(comment.quote, Ink::dim), style.quote(comment.text));
 }
 
 std::string taken_back_label(const api::Halves& halves) {

@@ -147,12 +147,13 @@ std::string local_time(Millis wall) {
 }
 
 std::string state_of(View session) {
+  if (session["chore"] && session["status"].text() == "working") return session["chore"].string();
   if (!session["stall"] || session["status"].text() != "working") return session["status"].string();
   return session["stall"]["cause"] ? "retrying" : "silent";
 }
 
 Millis state_since(View session) {
-  const bool is_stalled = state_of(session) != session["status"].text();
+  const bool is_stalled = is_one_of(state_of(session), {"retrying", "silent"});
   return count_of(is_stalled ? session["stall"]["since"] : session["changed"]);
 }
 
@@ -186,11 +187,14 @@ std::string render_sessions(const Style& style, View sessions, Millis now) {
                     {waiting_in(session)},
                     {pending_in(session), Ink::yellow},
                     {parent_among(sessions, session)},
+                    {session["changes"]["branch"].string()},
+                    {size_of(session["changes"])},
+                    {overlaps_of(session["changes"]), Ink::yellow},
                     {session[session["title"] ? "title" : "cwd"].string()}});
   }
   return render_table(style,
                       {"#", "NAME", "AGENT", "ACCOUNT", "STATUS", "FOR", "LAST TURN", "WAITING",
-                       "PENDING", "FORK OF", "ABOUT"},
+                       "PENDING", "FORK OF", "BRANCH", "LINES", "OVERLAPS", "ABOUT"},
                       std::move(rows));
 }
 
@@ -224,7 +228,16 @@ std::string render_session(const Style& style, View session, const std::string& 
   }
   add("conversation", {session["conversation"].string()});
   add("generation", {std::to_string(count_of(session["generation"]))});
-  add("worktree", {session["worktree"]["branch"].string()});
+  for (const View folder : session["addDirs"].items()) add("added folder", {folder.string()});
+  add(session["worktree"] ? "worktree" : "branch", {session["changes"]["branch"].string()});
+  add("lands on", {session["worktree"]["base"].string()});
+  if (const auto port = session["worktree"]["port"].integer())
+    add("first port", {std::to_string(*port)});
+  add("lines", {size_of(session["changes"])});
+  for (const View other : session["changes"]["overlaps"].items())
+    add("overlaps", {fmt::format("session {} has changed {} too", count_of(other["number"]),
+                                 other["path"].text()),
+                     Ink::yellow});
   add("kept, since", {session["worktree"]["kept"].string()});
   add("capabilities", {abilities_of(session)});
   add("modes", {list_of(session["modes"])});
@@ -290,6 +303,22 @@ std::string render_how_to_answer(const Style& style, const std::string& handle, 
   }
   return style.paint(Ink::dim, fmt::format("  {}  or  berth deny {} [--reason R]", yes, target)) +
          "\n";
+}
+
+std::string render_notice(const Style& style, const api::events::Notice& notice) {
+  if (!notice.output_of.empty()) return style.quote(notice.text, Ink::dim);
+  return style.paint(Ink::yellow, "! Notice") + "\n" + style.quote(notice.text);
+}
+
+std::string size_of(View changes) {
+  if (count_of(changes["files"]) == 0) return "";
+  return fmt::format("+{} -{}", count_of(changes["added"]), count_of(changes["removed"]));
+}
+
+std::string overlaps_of(View changes) {
+  std::vector<std::int64_t> numbers;
+  for (const View other : changes["overlaps"].items()) numbers.push_back(count_of(other["number"]));
+  return fmt::to_string(fmt::join(numbers, ", "));
 }
 
 std::string render_spending(View usage) {

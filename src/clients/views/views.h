@@ -26,11 +26,11 @@ std::string span_of(Millis millis);
 // As in "2030-01-31 12:00". Not a line.
 std::string local_time(Millis wall);
 
-// As in "primary, 40% used, resets 2030-01-31 12:00". Not a line.
-// Its status, or "retrying" or "silent" while its turn is stalled.
+// Its status; or its chore; or "retrying" or "silent" while its turn is stalled.
 std::string state_of(View session);
 // When that began.
 Millis state_since(View session);
+// As in "primary, 40% used, resets 2030-01-31 12:00". Not a line.
 std::string describe_limit(View limit);
 
 // As in " until 2030-01-31 12:00" for a message that waits for a quota, and otherwise empty.
@@ -54,6 +54,12 @@ std::string render_listed_ask(const Style& style, View ask, Millis now);
 
 // The commands that answer an ask.
 std::string render_how_to_answer(const Style& style, const std::string& handle, View ask);
+
+std::string render_notice(const Style& style, const api::events::Notice& notice);
+
+// As in "+12 -3", and as in "4, 7" for the sessions that changed one of its files too. Not lines.
+std::string size_of(View changes);
+std::string overlaps_of(View changes);
 
 // A turn's `usage`, to end a line with.
 std::string render_spending(View usage);

@@ -224,11 +224,14 @@ struct SessionChanged {
   Nullable title;
   std::string mode;  // Empty for the one that the agent starts in.
   std::optional<Stall> stall;
+  std::optional<ChoreKind> chore;
+  std::optional<Changes> changes;
 
   bool operator==(const SessionChanged&) const = default;
 };
 BERTH_DESCRIBE(SessionChanged, (),
-               (status, reason, generation, conversation, model, account, title), (mode, stall))
+               (status, reason, generation, conversation, model, account, title),
+               (mode, stall, chore, changes))
 
 struct SessionSeen {
   static constexpr std::string_view kType = "session.seen";
@@ -248,6 +251,26 @@ struct SessionRewound : Halves {
 };
 BERTH_DESCRIBE(SessionRewound, (Halves), (rewind, turns), (undoes, left))
 
+struct CommentAdded : Comment {
+  static constexpr std::string_view kType = "comment.added";
+  static constexpr std::string_view kAbout = "Its lines are those of that moment.";
+};
+BERTH_DESCRIBE(CommentAdded, (Comment), (), ())
+
+struct CommentRemoved {
+  static constexpr std::string_view kType = "comment.removed";
+  static constexpr std::string_view kAbout = "With `message`, it was sent in that.";
+  std::string comment;
+  std::string message;
+};
+BERTH_DESCRIBE(CommentRemoved, (), (comment), (message))
+
+struct LandingEnded : Landed {
+  static constexpr std::string_view kType = "landing.ended";
+  static constexpr std::string_view kAbout = "Only with the outcome `landed` has the base moved.";
+};
+BERTH_DESCRIBE(LandingEnded, (Landed), (), ())
+
 struct SessionDeleted {
   static constexpr std::string_view kType = "session.deleted";
   static constexpr std::string_view kAbout = "It is the only event left of the session.";
@@ -256,16 +279,20 @@ BERTH_DESCRIBE(SessionDeleted, (), (), ())
 
 struct Notice {
   static constexpr std::string_view kType = "notice";
-  static constexpr std::string_view kAbout = "Something that a person should know.";
+  static constexpr std::string_view kAbout =
+      "Something that a person should know. With `outputOf` it is the next output of the "
+      "repository's `setup`, `teardown` or `check`.";
   std::string text;
+  std::string output_of;
 };
-BERTH_DESCRIBE(Notice, (), (text), ())
+BERTH_DESCRIBE(Notice, (), (text), (output_of))
 
 using All =
     boost::mp11::mp_list<MessageAccepted, MessageChanged, TurnStarted, TurnEnded, ItemStarted,
                          ItemUpdated, ItemDelta, ItemCompleted, AskOpened, AskResolved, ToolCalled,
                          ToolSettled, AgentRequested, AgentNotified, LimitsChanged, SessionChanged,
-                         SessionSeen, SessionRewound, SessionDeleted, Notice>;
+                         SessionSeen, SessionRewound, CommentAdded, CommentRemoved, LandingEnded,
+                         SessionDeleted, Notice>;
 
 // For the `types` of a read or a subscription.
 template <class... Events>

@@ -132,11 +132,13 @@ struct SetTrust {
   static constexpr Method<TrustedFolder> kMethod{
       "trust/set", Kind::change, Scope::none,
       "Trusts a folder, with the rest of its repository and its worktrees, or declines to. It "
-      "applies from each session's next launch."};
+      "applies from each session's next launch. It covers the commands that the folder's checkout "
+      "has now, and is `stale` if those are not `commands`. No agent may give it."};
   std::string cwd;
   bool trusted = false;
+  std::optional<Commands> commands;
 };
-BERTH_DESCRIBE(SetTrust, (), (cwd, trusted), ())
+BERTH_DESCRIBE(SetTrust, (), (cwd, trusted), (commands))
 
 struct ListTrust {
   static constexpr Method<TrustList> kMethod{"trust/list", Kind::read, Scope::none,
@@ -159,9 +161,11 @@ struct Settings {
   std::optional<double> ask_timeout;
   std::optional<Object> metadata;
   bool relay = false;  // Clients may speak the agent's own protocol through berth.
+  std::vector<std::string> add_dirs;
 };
 BERTH_DESCRIBE(Settings, (), (agent),
-               (cwd, name, title, model, effort, account, approvals, ask_timeout, metadata, relay))
+               (cwd, name, title, model, effort, account, approvals, ask_timeout, metadata, relay,
+                add_dirs))
 
 struct AgentRequest {
   std::string method;
@@ -206,12 +210,15 @@ BERTH_DESCRIBE(OwnedTools, (), (), (tools, client))
 struct Create : Settings, Setup, OwnedTools {
   static constexpr Method<SessionInfo> kMethod{
       "session/create", Kind::change, Scope::none,
-      "Creates a session, and replies once its agent is ready."};
+      "Creates a session, and replies once its agent is ready. An empty `worktree` gets a name "
+      "from `task`, or else the title."};
   std::string id;
   std::string resume;
   std::optional<std::string> worktree;
+  std::string base;
+  std::string task;
 };
-BERTH_DESCRIBE(Create, (Settings, Setup, OwnedTools), (), (id, resume, worktree))
+BERTH_DESCRIBE(Create, (Settings, Setup, OwnedTools), (), (id, resume, worktree, base, task))
 
 struct Fork : Renewal {
   static constexpr Method<SessionInfo> kMethod{
@@ -318,10 +325,58 @@ struct GetDiff {
       "session/diff", Kind::slow_read, Scope::one,
       "Gives a patch of what the session changed, or the turn `turn`, up to 16 MiB. `omitted` "
       "names what is not in it. `source` is `git`, or `edits` where there is only what the agent "
-      "reported."};
+      "reported. `paths` are files, folders or patterns, and `dir` is one of the session's "
+      "folders."};
   std::string turn;
+  std::vector<std::string> paths;
+  std::string dir;
 };
-BERTH_DESCRIBE(GetDiff, (), (), (turn))
+BERTH_DESCRIBE(GetDiff, (), (), (turn, paths, dir))
+
+struct AddComment {
+  static constexpr Method<Comment> kMethod{"comment/add", Kind::change, Scope::one,
+                                           "Stores a comment on lines of a file, counted from 1."};
+  std::string path;
+  std::size_t line = 0;
+  std::size_t last_line = 0;
+  std::string text;
+};
+BERTH_DESCRIBE(AddComment, (), (path, line, text), (last_line))
+
+struct ListComments {
+  static constexpr Method<CommentList> kMethod{
+      "comment/list", Kind::slow_read, Scope::one,
+      "Lists the comments that are not sent, at the lines where they are now."};
+};
+BERTH_DESCRIBE(ListComments, (), (), ())
+
+struct RemoveComment {
+  static constexpr Method<CommentId> kMethod{"comment/remove", Kind::change, Scope::one,
+                                             "Removes a comment."};
+  std::string comment;
+};
+BERTH_DESCRIBE(RemoveComment, (), (comment), ())
+
+struct SendComments {
+  static constexpr Method<Sent> kMethod{"comment/send", Kind::change, Scope::one,
+                                        "Sends all comments as one message, and removes them."};
+};
+BERTH_DESCRIBE(SendComments, (), (), ())
+
+struct Land {
+  static constexpr Method<LandReply> kMethod{
+      "session/land", Kind::change, Scope::one,
+      "Commits the worktree, brings in the base, runs the check and moves the base; or with `pr` "
+      "pushes and opens a pull request. It replies with the `outcome`, good or bad. With `wait` "
+      "false that is `running`, and `landing.ended` has the last."};
+  std::string message;
+  std::string base;
+  bool squash = false;
+  bool fix = false;
+  bool pr = false;
+  bool wait = true;
+};
+BERTH_DESCRIBE(Land, (), (), (message, base, squash, fix, pr, wait))
 
 struct RewindChoice {
   std::string to;
@@ -427,10 +482,12 @@ BERTH_DESCRIBE(ResumeQueue, (), (), ())
 struct Stop {
   static constexpr Method<Stopped> kMethod{
       "turn/stop", Kind::change, Scope::one,
-      "Stops the turn, and replies once it has ended. With none running, both fields are `null`."};
+      "Stops the turn, and replies once it has ended. With none running, both fields are `null`. "
+      "It also stops a setup or a landing, and with `chore` nothing else."};
   std::string turn;
+  bool chore = false;
 };
-BERTH_DESCRIBE(Stop, (), (), (turn))
+BERTH_DESCRIBE(Stop, (), (), (turn, chore))
 
 struct ListAsks {
   static constexpr Method<AskList> kMethod{"ask/list", Kind::read, Scope::one_or_all,
@@ -586,9 +643,10 @@ using Methods = boost::mp11::mp_list<
     Hello, StopDaemon, ListAgents, DescribeAgent, GetAgentCommand, ListConversations, ListAccounts,
     LogIn, AddAccount, RemoveAccount, GetTrust, SetTrust, ListTrust, Create, Fork, ListSessions,
     GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Rewind,
-    PreviewRewind, Close, Restore, Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue,
-    Stop, ListAsks, Answer, ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest,
-    Subscribe, Unsubscribe, ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
+    PreviewRewind, AddComment, ListComments, RemoveComment, SendComments, Land, Close, Restore,
+    Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer,
+    ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe,
+    ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
 
 // These end work or let it go on, so they are never refused for load.
 template <class Params>

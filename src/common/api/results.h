@@ -28,8 +28,13 @@ struct WorktreeInfo {
   std::string branch;
   Nullable kept;  // Why closing left it on disk.
   std::string folder;
+  std::string base;  // The branch that it lands on.
+  int port = 0;
+  bool branch_removed = false;
+  std::vector<std::string> other_folders;  // The worktrees of the added folders.
 };
-BERTH_DESCRIBE(WorktreeInfo, (), (branch, kept, folder), ())
+BERTH_DESCRIBE(WorktreeInfo, (), (branch, kept, folder),
+               (base, port, branch_removed, other_folders))
 
 // A change that waits for the turn's end, or is being made.
 struct Pending {
@@ -77,6 +82,7 @@ struct SessionInfo : SessionIdentity, events::SessionChanged {
   Nullable launch_key;
   Millis created = 0;
   Millis changed = 0;
+  std::vector<std::string> add_dirs;  // Where the agent finds them.
   // These come only from session/get.
   std::optional<std::int64_t> seq;
   std::string problem;  // Why no turn can run.
@@ -86,7 +92,7 @@ BERTH_DESCRIBE(SessionInfo, (SessionIdentity, events::SessionChanged),
                (turn, asks, queued, held, last_outcome, last_error, limits, capabilities, modes,
                 effort, approvals, latest, unread, attention, rank, worktree, relay, ask_timeout,
                 metadata, parent, pending, launch_key, created, changed),
-               (seq, problem, taken_back))
+               (seq, problem, taken_back, add_dirs))
 
 struct SessionList : AsOf {
   std::vector<SessionInfo> sessions;
@@ -121,12 +127,36 @@ struct Omission {
 };
 BERTH_DESCRIBE(Omission, (), (path, reason), ())
 
+struct FileStat {
+  std::string path;
+  std::size_t added = 0;
+  std::size_t removed = 0;
+  bool binary = false;
+};
+BERTH_DESCRIBE(FileStat, (), (path, added, removed), (binary))
+
 struct Diff {
   std::string diff;
   DiffSource source = DiffSource::git;
   std::vector<Omission> omitted;
+  std::vector<FileStat> files;
 };
-BERTH_DESCRIBE(Diff, (), (diff, source, omitted), ())
+BERTH_DESCRIBE(Diff, (), (diff, source, omitted, files), ())
+
+struct CommentId {
+  std::string comment;
+};
+BERTH_DESCRIBE(CommentId, (), (comment), ())
+
+struct CommentList {
+  std::vector<Comment> comments;
+};
+BERTH_DESCRIBE(CommentList, (), (comments), ())
+
+struct LandReply : Landed {
+  std::optional<std::int64_t> seq;  // Of the last event before it began.
+};
+BERTH_DESCRIBE(LandReply, (Landed), (), (seq))
 
 BOOST_DEFINE_ENUM_CLASS(PathAction, none, create, change, remove)
 
@@ -179,8 +209,9 @@ BERTH_DESCRIBE(MessageList, (AsOf), (messages), ())
 struct Stopped {
   Nullable turn;
   std::optional<Outcome> outcome;
+  std::optional<ChoreKind> chore;  // That it stopped, with no turn running.
 };
-BERTH_DESCRIBE(Stopped, (), (turn, outcome), ())
+BERTH_DESCRIBE(Stopped, (), (turn, outcome), (chore))
 
 struct OpenAsk : events::AskOpened {
   std::string session;
@@ -287,16 +318,18 @@ BOOST_DEFINE_ENUM_CLASS(TrustedBy, nobody, berth, agent)
 struct Trust {
   std::string folder;  // The repository's, for a folder or worktree of one.
   TrustedBy by = TrustedBy::nobody;
-  bool declined = false;           // The user has told berth no.
-  std::vector<std::string> files;  // What the agent loads there only with trust.
+  bool declined = false;             // The user has told berth no.
+  std::vector<std::string> files;    // What the agent loads there only with trust.
+  std::optional<Commands> commands;  // The checkout's, if they are not trusted.
 };
-BERTH_DESCRIBE(Trust, (), (folder, by, declined, files), ())
+BERTH_DESCRIBE(Trust, (), (folder, by, declined, files), (commands))
 
 struct TrustedFolder {
   std::string folder;
   bool trusted = false;
+  std::optional<Commands> commands;  // Those that were trusted last.
 };
-BERTH_DESCRIBE(TrustedFolder, (), (folder, trusted), ())
+BERTH_DESCRIBE(TrustedFolder, (), (folder, trusted), (commands))
 
 struct TrustList {
   std::vector<TrustedFolder> folders;

@@ -135,6 +135,62 @@ struct TakenBack : Halves {
 };
 BERTH_DESCRIBE(TakenBack, (Halves), (turn), ())
 
+// Those of a repository's .berth.toml, each for the shell.
+struct Commands {
+  bool empty() const { return setup.empty() && teardown.empty() && check.empty(); }
+
+  std::string setup;
+  std::string teardown;
+  std::string check;
+};
+BERTH_DESCRIBE(Commands, (), (), (setup, teardown, check))
+
+// Another open session whose turns have changed one of the same files, such as `path`.
+struct Overlap {
+  std::int64_t number = 0;
+  std::string path;
+
+  bool operator==(const Overlap&) const = default;
+};
+BERTH_DESCRIBE(Overlap, (), (number, path), ())
+
+// The size of a session's diff, as of its last turn.
+struct Changes {
+  std::string branch;
+  std::size_t files = 0;
+  std::size_t added = 0;  // Lines.
+  std::size_t removed = 0;
+  std::vector<Overlap> overlaps;
+
+  bool operator==(const Changes&) const = default;
+};
+BERTH_DESCRIBE(Changes, (), (files, added, removed), (branch, overlaps))
+
+struct Comment {
+  std::string comment;
+  std::string path;
+  std::size_t line = 0;
+  std::size_t last_line = 0;
+  std::string quote;
+  std::string text;
+  bool outdated = false;  // The file no longer has those lines.
+};
+BERTH_DESCRIBE(Comment, (), (comment, path, line, last_line, quote, text), (outdated))
+
+BOOST_DEFINE_ENUM_CLASS(ChoreKind, setup, teardown, landing)
+BOOST_DEFINE_ENUM_CLASS(LandOutcome, refused, running, landed, proposed, conflict, check_failed,
+                        stopped)
+
+struct Landed {
+  LandOutcome outcome = LandOutcome::refused;
+  std::string detail;
+  std::string branch;
+  std::string base;
+  std::string commit;
+  std::string url;
+};
+BERTH_DESCRIBE(Landed, (), (outcome), (detail, branch, base, commit, url))
+
 struct Model {
   std::string id;
   std::string name;

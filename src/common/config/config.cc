@@ -12,6 +12,7 @@ namespace berth {
 namespace {
 
 constexpr std::size_t kMaxConfigBytes = kMiB;
+constexpr std::size_t kMaxCommandsBytes = 64 * kKiB;
 
 // A node with its dotted name, for errors. They never quote a value, which may be a secret.
 class Entry {
@@ -163,9 +164,22 @@ Result<> read_section(const Entry& section, Config& config) {
   return section.unknown("[agents.NAME], [accounts.AGENT.NAME], [sessions], [notify] or [hosts]");
 }
 
-}  // namespace
+Result<> read_commands_section(const Entry& section, api::Commands& commands) {
+  if (section.key() == "land") {
+    return section.each([&](const Entry& entry) -> Result<> {
+      return entry.key() == "check" ? entry.read(commands.check) : entry.unknown("check");
+    });
+  }
+  if (section.key() != "worktree") return section.unknown("[worktree] or [land]");
+  return section.each([&](const Entry& entry) -> Result<> {
+    if (entry.key() == "setup") return entry.read(commands.setup);
+    return entry.key() == "teardown" ? entry.read(commands.teardown)
+                                     : entry.unknown("setup or teardown");
+  });
+}
 
-Result<Config> parse_config(std::string_view text, const std::string& path) {
+template <class Read>
+Result<> each_section(std::string_view text, const std::string& path, Read read_one) {
   const auto located = [&](std::string_view problem) {
     return fail(ErrorKind::invalid, fmt::format("{}, {}", path, problem));
   };
@@ -174,14 +188,31 @@ Result<Config> parse_config(std::string_view text, const std::string& path) {
   }
   try {
     const toml::table root = toml::parse(text);
-    Config config{.path = path};
-    const Result<> read =
-        Entry(root, "", "").each([&](const Entry& entry) { return read_section(entry, config); });
-    if (!read) return located(read.error().message);
-    return config;
+    const Result<> read = Entry(root, "", "").each(read_one);
+    return read ? read : located(read.error().message);
   } catch (const toml::parse_error& error) {
     return located(fmt::format("line {}: {}", error.source().begin.line, error.description()));
   }
+}
+
+}  // namespace
+
+Result<Config> parse_config(std::string_view text, const std::string& path) {
+  Config config{.path = path};
+  BERTH_TRY(
+      each_section(text, path, [&](const Entry& entry) { return read_section(entry, config); }));
+  return config;
+}
+
+Result<api::Commands> read_commands(const std::string& folder) {
+  const std::string path = folder + "/" + kCommandsFile;
+  api::Commands commands;
+  if (!io::is_file(path)) return commands;
+  const auto text = io::read_file(path, kMaxCommandsBytes);
+  if (!text) return fail(ErrorKind::invalid, text.error().message);
+  BERTH_TRY(each_section(
+      *text, path, [&](const Entry& entry) { return read_commands_section(entry, commands); }));
+  return commands;
 }
 
 Result<Config> read_config(const io::Paths& paths) {

@@ -46,6 +46,11 @@ Result<Config> parse_config(std::string_view text, const std::string& path);
 // A missing file is an empty config. The added accounts are included, unless the file has the name.
 Result<Config> read_config(const io::Paths& paths);
 
+inline constexpr const char* kCommandsFile = ".berth.toml";
+
+// Those in that file in `folder`, if there is one. An error names the line.
+Result<api::Commands> read_commands(const std::string& folder);
+
 // The string at `keys` in another program's TOML file. Empty if there is none, whatever the cause.
 std::string read_toml_text(const std::string& path, std::initializer_list<std::string_view> keys);
 

@@ -29,6 +29,8 @@ struct Paths {
   std::string probes() const { return state + "/probes"; }
   std::string worktrees() const { return state + "/worktrees"; }
   std::string checkpoints() const { return state + "/checkpoints"; }
+  // The locks by which chores take turns.
+  std::string chores() const { return state + "/chores"; }
   std::string homes() const { return state + "/homes"; }
   // A line for each agent frame on which the daemon crashed.
   std::string crashes() const { return state + "/crashes"; }

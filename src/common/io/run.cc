@@ -78,11 +78,18 @@ Result<Ran> run(Errand errand, const std::stop_token& stop) {
   auto stopped = make_pipe();
   BERTH_TRY(stopped);
   Pipes pipes{std::move(*standard), std::move(*stopped)};
+  std::vector<int> fds = pipes.childs_ends();
+  if (errand.lock >= 0) {
+    // A shell holds it, since what the program leaves running must not.
+    errand.argv.insert(errand.argv.begin(),
+                       {"/bin/sh", "-c", R"(trap : TERM; ("$@" 3>&-); exit $?)", "sh"});
+    fds.push_back(errand.lock);
+  }
   const auto pid = spawn({.argv = errand.argv,
                           .environment = errand.environment,
                           .cwd = errand.cwd,
                           .traits = errand.traits,
-                          .fds = pipes.childs_ends(),
+                          .fds = std::move(fds),
                           .new_session = true});
   BERTH_TRY(pid);
   for (Fd* theirs : {&pipes.input.read, &pipes.output.write, &pipes.errors.write}) *theirs = Fd();

@@ -22,6 +22,7 @@ struct Errand {
   // Removes what it can use from the output so far.
   std::function<void(std::string& output)> on_output;
   Traits traits;
+  int lock = -1;  // It stays open until the program has ended, even if the caller dies.
 };
 
 struct Ran {

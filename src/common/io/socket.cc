@@ -6,6 +6,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <netinet/in.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -83,6 +84,25 @@ std::optional<std::size_t> send_some(int socket, std::string_view bytes) {
   const ssize_t size = ::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (size >= 0) return static_cast<std::size_t>(size);
   return can_retry() ? std::optional<std::size_t>(0) : std::nullopt;
+}
+
+int peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+}
+
+bool is_port_free(int port) {
+  const auto is_taken = [](int family, const auto& address) {
+    const Fd probe(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): as bind wants it.
+    return probe &&
+           ::bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
+           errno == EADDRINUSE;
+  };
+  const auto number = htons(static_cast<std::uint16_t>(port));
+  return !is_taken(AF_INET, sockaddr_in{AF_INET, number}) &&
+         !is_taken(AF_INET6, sockaddr_in6{AF_INET6, number});
 }
 
 }  // namespace berth::io

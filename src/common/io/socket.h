@@ -19,6 +19,12 @@ Result<Fd> connect_to(const std::string& path);
 // An empty Fd if nobody is waiting.
 Result<Fd> accept_from(int listener);
 
+// 0 if it is not known.
+int peer_of(int socket);
+
+// Whether a server could listen on that TCP port now. It does not listen itself.
+bool is_port_free(int port);
+
 // Appends up to `max_bytes` of what has arrived on a socket or pipe, and returns how much that
 // was, possibly 0. Nothing if the stream has ended or broken.
 std::optional<std::size_t> read_some(int fd, std::string& into, std::size_t max_bytes);

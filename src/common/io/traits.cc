@@ -3,7 +3,6 @@
 #include <linux/ioprio.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -71,16 +70,14 @@ bool is_trait(const std::string& name, std::int64_t value) {
   return resource_named(name) != nullptr && value >= -1;
 }
 
-Traits traits_of_peer(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid == 0) return {};
+Traits traits_of(int pid) {
+  if (pid == 0) return {};
   Traits traits;
-  if (const auto mask = umask_of(peer.pid)) traits["umask"] = *mask;
+  if (const auto mask = umask_of(pid)) traits["umask"] = *mask;
   errno = 0;
-  if (const int nice = ::getpriority(PRIO_PROCESS, peer.pid); errno == 0) traits["nice"] = nice;
+  if (const int nice = ::getpriority(PRIO_PROCESS, pid); errno == 0) traits["nice"] = nice;
   for (const Resource& resource : kResources) {
-    if (rlimit limit{}; ::prlimit(peer.pid, resource.id, nullptr, &limit) == 0)
+    if (rlimit limit{}; ::prlimit(pid, resource.id, nullptr, &limit) == 0)
       traits[std::string(resource.name)] = static_cast<std::int64_t>(limit.rlim_cur);
   }
   return traits;

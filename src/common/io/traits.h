@@ -12,8 +12,8 @@ using Traits = std::map<std::string, std::int64_t>;
 
 bool is_trait(const std::string& name, std::int64_t value);
 
-// Those of the process at the other end of a Unix socket, as far as they can be read.
-Traits traits_of_peer(int socket);
+// As far as they can be read.
+Traits traits_of(int pid);
 
 // Gives this process those that it is allowed to take. It does not allocate.
 void take_traits(const Traits& traits);

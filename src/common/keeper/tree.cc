@@ -187,6 +187,16 @@ std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>&
   return found;
 }
 
+bool Tree::is_an_agents(pid_t pid) const {
+  if (('\0' + read_proc(pid, "environ")).find('\0' + std::string(kMarker) + "=") !=
+      std::string::npos)
+    return true;
+  for (auto process = Process::read(pid); process; process = Process::read(process->parent)) {
+    if (is_spared(process->pid)) return true;
+  }
+  return false;
+}
+
 bool Tree::is_spared(pid_t pid) const {
   const auto own = own_program(pid);
   return own && own->keeper != name_ && is_ours(own->state);

@@ -45,6 +45,9 @@ class Tree {
   // an older process group. With `orphans_only`, nor does what still has its parent.
   bool has_work(std::int64_t since, bool orphans_only) const;
 
+  // Whether an agent or a chore has started that process, as far as that shows.
+  bool is_an_agents(pid_t pid) const;
+
  private:
   using Process = io::Process;
 

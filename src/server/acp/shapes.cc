@@ -76,6 +76,7 @@ Object session_params(const Launch& launch) {
   Array servers;
   for (const McpServer& server : launch.setup.mcp_servers) servers.push_back(describe(server));
   Object params{{"cwd", launch.cwd}, {"mcpServers", std::move(servers)}};
+  if (!launch.added_folders.empty()) params["additionalDirectories"] = encode(launch.added_folders);
   merge(params, launch.setup.options);
   put(params, "sessionId", launch.origin.empty() ? launch.conversation : launch.origin);
   return params;

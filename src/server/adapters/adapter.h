@@ -19,6 +19,7 @@ using api::Setup;
 
 struct Launch {
   std::string cwd;
+  std::vector<std::string> added_folders;
   std::string conversation;  // To resume; empty for a new one.
   std::string origin;        // The conversation that the new one is to be a fork of.
   std::string mark;          // Where to fork it, or after which to recount; empty for all of it.

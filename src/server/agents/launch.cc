@@ -108,6 +108,8 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   auto program = find_agent(paths, settings, setup.env);
   if (!program) return fail(with_remedy(program.error(), state));
   program->agent.traits = setup.traits;
+  if (state.worktree && state.worktree->port != 0)
+    program->agent.environment["BERTH_PORT"] = std::to_string(state.worktree->port);
   if (!program->home.empty()) BERTH_TRY(io::make_folder(program->home));
   adapters::Launch launch{.cwd = settings.cwd,
                           .adopts = state.is_behind || (state.life == core::Life::creating &&
@@ -129,6 +131,8 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
     launch.old_home = home_variables(old->agent.environment);
   }
 
+  for (const core::AddedFolder& added : core::added_folders(state))
+    launch.added_folders.push_back(added.top);
   if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,
                                                   &adapters::McpServer::name) > 0) {
     return fail(ErrorKind::invalid,

@@ -42,6 +42,7 @@ Project project_of(const std::string& cwd) {
   for (const Path& folder : upwards_from(cwd)) {
     project.folders.push_back(folder);
     if (!io::exists(folder / ".git")) continue;
+    project.top = folder;
     project.root = project.folders.emplace_back(repository_of(folder));
     return project;
   }

@@ -16,6 +16,7 @@ inline constexpr std::size_t kMaxFolderConfigBytes = 64 * kKiB;
 
 struct Project {
   std::string root;                  // What trust is given to.
+  std::string top;                   // Of its checkout. Empty outside a repository.
   std::vector<std::string> folders;  // From the session's up to its checkout's top, and the root.
 };
 

@@ -22,8 +22,15 @@ Result<> check_trust(const api::Trust& trust, const Program& program);
 // Makes the launch keep to `trust`, and has it say what it goes without.
 void apply_trust(const api::Trust& trust, Program& program, adapters::Launch& launch);
 
+// Those of the checkout that `cwd` is in.
+Result<api::Commands> commands_at(const std::string& cwd);
+// Whether they may run in that folder. False if the user has declined, and an error if they have
+// yet to say.
+Result<bool> may_run(const io::Paths& paths, const std::string& folder,
+                     const api::Commands& commands);
+
 // It is on disk on return.
-Result<api::TrustedFolder> set_trust(const io::Paths& paths, const std::string& cwd, bool trusted);
+Result<api::TrustedFolder> set_trust(const io::Paths& paths, const api::SetTrust& set);
 
 std::vector<api::TrustedFolder> list_trust(const io::Paths& paths);
 

@@ -13,6 +13,11 @@ Result<> handle(const Call& call, api::Send send) {
   return call.pass_on(std::move(send));
 }
 
+Result<> handle(const Call& call, api::Land land) {
+  call.receipts.annotate(call.op, encode_object(call.as_of()));
+  return call.pass_on(std::move(land));
+}
+
 Result<> handle(const Call& call, api::Update update) {
   // A mistyped folder or account is refused here, before it can cost the session its process.
   if (update.cwd && !io::is_folder(*update.cwd))

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/json.h"
+#include "io/socket.h"
 #include "reactor/context.h"
 #include "reactor/stream.h"
 #include "rpc/framer.h"
@@ -54,7 +55,7 @@ class Client {
   // Whether the next pass has work here.
   bool is_ready() const { return ready_; }
 
-  io::Traits traits() const { return io::traits_of_peer(stream_.socket()); }
+  int pid() const { return io::peer_of(stream_.socket()); }
 
   // A guest came when the daemon was full. It may only read and make urgent calls.
   void set_guest(bool is_guest) { is_guest_ = is_guest; }

@@ -56,10 +56,10 @@ Result<std::string> run(Call& call, Object params) {
   if constexpr (requires { check(*given); }) BERTH_TRY(check(*given));
   BERTH_TRY(found);
   if constexpr (std::derived_from<Params, api::Setup>) {
-    given->traits.merge(call.client->traits());
+    given->traits.merge(io::traits_of(call.client->pid()));
   } else if constexpr (std::derived_from<Params, api::Renewal>) {
     BERTH_TRY(check_renewal(*given));
-    if (given->env) given->traits.merge(call.client->traits());
+    if (given->env) given->traits.merge(io::traits_of(call.client->pid()));
   }
   auto reply = handle(call, std::move(*given));
   BERTH_TRY(reply);

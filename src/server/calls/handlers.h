@@ -118,6 +118,7 @@ Result<> handle(const Call& call, api::CheckJournal);
 
 // changes.cc
 Result<> handle(const Call& call, api::Send send);
+Result<> handle(const Call& call, api::Land land);
 Result<> handle(const Call& call, api::Update update);
 Result<> handle(const Call& call, const api::SetUp& set_up);
 Result<> handle(const Call& call, api::LendTo lend);
@@ -126,6 +127,11 @@ template <std::convertible_to<core::Action> Params>
 Result<> handle(const Call& call, Params params) {
   return call.pass_on(std::move(params));
 }
+
+// comments.cc
+Result<> handle(const Call& call, const api::AddComment& add);
+Result<> handle(const Call& call, api::ListComments);
+Result<> handle(const Call& call, api::SendComments);
 
 // origins.cc
 Result<> handle(const Call& call, const api::Create& create);

@@ -5,6 +5,7 @@
 
 #include "agents/descriptor.h"
 #include "agents/launch.h"
+#include "agents/trust.h"
 #include "base/ids.h"
 #include "base/text.h"
 #include "calls/handlers.h"
@@ -14,6 +15,7 @@
 #include "io/system.h"
 #include "jobs/probe.h"
 #include "sessions/inherit.h"
+#include "sessions/naming.h"
 
 namespace berth::daemon {
 namespace {
@@ -75,13 +77,17 @@ Result<> check_unused(const Call& call, Key key, const std::string& value,
                                                name_of(key), value, remedy));
 }
 
-Result<> begin(const Call& call, core::State state, api::Setup setup, core::Start start) {
+// `task` names a worktree's branch, if that has no name.
+Result<> begin(const Call& call, core::State state, api::Setup setup, core::Start start,
+               std::string_view task = {}) {
   BERTH_TRY(check_unused(call, Key::id, state.id, "use another id"));
   BERTH_TRY(check_unused(call, Key::name, state.settings.name,
                          "use another name, or remove that session"));
   // The launch would find this too, but only after the session had been seen.
   BERTH_TRY(find_agent(call.context.paths, state.settings, setup.env));
   if (state.id.empty()) state.id = io::random_uuid();
+  if (state.worktree && state.worktree->branch.empty())
+    state.worktree->branch = branch_for(task, state.id);
   state.launch_key = Receipts::op_id_of(call.op);
   call.sessions.call(call.sessions.create(std::move(state), std::move(setup)),
                      {call.op, std::move(start)});
@@ -97,7 +103,12 @@ core::State state_for(const api::Create& create) {
   core::State state{.id = create.id, .settings = static_cast<const core::Settings&>(create)};
   state.conversation = create.resume;
   state.host = {.client = create.client, .tools = create.tools};
-  if (create.worktree) state.worktree = {*create.worktree, create.cwd};
+  if (!create.worktree) return state;
+  state.worktree = {.branch = *create.worktree, .repository = create.cwd, .start = create.base};
+  for (const std::string& folder : create.add_dirs) {
+    if (!project_of(folder).top.empty())
+      state.worktree->others.push_back({.repository = folder, .added = folder});
+  }
   return state;
 }
 
@@ -122,8 +133,12 @@ Result<> adopt(const Call& call, const api::Create& create, homes::Conversation 
 }  // namespace
 
 Result<> handle(const Call& call, const api::Create& create) {
+  if (create.worktree) BERTH_TRY(commands_at(create.cwd));
+  const std::string& task = !create.task.empty()   ? create.task
+                            : create.title.empty() ? create.name
+                                                   : create.title;
   if (create.resume.empty())
-    return begin(call, state_for(create), static_cast<const api::Setup&>(create), {});
+    return begin(call, state_for(create), static_cast<const api::Setup&>(create), {}, task);
   BERTH_TRY(check_not_held(call, create));
   return call.after(
       Lane::conversation,
@@ -146,24 +161,31 @@ Result<> handle(const Call& call, const api::Fork& fork) {
   } else {
     BERTH_TRY(call.hosted->check_whole());
   }
-  if (const auto found = find_agent(call.context.paths, parent.settings, setup->env); !found)
+  core::Settings settings = parent.settings;
+  // The fork gets a worktree of its own, and the parent's need not be there.
+  if (parent.worktree) settings.cwd = "/";
+  const std::string task =
+      !fork.name.empty() ? fork.name : parent.worktree.value_or(core::Worktree{}).branch;
+  if (const auto found = find_agent(call.context.paths, settings, setup->env); !found)
     return fail(with_remedy(found.error(), parent));
   const journal::EventRange history{.number = parent.number, .before = call.as_of().seq + 1};
-  return call.after(
-      Lane::conversation,
-      reading_journal(call,
-                      [=](auto& journal, auto& stop) -> Result<core::Offspring> {
-                        auto inheritance = inherit(journal, history, fork.at, stop);
-                        BERTH_TRY(inheritance);
-                        return core::fork_of(parent, fork, std::move(*inheritance));
-                      }),
-      [setup = *setup, history](const Call& later, core::Offspring offspring) -> Result<> {
-        offspring.start.source = {history.number, history.before};
-        // If the parent was deleted meanwhile, its history may have been gone before
-        // it was read.
-        BERTH_TRY(later.sessions.find(Json(offspring.state.parent)));
-        return begin(later, std::move(offspring.state), setup, std::move(offspring.start));
-      });
+  return call.after(Lane::conversation,
+                    reading_journal(call,
+                                    [=](auto& journal, auto& stop) -> Result<core::Offspring> {
+                                      auto inheritance = inherit(journal, history, fork.at, stop);
+                                      BERTH_TRY(inheritance);
+                                      return core::fork_of(parent, fork, std::move(*inheritance));
+                                    }),
+                    [setup = *setup, history, task, cwd = settings.cwd](
+                        const Call& later, core::Offspring offspring) -> Result<> {
+                      offspring.state.settings.cwd = cwd;
+                      offspring.start.source = {history.number, history.before};
+                      // If the parent was deleted meanwhile, its history may have been gone before
+                      // it was read.
+                      BERTH_TRY(later.sessions.find(Json(offspring.state.parent)));
+                      return begin(later, std::move(offspring.state), setup,
+                                   std::move(offspring.start), task);
+                    });
 }
 
 Result<> handle(const Call& call, const api::ListConversations& whereabouts) {

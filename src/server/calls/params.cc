@@ -34,6 +34,9 @@ constexpr std::int64_t kMaxPageEvents = 10'000;
 constexpr std::int64_t kMaxHits = 1000;
 constexpr std::size_t kMaxClockChanges = 1000;
 constexpr std::int64_t kMaxUtcOffset = std::int64_t{24} * 60;
+constexpr std::size_t kMaxAddedFolders = 16;
+constexpr std::size_t kMaxDiffPaths = 1000;
+constexpr std::size_t kMaxCommentBytes = 64 * kKiB;  // Also of a commit's message.
 
 Result<> require(bool holds, std::string_view problem) {
   if (holds) return {};
@@ -144,6 +147,28 @@ Result<> prepare(api::Attachment& attachment) {
   return {};
 }
 
+Result<> check_added_folders(api::Settings& settings) {
+  BERTH_TRY(require(settings.add_dirs.size() <= kMaxAddedFolders,
+                    fmt::format("a session has at most {} added folders", kMaxAddedFolders)));
+  std::vector<std::string> all{io::real_path(settings.cwd)};
+  for (std::string& folder : settings.add_dirs) {
+    BERTH_TRY(check_label("an added folder", folder));
+    if (!folder.starts_with('/') || !io::is_folder(folder))
+      return not_found(
+          "folder",
+          fmt::format("there is no folder {} to add; give the absolute path of one", folder));
+    folder.resize(std::max<std::size_t>(folder.find_last_not_of('/') + 1, 1));
+    const std::string real = io::real_path(folder);
+    for (const std::string& other : all) {
+      BERTH_TRY(require(
+          !(real + "/").starts_with(other + "/") && !(other + "/").starts_with(real + "/"),
+          fmt::format("{} and {} are one inside the other; give only the outer", real, other)));
+    }
+    all.push_back(real);
+  }
+  return {};
+}
+
 Result<> check_ask_timeout(std::optional<double> seconds) {
   return require(!seconds || (*seconds > 0 && *seconds <= kMaxAskTimeoutSeconds),
                  "askTimeout must be a number of seconds, above 0 and at most a year");
@@ -221,8 +246,11 @@ Result<> check(api::Create& create) {
   BERTH_TRY(require(create.cwd.starts_with('/') || (create.cwd.empty() && !create.resume.empty()),
                     "cwd must be the absolute path of a folder"));
   BERTH_TRY(check_id(create.id));
-  BERTH_TRY(require(!create.worktree || (!create.worktree->empty() && create.resume.empty()),
-                    "worktree is a branch's name, and does not go with resume"));
+  BERTH_TRY(require(!create.worktree || create.resume.empty(), "worktree does not go with resume"));
+  BERTH_TRY(require(create.base.empty() || (create.worktree && !create.base.starts_with('-')),
+                    "base is a branch, tag or commit, and needs worktree"));
+  BERTH_TRY(check_label("base", create.base));
+  BERTH_TRY(check_added_folders(create));
   BERTH_TRY(check_label("worktree", create.worktree.value_or("")));
   if (create.account == kDefaultAccount) create.account.clear();
   BERTH_TRY(check_name(create.name));
@@ -311,6 +339,28 @@ Result<> check(const api::RewindChoice& choice) {
       !choice.undo || (choice.to.empty() && !choice.files_only && !choice.conversation_only),
       "undo reverses the whole of the last rewind; give it alone"));
   return check_label("to", choice.to);
+}
+
+Result<> check(const api::GetDiff& get) {
+  BERTH_TRY(require(get.paths.size() <= kMaxDiffPaths,
+                    fmt::format("give at most {} paths", kMaxDiffPaths)));
+  for (const std::string& path : get.paths) BERTH_TRY(check_label("a path", path));
+  return {};
+}
+
+Result<> check(const api::AddComment& add) {
+  BERTH_TRY(require(add.line > 0 && (add.last_line == 0 || add.last_line >= add.line),
+                    "lines count from 1, and the first comes before the last"));
+  BERTH_TRY(require(!trim(add.text).empty(), "the comment is empty; give it text"));
+  BERTH_TRY(check_size("text", add.text.size(), kMaxCommentBytes));
+  return check_label("path", add.path);
+}
+
+Result<> check(const api::Land& land) {
+  BERTH_TRY(require(!land.pr || !land.squash,
+                    "a pull request is squashed where it is merged; leave squash out"));
+  BERTH_TRY(check_size("message", land.message.size(), kMaxCommentBytes));
+  return check_label("base", land.base);
 }
 
 Result<> check(const api::Edit& edit) { return check(api::Withdraw{edit.message}); }

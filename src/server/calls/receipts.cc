@@ -16,9 +16,9 @@ constexpr std::string_view kUnkeyed = "call:";
 
 // The fields of replies that may hold what somebody wrote. A receipt outlives its session without
 // them.
-constexpr std::array<std::string_view, 10> kWords{"name",      "title",    "latest", "reason",
-                                                  "lastError", "metadata", "text",   "result",
-                                                  "error",     "paths"};
+constexpr std::array<std::string_view, 13> kWords{
+    "name",   "title", "latest", "reason", "lastError", "metadata", "text",
+    "result", "error", "paths",  "quote",  "detail",    "changes"};
 
 Result<std::string> print_result(Result<Object> result, std::optional<bool> replayed) {
   BERTH_TRY(result);
@@ -30,9 +30,11 @@ std::string without_words(std::string_view stored) {
   Object reply = parse_as<Object>(stored).value_or(Object{});
   for (const std::string_view key : kWords) {
     Json* value = reply.if_contains(key);
-    // These two are never null.
-    if (value != nullptr)
-      *value = key == "text" ? Json("") : key == "paths" ? Json(Array{}) : Json();
+    // Some are never null.
+    if (key == "detail" || key == "changes")
+      reply.erase(key);
+    else if (value != nullptr)
+      *value = key == "text" || key == "quote" ? Json("") : key == "paths" ? Json(Array{}) : Json();
   }
   return print_json(reply);
 }

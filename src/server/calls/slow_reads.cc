@@ -56,8 +56,8 @@ Result<> handle(const Call& call, const api::GetDiff& get) {
       call,
       [paths = call.context.paths, state = call.hosted->state(), env = setup->env, get](
           auto& journal, auto& stop) -> Result<api::Diff> {
-        auto diff = diff_of(place_of(paths, state, {env, stop}), state, get.turn);
-        if (diff || !get.turn.empty() ||
+        auto diff = diff_of(places_of(paths, state, {env, stop}), state, get);
+        if (diff || !get.turn.empty() || !get.paths.empty() || !get.dir.empty() ||
             (diff.error().kind != ErrorKind::unsupported && diff.error().what != "program"))
           return diff;
         return history::edits(journal, state.number, stop).map([](const std::string& text) {
@@ -73,7 +73,7 @@ Result<> handle(const Call& call, const api::PreviewRewind& preview) {
   BERTH_TRY(setup);
   return read_slowly(call, [paths = call.context.paths, state = call.hosted->state(),
                             env = setup->env, rewind](auto& journal, auto& stop) {
-    return preview_rewind(journal, place_of(paths, state, {env, stop}), state, rewind);
+    return preview_rewind(journal, places_of(paths, state, {env, stop}), state, rewind);
   });
 }
 

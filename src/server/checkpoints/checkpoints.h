@@ -36,6 +36,9 @@ struct Place {
   git::User user;
   // Of a worktree that was made before there were checkpoints: the commit that it began on.
   std::string start;
+  // For patches.
+  std::string label;  // What its paths begin with, in place of their way from the repository's top.
+  std::vector<std::string> only;  // Paths, folders or patterns. None stands for all.
 };
 
 // ---- Taking. A name is a plain file name.
@@ -69,6 +72,18 @@ Result<api::Diff> diff(const Place& place, const Span& span, bool is_open);
 // From the first checkpoint to the folder as it is now, or to the latest if that has gone, less
 // what other people's commits brought in.
 Result<api::Diff> diff_since_first(const Place& place);
+
+// Likewise to the latest checkpoint. It costs only as much as has changed.
+Result<api::Diff> diff_so_far(const Place& place);
+
+struct Whereabouts {
+  std::string project;  // Alike for all worktrees of one repository.
+  std::string prefix;   // Of its paths in a patch.
+  std::string branch;
+};
+// As of the latest checkpoint.
+Whereabouts whereabouts_of(const Place& place);
+Result<std::vector<std::string>> changed_in(const Place& place, const Span& span);
 
 // For a session with no first checkpoint: from the earliest commit that is on record. A folder that
 // has gone is taken from `last`, a commit of `repository`. unsupported outside a repository.

@@ -12,7 +12,7 @@ Result<api::Diff> patch_without_arrivals(const Place& place, const Store& store,
                                          const Files& present) {
   const auto moved =
       Commits(place.user, course.repository, store).with_arrivals(course, base, present);
-  return patch_between(store, moved ? *moved : base, present, course.repository.prefix);
+  return patch_between(place, store, moved ? *moved : base, present, course.repository.prefix);
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Result<api::Diff> diff(const Place& place, const Span& span, bool is_open) {
   BERTH_TRY(old);
   const auto now = store->files(*after);
   BERTH_TRY(now);
-  return patch_between(*store, *old, *now,
+  return patch_between(place, *store, *old, *now,
                        stored_course(place).value_or(Course{}).repository.prefix);
 }
 
@@ -54,6 +54,38 @@ Result<api::Diff> diff_since_first(const Place& place) {
   const auto now = store->files(present->commit);
   BERTH_TRY(now);
   return patch_without_arrivals(place, *store, present->course, *base, *now);
+}
+
+Result<api::Diff> diff_so_far(const Place& place) {
+  const auto store = Store::scratch(place);
+  BERTH_TRY(store);
+  const auto both = commit_named(place, kFirst).and_then([&](const std::string& first) {
+    return latest_commit(place).and_then(
+        [&](const std::string& latest) { return store->differences(first, latest); });
+  });
+  BERTH_TRY(both);
+  return patch_without_arrivals(place, *store, stored_course(place).value_or(Course{}), both->first,
+                                both->second);
+}
+
+Whereabouts whereabouts_of(const Place& place) {
+  const Repository repository = stored_course(place).value_or(Course{}).repository;
+  if (repository.common_dir.empty()) return {io::real_path(place.folder)};
+  return {repository.common_dir, repository.prefix, reading_git(place.user, place.folder).branch()};
+}
+
+Result<std::vector<std::string>> changed_in(const Place& place, const Span& span) {
+  const auto before = commit_named(place, span.before);
+  const auto after = commit_named(place, span.after);
+  if (!before || !after || *before == *after) return {};
+  const auto both = Store::scratch(place).and_then(
+      [&](const Store& store) { return store.differences(*before, *after); });
+  BERTH_TRY(both);
+  std::vector<std::string> paths;
+  for (const Files* files : {&both->first, &both->second}) {
+    for (const auto& entry : *files) paths.push_back(entry.first);
+  }
+  return paths;
 }
 
 Result<api::Diff> diff_since_commit(const Place& place, const std::string& repository,

@@ -1,6 +1,7 @@
 #include "checkpoints/patch.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
@@ -104,14 +105,38 @@ class Sections {
   std::size_t searched_ = 0;
 };
 
+bool is_named_by(const std::string& path, const std::string& given) {
+  return given == "." || (path + "/").starts_with(given + "/") ||
+         ::fnmatch(given.c_str(), path.c_str(), 0) == 0;
+}
+
+api::FileStat stat_of(std::string path, std::string_view section) {
+  api::FileStat stat{std::move(path)};
+  bool is_in_hunk = false;
+  for (const std::string_view line : split_lines(section)) {
+    is_in_hunk = line.starts_with("@@") || (is_in_hunk && !line.starts_with(kHeader));
+    stat.binary = stat.binary || line == "GIT binary patch\n";
+    if (is_in_hunk && line.starts_with('+')) ++stat.added;
+    if (is_in_hunk && line.starts_with('-')) ++stat.removed;
+  }
+  return stat;
+}
+
 class Patcher {
  public:
-  Patcher(const Store& store, const Files& before, const Files& after, const std::string& prefix)
-      : store_(store), before_(before), after_(after), prefix_(prefix) {}
+  Patcher(const Place& place, const Store& store, const Files& before, const Files& after,
+          const std::string& prefix)
+      : place_(place),
+        store_(store),
+        before_(before),
+        after_(after),
+        prefix_(place.label.empty() ? prefix : "") {}
 
   Result<api::Diff> run() {
     for (const Files* files : {&before_, &after_}) {
-      for (const auto& [path, version] : *files) consider(path, version);
+      for (const auto& [path, version] : *files) {
+        if (is_wanted(path)) consider(path, version);
+      }
     }
     for (const Form form : {Form::plain, Form::quoted_names, Form::binary}) BERTH_TRY(add(form));
     for (const std::string& path : paths_) omitted_.emplace(path, "git cannot write it as text");
@@ -126,16 +151,27 @@ class Patcher {
                          fmt::format("the patch would be over {} MiB", kMaxPatchBytes / kMiB));
       }
     }
-    for (const auto& entry : by_path) diff.diff += entry.second;
+    for (const auto& [path, text] : by_path) {
+      diff.diff += text;
+      diff.files.push_back(stat_of(git::shown(place_.label + std::string(path)), text));
+    }
     for (const auto& [path, reason] : omitted_) {
       if (diff.omitted.size() == kMaxOmissions) break;
-      const std::string whole = prefix_ + path;
+      const std::string whole = place_.label + prefix_ + path;
       diff.omitted.push_back({git::shown(whole.empty() ? "." : whole), reason});
     }
     return diff;
   }
 
  private:
+  // It may be named as the patch has it, or from the session's folder.
+  bool is_wanted(const std::string& path) const {
+    const std::string whole = place_.label + prefix_ + path;
+    return place_.only.empty() || std::ranges::any_of(place_.only, [&](const std::string& given) {
+             return is_named_by(whole, given) || (place_.label.empty() && is_named_by(path, given));
+           });
+  }
+
   void consider(const std::string& path, const Version& version) {
     // Nothing tells whether it has changed.
     if (version.kind == Kind::left_out_folder) omitted_.emplace(path, version.why_unknown());
@@ -179,7 +215,9 @@ class Patcher {
     BERTH_TRY(listing);
     std::ranges::move(parse_raw(*listing), std::back_inserter(changes_));
     const std::size_t first = sections_.begin();
-    io::Errand errand = git.errand({"diff-tree", "-r", "-M", "--binary", *before, *after});
+    io::Errand errand =
+        git.errand({"diff-tree", "-r", "-M", "--binary", "--src-prefix=a/" + place_.label,
+                    "--dst-prefix=b/" + place_.label, *before, *after});
     errand.on_output = [this](std::string& output) { sections_.read(output); };
     BERTH_TRY(git.run(std::move(errand)));
     if (sections_.all().size() != changes_.size())
@@ -195,10 +233,11 @@ class Patcher {
     return {};
   }
 
+  const Place& place_;
   const Store& store_;
   const Files& before_;
   const Files& after_;
-  const std::string& prefix_;
+  std::string prefix_;
   std::set<std::string> paths_;
   std::map<std::string, std::string> omitted_;
   std::vector<RawChange> changes_;  // One for each section.
@@ -207,9 +246,9 @@ class Patcher {
 
 }  // namespace
 
-Result<api::Diff> patch_between(const Store& scratch, const Files& before, const Files& after,
-                                const std::string& prefix) {
-  return Patcher(scratch, before, after, prefix).run();
+Result<api::Diff> patch_between(const Place& place, const Store& scratch, const Files& before,
+                                const Files& after, const std::string& prefix) {
+  return Patcher(place, scratch, before, after, prefix).run();
 }
 
 }  // namespace berth::daemon::checkpoints

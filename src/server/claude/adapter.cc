@@ -89,7 +89,10 @@ class Claude final : public Adapter {
     merge(initialize, launch.setup.options);
     put(initialize, "appendSystemPrompt", launch.setup.instructions);
     request(out, "initialize", std::move(initialize));
-    return arguments_for(launch, state_.ready.conversation);
+    std::vector<std::string> arguments = arguments_for(launch, state_.ready.conversation);
+    for (const std::string& folder : launch.added_folders)
+      arguments.push_back("--add-dir=" + folder);
+    return arguments;
   }
 
   void decode(View frame, Output& out) override {

@@ -192,6 +192,10 @@ Object thread_params(const Launch& launch) {
   Object params{{"approvalsReviewer", "user"}};
   put(params, "model", launch.model);
   put(params, "developerInstructions", launch.setup.instructions);
+  if (!launch.added_folders.empty()) {
+    Array& roots = (params["runtimeWorkspaceRoots"] = encode(launch.added_folders)).as_array();
+    roots.insert(roots.begin(), Json(launch.cwd));
+  }
   Object config;
   put(config, "model_reasoning_effort", launch.effort);
   for (const auto& server : servers_by_name(launch.setup.mcp_servers)) {

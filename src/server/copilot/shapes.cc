@@ -94,6 +94,7 @@ Object session_params(const Launch& launch) {
                 {"envValueMode", "direct"}};
   put(params, "model", launch.model.empty() ? variable(launch, "COPILOT_MODEL") : launch.model);
   put(params, "reasoningEffort", launch.effort);
+  if (!launch.added_folders.empty()) params["additionalDirectories"] = encode(launch.added_folders);
   if (Object provider = provider_of(launch); provider.contains("baseUrl")) {
     params["provider"] = std::move(provider);
   }

@@ -29,9 +29,23 @@ struct ChangeSetup {
   bool wait = true;
 };
 
+// A comment, with the lines around its own, the nearest first.
+struct Anchored : Comment {
+  std::vector<std::string> above;
+  std::vector<std::string> below;
+};
+BOOST_DESCRIBE_STRUCT(Anchored, (Comment), (above, below))
+
+// Sends these comments.
+struct Located {
+  std::vector<Comment> comments;
+};
+BOOST_DESCRIBE_STRUCT(Located, (), (comments))
+
 using Action = std::variant<Start, ChangeSetup, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop,
                             Answer, Update, Relaunch, Lend, Reclaim, Close, Restore, Delete,
-                            ReplaceTools, CallTool, AnswerTool, Relay, AnswerRequest, See, Rewind>;
+                            ReplaceTools, CallTool, AnswerTool, Relay, AnswerRequest, See, Rewind,
+                            Land, Anchored, RemoveComment, Located>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {

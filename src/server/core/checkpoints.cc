@@ -57,6 +57,13 @@ void checkpoint_taken(Machine& self, const Result<Checkpointed>& taken) {
     if (!left_out.empty() && std::exchange(own.left_out, left_out) != left_out)
       on(self, Notice{left_out});
     if (self.state.worktree && !taken->branch.empty()) self.state.worktree->branch = taken->branch;
+    Changes& changes = self.state.changes;
+    if (done.moment != Moment::before) changes.branch = taken->branch;
+    if (const auto& counted = taken->changes) {
+      changes = {changes.branch, counted->files, counted->added, counted->removed,
+                 changes.overlaps};
+      self.state.touched = taken->touched;
+    }
   }
   if (done.moment != Moment::before && self.state.ending && self.state.ending->turn.id == done.turn)
     show_end(self);

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "core/rewind.h"
 #include "core/view.h"
 
@@ -39,6 +42,29 @@ Result<std::optional<Origin>> origin_for(const State& parent, const Fork& fork,
   return Origin{parent.conversation, inheritance.mark, !is_marked && is_at_end};
 }
 
+Seed seed_of(const State& parent, const Fork& fork, const Worktree& worktree, std::string store) {
+  Seed seed{worktree.folder, std::move(store)};
+  const std::int64_t last =
+      fork.at.empty() ? parent.turns : to_integer(fork.at.substr(1)).value_or(parent.turns);
+  for (std::int64_t turn = last + 1; turn <= parent.turns; ++turn) {
+    std::string id = fmt::format("t{}", turn);
+    if (!taken_back_of(parent.taken_back, id).value_or(Halves{}).files)
+      seed.later_turns.push_back(std::move(id));
+  }
+  return seed;
+}
+
+// Its branch and folder get their names with the session.
+Worktree worktree_like(const Worktree& parent, Seed seed) {
+  return {.repository = parent.repository,
+          .subfolder = parent.subfolder,
+          .checkout = parent.checkout,
+          .start = parent.head.empty() ? parent.branch : parent.head,
+          .onto = parent.onto,
+          .seed = std::move(seed),
+          .added = parent.added};
+}
+
 }  // namespace
 
 Result<> check_forkable(const State& parent) {
@@ -66,6 +92,16 @@ Result<Offspring> fork_of(const State& parent, const Fork& fork, Inheritance inh
   State state{.id = fork.id, .settings = settings_to_launch(parent), .parent = parent.id};
   state.origin = origin;
   state.recap = parent.recap;
+  if (const auto worktree = worktree_in(parent)) {
+    state.worktree = worktree_like(*worktree, seed_of(parent, fork, *worktree, parent.id));
+    for (const AddedFolder& added : added_folders(parent)) {
+      const auto other = std::ranges::find(worktree->others, added.given, &Worktree::added);
+      if (other != worktree->others.end())
+        state.worktree->others.push_back(
+            worktree_like(*other, seed_of(parent, fork, *other, added.store)));
+    }
+    state.has_moved = true;
+  }
   state.first_mode = parent.first_mode;
   state.host = {.client = parent.host.client, .tools = parent.host.tools};
   state.settings.name = fork.name;

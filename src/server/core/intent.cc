@@ -70,6 +70,8 @@ Result<> check_intent(const Machine& self, const Intent& intent, bool when_idle)
     return busy("retry once the change that is under way has been made");
   if (self.state.life != Life::open && self.state.life != Life::closed)
     return busy("retry in a moment");
+  if ((self.state.chore || self.state.landing) && (intent.lend || intent.rewind))
+    return busy("wait for that, or stop it");
   if (self.state.turn && !when_idle) {
     return busy(intent.lend ? "wait for the turn's end, or stop it"
                             : "stop it, or ask for the change with --when-idle");

@@ -16,22 +16,26 @@ BOOST_DEFINE_ENUM_CLASS(
     carry,            // Takes the conversation to the intent's account.
     read_turns,       // Gives those on the agent's record, or the parent's that a fork takes in.
     read_log,         // Gives the session's own.
-    plan_rewind,      // Gives its course.
+    chore,
+    plan_rewind,  // Gives its course.
     restore_files,
     forget,  // Removes what is kept of the session outside the journal.
     erase)   // Removes its events.
 
 struct Checkpointed {
   std::string left_out;  // A sentence, or nothing.
-  std::string branch;    // That the session's worktree is on.
+  std::string branch;
+  std::optional<Changes> changes;  // If the files have changed.
+  std::vector<std::string> touched;
 };
-BOOST_DESCRIBE_STRUCT(Checkpointed, (), (left_out, branch))
+BOOST_DESCRIBE_STRUCT(Checkpointed, (), (left_out, branch, changes, touched))
 
-using JobResult =
-    std::variant<std::monostate, Checkpointed, Worktree, std::vector<PastTurn>, Course, Restored>;
+using JobResult = std::variant<std::monostate, Checkpointed, Worktree, std::vector<PastTurn>,
+                               Course, Restored, Landed>;
 
 inline std::optional<Job> job_of(const State& state) {
   if (state.checkpoints.is_taking) return Job::checkpoint;
+  if (state.chore) return Job::chore;
   if (state.restoring) return Job::restore_files;
   if (state.intent && state.intent->stage == Stage::planning) return Job::plan_rewind;
   if (state.erasure != Erasure::none)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/checkpoints.h"
+#include "core/chores.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
 #include "core/model.h"
@@ -36,6 +37,7 @@ void settle_closing(Machine& self) {
   } else if (self.state.life == Life::deleting) {
     self.state.erasure = Erasure::forgetting;
   } else {
+    self.state.changes.overlaps.clear();
     self.state.life = Life::closed;
   }
 }
@@ -150,7 +152,10 @@ void settle(Machine& self) {
         !is_held_open(self))
       end_turn(self, Outcome::completed);
     if (!self.state.ending) advance_intent(self);
+    advance_chores(self);
     advance_turn(self);
+    // The turn that has just opened may need a setup that failed before.
+    advance_chores(self);
     send_relays(self);
     const bool needs_process =
         self.state.turn || (self.state.intent && self.state.intent->stage != Stage::waiting) ||

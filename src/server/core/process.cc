@@ -227,7 +227,8 @@ void on(Machine& self, const Ready& ready) {
                        fit_note(ready.model), wanted));
     return;
   }
-  if (lineage.origin && lineage.history == OnRecord::none) {
+  const bool is_fork = lineage.origin && lineage.history == OnRecord::none;
+  if (lineage.origin && is_fork) {
     if (ready.conversation == lineage.origin->conversation) {
       refuse("opened the parent's conversation in place of a fork of it");
       return;
@@ -256,7 +257,10 @@ void on(Machine& self, const Ready& ready) {
     self.step.commands.emplace_back(SetTitle{self.state.settings.title});
   if (!self.state.turn) title_if_owed(self);
   intent_launched(self);
-  if (!self.state.intent) self.state.has_moved = false;
+  // Such an agent files a fork under its parent's folder, and only now is there one to move.
+  const bool is_misfiled = is_fork && self.state.has_moved && !ready.capabilities.fork_at;
+  if (is_misfiled) spend_process(self);
+  if (!self.state.intent && !is_misfiled) self.state.has_moved = false;
 }
 
 void on(Machine& self, const Background& background) {

@@ -93,6 +93,7 @@ void files_restored(Machine& self, const Result<Restored>& result) {
   // Its agent has just read the folder's instructions and state as the turns had left them.
   if (course.conversation && !restored.paths.empty()) spend_process(self);
   if (course.conversation) self.state.latest.clear();
+  if (course.files) self.state.checkpoints.owed.push_back({Moment::rewound, course.rewind});
   on(self, Notice{notice_of(course, restored)});
   answer_waiters(self, Until::rewound, encode_object(describe(course, restored)));
 }

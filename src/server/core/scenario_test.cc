@@ -58,6 +58,7 @@ Result<JobResult> result_in(View fields) {
   if (fields["checkpoint"]) return decode<Checkpointed>(fields["checkpoint"]);
   if (fields["course"]) return decode_leniently<Course>(fields["course"]);
   if (fields["paths"]) return decode<Restored>(fields);
+  if (fields["outcome"]) return decode<Landed>(fields);
   if (fields["worktree"]) return decode<Worktree>(fields["worktree"]);
   return {};
 }

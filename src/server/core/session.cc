@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "core/checkpoints.h"
+#include "core/chores.h"
+#include "core/comments.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
 #include "core/job.h"
@@ -106,6 +108,8 @@ void Session::job_ended(Result<JobResult> result, Time now) {
   if (job == Job::checkpoint) {
     checkpoint_taken(
         machine_, result.map([](const JobResult& taken) { return std::get<Checkpointed>(taken); }));
+  } else if (job == Job::chore) {
+    chore_ended(machine_, result);
   } else if (job == Job::plan_rewind) {
     rewind_planned(machine_,
                    result.map([](const JobResult& made) { return std::get<Course>(made); }));
@@ -211,6 +215,15 @@ void Session::tree_is_ending(Time now) {
 void Session::note_stray(std::string_view bytes) {
   constexpr std::size_t kMaxStrayBytes = 512;
   machine_.state.process.stray = repair_utf8(trim(bytes.substr(0, kMaxStrayBytes)));
+}
+
+void Session::tell(const events::Notice& notice) {
+  machine_.step.emit(notice, machine_.state.turn ? machine_.state.turn->id : "");
+}
+
+void Session::note_overlaps(std::vector<Overlap> overlaps) {
+  machine_.state.changes.overlaps = std::move(overlaps);
+  settle(machine_);
 }
 
 void Session::folder_is_gone() { spend_process(machine_); }

@@ -51,6 +51,9 @@ class Session {
     return machine_.past.empty() ? job_of(machine_.state) : std::nullopt;
   }
   void job_ended(Result<JobResult> result, Time now);
+  // From its chore, while that runs.
+  void tell(const events::Notice& notice);
+  void note_overlaps(std::vector<Overlap> overlaps);
   // Who is there to answer calls. Comes before `tick`, and after any other input.
   void attend(const std::function<bool(const std::string& client)>& is_here, Time now);
   void tick(Time now);

@@ -105,7 +105,7 @@ struct Ending {
 };
 BOOST_DESCRIBE_STRUCT(Ending, (), (turn, outcome, fault))
 
-BOOST_DEFINE_ENUM_CLASS(Moment, first, before, after,
+BOOST_DEFINE_ENUM_CLASS(Moment, first, before, after, rewound,
                         after_unasked,  // The checkpoint before it is the turn's start.
                         after_unsent)   // It is the turn's start too.
 
@@ -172,6 +172,16 @@ BOOST_DESCRIBE_STRUCT(Loan, (Lend), (turns, mark))
 
 BOOST_DEFINE_ENUM_CLASS(Tenure, none, making, held, returning)
 
+BOOST_DEFINE_ENUM_CLASS(Readiness, ready, due, failed)
+
+// Where a fork's worktree takes its files from, the first time.
+struct Seed {
+  std::string folder;
+  std::string store;                     // Of that folder's checkpoints.
+  std::vector<std::string> later_turns;  // Whose changes it leaves out.
+};
+BOOST_DESCRIBE_STRUCT(Seed, (), (folder, store, later_turns))
+
 // A git worktree of the session's own.
 struct Worktree {
   std::string cwd() const {
@@ -189,12 +199,55 @@ struct Worktree {
   std::optional<std::string> subfolder;  // Where the session works, as git's prefix.
   bool is_discarded = false;             // It is to go, whatever it holds.
   std::string notice;                    // From the job that made it.
+  std::string checkout;                  // The top of the user's, which it was made from.
+  std::string start;                     // Where its branch is to begin, if not at that one's HEAD.
+  std::string onto;                      // The branch that it lands on.
+  std::optional<Seed> seed;
+  std::string added;  // The added folder that it stands for.
+
+  // Only the session's first has these, which hold for all.
+  std::vector<Worktree> others;
+  int port = 0;
+  Readiness setup = Readiness::ready;
+  bool owes_teardown = false;
+  std::string landed;  // The branch, once it has landed.
+  bool is_branch_removed = false;
 };
 BOOST_DESCRIBE_STRUCT(Worktree, (),
                       (branch, repository, base, head, kept, tenure, folder, subfolder,
-                       is_discarded, notice))
+                       is_discarded, notice, checkout, start, onto, seed, added, others, port,
+                       setup, owes_teardown, landed, is_branch_removed))
 
-BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed, rewound)
+// Itself, and its others.
+template <class Own>
+std::vector<Own*> each_of(Own& worktree) {
+  std::vector<Own*> all{&worktree};
+  for (Own& other : worktree.others) all.push_back(&other);
+  return all;
+}
+
+struct Chore {
+  ChoreKind kind = ChoreKind::setup;
+  bool is_stopped = false;
+};
+BOOST_DESCRIBE_STRUCT(Chore, (), (kind, is_stopped))
+
+struct Landing {
+  Land asked;
+  int fixes = 0;
+  std::string message;     // That asks the agent for the last of those, until its turn has ended.
+  std::int64_t turns = 0;  // That the session had before it.
+};
+BOOST_DESCRIBE_STRUCT(Landing, (), (asked, fixes, message, turns))
+
+struct Comments {
+  std::int64_t count = 0;
+  std::vector<Anchored> open;
+};
+BOOST_DESCRIBE_STRUCT(Comments, (), (count, open))
+
+BOOST_DEFINE_ENUM_CLASS(Until, ready, turn_ended, changed, closed, deleted, relayed, rewound,
+                        landed, chore_ended)
 
 // A call that is not answered yet.
 struct Waiter {
@@ -249,6 +302,12 @@ struct State : Lineage {
   std::optional<Turn> turn;
   std::optional<Ending> ending;  // Never with `turn`.
   Checkpoints checkpoints;
+  std::optional<Chore> chore;  // That is running.
+  std::optional<Landing> landing;
+  Comments comments;
+  Changes changes;
+  std::vector<std::string>
+      touched;  // What its own turns changed: a repository's fingerprint, a space and a path.
   std::int64_t rewinds = 0;
   std::vector<TakenBack> taken_back;  // Sorted by `turn`, as text.
   std::optional<Course> restoring;    // A rewind that has committed, and owes its files.
@@ -267,7 +326,8 @@ BOOST_DESCRIBE_STRUCT(State, (Lineage),
                        first_mode, mode, limits, generation, process, intent, loan, last_crash,
                        turns, turn, ending, checkpoints, last_outcome, last_error, queue, items,
                        asks, waiters, is_behind, host, worktree, latest, unread, erasure,
-                       is_removed, recounting, rewinds, taken_back, restoring))
+                       is_removed, recounting, rewinds, taken_back, restoring, chore, landing,
+                       comments, changes, touched))
 
 // With its folder, which an earlier berth stored only as the session's.
 inline std::optional<Worktree> worktree_in(const State& state) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/checkpoints.h"
+#include "core/chores.h"
 #include "core/host_tools.h"
 #include "core/life.h"
 #include "core/model.h"
@@ -18,6 +19,18 @@ namespace {
 std::string_view reason_to_hold(Outcome outcome) {
   if (outcome == Outcome::interrupted) return "the turn before it was stopped";
   return outcome == Outcome::lost ? "the turn before it was lost" : "the turn before it failed";
+}
+
+std::string about_added_folders(const State& state) {
+  std::string text;
+  for (const AddedFolder& one : added_folders(state)) {
+    text +=
+        one.cwd == one.given
+            ? fmt::format("This task also covers the folder {}.\n\n", one.cwd)
+            : fmt::format("This task also covers {}. Work on that only in its worktree, {}.\n\n",
+                          one.given, one.cwd);
+  }
+  return text;
 }
 
 void send_prompt(Machine& self, Turn& turn, const Message& message) {
@@ -37,6 +50,8 @@ void send_prompt(Machine& self, Turn& turn, const Message& message) {
   Prompt prompt{message.id, message.content};
   prompt.content.mode = turn.mode;
   prompt.content.text.insert(0, self.state.recap);
+  if (self.state.history != OnRecord::some)
+    prompt.content.text.insert(0, about_added_folders(self.state));
   self.step.commands.emplace_back(std::move(prompt));
   note_first_message(self, message.content.display_text.value_or(message.content.text));
   self.queue.change(turn.message, MessageState::sent, turn.id);
@@ -88,12 +103,15 @@ void settle_messages(Machine& self, const Turn& turn, Outcome outcome) {
 }  // namespace
 
 Verdict on(Machine& self, const Stop& stop, const std::string& op) {
+  if (stop.chore)
+    return stop_chore(self) ? wait_for(self, op, Until::chore_ended) : encode_object(Stopped{});
   if (const auto& ending = self.state.ending;
       ending && (stop.turn.empty() || stop.turn == ending->turn.id)) {
     Verdict verdict = wait_for(self, op, Until::turn_ended);
     show_end(self);
     return verdict;
   }
+  if (!self.state.turn && stop.turn.empty()) return on(self, Stop{.chore = true}, op);
   if (!self.state.turn) return encode_object(Stopped{});
   if (!stop.turn.empty() && stop.turn != self.state.turn->id) {
     return fail(ErrorKind::stale,
@@ -112,7 +130,7 @@ void advance_turn(Machine& self) {
     return;
   if (!self.state.turn) {
     const Message* next = self.queue.first_queued();
-    if (next == nullptr) return;
+    if (next == nullptr || is_landing(self.state)) return;
     open_turn(self, next->id).mode = mode_for(self, next->content.mode);
   }
   Turn& turn = self.state.turn.value();
@@ -120,7 +138,7 @@ void advance_turn(Machine& self) {
   const Message* message = self.queue.find(turn.message);
   if (message == nullptr) {
     send_steers(self, turn);
-  } else if (message->state == MessageState::queued) {
+  } else if (message->state == MessageState::queued && !awaits_setup(self.state)) {
     send_prompt(self, turn, *message);
   }
 }
@@ -180,6 +198,7 @@ bool is_unsent(const Machine& self, const Turn& turn) {
 }
 
 void stop_turn(Machine& self, std::optional<Fault> fault) {
+  if (!fault) stop_chore(self);
   if (!self.state.turn) return show_end(self);
   Turn& turn = *self.state.turn;
   const bool is_stopping = turn.stop.has_value();

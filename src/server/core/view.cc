@@ -1,6 +1,7 @@
 #include "core/view.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 namespace berth::core {
 namespace {
@@ -8,6 +9,15 @@ namespace {
 Pending describe(const Intent& intent) {
   return {intent.model, intent.account == "" ? "default" : intent.account,
           intent.relaunch || intent.setup || intent.from_log, intent.cwd};
+}
+
+// Also one that is about to run.
+std::optional<ChoreKind> chore_of(const State& state) {
+  if (state.chore) return state.chore->kind;
+  if (state.landing) return ChoreKind::landing;
+  const bool is_due =
+      state.life == Life::open && state.worktree && state.worktree->setup == Readiness::due;
+  return is_due ? std::optional(ChoreKind::setup) : std::nullopt;
 }
 
 Attention attention_of(Status status, bool unread) {
@@ -43,6 +53,21 @@ const Lineage& lineage_to_launch(const State& state) {
   return intent && intent->stage == Stage::launching && intent->lineage ? *intent->lineage : state;
 }
 
+std::vector<AddedFolder> added_folders(const State& state) {
+  std::vector<AddedFolder> all;
+  for (const std::string& given : state.settings.add_dirs) {
+    AddedFolder& one = all.emplace_back(
+        AddedFolder{given, given, given, fmt::format("{}-added-{}", state.id, all.size()),
+                    fmt::format("../{}/", given.substr(given.rfind('/') + 1))});
+    if (!state.worktree) continue;
+    const auto own = std::ranges::find(state.worktree->others, given, &Worktree::added);
+    if (own == state.worktree->others.end()) continue;
+    one.cwd = own->cwd();
+    one.top = own->folder;
+  }
+  return all;
+}
+
 std::string remedy_of(const State& state, std::string_view option) {
   const bool is_open = state.life != Life::closed && state.life != Life::restoring;
   return fmt::format("`berth {} {} {}`", is_open ? "relaunch" : "restore", state.number, option);
@@ -70,13 +95,15 @@ Status status_of(const State& state) {
   if (process.phase == Phase::launching || (state.turn && needs_the_next)) {
     return Status::relaunching;
   }
-  if (state.turn || state.ending) return Status::working;
+  if (state.turn || state.ending || chore_of(state)) return Status::working;
   const bool has_process = process.phase != Phase::none && process.phase != Phase::ending;
   return has_process ? Status::idle : Status::parked;
 }
 
 Summary summary_of(const State& state) {
   const Status status = status_of(state);
+  Changes changes = state.changes;
+  if (state.worktree) changes.branch = state.worktree->branch;
   return {.status = status,
           .reason = or_null(status == Status::parked ? state.process.reason : ""),
           .generation = state.generation,
@@ -85,13 +112,18 @@ Summary summary_of(const State& state) {
           .account = or_null(state.settings.account),
           .title = or_null(state.settings.title.empty() ? state.own_title : state.settings.title),
           .mode = state.mode,
-          .stall = state.turn ? state.turn->stall : std::nullopt};
+          .stall = state.turn ? state.turn->stall : std::nullopt,
+          .chore = chore_of(state),
+          .changes = changes == Changes{} ? std::nullopt : std::optional(changes)};
 }
 
 std::optional<WorktreeInfo> worktree_of(const State& state) {
   const auto worktree = worktree_in(state);
   if (!worktree) return std::nullopt;
-  return WorktreeInfo{worktree->branch, or_null(worktree->kept), worktree->folder};
+  WorktreeInfo info{worktree->branch, or_null(worktree->kept), worktree->folder,
+                    worktree->onto,   worktree->port,          worktree->is_branch_removed};
+  for (const Worktree& other : worktree->others) info.other_folders.push_back(other.folder);
+  return info;
 }
 
 SessionInfo describe(const State& state, const Queue& queue) {
@@ -115,6 +147,7 @@ SessionInfo describe(const State& state, const Queue& queue) {
   info.attention = attention_of(info.status, state.unread);
   info.rank = rank_of(info.attention, state.changed);
   info.worktree = worktree_of(state);
+  for (const AddedFolder& one : added_folders(state)) info.add_dirs.push_back(one.cwd);
   info.relay = settings.relay;
   info.ask_timeout = settings.ask_timeout;
   info.metadata = settings.metadata;

@@ -28,6 +28,16 @@ const Lineage& lineage_to_launch(const State& state);
 
 inline constexpr std::string_view kFreshEnv = "--fresh-env";
 
+// One that the session works in besides its own.
+struct AddedFolder {
+  std::string given;
+  std::string cwd;    // Where the agent finds it.
+  std::string top;    // What its checkpoints cover.
+  std::string store;  // Their name.
+  std::string label;  // What its paths begin with, beside those of the session's own.
+};
+std::vector<AddedFolder> added_folders(const State& state);
+
 // The command that gives the session a new process with that option.
 std::string remedy_of(const State& state, std::string_view option);
 

@@ -15,6 +15,10 @@ bool awaits_job(Machine& self) {
   Tenure& tenure = self.state.worktree->tenure;
   const bool is_leaving = self.state.life == Life::closing || self.state.life == Life::deleting;
   if (tenure == Tenure::none && !is_leaving) tenure = Tenure::making;
+  if (tenure == Tenure::held && is_leaving && self.state.worktree->owes_teardown) {
+    self.state.chore = Chore{ChoreKind::teardown};
+    return true;
+  }
   if (tenure == Tenure::held && is_leaving) tenure = Tenure::returning;
   return tenure == Tenure::making || tenure == Tenure::returning;
 }

@@ -188,23 +188,47 @@ Result<> remove_worktree(const User& user, const core::Worktree& worktree) {
   return {};
 }
 
+std::string reason_for(const User& user, const core::Worktree& worktree) {
+  const Result<std::string> reason = io::exists(worktree.folder + "/.git")
+                                         ? reason_to_keep(Git(user, worktree.folder))
+                                         : "it is no longer a worktree";
+  return reason ? *reason : "a check failed: " + reason.error().message;
+}
+
+// Only if its base has all of it.
+bool remove_branch(const User& user, const core::Worktree& worktree, const std::string& branch) {
+  const Git git = Git::of_repository(user, worktree.repository);
+  return branch != worktree.onto &&
+         git({"merge-base", "--is-ancestor", "refs/heads/" + branch,
+              "refs/heads/" + worktree.onto}) &&
+         git({"branch", "--delete", "--force", branch});
+}
+
 }  // namespace
 
 core::Worktree hand_back(const User& user, core::Worktree worktree) {
   worktree.kept.clear();
-  if (!io::exists(worktree.folder)) return worktree;
-  catch_up(user, worktree);
-  const Git git(user, worktree.folder);
-  const bool is_checkout = io::exists(worktree.folder + "/.git");
-  const Result<std::string> reason = worktree.is_discarded ? ""
-                                     : is_checkout         ? reason_to_keep(git)
-                                                           : "it is no longer a worktree";
-  worktree.kept = reason ? *reason : "a check failed: " + reason.error().message;
-  if (!worktree.kept.empty()) return worktree;
-  // A restore goes on from where the session was, which need not be where it began.
-  if (is_checkout) worktree.head = git.commit("HEAD").value_or(worktree.head);
-  if (const Result<> removed = remove_worktree(user, worktree); !removed)
-    worktree.kept = "a check failed: " + removed.error().message;
+  std::vector<core::Worktree*> present = core::each_of(worktree);
+  std::erase_if(present, [](const core::Worktree* one) { return !io::exists(one->folder); });
+  for (core::Worktree* one : present) {
+    catch_up(user, *one);
+    if (worktree.is_discarded || !worktree.kept.empty()) continue;
+    worktree.kept = reason_for(user, *one);
+    if (one != &worktree && !worktree.kept.empty())
+      worktree.kept = fmt::format("it goes with {}, and {}", one->folder, worktree.kept);
+  }
+  for (core::Worktree* one : present) {
+    if (!worktree.kept.empty()) return worktree;
+    // A restore goes on from where the session was, which need not be where it began.
+    if (io::exists(one->folder + "/.git"))
+      one->head = Git(user, one->folder).commit("HEAD").value_or(one->head);
+    if (const Result<> removed = remove_worktree(user, *one); !removed)
+      worktree.kept = "a check failed: " + removed.error().message;
+  }
+  if (!worktree.kept.empty() || worktree.landed.empty()) return worktree;
+  for (const core::Worktree& other : worktree.others) remove_branch(user, other, worktree.landed);
+  worktree.is_branch_removed =
+      remove_branch(user, worktree, worktree.landed) && worktree.branch == worktree.landed;
   return worktree;
 }
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "git/furnish.h"
 #include "git/untouched.h"
 #include "git/worktrees.h"
 #include "io/file.h"
@@ -62,12 +63,13 @@ Result<std::string> remote_branch(const Git& source, const std::string& branch) 
 // Returns whether it made one. It does not in a repository with no commit.
 Result<bool> make_branch(const Git& source, const core::Worktree& worktree) {
   const std::string& branch = worktree.branch;
-  const auto remote = worktree.head.empty() ? remote_branch(source, branch) : "";
+  const auto remote =
+      worktree.head.empty() && worktree.start.empty() ? remote_branch(source, branch) : "";
   BERTH_TRY(remote);
   if (!remote->empty() && source({"branch", "--track", branch, *remote})) return true;
-  const auto start = source.commit(!remote->empty()        ? *remote
-                                   : worktree.head.empty() ? "HEAD"
-                                                           : worktree.head);
+  std::string from = worktree.head.empty() ? worktree.start : worktree.head;
+  if (from.empty()) from = remote->empty() ? "HEAD" : *remote;
+  const auto start = source.commit(from);
   if (start)
     return source({"branch", "--no-track", branch, *start}).map([](auto&&) { return true; });
   if (worktree.head.empty() && source({"for-each-ref", "--count=1", "refs/heads"}) == "")
@@ -160,8 +162,44 @@ Result<> check_out(const User& user, const Git& source, core::Worktree& worktree
       BERTH_TRY(git({"reset", "--hard", "--quiet", "--no-recurse-submodules"}));
     worktree.notice = run_hook(user, source, git, *head);
   }
-  BERTH_TRY(note_untouched(git));
+  if (const Result<> done = check_out_submodules(
+          user, worktree.seed ? worktree.seed->folder : worktree.checkout, worktree.folder);
+      !done)
+    worktree.notice += "A submodule is not checked out: " + done.error().message;
+  // A repeat must not take the parent's work for a part of the checkout.
+  if (!has_note(*git_dir)) {
+    BERTH_TRY(copy_included(user, worktree.checkout, worktree.folder));
+    BERTH_TRY(note_untouched(git));
+  }
+  if (worktree.seed && io::exists(worktree.seed->folder + "/.git"))
+    BERTH_TRY(copy_uncommitted(user, worktree.seed->folder, worktree.folder));
   io::remove_file(*git_dir + kMakingName);
+  return {};
+}
+
+// The local branch that `start` names or stands for, or nothing.
+std::string branch_for(const Git& source, const std::string& start) {
+  if (start.empty()) return source.branch();
+  const std::string ref =
+      source({"rev-parse", "--symbolic-full-name", "--verify", "--quiet", start}).value_or("");
+  constexpr std::string_view kHeads = "refs/heads/";
+  constexpr std::string_view kRemotes = "refs/remotes/";
+  if (ref.starts_with(kHeads)) return ref.substr(kHeads.size());
+  return ref.starts_with(kRemotes) ? ref.substr(ref.find('/', kRemotes.size()) + 1) : "";
+}
+
+// What is known only while `repository` is still the folder that the session was created in.
+Result<> note_origin(const User& user, core::Worktree& worktree) {
+  if (worktree.seed)
+    worktree.start = Git(user, worktree.seed->folder).commit("HEAD").value_or(worktree.start);
+  if (worktree.subfolder || !io::exists(worktree.repository)) return {};
+  const Git source = source_of(user, worktree);
+  if (!worktree.start.empty() && !source.commit(worktree.start))
+    return fail(ErrorKind::not_found,
+                fmt::format("the base {} is no commit of {}; give a branch, tag or commit",
+                            worktree.start, worktree.repository));
+  worktree.checkout = source.path("--show-toplevel").value_or("");
+  worktree.onto = branch_for(source, worktree.start);
   return {};
 }
 
@@ -208,6 +246,18 @@ Result<> make_anew(const User& user, core::Worktree& worktree) {
   return made;
 }
 
+Result<> make_one(const User& user, core::Worktree& worktree) {
+  BERTH_TRY(note_origin(user, worktree));
+  if (!is_made(user, worktree)) BERTH_TRY(make_anew(user, worktree));
+  if (!worktree.subfolder)
+    worktree.subfolder = source_of(user, worktree)({"rev-parse", "--show-prefix"}).value_or("");
+  catch_up(user, worktree);
+  if (worktree.base.empty()) worktree.base = Git(user, worktree.folder).commit("HEAD").value_or("");
+  worktree.kept.clear();
+  // The branch need not have it.
+  return io::make_folder(worktree.cwd());
+}
+
 }  // namespace
 
 void catch_up(const User& user, core::Worktree& worktree) {
@@ -218,14 +268,14 @@ void catch_up(const User& user, core::Worktree& worktree) {
 }
 
 Result<core::Worktree> make(const User& user, core::Worktree worktree) {
-  if (!is_made(user, worktree)) BERTH_TRY(make_anew(user, worktree));
-  if (!worktree.subfolder)
-    worktree.subfolder = source_of(user, worktree)({"rev-parse", "--show-prefix"}).value_or("");
-  catch_up(user, worktree);
-  if (worktree.base.empty()) worktree.base = Git(user, worktree.folder).commit("HEAD").value_or("");
-  worktree.kept.clear();
-  // The branch need not have it.
-  BERTH_TRY(io::make_folder(worktree.cwd()));
+  const bool is_first = worktree.base.empty();
+  for (core::Worktree* one : core::each_of(worktree)) {
+    const Result<> made = make_one(user, *one);
+    if (!made && is_first && one != &worktree) hand_back(user, worktree);
+    BERTH_TRY(made);
+    if (one != &worktree) worktree.notice += std::exchange(one->notice, "");
+  }
+  worktree.is_branch_removed = false;
   return worktree;
 }
 

@@ -40,17 +40,21 @@ Git Git::with(const std::string& setting) const {
 io::Errand Git::errand(Words words) const {
   words.insert(words.begin(), options_.begin(), options_.end());
   words.insert(words.begin(), {"git", "-C", folder_});
-  return {std::move(words), user_.environment,  "/", "",
-          kGitTimeout,      kMaxGitOutputBytes, {},  user_.traits};
+  return {std::move(words), user_.environment, "/", "", kGitTimeout, kMaxGitOutputBytes, {},
+          user_.traits,     user_.lock};
 }
 
 Result<std::string> Git::run(io::Errand errand) const {
-  const std::string verb = errand.argv.at(3 + options_.size());
+  const std::string verb =
+      *std::find_if(errand.argv.begin() + 3 + std::ssize(options_), errand.argv.end() - 1,
+                    [](const std::string& word) { return !word.starts_with('-'); });
   auto ran = io::run(std::move(errand), user_.stop);
   BERTH_TRY(ran);
   if (ran->code == 0) return std::move(ran->output);
   return fail(ErrorKind::invalid,
-              fmt::format("git {} failed: {}", verb, trim(repair_utf8(ran->errors))));
+              fmt::format("git {} failed: {}", verb,
+                          trim(repair_utf8(ran->errors.empty() ? cut(ran->output, 4 * kKiB)
+                                                               : ran->errors))));
 }
 
 Result<std::string> Git::raw(Words words, std::string input) const {

@@ -18,6 +18,7 @@ struct User {
   io::Environment environment;
   std::stop_token stop;
   io::Traits traits;
+  int lock = -1;  // Each git keeps it open.
 };
 
 class Git {

@@ -50,11 +50,14 @@ Result<Stamps> stamps_in(const std::string& folder, const std::string& git_dir) 
 
 }  // namespace
 
-Result<> note_untouched(const Git& worktree) {
+bool has_note(const std::string& git_dir) { return io::exists(git_dir + kNoteName); }
+
+Result<> note_untouched(const Git& worktree, const std::set<std::string, std::less<>>& except) {
   const auto git_dir = worktree.path("--git-dir");
   BERTH_TRY(git_dir);
-  const auto stamps = stamps_in(worktree.folder(), *git_dir);
+  auto stamps = stamps_in(worktree.folder(), *git_dir);
   BERTH_TRY(stamps);
+  for (const std::string& path : except) stamps->of[path] = std::string("touched");
   std::string note;
   for (const auto& [path, stamp] : stamps->of) note += fmt::format("{} {}{}", stamp, path, '\0');
   BERTH_TRY(io::write_file(*git_dir + kNoteName, note));

@@ -10,8 +10,10 @@
 
 namespace berth::daemon::git {
 
-// Notes how every file is now, in the worktree's own part of the repository.
-Result<> note_untouched(const Git& worktree);
+// Notes how every file is now, in the worktree's own part of the repository. Those in `except`
+// stay touched.
+Result<> note_untouched(const Git& worktree, const std::set<std::string, std::less<>>& except = {});
+bool has_note(const std::string& git_dir);
 
 // The files that were made, changed or removed since. With no such note, that is all of them.
 class Touched {

@@ -11,8 +11,13 @@ namespace berth::daemon::git {
 // leaves neither behind.
 Result<core::Worktree> make(const User& user, core::Worktree worktree);
 
-// Removes the folder, unless that could lose anything: then `kept` says what.
+// Removes the folders, unless that could lose anything: then `kept` says what. A branch that has
+// landed goes with them.
 core::Worktree hand_back(const User& user, core::Worktree worktree);
+
+// Each on the commit that the worktree names, from the copy in `checkout` where that has one.
+Result<> check_out_submodules(const User& user, const std::string& checkout,
+                              const std::string& folder);
 
 // Takes from a worktree that is there the branch that it is on, and where its repository is now.
 void catch_up(const User& user, core::Worktree& worktree);

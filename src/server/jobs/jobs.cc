@@ -9,6 +9,7 @@ std::ptrdiff_t max_jobs_in(Lane lane) {
   switch (lane) {
     // git does not always take well to two at once in one repository.
     case Lane::worktree: return 1;
+    case Lane::chore: return 64;
     case Lane::probe: return 32;
     case Lane::page: return 4;
     case Lane::read:
@@ -33,6 +34,11 @@ bool Jobs::is_full(Lane lane) const {
 }
 
 bool Jobs::has(std::string_view key) const { return std::ranges::count(jobs_, key, &Job::key) > 0; }
+
+void Jobs::stop(std::string_view key) {
+  const auto job = std::ranges::find(jobs_, key, &Job::key);
+  if (job != jobs_.end() && job->thread) job->thread->request_stop();
+}
 
 void Jobs::run_waiting(Lane lane) {
   std::ptrdiff_t room = max_jobs_in(lane);

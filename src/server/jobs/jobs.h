@@ -25,7 +25,8 @@ enum class Lane : std::uint8_t {
   notification,
   worktree,
   conversation,
-  checkpoint
+  checkpoint,
+  chore
 };
 
 // Destroying it asks the running jobs to stop, and waits for them.
@@ -38,6 +39,8 @@ class Jobs {
 
   bool is_full(Lane lane) const;
   bool has(std::string_view key) const;
+  // Asks it to stop, if it is running.
+  void stop(std::string_view key);
 
   // `work` takes a stop token and returns a Result, which `done` gets. If the lane is full, the job
   // waits, so the caller has to bound how many it starts.

@@ -6,14 +6,15 @@
 
 namespace berth::daemon {
 
-// A session with a worktree of its own has checkpoints of all of that.
-checkpoints::Place place_of(const io::Paths& paths, const core::State& state, git::User user);
+using Places = std::vector<checkpoints::Place>;
+
+// The session's own folder, or all of its worktree, and then those that were added.
+Places places_of(const io::Paths& paths, const core::State& state, const git::User& user);
 
 // The first of those that the session owes.
-Result<core::Checkpointed> take_owed(const checkpoints::Place& place, const core::State& state);
+Result<core::Checkpointed> take_owed(const Places& places, const core::State& state);
 
-// Of one turn, or with none of the whole session. unsupported if there is nothing to begin from.
-Result<api::Diff> diff_of(const checkpoints::Place& place, const core::State& state,
-                          const std::string& turn);
+// unsupported if there is nothing to begin from.
+Result<api::Diff> diff_of(Places places, const core::State& state, const api::GetDiff& get);
 
 }  // namespace berth::daemon

@@ -104,6 +104,13 @@ void Hosted::tether() {
     tether_->follow(io::watch_process(loan->pid, loan->identity));
 }
 
+bool Hosted::may_overlap_anew() {
+  if (core::status_of(state()) == core::Status::closed) return !state().touched.empty();
+  if (touched_ == state().touched) return false;
+  touched_ = state().touched;
+  return true;
+}
+
 void Hosted::call(core::Call call) {
   if (std::holds_alternative<core::Send>(call.action) && !io::is_folder(state().settings.cwd))
     driver_->session().folder_is_gone();

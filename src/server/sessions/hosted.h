@@ -38,6 +38,10 @@ class Hosted {
   Result<> check_whole() const;
   bool is_paused() const { return paused_until_.has_value(); }
 
+  // Whether its touched files, or its being open, have changed since this was last asked.
+  bool may_overlap_anew();
+
+  void apply(const std::function<void(core::Session&)>& input);
   void call(core::Call call);
   void poll();
   void job_ended(Result<core::JobResult> result);
@@ -62,7 +66,6 @@ class Hosted {
   void pause_until(Millis time, const Hosted& discarded);
 
  private:
-  void apply(const std::function<void(core::Session&)>& input);
   void follow_effects();
   void prepare_launch();
   Result<Setups> setups() const;
@@ -76,7 +79,8 @@ class Hosted {
   std::unique_ptr<Tether> tether_;
   std::optional<Millis> paused_until_;
   Millis catch_up_by_;
-  std::string view_;  // Empty until it is wanted.
+  std::vector<std::string> touched_;  // As `may_overlap_anew` last saw them.
+  std::string view_;                  // Empty until it is wanted.
 
   // Decided in this pass.
   std::optional<Setups> new_setups_;

@@ -50,14 +50,50 @@ std::vector<checkpoints::Span> spans_of(const core::Course& course) {
 
 std::string planned_name(const core::Course& course) { return course.rewind + ".planned"; }
 
-// What changed before a turn that the agent began cannot be told from what the turn changed.
-Result<checkpoints::Plan> plan_for(const checkpoints::Place& place, const core::Course& course,
+// Of all the places together.
+Result<checkpoints::Plan> plan_all(const Places& places,
+                                   const std::vector<checkpoints::Span>& spans,
                                    const std::string& present) {
-  auto plan = checkpoints::plan(place, spans_of(course), present);
+  checkpoints::Plan all;
+  for (const checkpoints::Place& place : places) {
+    auto plan = checkpoints::plan(place, spans, present);
+    BERTH_TRY(plan);
+    for (checkpoints::Change& change : plan->changes)
+      all.changes.emplace_back(std::move(change)).path.insert(0, place.label);
+    if (all.missing.empty()) all.missing = std::move(plan->missing);
+  }
+  return all;
+}
+
+Result<> take_all(const Places& places, const std::string& name, bool keeps_one_that_is_there) {
+  for (const checkpoints::Place& place : places) {
+    if (!keeps_one_that_is_there || !checkpoints::has(place, name))
+      BERTH_TRY(checkpoints::take(place, name));
+  }
+  return {};
+}
+
+// Returns what it could not restore.
+Result<std::vector<checkpoints::Change>> restore_all(const Places& places,
+                                                     const core::Course& course) {
+  std::vector<checkpoints::Change> all;
+  for (const checkpoints::Place& place : places) {
+    auto left = checkpoints::restore(place, spans_of(course), planned_name(course));
+    BERTH_TRY(left);
+    for (checkpoints::Change& change : *left)
+      all.emplace_back(std::move(change)).path.insert(0, place.label);
+  }
+  return all;
+}
+
+// What changed before a turn that the agent began cannot be told from what the turn changed.
+Result<checkpoints::Plan> plan_for(const Places& places, const core::Course& course,
+                                   const std::string& present) {
+  auto plan = plan_all(places, spans_of(course), present);
   BERTH_TRY(plan);
   std::set<std::string> doubted;
   for (const std::string& turn : course.unsure) {
-    const auto own = checkpoints::plan(place, {checkpoints::span_of(turn)}, present);
+    const auto own = plan_all(places, {checkpoints::span_of(turn)}, present);
     BERTH_TRY(own);
     for (const checkpoints::Change& change : own->changes) doubted.insert(change.path);
   }
@@ -113,39 +149,36 @@ Result<> check_undisputed(const checkpoints::Plan& plan, const core::Course& cou
 
 }  // namespace
 
-Result<api::Rewound> preview_rewind(journal::Journal& journal, const checkpoints::Place& place,
+Result<api::Rewound> preview_rewind(journal::Journal& journal, const Places& places,
                                     const core::State& state, const api::Rewind& rewind) {
   const auto course = course_of(journal, state, rewind);
   BERTH_TRY(course);
-  const auto plan = course->spans.empty() ? checkpoints::Plan{} : plan_for(place, *course, "");
+  const auto plan = course->spans.empty() ? checkpoints::Plan{} : plan_for(places, *course, "");
   BERTH_TRY(plan);
   api::Rewound preview = core::describe(*course, describe(*plan));
   preview.last_turn = fmt::format("t{}", state.turns);
   return preview;
 }
 
-Result<core::Course> plan_rewind(journal::Journal& journal, const checkpoints::Place& place,
+Result<core::Course> plan_rewind(journal::Journal& journal, const Places& places,
                                  const core::State& state, const api::Rewind& rewind) {
   auto course = course_of(journal, state, rewind);
   if (!course || course->spans.empty()) return course;
-  BERTH_TRY(checkpoints::take(place, planned_name(*course)));
-  const auto plan = plan_for(place, *course, planned_name(*course));
+  BERTH_TRY(take_all(places, planned_name(*course), false));
+  const auto plan = plan_for(places, *course, planned_name(*course));
   BERTH_TRY(plan);
   if (!rewind.force) BERTH_TRY(check_undisputed(*plan, *course));
   return course;
 }
 
-Result<api::Restored> restore_files(const checkpoints::Place& place, const core::Course& course) {
+Result<api::Restored> restore_files(const Places& places, const core::Course& course) {
   // Close around the writes, so that an undoing covers nothing else. A repeat keeps them.
   const checkpoints::Span own = checkpoints::span_of(course.rewind);
-  const auto take_once = [&](const std::string& name) {
-    return checkpoints::has(place, name) ? "" : checkpoints::take(place, name);
-  };
-  auto plan = checkpoints::plan(place, spans_of(course), planned_name(course));
+  auto plan = plan_all(places, spans_of(course), planned_name(course));
   BERTH_TRY(plan);
-  BERTH_TRY(take_once(own.before));
-  const auto left = checkpoints::restore(place, spans_of(course), planned_name(course));
-  BERTH_TRY(take_once(own.after));
+  BERTH_TRY(take_all(places, own.before, true));
+  const auto left = restore_all(places, course);
+  BERTH_TRY(take_all(places, own.after, true));
   BERTH_TRY(left);
   std::set<std::string_view> unrestored;
   for (const checkpoints::Change& change : *left) unrestored.insert(change.path);

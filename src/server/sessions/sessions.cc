@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
-#include "agents/project.h"
 #include "base/ids.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "sessions/naming.h"
+#include "sessions/overlaps.h"
 #include "sessions/work.h"
 
 namespace berth::daemon {
@@ -18,7 +18,6 @@ using journal::Key;
 
 constexpr Millis kRetryAfterFailedCommit = 500;
 constexpr std::size_t kMaxCrashesBytes = kMiB;
-constexpr std::size_t kMaxNamePartBytes = 60;
 
 bool is_over(const core::State& state) {
   return state.life == core::Life::closed || state.life == core::Life::deleted;
@@ -34,20 +33,7 @@ bool has_key(const core::State& state, Key key, const std::string& value) {
   return state.conversation == value;
 }
 
-// Its repository's and its branch's, as far as they are plain.
-std::string name_for(const core::Worktree& worktree) {
-  std::string repository = std::filesystem::path(project_of(worktree.repository).root).filename();
-  if (repository.ends_with(".git")) repository.resize(repository.rfind('.'));
-  std::string name = fmt::format("{}-{}", prefix_within(repository, kMaxNamePartBytes),
-                                 prefix_within(worktree.branch, kMaxNamePartBytes));
-  std::ranges::replace_if(
-      name,
-      [](unsigned char byte) {
-        return byte < 0x80 && std::isalnum(byte) == 0 && byte != '.' && byte != '_';
-      },
-      '-');
-  return repair_utf8(name);
-}
+std::string job_key(std::int64_t number) { return fmt::format("session {}", number); }
 
 }  // namespace
 
@@ -139,11 +125,7 @@ std::vector<Hosted*> Sessions::list_open() {
 
 Hosted& Sessions::create(core::State state, adapters::Setup setup) {
   const std::int64_t number = state.number = ++last_number_;
-  if (state.worktree) {
-    state.settings.cwd = state.worktree->folder =
-        fmt::format("{}/{}-{}-{}", context_.paths.worktrees(), name_for(*state.worktree), number,
-                    state.id.substr(0, state.id.find('-')));
-  }
+  if (state.worktree) name_worktrees(context_.paths, state);
   auto& hosted = loaded_[number];
   hosted = Hosted::create(context_, std::move(state), std::move(setup), waker(number));
   return *hosted;
@@ -171,6 +153,34 @@ void Sessions::poll() {
     if (hosted == loaded_.end()) continue;
     touched_.insert(number);
     hosted->second->poll();
+  }
+  for (const auto& entry : told_) hear(entry.first);
+  if (std::exchange(may_overlap_anew_, false) ||
+      std::ranges::any_of(
+          touched_, [this](std::int64_t number) { return loaded_.at(number)->may_overlap_anew(); }))
+    note_overlaps();
+}
+
+void Sessions::hear(std::int64_t number) {
+  Told& told = *told_.at(number);
+  const std::scoped_lock lock(told.mutex);
+  if (told.notices.empty()) return;
+  touched_.insert(number);
+  for (const auto& notice : std::exchange(told.notices, {}))
+    loaded_.at(number)->apply([&](core::Session& session) { session.tell(notice); });
+}
+
+void Sessions::note_overlaps() {
+  std::vector<const core::State*> states;
+  for (const Hosted* hosted : list_open()) states.push_back(&hosted->state());
+  auto overlaps = overlaps_among(states);
+  for (const core::State* state : states) {
+    std::vector<api::Overlap>& own = overlaps[state->number];
+    if (own == state->changes.overlaps) continue;
+    touched_.insert(state->number);
+    loaded_.at(state->number)->apply([&](core::Session& session) {
+      session.note_overlaps(std::move(own));
+    });
   }
 }
 
@@ -235,6 +245,8 @@ void Sessions::schedule(std::int64_t number) {
   steady_.set(number, hosted != nullptr ? hosted->steady_deadline() : std::nullopt);
   wall_.set(number, hosted != nullptr ? hosted->wall_deadline() : std::nullopt);
   if (hosted == nullptr) return;
+  if (const auto& chore = hosted->state().chore; chore && chore->is_stopped)
+    jobs_.stop(job_key(number));
   if (hosted->session().job()) awaiting_jobs_.insert(number);
   if (is_over(hosted->state())) over_.insert(number);
 }
@@ -244,15 +256,30 @@ void Sessions::start_jobs() {
   std::erase_if(awaiting_jobs_, [this](std::int64_t number) {
     const auto found = loaded_.find(number);
     const auto job = found != loaded_.end() ? found->second->session().job() : std::nullopt;
-    std::string key = fmt::format("session {}", number);
+    std::string key = job_key(number);
     if (job == core::Job::erase) erasing_.insert(number);
     if (!job || job == core::Job::erase || jobs_.has(key)) return true;
     const Hosted& hosted = *found->second;
     if (hosted.is_paused() || jobs_.is_full(lane_of(*job))) return false;
-    jobs_.start(lane_of(*job), std::move(key),
-                SessionWork{*job, context_.paths, hosted.state(), hosted.setup(),
-                            is_used_by_another(hosted.state())},
+    SessionWork work{*job, context_.paths, hosted.state(), hosted.setup(),
+                     is_used_by_another(hosted.state())};
+    if (job == core::Job::make_worktree) {
+      for (const Hosted* other : list_open()) {
+        const auto& worktree = other->state().worktree;
+        if (other != &hosted && worktree) work.ports.push_back(worktree->port);
+      }
+    } else if (job == core::Job::chore) {
+      work.tell = [told = told_[number] = std::make_shared<Told>(),
+                   &loop = context_.loop](api::events::Notice notice) {
+        const std::scoped_lock lock(told->mutex);
+        told->notices.push_back(std::move(notice));
+        loop.wake();
+      };
+    }
+    jobs_.start(lane_of(*job), std::move(key), std::move(work),
                 [this, number](Result<core::JobResult> result) {
+                  if (told_.contains(number)) hear(number);
+                  told_.erase(number);
                   touched_.insert(number);
                   loaded_.at(number)->job_ended(std::move(result));
                 });
@@ -270,6 +297,7 @@ bool Sessions::is_used_by_another(const core::State& state) const {
 }
 
 Result<> Sessions::roll_back() {
+  may_overlap_anew_ = true;
   for (const std::int64_t number : std::exchange(touched_, {})) {
     const auto discarded = loaded_.extract(number);
     const auto hosted = get(number);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -57,6 +58,14 @@ class Sessions {
   std::optional<Millis> wall_deadline() const { return wall_.next(); }
 
  private:
+  // What a running chore has for the log. A chore bounds how much it tells.
+  struct Told {
+    std::mutex mutex;
+    std::vector<api::events::Notice> notices;
+  };
+
+  void hear(std::int64_t number);
+  void note_overlaps();
   Result<Hosted*> get(std::int64_t number);
   io::Callback waker(std::int64_t number);
   void schedule(std::int64_t number);
@@ -72,6 +81,8 @@ class Sessions {
   std::set<std::int64_t> erasing_;
   std::map<std::int64_t, Result<>> erased_;
   std::optional<Millis> erase_at_;
+  std::map<std::int64_t, std::shared_ptr<Told>> told_;
+  bool may_overlap_anew_ = true;
   bool owes_trim_ = false;
   bool has_closed_one_ = false;
   std::int64_t last_number_ = 0;

@@ -19,7 +19,9 @@ struct SessionWork {
   io::Paths paths;
   core::State state;
   Result<api::Setup> setup;
-  bool shares_folder = false;  // With another open session.
+  bool shares_folder = false;                     // With another open session.
+  std::vector<int> ports;                         // The blocks of the other open sessions.
+  std::function<void(api::events::Notice)> tell;  // Any thread may call it.
 };
 
 }  // namespace berth::daemon
