@@ -15,7 +15,7 @@ set_source_files_properties(app_server/websockets.cc PROPERTIES SKIP_UNITY_BUILD
 berth_program(berth-copilot FOLDERS copilot SOURCES copilot/main.cc LINK berth_bridges)
 add_subdirectory(web)
 
-berth_library(tui FOLDERS tui LINK berth_views ${BERTH_MD4C})
+berth_library(tui FOLDERS tui LINK berth_views)
 berth_test(tui SOURCES tui/tui_test.cc LINK berth_tui)
 
 berth_library(cli FOLDERS cli LINK berth_acp_bridge berth_app_server berth_tui CLI11::CLI11)

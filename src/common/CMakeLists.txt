@@ -1,8 +1,8 @@
 # The static keeper links io and keeping, so they need nothing but libc and the standard library.
 berth_library(io NO_PCH PIC FOLDERS io LINK tl::expected)
 berth_library(keeping NO_PCH PIC FOLDERS keeper LINK berth_io)
-# The simulator links the rest of keeping, and has no way to start a program.
-set_source_files_properties(keeper/reaper.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The simulator links the rest of keeping, and has no way to start or see a program.
+set_source_files_properties(keeper/reaper.cc keeper/tree.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 berth_library(base PIC FOLDERS base LINK Boost::json fmt::fmt tl::expected ${BERTH_UTF8PROC})
 target_include_directories(berth_base SYSTEM PRIVATE ${DTL_INCLUDE_DIR})
@@ -24,7 +24,7 @@ add_custom_target(schema_json DEPENDS ${PROJECT_BINARY_DIR}/schema.json)
 
 berth_library(protocols FOLDERS protocols LINK berth_rpc)
 berth_library(records FOLDERS records LINK berth_base berth_io ${BERTH_ZSTD})
-berth_library(terminal FOLDERS terminal LINK berth_base)
+berth_library(terminal FOLDERS terminal LINK berth_base ${BERTH_MD4C})
 
 # toml++ brings compile definitions that the precompiled header was not built with.
 berth_library(config NO_PCH FOLDERS config LINK berth_base berth_io)

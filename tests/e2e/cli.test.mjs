@@ -127,7 +127,7 @@ onSession("an ask exits 5, and a repeat carries on after it", async ({ berth, fa
   const first = berth.spawn(args);
   const turn = await fake.nextTurn();
   const ask = turn.command("make").ask();
-  assert.match((await exits(5, first.done())).stderr, /│ make\n[^]*berth approve 1 a1/);
+  assert.match((await exits(5, first.done())).stderr, /\$ make\n[^]*berth approve 1 a1/);
   await exits(5, berth.cli(["wait", "1"]));
   assertMatches(await json(berth, ["asks"]), [{ ask: "a1", detail: "make" }]);
   await exits(1, berth.cli(["approve", "1", "a1", "--if-generation", "2"]));

@@ -88,25 +88,23 @@ onScreen("the picker's keys manage a session", async ({ berth, fake, session, te
 
   fake.handle("thread/fork", (call) => call.process.dialect.serve("thread/start", call));
   terminal.type("fSecond");
-  await terminal.shows("▸ 2  Second");
+  await terminal.shows("▸ 2  fork: Second");
   assertMatches(await berth.call("session/get", { session: 2 }), { parent: session.id });
-  terminal.type("n\rnowhere\rThird");
-  await terminal.shows("Press n to get back");
-  const cwd = berth.folder("work/nowhere");
-  terminal.type("n\r\r");
-  await terminal.shows("▸ 3  Third");
+  const cwd = berth.folder("work/third");
+  terminal.type("n\r\rthird");
+  await terminal.shows("▸ 3  third/");
   assertMatches(await berth.call("session/get", { session: 3 }), { cwd });
 
   terminal.type("/second");
   await terminal.shows("Filter: second");
-  assert.doesNotMatch(terminal.screen(), /First|Third/);
-  await press(terminal, "c", "Close 2 Second?");
+  assert.doesNotMatch(terminal.screen(), /First|third/);
+  await press(terminal, "c", "Close 2 fork: Second?");
   await press(terminal, "y", "No session matches");
   await press(terminal, "z", "o restore");
   await press(terminal, "o", "Restored 2");
   assert.equal((await berth.call("session/get", { session: 2 })).status, "idle");
   terminal.press("3");
-  await eventually("the title", () => terminal.describe("pane_title") === "3 Third - berth");
+  await eventually("the title", () => terminal.describe("pane_title") === "3 third/ - berth");
 });
 
 onScreen("a host's dead link is marked, blocks nothing and catches up", async (given) => {

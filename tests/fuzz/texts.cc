@@ -6,8 +6,8 @@
 #include "base/diff.h"
 #include "base/text.h"
 #include "fuzz/fuzz.h"
+#include "terminal/markdown.h"
 #include "tui/editor.h"
-#include "tui/markdown.h"
 
 namespace berth::fuzz {
 namespace {
@@ -49,16 +49,14 @@ std::string patched(std::string_view before, std::string_view diff) {
   return after;
 }
 
-void check_rows(const tui::Lines& rows, const Style& style) {
+void check_rows(const Lines& rows, const Style& style) {
   for (const std::string& row : rows) {
     require_equal(row, one_line(row), "a row is valid UTF-8, and has no control character");
     require(width_of(row) <= style.columns, fmt::format("this row fits: {:?}", row));
   }
 }
 
-Style style_for(std::string_view bytes) {
-  return {.columns = tui::kMinColumns + (bytes.size() % 40)};
-}
+Style style_for(std::string_view bytes) { return {.columns = kMinColumns + (bytes.size() % 40)}; }
 
 }  // namespace
 
@@ -129,8 +127,8 @@ void check_keys(std::string_view bytes) {
   }
   require(is_utf8(editor.text()), "a draft is valid UTF-8");
   const Style style = style_for(bytes);
-  tui::Frame frame;
-  editor.draw(style, tui::kMinRows, frame);
+  Frame frame;
+  editor.draw(style, kMinRows, frame);
   check_rows(frame.lines, style);
   require(frame.cursor->row < frame.lines.size() && frame.cursor->column < style.columns,
           "the cursor is on the screen");
@@ -138,7 +136,7 @@ void check_keys(std::string_view bytes) {
 
 void check_markdown(std::string_view bytes) {
   const Style style = style_for(bytes);
-  check_rows(tui::render_markdown(style, bytes), style);
+  check_rows(render_markdown(style, bytes), style);
   check_rows(tui::wrap(style, bytes, Ink::plain), style);
 }
 

@@ -198,3 +198,19 @@ withEditor([CLAUDE, COPILOTS[1]], "plan mode ends when the plan is approved", as
   await editor.prompt(sessionId, "Onward");
   assert.equal(row.isPlanning(await model.sees("Onward")), false);
 });
+
+withEditor([CODEX], "an editor has the commands, the context and the effort", async (context) => {
+  const { editor, sessionId, session, model } = context;
+  const { availableCommands } = await editor.update({ sessionUpdate: "available_commands_update" });
+  assertMatches(availableCommands[0], { name: "compact" });
+  await editor.request("session/set_config_option", {
+    sessionId,
+    configId: "effort",
+    value: "low",
+  });
+  await editor.prompt(sessionId, "/tmp is full");
+  assertMatches(await model.sees("/tmp is full"), { effort: "low" });
+  await editor.update({ sessionUpdate: "usage_update", used: 15 });
+  assertMatches(await editor.prompt(sessionId, "/compact"), { stopReason: "end_turn" });
+  await session.event("notice", { compacted: true });
+});

@@ -121,15 +121,14 @@ onRealAgents([CODEX], "closing the terminal of `berth open` leaves the turn", as
     await terminal.shows("15 total");
     terminal.press("Escape");
     await eventually("the status to close", () => !terminal.screen().includes("15 total"));
-    for (const [typed, refused] of [
-      ["/compact", "/compact"],
-      ["/review it", "/review"],
-      ["!uname", "a ! command"],
+    for (const [typed, shown] of [
+      ["!uname", "berth does not serve a ! command"],
+      ["/stop", "berth does not serve thread/background"],
     ]) {
       terminal.pasteText(typed);
       await terminal.shows(typed.replace("!", ""));
       terminal.press("Enter");
-      await terminal.shows(`berth does not serve ${refused}`);
+      await terminal.shows(shown);
     }
     await terminal.paste(dialogue.expect("pears", pause));
     await pause.reached();
@@ -139,4 +138,29 @@ onRealAgents([CODEX], "closing the terminal of `berth open` leaves the turn", as
   await session.event("turn.ended", { outcome: "completed" }, { turn: "t2" });
   await dialogue.check();
   assertMatches(await session.get(), { generation: session.created.generation });
+});
+
+onRealAgents([CODEX], "Codex's UI compacts, reviews and runs a skill", async (context) => {
+  const { berth, session, model } = context;
+  const skill = "---\nname: greet\ndescription: Greets a person\n---\nSay marmalade.\n";
+  fs.writeFileSync(join(berth.folder("work/.agents/skills/greet"), "SKILL.md"), skill);
+  await session.call("session/relaunch");
+  await session.run("Hello");
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run("berth open 1");
+    await terminal.shows("Done.");
+    await terminal.paste("/compact");
+    await terminal.shows("Context compacted");
+    await session.event("turn.ended", { outcome: "completed" }, { turn: "t2" });
+    model.on("the locking", [say("No faults found.")]);
+    await terminal.paste("/review the locking");
+    await terminal.shows("No faults found.");
+    await session.event("turn.ended", { outcome: "completed" }, { turn: "t3" });
+    terminal.write("$gree");
+    await terminal.shows("Greets a person");
+    terminal.press("Tab");
+    await terminal.paste("Ada");
+    await model.sees("marmalade");
+    await session.event("turn.ended", { outcome: "completed" }, { turn: "t4" });
+  });
 });

@@ -352,3 +352,19 @@ withCopilotSdk(
     });
   },
 );
+
+withCopilotSdk(TWO, "a client lists commands, compacts and sets the effort", async (context) => {
+  const { berth, model, start, open } = context;
+  const session = await open(start());
+  model.on("Tell me all", [say("The walrus sleeps. ".repeat(300))]);
+  await session.sendAndWait({ prompt: "Tell me all" });
+  await session.heard.event("session.usage_info");
+  const { commands } = await session.rpc.commands.list();
+  assert.ok(commands.some(({ name }) => name === "compact"));
+  assertMatches(await session.rpc.history.compact(), { success: true });
+  await session.heard.event("session.compaction_complete", { success: true });
+  await (await berth.session("1")).event("notice", { compacted: true });
+  await session.rpc.model.setReasoningEffort({ reasoningEffort: "low" });
+  await session.sendAndWait({ prompt: "Once more" });
+  assertMatches(await model.sees("Once more"), { effort: "low" });
+});

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { assertMatches } from "../support/match.mjs";
+import { withMcpOverHttp } from "../support/mcp-http.mjs";
 import { gate, mcp, say } from "../support/model/script.mjs";
 import { DEFAULT_REPLY } from "../support/model/server.mjs";
 import { CLAUDE, OPENCODE } from "../support/real-agents.mjs";
@@ -161,3 +162,10 @@ onEachRealAgent("the model changes between turns, and stays changed", async (con
   assert.deepEqual(models, [first.wire, second.wire, second.wire]);
   assert.ok(wholeOf(model.requests.items[2]).includes("walrus"), "the history is kept");
 });
+
+withEachRealAgent("the model calls the config's MCP server over HTTP", ({ berth, agent, model }) =>
+  withMcpOverHttp(async (url) => {
+    berth.configure("mcp.pinger", { url, headers: { "X-Pong": "header" } });
+    await checkPing(await berth.create(agent, { approvals: "allow" }), model, "pong header");
+  }),
+);

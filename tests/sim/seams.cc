@@ -7,6 +7,7 @@
 #include "checkpoints/checkpoints.h"
 #include "chores/chores.h"
 #include "config/config.h"
+#include "git/listing.h"
 #include "git/worktrees.h"
 #include "homes/homes.h"
 #include "io/disk.h"
@@ -219,10 +220,13 @@ Result<> daemon::chores::tear_down(Site) { unreached(); }
 api::Landed daemon::chores::land(Site, const api::Land&, const std::string&) { unreached(); }
 // NOLINTEND(performance-unnecessary-value-param)
 void daemon::chores::forget(const io::Paths&, const std::string&) { unreached(); }
-bool keeper::Tree::is_an_agents(pid_t) const {
-  unreached();
-}  // NOLINT(readability-convert-*): as declared.
+// NOLINTBEGIN(readability-convert-*): as declared.
+bool keeper::Tree::is_an_agents(pid_t) const { unreached(); }
+bool keeper::Tree::signal_descendants(int) const { unreached(); }
+void keeper::Tree::mark() const { unreached(); }
+// NOLINTEND(readability-convert-*)
 Result<api::Diff> daemon::checkpoints::diff_so_far(const Place&) { unreached(); }
+std::vector<std::string> daemon::git::files_in(const User&, const std::string&) { unreached(); }
 std::string daemon::git::shown(std::string_view path) { return std::string(path); }
 Result<api::Diff> daemon::checkpoints::diff(const Place&, const Span&, bool) { unreached(); }
 Result<api::Diff> daemon::checkpoints::diff_since_first(const Place&) { unreached(); }

@@ -7,7 +7,7 @@ import type { Session } from "./types";
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export const titleOf = (session: Pick<Session, "title" | "name" | "number">) =>
-  literal(session.title ?? session.name ?? `Session ${session.number}`);
+  literal([...new Set([session.name, session.title])].filter(Boolean).join(": ") || `Session ${session.number}`);
 
 export const folderOf = ({ cwd }: Session) => literal(cwd.split("/").at(-1) || "/");
 

@@ -137,7 +137,16 @@ void AcpClient::filled(std::int64_t tokens, std::int64_t of) {
   update("usage_update", {{"used", tokens}, {"size", of}});
 }
 
-void AcpClient::background(bool busy) { extend("_berth/background", {{"busy", busy}}); }
+void AcpClient::compacted(const std::string& subagent) {
+  if (!abilities_.compaction) return Client::compacted(subagent);
+  update("compaction_update", {{"compactionId", io::random_uuid()}, {"status", "completed"}},
+         subagent);
+}
+
+void AcpClient::background(const std::string& command) {
+  extend("_berth/background",
+         {{"busy", !command.empty()}, {"work", headline(command, kMaxQuotedBytes)}});
+}
 
 void AcpClient::plan(View steps) { update("plan", acp::plan_update(steps)); }
 

@@ -13,6 +13,7 @@ namespace berth::builtin {
 struct Abilities {
   bool extension = false;
   bool forms = false;
+  bool compaction = false;
 };
 
 class AcpClient final : public Client {
@@ -29,7 +30,8 @@ class AcpClient final : public Client {
   void retrying(const api::Fault& why, const std::string& subagent) override;
   void used(const api::Usage& usage) override;
   void filled(std::int64_t tokens, std::int64_t of) override;
-  void background(bool busy) override;
+  void compacted(const std::string& subagent) override;
+  void background(const std::string& command) override;
   void plan(View steps) override;
   void begin_call(const Call& call) override;
   Approval approve(const Call& call, std::stop_token stop) override;

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "agent/acp_client.h"
+#include "api/transcript.h"
 #include "base/date.h"
 #include "base/text.h"
 #include "protocols/acp.h"
@@ -49,7 +50,8 @@ Object describe_agent() {
                                    .fork_at = true,
                                    .switch_account = true,
                                    .open = true,
-                                   .tools = true};
+                                   .tools = true,
+                                   .compact = true};
   Object agent = acp::describe_agent("berth-agent", {"list", "resume", "fork", "close"});
   acp::extend(agent["agentCapabilities"].as_object(), encode_object(extended));
   return agent;
@@ -103,13 +105,21 @@ class Server {
     if (method == "initialize") {
       const View offered = params["clientCapabilities"];
       abilities_ = {offered["_meta"]["berth"].is_object(),
-                    offered["elicitation"]["form"].is_object()};
+                    offered["elicitation"]["form"].is_object(),
+                    offered["session"]["compaction"].is_object()};
       return answer(describe_agent());
     }
     if (method == "authenticate") return answer(Object{});
     if (method == "session/list") return answer(list(params["cwd"].text()));
     if (is_one_of(method, {"session/new", "session/load", "session/resume", "session/fork"})) {
-      return answer(open(method, params));
+      const Result<Object> opened = open(method, params);
+      answer(opened);
+      if (!opened) return;
+      const Object commands = acp::commands_update(
+          {{std::string(api::kCompact), "Summarize the conversation, to free its context",
+            "what to keep"}});
+      return peer_.notify("session/update",
+                          Object{{"sessionId", opened->at("sessionId")}, {"update", commands}});
     }
     if (!is_one_of(method, {"session/prompt", "session/cancel", "session/close", "session/set_mode",
                             "session/set_model", "session/set_config_option", "_berth/steer",
@@ -222,6 +232,12 @@ class Server {
     for (const char* name : {"traceparent", "tracestate"}) {
       if (params["_meta"][name].is_string()) (*headers)[name] = params["_meta"][name].text();
     }
+    // berth says which prompts are commands.
+    const bool may_be_command =
+        !abilities_.extension || acp::extension_of(params)["command"].is_true();
+    const auto command = may_be_command ? api::command_in(blocks->front().text) : std::nullopt;
+    const auto keep =
+        command && command->command == api::kCompact ? std::optional(command->text) : std::nullopt;
     if (open.is_running.exchange(true)) {
       return fail(ErrorKind::busy, "this session is in a turn; wait for it, or cancel it");
     }
@@ -239,7 +255,7 @@ class Server {
           open.is_running = false;
           peer_.send(reply);
         },
-        Prompt{std::move(*blocks), std::move(*headers)});
+        Prompt{std::move(*blocks), std::move(*headers), keep});
     return {};
   }
 
@@ -260,8 +276,7 @@ Result<> read_setup(View params, Setup& setup) {
   setup.instructions = extension["instructions"].text();
   setup.provider = params["provider"].json();
   setup.budget = params["budget"].json();
-  for (const auto& [name, command, args, env] : *servers)
-    setup.mcp_servers.push_back({name, command, args, env});
+  setup.mcp_servers = *servers;
   return {};
 }
 

@@ -52,7 +52,11 @@ class Client {
   }
   virtual void used(const api::Usage& usage) = 0;
   virtual void filled(std::int64_t tokens, std::int64_t of) = 0;
-  virtual void background(bool busy) = 0;
+  virtual void compacted(const std::string& subagent) {
+    notice("The conversation was compacted.", subagent);
+  }
+  // Empty once no job runs there.
+  virtual void background(const std::string& command) = 0;
   // `[{text, status}]`.
   virtual void plan(View steps) = 0;
 

@@ -46,6 +46,15 @@ Ending Loop::run() {
   }
 }
 
+Ending Loop::compact_now(const std::string& wishes) {
+  if (context_.messages().empty())
+    return failure({Cause::refusal, "there is nothing to compact yet"});
+  const models::Reply reply = compact(wishes);
+  if (reply.finish == Finish::stopped)
+    return limit_reached().value_or(Ending{Outcome::interrupted});
+  return reply.finish == Finish::done ? Ending{} : failure(reply.fault);
+}
+
 Result<Loop::Step> Loop::step() {
   const std::vector<tools::Tool> tools = offered_tools();
   if (const Step ending = limit_reached()) return ending;
@@ -146,6 +155,8 @@ models::Reply Loop::ask_model(const std::vector<tools::Tool>& tools) {
     if (models::Reply reply = ask(); reply.finish != Finish::too_long) return reply;
   }
   if (!can_compact) return ask();
+  turn_.client.notice("The context is nearly full, so the conversation is being summarized.",
+                      subagent_);
   models::Reply summary = compact();
   // The context may be only nearly full, so a failure to compact need not be the turn's.
   if (summary.finish == Finish::done || (is_full && summary.finish != Finish::stopped))
@@ -172,9 +183,10 @@ models::Reply Loop::call_model(const models::Request& request, bool is_shown) {
   return reply;
 }
 
-models::Reply Loop::compact() {
-  turn_.client.notice("The context is nearly full, so the conversation is being summarized.",
-                      subagent_);
+models::Reply Loop::compact(const std::string& wishes) {
+  const std::string system =
+      std::string(kSummarize) +
+      (wishes.empty() ? "" : "\nThe user asks this of the summary: " + wishes);
   auto max_bytes =
       static_cast<std::size_t>(turn_.model.context_tokens()) * kTranscriptBytesPerToken;
   models::Reply reply{.finish = Finish::too_long};
@@ -182,17 +194,17 @@ models::Reply Loop::compact() {
     std::string text = transcript(context_.messages(), max_bytes);
     max_bytes = text.size() / 3;
     const models::Message all = text_message(Role::user, std::move(text));
-    reply = call_model(
-        {.system = std::string(kSummarize), .messages = {&all, 1}, .headers = turn_.headers},
-        false);
+    reply = call_model({.system = system, .messages = {&all, 1}, .headers = turn_.headers}, false);
   }
   if (reply.finish != Finish::done && reply.finish != Finish::length) return reply;
   const std::string summary = text_of(reply.message);
   const Result<> kept = summary.empty()
                             ? fail(ErrorKind::agent, "the model's summary was empty; try again")
                             : keep({.context = {{after_compaction(summary, request_)}}});
-  if (kept) return {};
-  return {.finish = Finish::failed, .fault = {Cause::internal, kept.error().message}};
+  if (!kept) return {.finish = Finish::failed, .fault = {Cause::internal, kept.error().message}};
+  turn_.client.compacted(subagent_);
+  if (subagent_.empty()) turn_.client.filled(context_.tokens(), turn_.model.context_tokens());
+  return {};
 }
 
 // A model that refuses an image would refuse every later request too.

@@ -45,6 +45,8 @@ class Loop {
   // Stores the user's request. Any failure leaves the context valid.
   Result<> begin(std::vector<models::Block> request);
   Ending run();
+  // In place of those two. `wishes` say what to keep.
+  Ending compact_now(const std::string& wishes);
 
  private:
   // Nothing while the turn goes on.
@@ -60,7 +62,7 @@ class Loop {
   models::Reply ask_model(const std::vector<tools::Tool>& tools);
   models::Reply call_model(const models::Request& request, bool is_shown);
   // The reply that has the summary, or says why there is none.
-  models::Reply compact();
+  models::Reply compact(const std::string& wishes = {});
   Result<> drop_new_images();
 
   Result<> run_call(const models::Block& block, const std::vector<tools::Tool>& tools);

@@ -91,9 +91,8 @@ std::string transcript(std::span<const models::Message> messages, std::size_t ma
 
 models::Message after_compaction(std::string_view summary, std::span<const models::Block> request) {
   models::Message message = text_message(
-      Role::user, fmt::format("The conversation so far, in summary:\n\n{}\n\nGo on from there. The "
-                              "user's latest request was:",
-                              summary));
+      Role::user, fmt::format("The conversation so far, in summary:\n\n{}\n\nGo on from there.{}",
+                              summary, request.empty() ? "" : " The user's latest request was:"));
   message.blocks.insert(message.blocks.end(), request.begin(), request.end());
   return message;
 }

@@ -63,13 +63,13 @@ Result<> Session::load() {
   io::Environment environment = setup_.environment;
   std::erase_if(environment,
                 [](const auto& entry) { return models::is_key_variable(entry.first); });
-  toolbox_ = std::make_unique<tools::Toolbox>(
-      tools::Workspace{.cwd = setup_.cwd,
-                       .environment = std::move(environment),
-                       .overflow_folder = conversation_->overflow_folder(),
-                       .mcp_servers = setup_.mcp_servers,
-                       .on_notice = [this](const std::string& text) { client_.notice(text, ""); },
-                       .on_background = [this](bool busy) { client_.background(busy); }});
+  toolbox_ = std::make_unique<tools::Toolbox>(tools::Workspace{
+      .cwd = setup_.cwd,
+      .environment = std::move(environment),
+      .overflow_folder = conversation_->overflow_folder(),
+      .mcp_servers = setup_.mcp_servers,
+      .on_notice = [this](const std::string& text) { client_.notice(text, ""); },
+      .on_background = [this](const std::string& command) { client_.background(command); }});
   return {};
 }
 
@@ -162,14 +162,17 @@ Ending Session::run(Prompt prompt, const std::stop_token& stop) {
   Loop loop(turn, context_, *conversation_, steers_);
 
   const std::string mark = io::random_uuid();
-  const Result<> begun = store_choices(chosen)
-                             .and_then([&] { return conversation_->append({.turn = mark}); })
-                             .and_then([&] { return loop.begin(std::move(prompt.blocks)); });
+  const Result<> begun =
+      store_choices(chosen)
+          .and_then([&] { return conversation_->append({.turn = mark}); })
+          .and_then([&] {
+            return prompt.compaction ? Result<>() : loop.begin(std::move(prompt.blocks));
+          });
   Ending end{api::Outcome::failed};
   if (begun) {
     client_.began(mark);
     toolbox_->begin_turn();
-    end = loop.run();
+    end = prompt.compaction ? loop.compact_now(*prompt.compaction) : loop.run();
     if (ending.stop_requested()) toolbox_->end_turn_commands();
     if (const Result<> kept = conversation_->append({.end = end}); !kept) {
       client_.notice(kept.error().message, "");

@@ -35,6 +35,7 @@ struct Choices {
 struct Prompt {
   std::vector<models::Block> blocks;
   std::map<std::string, std::string> headers;
+  std::optional<std::string> compaction;  // What to keep, if it asks for one.
 };
 
 // One thread at a time may `run` it, while another changes it. A change applies from the next turn.

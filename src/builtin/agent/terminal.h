@@ -30,7 +30,7 @@ class Terminal final : public Client {
   void notice(const std::string& text, const std::string& subagent) override;
   void used(const api::Usage&) override {}
   void filled(std::int64_t, std::int64_t) override {}
-  void background(bool) override {}
+  void background(const std::string&) override {}
   void plan(View steps) override;
   void begin_call(const Call& call) override;
   Approval approve(const Call& call, std::stop_token stop) override;

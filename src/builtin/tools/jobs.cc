@@ -58,11 +58,14 @@ void Jobs::end_from(std::int64_t id) {
   std::for_each(first, background_.end(), [](const auto& entry) { entry.second->await_gone(); });
 }
 
-void Jobs::count_background(int change) {
+// With no command, the job has gone.
+void Jobs::note_background(std::int64_t id, const std::string& command) {
   const std::scoped_lock lock(counting_);
-  const bool was_busy = running_ > 0;
-  running_ += change;
-  if (was_busy != (running_ > 0) && workspace_.on_background) workspace_.on_background(!was_busy);
+  const auto oldest = [this] { return running_.empty() ? "" : running_.begin()->second; };
+  const std::string told = oldest();
+  running_[id] = command;
+  if (command.empty()) running_.erase(id);
+  if (oldest() != told && workspace_.on_background) workspace_.on_background(oldest());
 }
 
 // Returns what to tell the model.
@@ -72,8 +75,8 @@ std::string Jobs::put_in_background(std::unique_ptr<Job> job) {
     if (other->state().gone) ended.push_back(id);
   }
   for (std::size_t i = 0; i + kMaxEndedJobs < ended.size(); ++i) background_.erase(ended[i]);
-  count_background(1);
-  job->when_gone([this] { count_background(-1); });
+  note_background(next_id_, job->command());
+  job->when_gone([this, id = next_id_] { note_background(id, ""); });
   background_[next_id_] = std::move(job);
   return fmt::format("job {}. Use the job tool to read, wait for or end it.", next_id_++);
 }

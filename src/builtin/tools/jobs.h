@@ -41,11 +41,11 @@ class Jobs {
   Outcome attend(std::int64_t id, std::string_view verb, Millis timeout, const Run& run);
   std::string list() const;
   std::string put_in_background(std::unique_ptr<Job> job);
-  void count_background(int change);
+  void note_background(std::int64_t id, const std::string& command);
 
   const Workspace& workspace_;
   std::mutex counting_;
-  int running_ = 0;
+  std::map<std::int64_t, std::string> running_;  // Their commands.
   std::int64_t next_id_ = 1;
   std::map<std::int64_t, std::unique_ptr<Job>> background_;
 };

@@ -124,12 +124,12 @@ Outcome mcp_outcome(View result) {
 
 McpClient::McpClient(const Workspace& workspace, const McpServer& server, Millis list_millis)
     : workspace_(workspace), name_(server.name), list_millis_(list_millis) {
-  if (const auto launched = launch(server); !launched) {
+  if (const auto launched = server.url.empty() ? launch(server) : connect(server); !launched) {
     is_gone_ = true;
     notice("did not start: " + launched.error().message);
     return;
   }
-  threads_.emplace_back([this] { watch(); });
+  if (reaper_) threads_.emplace_back([this] { watch(); });
   threads_.emplace_back([this] { serve(); });
   threads_.emplace_back([this] {
     const auto started = initialize();
@@ -147,6 +147,18 @@ McpClient::~McpClient() { close(); }
 void McpClient::close() {
   is_closed_ = true;
   if (reaper_) reaper_->end();
+  if (http_) peer_->close();
+}
+
+Result<> McpClient::connect(const McpServer& server) {
+  auto pipes = io::make_standard_pipes();
+  BERTH_TRY(pipes);
+  stdin_ = std::move(pipes->input.write);
+  stdout_ = std::move(pipes->output.read);
+  peer_ = std::make_unique<rpc::Peer>(stdout_.get(), stdin_.get());
+  http_ = std::make_unique<McpOverHttp>(
+      server, workspace_.environment, std::move(pipes->input.read), std::move(pipes->output.write));
+  return {};
 }
 
 Result<> McpClient::launch(const McpServer& server) {
@@ -210,8 +222,10 @@ void McpClient::watch() {
 
 void McpClient::serve() {
   peer_->serve([this](View message) { take(message); });
-  reaper_->end();
+  if (reaper_) reaper_->end();
   const std::scoped_lock lock(mutex_);
+  if (!reaper_) notice(reason_ + ". Its tools are not available.");
+  is_gone_ = is_gone_ || !reaper_;
   is_served_ = true;
   changed_.notify_all();
 }
@@ -320,7 +334,7 @@ Outcome McpClient::call(const std::string& tool, const Object& arguments,
 void McpClient::give_up(std::string_view reason) {
   const std::scoped_lock lock(mutex_);
   reason_ = headline(reason, kMaxReasonBytes);
-  reaper_->end();
+  reaper_ ? reaper_->end() : peer_->close();
 }
 
 void McpClient::notice(std::string_view text) const {

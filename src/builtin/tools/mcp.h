@@ -1,4 +1,4 @@
-// The client of one MCP server on stdio. A server that fails gives one notice, and has no tools
+// The client of one MCP server. A server that fails gives one notice, and has no tools
 // from then on.
 #pragma once
 
@@ -11,6 +11,7 @@
 
 #include "keeper/reaper.h"
 #include "rpc/peer.h"
+#include "tools/mcp_http.h"
 #include "tools/tool.h"
 #include "tools/toolbox.h"
 
@@ -43,6 +44,7 @@ class McpClient {
 
  private:
   Result<> launch(const McpServer& server);
+  Result<> connect(const McpServer& server);
   void watch();
   void serve();
   void take(View message);
@@ -58,7 +60,8 @@ class McpClient {
   io::Fd stdin_;
   io::Fd stdout_;
   io::Fd stderr_;
-  std::unique_ptr<keeper::Reaper> reaper_;
+  std::unique_ptr<keeper::Reaper> reaper_;  // It has this or the next.
+  std::unique_ptr<McpOverHttp> http_;
   std::unique_ptr<rpc::Peer> peer_;
   std::atomic<bool> is_closed_ = false;
   std::atomic<bool> is_stale_ = false;  // The list has changed since it was asked for.

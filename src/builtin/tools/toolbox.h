@@ -6,17 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "api/types.h"
 #include "io/process.h"
 #include "tools/tool.h"
 
 namespace berth::tools {
 
-struct McpServer {
-  std::string name;
-  std::string command;
-  std::vector<std::string> args;
-  io::Environment env;  // Laid over the workspace's.
-};
+using api::McpServer;
 
 struct Workspace {
   std::string cwd;
@@ -28,7 +24,8 @@ struct Workspace {
 
   // Both are called on any thread, but never once the toolbox is destroyed.
   std::function<void(const std::string& text)> on_notice;  // Such as an MCP server's failure.
-  std::function<void(bool busy)> on_background;            // Whether a background job runs.
+  // The command of a job that runs in the background, or nothing once none does.
+  std::function<void(const std::string& command)> on_background;
 };
 
 // One thread at a time may use it, and the tools and actions that it gives.

@@ -46,7 +46,9 @@ class Tools : public testing::Test {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     fs::create_directories(workspace_.cwd);
     workspace_.on_notice = [this](const std::string& text) { notices_ += text + "\n"; };
-    workspace_.on_background = [this](bool busy) { busy_ += busy ? '+' : '-'; };
+    workspace_.on_background = [this](const std::string& command) {
+      busy_ += command.empty() ? '-' : '+';
+    };
     box_.emplace(workspace_);
   }
 

@@ -1,8 +1,10 @@
 #include "acp/seat.h"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "base/text.h"
+#include "connection/commands.h"
 #include "protocols/acp.h"
 #include "protocols/mcp.h"
 
@@ -51,7 +53,18 @@ Result<> Seat::catch_up(bool replays, const std::stop_token& stop) {
   return {};
 }
 
+void Seat::show_commands() {
+  // With too much to do it is left for the next turn's end.
+  std::ignore = workers_.run_in_order("commands", [this](const std::stop_token& stop) {
+    const auto listed = client::commands_of(daemon_, session_, {stop});
+    if (!listed) return;
+    const Object update = protocols::acp::commands_update(listed->commands);
+    if (!listed->pending && std::exchange(commands_, update) != update) show({update});
+  });
+}
+
 void Seat::follow() {
+  show_commands();
   for (const api::OpenAsk& ask : std::exchange(open_asks_, {})) on_ask(opening_of(ask));
   watch_ = daemon_.follow(session_, {seq_})
                .watch(std::bind_front(&Seat::on_event, this), [this](const Error& error) {
@@ -63,6 +76,14 @@ void Seat::follow() {
 Result<> Seat::prompt(const Json& id, View params, const std::stop_token& stop) {
   auto message = message_from(params);
   BERTH_TRY(message);
+  // In ACP a prompt runs a command by starting with its name.
+  if (const auto command = api::command_in(View(message->at("text")).text())) {
+    const auto listed = client::commands_of(daemon_, session_, {stop});
+    BERTH_TRY(listed);
+    if (command->command == api::kCompact ||
+        std::ranges::count(listed->commands, command->command, &api::AgentCommand::name) > 0)
+      merge(*message, encode_object(*command));
+  }
   const std::scoped_lock lock(mutex_);
   if (prompt_)
     return fail(ErrorKind::busy, "this session has a prompt open; wait for it, or cancel it");
@@ -95,6 +116,7 @@ void Seat::on_event(const api::Event& event) {
     if (const auto ask = asks_.extract(resolved->ask)) ask.mapped().request_stop();
   }
   if (const auto changed = event.as<api::events::SessionChanged>()) on_mode(changed->mode);
+  if (event.is<api::events::TurnEnded>()) show_commands();
   if (prompt_) watch_prompt(event);
 }
 

@@ -45,6 +45,7 @@ class Seat {
   void show(const std::vector<Object>& updates);
   void on_event(const api::Event& event);
   void on_mode(const std::string& mode);
+  void show_commands();
   void watch_prompt(const api::Event& event);
   void end_prompt(const Object& response);
   void on_ask(const api::Event& event);
@@ -60,6 +61,7 @@ class Seat {
   std::vector<api::OpenAsk> open_asks_;  // Until `follow`.
   std::string first_mode_;
   std::string mode_;
+  Object commands_;                  // As they were last shown.
   std::set<std::string> forgotten_;  // The turns that a load leaves out.
   std::map<std::string, std::stop_source> asks_;
 

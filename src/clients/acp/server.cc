@@ -201,14 +201,22 @@ class Server {
     std::string mode = session["mode"].string();
     if (mode.empty() && !modes.empty()) mode = modes.front().id;
     const bool is_own = session["agent"].json() == settings_.at("agent");
-    return replies::settings_reply(mode, modes, session["model"].text(),
-                                   is_own ? models_ : std::vector<api::Model>{});
+    Object settings = replies::settings_reply(mode, modes, session["model"].text(),
+                                              is_own ? models_ : std::vector<api::Model>{});
+    std::vector<api::Model> efforts;
+    for (const View effort : session["efforts"].items()) efforts.push_back({effort.string()});
+    if (!efforts.empty()) {
+      settings["configOptions"].as_array().emplace_back(replies::select_option(
+          "effort", "thought_level", "Effort",
+          session["effort"] ? session["effort"].text() : "default", efforts));
+    }
+    return settings;
   }
 
   Result<Object> configure(Seat& seat, std::string_view option, const std::string& value,
                            Stop stop) {
-    if (option != "mode" && option != "model")
-      return fail(ErrorKind::invalid, "there is no such option; set mode or model");
+    if (!is_one_of(option, {"mode", "model", "effort"}))
+      return fail(ErrorKind::invalid, "there is no such option; set mode, model or effort");
     const auto session = seat.change(api::Update::kMethod.name, {{option, value}}, stop);
     if (!session && option == "mode" && session.error().kind == ErrorKind::unsupported)
       return fail(ErrorKind::invalid, session.error().message);

@@ -70,6 +70,13 @@ std::vector<Object> Updates::translate(const api::Event& event) {
   } else if (change.arrival != api::Change::Arrival::none) {
     const api::MessageEntry& message = *change.message;
     if (message.message != omitted_) say("user_message_chunk", message.message, message.shown());
+  } else if (event.is<events::TurnEnded>()) {
+    if (const View context = View(event.data)["context"];
+        context["usedTokens"] && context["limitTokens"]) {
+      out_.push_back({{"sessionUpdate", "usage_update"},
+                      {"used", context["usedTokens"].json()},
+                      {"size", context["limitTokens"].json()}});
+    }
   } else if (const auto notice = event.as<events::Notice>()) {
     say("agent_thought_chunk", fmt::format("n{}", event.seq), notice->text + '\n');
   } else if (const auto changed = event.as<events::SessionChanged>();

@@ -17,7 +17,7 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-// What Codex's UI needs before it starts. berth has no account, config or skills of its own.
+// What Codex's UI needs before it starts. berth has no account or config of its own.
 const std::map<std::string_view, Object>& fixed_replies() {
   static const std::map<std::string_view, Object> kReplies{
       {"account/read", {{"account", nullptr}, {"requiresOpenaiAuth", false}}},
@@ -26,16 +26,15 @@ const std::map<std::string_view, Object>& fixed_replies() {
         {"origins", Object{}},
         {"layers", Array{}}}},
       {"configRequirements/read", {{"requirements", nullptr}}},
-      {"permissionProfile/list", {{"data", Array{}}, {"nextCursor", nullptr}}},
-      {"skills/list", {{"data", Array{}}}}};
+      {"permissionProfile/list", {{"data", Array{}}, {"nextCursor", nullptr}}}};
   return kReplies;
 }
 
-// Codex's UI exits if the call behind one of these commands gets an error. Empty for other calls.
-std::string_view ui_command_of(std::string_view method) {
-  if (method == "thread/compact/start") return "/compact";
-  if (method == "thread/shellCommand") return "a ! command";
-  return method == "review/start" ? "/review" : "";
+// Codex's UI exits if one of these gets an error.
+bool is_fatal_to_ui(std::string_view method) {
+  return is_one_of(method,
+                   {"thread/compact/start", "review/start", "thread/shellCommand",
+                    "thread/backgroundTerminals/clean", "thread/approveGuardianDeniedAction"});
 }
 
 // Those that only label a call, or that name what berth always does.
@@ -96,6 +95,9 @@ const std::map<std::string_view, Methods::Method>& Methods::table() {
       {"thread/name/set", &Methods::name_thread},
       {"thread/settings/update", &Methods::update_thread},
       {"thread/unsubscribe", &Methods::unsubscribe},
+      {"thread/compact/start", &Methods::compact_thread},
+      {"review/start", &Methods::start_review},
+      {"skills/list", &Methods::list_skills},
       {"turn/start", &Methods::start_turn},
       {"turn/steer", &Methods::steer_turn},
       {"turn/interrupt", &Methods::interrupt_turn},
@@ -107,7 +109,7 @@ const std::map<std::string_view, Methods::Method>& Methods::table() {
 
 bool Methods::has(std::string_view method) const {
   if (method == "approval/resolve") return client_.settings.dialect == Dialect::generic;
-  if (client_.is_codex_ui && !ui_command_of(method).empty()) return true;
+  if (client_.is_codex_ui && is_fatal_to_ui(method)) return true;
   return table().contains(method) || fixed_replies().contains(method);
 }
 
@@ -116,12 +118,19 @@ void Methods::serve(std::string_view method, const Call& call) {
   Result<> served;
   if (found != table().end()) {
     served = (this->*found->second)(call);
-  } else if (const std::string_view command = ui_command_of(method); !command.empty()) {
-    served = refuse_softly(command, call);
+  } else if (is_fatal_to_ui(method)) {
+    served = fail(ErrorKind::unsupported,
+                  fmt::format("berth does not serve {}, so nothing was done.",
+                              method == "thread/shellCommand" ? "a ! command" : method));
   } else {
     served = reply(call, fixed_replies().at(method));
   }
-  if (!served) client_.respond(call.id, fail(served.error()));
+  if (served) return;
+  if (!client_.is_codex_ui || !is_fatal_to_ui(method))
+    return client_.respond(call.id, fail(served.error()));
+  const Json thread = session(call.params["threadId"], call).value_or(Json());
+  client_.refuse_softly(call.id, call.params["threadId"].text(), served.error(),
+                        View(thread)["turn"].is_string());
 }
 
 void Methods::settle(View response, const std::stop_token& stop) {
@@ -203,6 +212,8 @@ Result<> Methods::follow(View thread, const Call& call) {
   } else if (call.params["threadId"].text() != thread.text()) {
     client_.notify("thread/started", {{"thread", thread_of(*found)}});
   }
+  // It asked for them before there was an agent to tell.
+  if (begun && client_.is_codex_ui) client_.notify("skills/changed", {});
   return begun;
 }
 
@@ -310,24 +321,6 @@ bool Methods::refuse_title_turn(const Call& call) {
   return true;
 }
 
-// As a turn that fails at once, which the UI shows. During a real turn a warning has to do.
-Result<> Methods::refuse_softly(std::string_view command, const Call& call) {
-  const auto found = session(call.params["threadId"], call);
-  BERTH_TRY(found);
-  const std::string_view thread = View(*found)["id"].text();
-  const std::string turn = io::random_uuid();
-  const std::string message = fmt::format("berth does not serve {}, so nothing was done.", command);
-  client_.respond(call.id, Object{{"turn", turn_of(turn)}, {"reviewThreadId", thread}});
-  if (View(*found)["turn"]) {
-    client_.notify("warning", {{"threadId", thread}, {"message", message}});
-    return {};
-  }
-  const Json end = Object{{"outcome", "failed"}, {"error", Object{{"message", message}}}};
-  client_.notify("turn/started", {{"threadId", thread}, {"turn", turn_of(turn)}});
-  client_.notify("turn/completed", {{"threadId", thread}, {"turn", turn_of(turn, end)}});
-  return {};
-}
-
 // A client may repeat what is fixed for a session, but not change it.
 Result<> Methods::check_unchanged(View session, const Call& call) const {
   constexpr std::string_view kFixed = "it is fixed when a thread starts";
@@ -339,12 +332,6 @@ Result<> Methods::check_unchanged(View session, const Call& call) const {
   const View policy = params["approvalPolicy"];
   if (policy && policy.json() != approval_policy_of(session)) {
     return unsupported("approvalPolicy", kFixed);
-  }
-  for (const View effort :
-       {params["effort"], params["collaborationMode"]["settings"]["reasoning_effort"]}) {
-    if (is_set(effort) && effort.text() != session["effort"].text()) {
-      return unsupported("effort", kFixed);
-    }
   }
   return check_same_sandbox(session, params);
 }
@@ -360,6 +347,15 @@ Result<> Methods::set_model(View session, View model, const Call& call) {
   }
   const Object update{{"session", session["id"].text()}, {"model", model.json()}};
   BERTH_TRY(client_.daemon.change("session/update", update, {call.stop}));
+  return {};
+}
+
+Result<> Methods::set_effort(View session, const Call& call) {
+  const View own = call.params["collaborationMode"]["settings"]["reasoning_effort"];
+  const View effort = is_set(own) ? own : call.params["effort"];
+  if (!is_set(effort) || effort.text() == session["effort"].text()) return {};
+  BERTH_TRY(client_.daemon.request(session["id"].text(), api::Update{.effort = effort.string()},
+                                   {call.stop}));
   return {};
 }
 
@@ -488,6 +484,7 @@ Result<> Methods::update_thread(const Call& call) {
   BERTH_TRY(found);
   BERTH_TRY(check_unchanged(*found, call));
   BERTH_TRY(set_model(*found, call.params["model"], call));
+  BERTH_TRY(set_effort(*found, call));
   return reply(call, {});
 }
 
@@ -517,10 +514,11 @@ Result<> Methods::start_turn(const Call& call) {
   const View mode = call.params["collaborationMode"];
   const View model = mode["settings"]["model"];
   BERTH_TRY(set_model(now, model ? model : call.params["model"], call));
+  BERTH_TRY(set_effort(now, call));
   if (is_set(mode["mode"]) || now["mode"]) put(*message, "mode", mode["mode"]);
   // As with Codex, a start during a turn steers it. With no turn, that is to queue it.
   (*message)["delivery"] = "steer";
-  return (*followed)->send(call, std::move(*message), std::nullopt);
+  return (*followed)->send(call, *message, std::nullopt);
 }
 
 Result<> Methods::steer_turn(const Call& call) {
@@ -534,8 +532,7 @@ Result<> Methods::steer_turn(const Call& call) {
   const auto turn = turn_to_steer(*found, call.params);
   BERTH_TRY(turn);
   merge(*message, {{"delivery", "steer"}, {"ifTurn", *turn}});
-  Result<> sent =
-      (*followed)->send(call, std::move(*message), Object{{"turnId", protocol_id(*found, *turn)}});
+  Result<> sent = (*followed)->send(call, *message, Object{{"turnId", protocol_id(*found, *turn)}});
   if (sent || sent.error().kind != ErrorKind::stale) return sent;
   // The turn has ended meanwhile.
   const auto now = session(call.params["threadId"], call);

@@ -46,7 +46,9 @@ class Methods {
   Result<> resolve_approval(const Call& call);
   Result<> list_models(const Call& call);
   Result<> list_modes(const Call& call);
-  Result<> refuse_softly(std::string_view command, const Call& call);
+  Result<> compact_thread(const Call& call);
+  Result<> start_review(const Call& call);
+  Result<> list_skills(const Call& call);
 
   Result<> reply(const Call& call, Object result);
   Result<Json> session(View thread, const Call& call);
@@ -57,6 +59,9 @@ class Methods {
   Result<std::string> new_thread_id(const Call& call);
   Result<> check_unchanged(View session, const Call& call) const;
   Result<> set_model(View session, View model, const Call& call);
+  Result<> set_effort(View session, const Call& call);
+  Result<> send_command(const Call& call, std::string_view name, std::string_view text,
+                        std::optional<Object> result);
   Result<> follow(View thread, const Call& call);
   Result<std::shared_ptr<Subscription>> subscription(const Call& call);
   std::shared_ptr<Subscription> owner_of(std::string_view request);

@@ -1,5 +1,7 @@
 #include "app_server/notifier.h"
 
+#include <cmath>
+
 #include "app_server/shapes.h"
 #include "base/text.h"
 
@@ -30,6 +32,20 @@ Object tokens_of(View usage) {
           {"reasoningOutputTokens", count("reasoningTokens")}};
 }
 
+// The protocol has room for two.
+Object windows_of(View limits) {
+  Object windows;
+  for (const View limit : limits.items()) {
+    const auto used = limit["usedPercent"].number();
+    if (!used || windows.size() == 2) continue;
+    Object window{{"usedPercent", std::lround(*used)},
+                  {"windowDurationMins", limit["windowMinutes"].json()}};
+    if (const auto resets = limit["resetsAt"].integer()) window["resetsAt"] = *resets / 1000;
+    windows[windows.empty() ? "primary" : "secondary"] = std::move(window);
+  }
+  return windows;
+}
+
 }  // namespace
 
 Object Notifier::about(std::string_view turn, Object params) const {
@@ -57,8 +73,15 @@ void Notifier::take(const api::Event& event, const Notify& notify) {
     notify("thread/closed", about("", {}));
   } else if (const auto rewound = event.as<events::SessionRewound>()) {
     if (rewound->conversation) notify("thread/reverted", about("", {}));
+  } else if (event.is<events::LimitsChanged>()) {
+    notify("account/rateLimits/updated", {{"rateLimits", windows_of(View(event.data)["limits"])}});
   } else if (const auto notice = event.as<events::Notice>(); notice && notice->output_of.empty()) {
-    notify("warning", about("", {{"message", notice->text}}));
+    if (!notice->compacted || !event.turn)
+      return notify("warning", about("", {{"message", notice->text}}));
+    const Object item{{"type", "contextCompaction"},
+                      {"id", protocol_id(session_, std::to_string(event.seq))}};
+    notify("item/started", about(*event.turn, {{"item", item}, {"startedAtMs", event.time}}));
+    notify("item/completed", about(*event.turn, {{"item", item}, {"completedAtMs", event.time}}));
   }
 }
 
@@ -152,13 +175,18 @@ Json Notifier::show_subject(View ask, const Notify& notify) {
 
 void Notifier::end_turn(const api::Event& event, const Notify& notify) {
   const std::string id = event.turn.value_or("");
-  if (const View usage = View(event.data)["usage"]) {
-    const Object last = tokens_of(usage);
+  const View context = View(event.data)["context"];
+  if (const View usage = View(event.data)["usage"]; usage || context["usedTokens"]) {
+    Object last = tokens_of(usage);
     for (const auto& count : last) {
       Json& total = total_tokens_[count.key()];
       total = View(total).integer().value_or(0) + count.value().as_int64();
     }
-    usage_ = about(id, {{"tokenUsage", Object{{"total", total_tokens_}, {"last", last}}}});
+    // Codex's clients take this for how full the context is.
+    put(last, "totalTokens", context["usedTokens"]);
+    Object tokens{{"total", total_tokens_}, {"last", std::move(last)}};
+    put(tokens, "modelContextWindow", context["limitTokens"]);
+    usage_ = about(id, {{"tokenUsage", std::move(tokens)}});
     show_usage(notify);
   }
   Object turn = turn_of(protocol_id(session_, id), event.data);

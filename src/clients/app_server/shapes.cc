@@ -266,6 +266,9 @@ Array steps_of(View plan) {
 
 Array models_of(View description) {
   const std::string_view usual = or_default(description["model"]);
+  Array efforts;
+  for (const View effort : description["efforts"].items())
+    efforts.push_back(Object{{"reasoningEffort", effort.text()}, {"description", ""}});
   Array models;
   bool has_usual = false;
   const auto add = [&](std::string_view id, View model) {
@@ -277,7 +280,7 @@ Array models_of(View description) {
                             {"hidden", false},
                             {"isDefault", id == usual},
                             {"defaultReasoningEffort", kDefault},
-                            {"supportedReasoningEfforts", Array{}}});
+                            {"supportedReasoningEfforts", efforts}});
   };
   for (const View model : description["models"].items()) add(model["id"].text(), model);
   if (!has_usual) add(usual, {});
@@ -354,7 +357,14 @@ Result<Object> message_from(View input) {
   }
   std::vector<std::string_view> texts;
   Array attachments;
+  std::string skill;
   for (const View part : input.items()) {
+    if (part["type"].text() == "skill") {
+      if (!std::exchange(skill, part["name"].string()).empty())
+        return fail(ErrorKind::unsupported,
+                    "a message runs one skill; send the others by themselves");
+      continue;
+    }
     if (is_one_of(part["type"].text(), {"", "text"}) && part["text"].is_string()) {
       texts.push_back(part["text"].text());
       continue;
@@ -363,7 +373,11 @@ Result<Object> message_from(View input) {
     BERTH_TRY(attachment);
     attachments.push_back(std::move(*attachment));
   }
-  Object message{{"text", fmt::to_string(fmt::join(texts, "\n"))}};
+  std::string text = fmt::to_string(fmt::join(texts, "\n"));
+  if (!skill.empty() && (text + " ").starts_with("$" + skill + " "))
+    text.erase(0, skill.size() + 2);
+  Object message{{"text", text}};
+  put(message, "command", skill);
   if (!attachments.empty()) message["attachments"] = std::move(attachments);
   return message;
 }

@@ -4,6 +4,7 @@
 
 #include "app_server/shapes.h"
 #include "base/text.h"
+#include "io/system.h"
 #include "rpc/message.h"
 
 namespace berth::bridges::app_server {
@@ -46,6 +47,16 @@ void Client::respond(const Json& id, Result<Json> result) const {
   send(result ? rpc::response(id, std::move(*result)) : rpc::error_response(id, result.error()));
 }
 
+void Client::refuse_softly(const Json& id, std::string_view thread, const Error& error,
+                           bool is_busy) const {
+  const std::string turn = io::random_uuid();
+  respond(id, Object{{"turn", turn_of(turn)}, {"reviewThreadId", thread}});
+  if (is_busy) return notify("warning", {{"threadId", thread}, {"message", error.message}});
+  const Json end = Object{{"outcome", "failed"}, {"error", Object{{"message", error.message}}}};
+  notify("turn/started", {{"threadId", thread}, {"turn", turn_of(turn)}});
+  notify("turn/completed", {{"threadId", thread}, {"turn", turn_of(turn, end)}});
+}
+
 Subscription::Subscription(Client& client, Json session)
     : client_(client),
       session_(std::move(session)),
@@ -58,9 +69,13 @@ Subscription::~Subscription() {
 }
 
 void Subscription::refuse_senders(const Error& error) {
-  for (const auto& sender : std::exchange(senders_, {}))
-    client_.respond(sender.second.id, fail(error));
+  for (const auto& sender : std::exchange(senders_, {})) refuse(sender.second, error);
   progressed_.notify_all();
+}
+
+void Subscription::refuse(const Sender& sender, const Error& error) {
+  if (!sender.is_review || !client_.is_codex_ui) return client_.respond(sender.id, fail(error));
+  client_.refuse_softly(sender.id, View(session_)["id"].text(), error, false);
 }
 
 Result<> Subscription::begin(const Call& call, const std::function<Object(const Turns&)>& result) {
@@ -96,19 +111,19 @@ void Subscription::warn(std::string_view text) {
   notify_("warning", {{"threadId", View(session_)["id"].text()}, {"message", text}});
 }
 
-Result<> Subscription::send(const Call& call, Object message, std::optional<Object> result) {
+Result<> Subscription::send(const Call& call, const Object& message, std::optional<Object> result) {
   std::unique_lock lock(mutex_);
-  const auto sent = change("message/send", std::move(message), call.stop);
+  const auto sent = change("message/send", message, call.stop);
   BERTH_TRY(sent);
   const std::string id = View(*sent)["message"].string();
   notifier_.label(id, call.params["clientUserMessageId"]);
   if (!result) {
-    senders_.emplace(id, Sender{call.id, api::MessageWatch(id)});
+    senders_.emplace(id, Sender{call.id, api::MessageWatch(id), call.params.has("target")});
     progressed_.wait_for(lock, call.stop, kUsualTurnStart, [&] { return !senders_.contains(id); });
     return {};
   }
   client_.respond(call.id, std::move(*result));
-  if (View(*sent)["delivery"].text() != "steer") {
+  if (message.contains("delivery") && View(*sent)["delivery"].text() != "steer") {
     warn("The message could not join this turn, and runs next.");
   }
   return {};
@@ -171,7 +186,7 @@ void Subscription::take(const api::Event& event) {
 
 void Subscription::reply_to_send(const api::Event& event) {
   for (auto entry = senders_.begin(); entry != senders_.end();) {
-    auto& [id, watch] = entry->second;
+    auto& [id, watch, is_review] = entry->second;
     Result<> followed = watch.take(event);
     // A steer is answered once it is sent, since the agent may take long to show that it has it.
     const bool has_turn = event.turn && View(event.data)["message"].text() == watch.message();
@@ -187,9 +202,9 @@ void Subscription::reply_to_send(const api::Event& event) {
       followed.error().message +=
           fmt::format("; `berth queue {} resume` runs it", View(session_)["id"].text());
     }
-    client_.respond(id, followed.map([&] {
-      return Json(Object{{"turn", turn_of(protocol_id(session_, event.turn.value_or("")))}});
-    }));
+    Object result{{"turn", turn_of(protocol_id(session_, event.turn.value_or("")))}};
+    if (is_review) result["reviewThreadId"] = View(session_)["id"].text();
+    followed ? client_.respond(id, std::move(result)) : refuse(entry->second, followed.error());
     entry = senders_.erase(entry);
     progressed_.notify_all();
   }

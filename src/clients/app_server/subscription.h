@@ -19,6 +19,10 @@ struct Client {
   void send(Json message) const;
   void notify(std::string_view method, Object params) const;
   void respond(const Json& id, Result<Json> result) const;
+  // For a call whose error would end Codex's UI: it is answered with a turn that fails at once,
+  // which the UI shows. While the thread `is_busy`, a warning has to do.
+  void refuse_softly(const Json& id, std::string_view thread, const Error& error,
+                     bool is_busy) const;
 
   const Settings& settings;
   client::Client& daemon;
@@ -47,7 +51,7 @@ class Subscription {
   Result<> begin(const Call& call, const std::function<Object(const Turns&)>& result);
 
   // The reply waits for the message's turn, unless `result` is given.
-  Result<> send(const Call& call, Object message, std::optional<Object> result);
+  Result<> send(const Call& call, const Object& message, std::optional<Object> result);
   Result<> interrupt(const Call& call);
   Result<> rename(const Call& call);
 
@@ -62,6 +66,7 @@ class Subscription {
   struct Sender {
     Json id;
     api::MessageWatch watch;
+    bool is_review = false;
   };
 
   struct Ask {
@@ -76,6 +81,7 @@ class Subscription {
   void take(const api::Event& event);
   void reply_to_send(const api::Event& event);
   void refuse_senders(const Error& error);
+  void refuse(const Sender& sender, const Error& error);
   void track_ask(const api::Event& event);
   void show_ask(const std::string& request);
   void show_resolution(const api::Event& event);

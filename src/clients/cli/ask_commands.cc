@@ -8,6 +8,7 @@
 #include "cli/context.h"
 #include "io/system.h"
 #include "views/ask_dialog.h"
+#include "views/asks.h"
 #include "views/views.h"
 
 namespace berth::cli {

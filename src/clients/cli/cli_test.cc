@@ -6,6 +6,7 @@
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "views/ask_dialog.h"
+#include "views/asks.h"
 #include "views/table.h"
 #include "views/views.h"
 
@@ -104,7 +105,7 @@ TEST(Views, ListsSessionsByTheDaemonsRank) {
     {"number":1,"rank":4,"agent":"codex","status":"closed","changed":0,"cwd":"/a"},
     {"number":2,"rank":3,"agent":"codex","status":"idle","changed":7140000,"cwd":"/b","held":2},
     {"number":3,"rank":0,"agent":"codex","status":"asking","changed":7195000,"title":"Fix"}])");
-  EXPECT_EQ(views::render_sessions({}, sessions, 7'200'000),
+  EXPECT_EQ(views::render_sessions({}, sessions, {}, 7'200'000),
             "#  AGENT  STATUS  FOR  WAITING  ABOUT\n"
             "3  codex  asking  5s            Fix\n"
             "2  codex  idle    1m   2 held   /b\n"
@@ -174,7 +175,7 @@ TEST(Help, EveryCommandIsListedAndHasAnExampleOfItself) {
       const std::string help = render_help({}, command);
       const std::string examples = help.substr(help.find("\nExamples\n"));
       EXPECT_TRUE(contains(examples, "berth " + std::string(command.name))) << command.name;
-      EXPECT_TRUE(contains(render_overview({}), command.summary)) << command.name;
+      EXPECT_TRUE(contains(render_overview({}), "  " + std::string(command.name))) << command.name;
       EXPECT_TRUE(parse(command, {"--help"}).value().has("--help")) << command.name;
     }
   }

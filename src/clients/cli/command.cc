@@ -57,7 +57,17 @@ const Command* find_command(std::string_view name) {
   return nullptr;
 }
 
-Operand session_operand() { return {"SESSION", "Its number, name or id"}; }
+Operand session_operand(Arity arity) {
+  return {"SESSION", "Its number, name or id, or . for the one in this folder", arity};
+}
+
+std::vector<std::string> command_names() {
+  std::vector<std::string> names;
+  for (const Group& group : command_table()) {
+    for (const Command& command : group.commands) names.emplace_back(command.name);
+  }
+  return names;
+}
 
 Options common_options() {
   return {{"--json", "", "Print exact JSON"},

@@ -101,8 +101,10 @@ Command schema_command();
 
 const std::vector<Group>& command_table();
 const Command* find_command(std::string_view name);
+std::vector<std::string> command_names();
 
-Operand session_operand();
+// With `Arity::some`, the command is run for each in turn.
+Operand session_operand(Arity arity = Arity::one);
 Options common_options();
 // For a command that changes an existing session.
 Options change_options();
@@ -119,6 +121,7 @@ struct Arguments {
   double seconds(std::string_view name) const;
 
   std::map<std::string_view, std::vector<std::string>> values;
+  bool is_one_of_several = false;  // Its SESSION is.
 };
 
 }  // namespace berth::cli

@@ -5,7 +5,10 @@
 #include <future>
 #include <utility>
 
+#include "cli/place_commands.h"
+#include "io/system.h"
 #include "views/hosts.h"
+#include "views/views.h"
 
 namespace berth::cli {
 namespace {
@@ -48,11 +51,13 @@ Context::Context(Arguments arguments, Console& console)
   client_ = client::Client(*paths_, std::move(*remote));
 }
 
-Result<Array> Context::gather(std::string_view method, const Object& params, std::string_view key) {
+Result<Array> Context::gather(std::string_view method, const Object& params, std::string_view key,
+                              bool is_quiet) {
   BERTH_TRY(paths_);
   auto hosts = host_.empty() && !arguments_.has("SESSION") ? views::find_hosts(*paths_, "")
                                                            : std::vector<views::Host>{};
-  if (!hosts) console_.hint("No other host is listed: " + one_line(hosts.error().message));
+  if (!hosts && !is_quiet)
+    console_.hint("No other host is listed: " + one_line(hosts.error().message));
   const client::Until until = client::Until{}.within(kOtherHostMillis);
   std::vector<std::pair<std::string, std::future<Result<Json>>>> others;
   for (views::Host& other : hosts ? std::span(*hosts) : std::span<views::Host>()) {
@@ -69,7 +74,7 @@ Result<Array> Context::gather(std::string_view method, const Object& params, std
     const std::span<const Json> entries =
         listed ? View(*listed)[key].items() : std::span<const Json>();
     all.insert(all.end(), entries.begin(), entries.end());
-    if (listed) continue;
+    if (listed || is_quiet) continue;
     has_missed_a_host_ = true;
     const std::string why =
         client::is_cut_short(listed.error()) ? "it did not answer in time" : listed.error().message;
@@ -106,6 +111,18 @@ Result<std::int64_t> Context::read_events(View session, std::int64_t after,
 
 client::Follower Context::follow(View session, std::int64_t after) const {
   return client_.follow(session["id"].string(), {.after = after});
+}
+
+Result<> Context::resolve_dot() {
+  if (arguments_.text("SESSION") != ".") return {};
+  if (!host_.empty()) return usage_error("\".\" is a session on this machine; name the other's");
+  const auto listing = call("session/list", {{"all", true}});
+  BERTH_TRY(listing);
+  const auto found = session_of_folder(View(*listing)["sessions"], io::absolute_path("."));
+  BERTH_TRY(found);
+  arguments_.values["SESSION"] = {(*found)["id"].string()};
+  label_ = views::handle_of(*found);
+  return {};
 }
 
 Result<Json> Context::session(const client::Until& until) {

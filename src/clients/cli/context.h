@@ -31,7 +31,8 @@ class Context {
 
   // Calls a listing method on every host at once, unless one was named, and joins the `key` arrays.
   // It tells of a host that does not answer soon, and goes on without it.
-  Result<Array> gather(std::string_view method, const Object& params, std::string_view key);
+  Result<Array> gather(std::string_view method, const Object& params, std::string_view key,
+                       bool is_quiet = false);
   bool has_missed_a_host() const { return has_missed_a_host_; }
 
   // As the client's. What another machine says of a session also has `host`.
@@ -51,6 +52,8 @@ class Context {
   // Only after a call has succeeded.
   client::Follower follow(View session, std::int64_t after) const;
 
+  // If the SESSION operand is ".", makes it the session that works in the current folder.
+  Result<> resolve_dot();
   // The session that the SESSION operand names.
   Result<Json> session(const client::Until& until = {});
   // That operand, safe to print.

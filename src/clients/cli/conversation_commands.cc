@@ -116,7 +116,8 @@ Result<Exit> run_relaunch(Context& context) {
 Result<Exit> run_fork(Context& context) {
   auto params = renewal_params(context);
   BERTH_TRY(params);
-  merge(*params, given_options(context.arguments(), {"name", "title", "at"}));
+  merge(*params,
+        given_options(context.arguments(), {"name", "title", "at", "agent", "model", "account"}));
   const auto session = context.change("session/fork", context.change_params(std::move(*params)));
   BERTH_TRY(session);
   report_session(context, *session);
@@ -200,13 +201,11 @@ Result<Exit> run_open(Context& context) {
 }
 
 Command relaunch_command() {
-  Operand session = session_operand();
-  session.arity = Arity::optional;
   return {
       .name = "relaunch",
       .summary = "Give a session a new agent process, with the same conversation",
       .details = "It returns once the new process is ready. Messages sent meanwhile wait.",
-      .operands = {session},
+      .operands = {session_operand(Arity::optional)},
       .options = Options{when_idle_option(),
                          fresh_env_option(),
                          from_log_option(),
@@ -229,13 +228,19 @@ Group conversation_commands() {
         .details = "The fork has its parent's settings and folder. That of a worktree session gets "
                    "a\nworktree of its own, with a copy of the parent's uncommitted work.",
         .operands = {session_operand()},
-        .options = Options{{"--name", "NAME", "A unique name for the fork"},
-                           {"--title", "TITLE", "What listings show for it"},
-                           {"--at", "TURN", "The last turn to keep (default: the last that ended)"},
-                           fresh_env_option()} +
-                   change_options(),
+        .options =
+            Options{{"--name", "NAME", "A unique name for the fork"},
+                    {"--title", "TITLE", "What listings show for it"},
+                    {"--at", "TURN", "The last turn to keep (default: the last that ended)"},
+                    {"--agent", "AGENT",
+                     "Another agent, which is told the transcript and gets this environment"},
+                    {"--model", "MODEL", "That agent's model"},
+                    {"--account", "ACCOUNT", "That agent's account"},
+                    fresh_env_option()} +
+            change_options(),
         .examples = {{"berth fork api --name api-2", "Try another way"},
-                     {"berth fork api --at t3", "Without what came after t3"}},
+                     {"berth fork api --at t3", "Without what came after t3"},
+                     {"berth fork api --agent claude", "Have another agent carry on"}},
         .run = run_fork},
        {.name = "import",
         .summary = "List an agent's conversations that a session could adopt",

@@ -50,7 +50,7 @@ Result<Exit> run_daemon(Context& context) {
 
 Group daemon_commands() {
   return {
-      "The daemon and its API",
+      "Daemon and API",
       {{.name = "daemon",
         .summary = "Check, start, stop or restart the daemon",
         .details = "Any other command starts it when needed. Stopping it leaves agents running,\n"

@@ -8,10 +8,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 
 #include "base/text.h"
 #include "io/fd.h"
+#include "io/file.h"
 #include "io/process.h"
+#include "io/system.h"
+#include "tui/input.h"
 
 namespace berth::cli {
 namespace {
@@ -114,6 +118,31 @@ void Foreground::restore() const {
   // If the program left another process group in the foreground, this would suspend us.
   const Ignored background(SIGTTOU);
   ::tcsetattr(STDIN_FILENO, TCSANOW, &*modes_);
+}
+
+Result<std::string> edit_text(const std::string& text) {
+  std::error_code unusable;
+  const std::string path =
+      std::filesystem::temp_directory_path(unusable) / ("berth-" + io::random_uuid() + ".md");
+  BERTH_TRY(io::write_file(path, text));
+  const Ignored interrupt(SIGINT);
+  const Ignored quit(SIGQUIT);
+  const auto status =
+      io::spawn({.argv = {"/bin/sh", "-c", R"(eval "${VISUAL:-${EDITOR:-vi}}" '"$0"')", path},
+                 .environment = io::current_environment(),
+                 .cwd = ".",
+                 .fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}})
+          .and_then(await_end);
+  auto edited = io::read_file(path, tui::kMaxDraftBytes);
+  if (!edited) {
+    return fail(edited.error().kind,
+                edited.error().message + "; what you wrote is still in that file");
+  }
+  io::remove_file(path);
+  BERTH_TRY(status);
+  if (*status == 0 || *edited != text) return edited;
+  return fail(ErrorKind::invalid,
+              "the editor failed, so the text is as it was; set EDITOR to one that works");
 }
 
 bool show_in_pager(std::string_view text) {

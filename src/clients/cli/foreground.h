@@ -28,6 +28,9 @@ class Foreground {
   std::optional<termios> modes_;
 };
 
+// What a person makes of `text` in $VISUAL, $EDITOR or vi.
+Result<std::string> edit_text(const std::string& text);
+
 // Shows text that does not fit the screen in $BERTH_PAGER, $PAGER or less. False if it did not.
 bool show_in_pager(std::string_view text);
 

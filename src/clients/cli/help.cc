@@ -11,8 +11,6 @@
 namespace berth::cli {
 namespace {
 
-constexpr std::size_t kCommandColumns = 8;
-
 std::string section(const Style& style, std::string_view title, std::vector<views::Row> rows) {
   if (rows.empty()) return "";
   std::string out = "\n" + style.paint(Ink::bold, title) + "\n";
@@ -80,25 +78,22 @@ std::string render_reference() {
 
 std::string render_overview(const Style& style) {
   std::string out =
-      "berth hosts coding-agent sessions that outlive your terminal.\n\n"
-      "Usage: berth COMMAND [ARGUMENTS] [--json]\n"
-      "       berth COMMAND --help\n"
-      "       berth --version\n";
+      "Usage: berth COMMAND [ARGUMENTS] [--json]   Host coding-agent sessions\n"
+      "       berth COMMAND --help                 Explain one command\n"
+      "       berth                                Pick a session, and chat with it\n\n";
+  std::vector<views::Row> rows;
   for (const Group& group : command_table()) {
-    std::vector<views::Row> rows;
-    rows.reserve(group.commands.size());
-    for (const Command& command : group.commands) {
-      rows.push_back({{fmt::format("{:{}}", command.name, kCommandColumns), Ink::cyan},
-                      {std::string(command.summary)}});
-    }
-    out += section(style, group.title, std::move(rows));
+    std::string names;
+    for (const Command& command : group.commands) names += fmt::format("  {}", command.name);
+    rows.push_back({{std::string(group.title), Ink::bold}, {names.substr(2), Ink::cyan}});
   }
+  out += views::render_table(style, {}, std::move(rows));
   out += render_examples(style, {{"berth run codex 'Fix the failing test'", "Start, and watch"},
                                  {"berth ls", "Which session needs me?"},
                                  {"berth approve 3", "See what it asks, and allow it"}});
   return out + "\n" + style.paint(Ink::bold, "Exit codes") +
-         "\n  0 done, 1 failed or refused, 2 usage, 3 timed out, 4 interrupted,\n"
-         "  5 needs an answer, 6 lost, 7 no such session\n";
+         "  0 done, 1 failed or refused, 2 usage, 3 timed out, 4 interrupted,\n"
+         "            5 needs an answer, 6 lost, 7 no such session\n";
 }
 
 std::string render_help(const Style& style, const Command& command) {

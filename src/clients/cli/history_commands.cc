@@ -46,12 +46,17 @@ Result<Exit> run_search(Context& context) {
   const Style& style = context.style();
   std::string text = hits.items().empty() ? "Nothing matches.\n" : "";
   for (const View hit : hits.items()) {
-    text += fmt::format(
-        "{} {} {}\n{}", style.paint(Ink::bold, views::handle_of(hit)),
-        fit(one_line(hit["title"].text()), kHitTitleColumns),
-        style.paint(Ink::dim, fmt::format("({}, {})", one_line(hit["kind"].text()),
-                                          views::local_time(hit["time"].integer().value_or(0)))),
-        style.quote(hit["snippet"].text()));
+    const std::string handle = views::handle_of(hit);
+    const std::string turn = one_line(hit["turn"].text());
+    std::string about = one_line(hit["kind"].text());
+    if (const Millis time = hit["time"].integer().value_or(0); time > 0)
+      about += ", " + views::local_time(time);
+    const std::string opening =
+        turn.empty() ? "berth log " + handle : fmt::format("berth log {} --turn {}", handle, turn);
+    text += fmt::format("{} {} {}\n{}  {}\n", style.paint(Ink::bold, handle),
+                        fit(one_line(hit["title"].text()), kHitTitleColumns),
+                        style.paint(Ink::dim, "(" + about + ")"),
+                        style.quote(hit["snippet"].text()), style.paint(Ink::dim, opening));
   }
   context.report(hits, text);
   if (View(*found)["more"].is_true())

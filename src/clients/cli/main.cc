@@ -10,6 +10,7 @@
 #include "cli/context.h"
 #include "cli/help.h"
 #include "cli/parse.h"
+#include "cli/place_commands.h"
 #include "cli/screen_commands.h"
 #include "cli/shell_support.h"
 #include "rpc/message.h"
@@ -60,8 +61,9 @@ Result<Exit> run_without_command(const Words& words, Console& console) {
 
 // These use the machine, and not only its daemon, so on another host they run there.
 bool runs_in_place(std::string_view command) {
-  return is_one_of(command, {"account", "acp", "agents", "app-server", "backup", "daemon", "doctor",
-                             "import", "mcp", "models", "open", "proxy", "relaunch", "web"});
+  return is_one_of(command,
+                   {"account", "acp", "agents", "app-server", "backup", "daemon", "doctor", "exec",
+                    "import", "mcp", "models", "open", "proxy", "relaunch", "web"});
 }
 
 // Returns only if it cannot.
@@ -80,12 +82,50 @@ Result<Exit> run_over_ssh(Context& context, const Command& command) {
   if (!command.operands.empty()) words.emplace_back("--");
   for (const Operand& operand : command.operands)
     std::ranges::copy(context.arguments().all(operand.name), std::back_inserter(words));
-  Words argv = remote->command(words, context.is_interactive() && ::isatty(STDOUT_FILENO) == 1);
-  std::vector<char*> pointers;
-  for (std::string& word : argv) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  ::execvp(pointers[0], pointers.data());
-  return io::errno_failure("run " + argv[0]);
+  return become(remote->command(words, context.is_interactive() && ::isatty(STDOUT_FILENO) == 1));
+}
+
+Exit report(Console& console, const Error& error, bool is_json) {
+  if (is_json) {
+    const Object response = rpc::error_response(nullptr, error);
+    console.tell(visible_json(print_json(Object{{"error", response.at("error")}})) + "\n");
+    return exit_for_error(error);
+  }
+  // It can hold an agent's words, so its further lines are quoted.
+  const Style& style = console.err_style();
+  const std::string_view message = error.message;
+  const std::size_t end = std::min(message.find('\n'), message.size());
+  console.tell(style.paint(Ink::red, "berth: ") + one_line(message.substr(0, end)) + "\n" +
+               style.quote(message.substr(std::min(end + 1, message.size()))));
+  return exit_for_error(error);
+}
+
+Result<Exit> run_once(const Command& command, Arguments arguments, Console& console) {
+  Context context(std::move(arguments), console);
+  if (!context.host().empty() && runs_in_place(command.name)) return run_over_ssh(context, command);
+  BERTH_TRY(context.resolve_dot());
+  return command.run(context);
+}
+
+// One that fails does not keep the others from their turn.
+Result<Exit> run_for_each(const Command& command, const Arguments& arguments, Console& console) {
+  for (const char* option : {"--turn", "--if-generation"}) {
+    if (arguments.has(option)) return usage_error(fmt::format("{} needs one session", option));
+  }
+  Exit first_failure = Exit::done;
+  for (const std::string& session : arguments.all("SESSION")) {
+    Arguments own = arguments;
+    own.values["SESSION"] = {session};
+    own.is_one_of_several = true;
+    if (own.has("--id")) own.values["--id"] = {own.text("--id") + ":" + session};
+    const Result<Exit> outcome = run_once(command, std::move(own), console);
+    // The command's last flush reports a failure.
+    std::ignore = console.flush();
+    const Exit exit =
+        outcome ? *outcome : report(console, outcome.error(), arguments.has("--json"));
+    if (first_failure == Exit::done) first_failure = exit;
+  }
+  return first_failure;
 }
 
 Result<Exit> dispatch(Words words, Console& console) {
@@ -104,29 +144,21 @@ Result<Exit> dispatch(Words words, Console& console) {
   if (name.empty()) return run_without_command(words, console);
   const Command* command = find_command(name);
   if (command == nullptr) {
-    return usage_error(fmt::format("there is no command \"{}\"; see `berth --help`", name));
+    return usage_error(fmt::format("there is no command \"{}\"{}; see `berth --help`", name,
+                                   did_you_mean(name, command_names())));
   }
   auto outcome = parse(*command, words).and_then([&](Arguments arguments) -> Result<Exit> {
     if (arguments.has("--help")) {
       console.print(render_help(console.out_style(), *command));
       return Exit::done;
     }
-    Context context(std::move(arguments), console);
-    if (!context.host().empty() && runs_in_place(name)) return run_over_ssh(context, *command);
-    return command->run(context);
+    if (arguments.all("SESSION").size() > 1) return run_for_each(*command, arguments, console);
+    return run_once(*command, std::move(arguments), console);
   });
   if (!outcome && exit_for_error(outcome.error()) == Exit::usage) {
     outcome.error().message += fmt::format("; see `berth {} --help`", name);
   }
   return outcome;
-}
-
-std::string render_error(const Style& style, const Error& error) {
-  // It can hold an agent's words, so its further lines are quoted.
-  const std::string_view message = error.message;
-  const std::size_t end = std::min(message.find('\n'), message.size());
-  return style.paint(Ink::red, "berth: ") + one_line(message.substr(0, end)) + "\n" +
-         style.quote(message.substr(std::min(end + 1, message.size())));
 }
 
 Exit run(const Words& words) {
@@ -138,14 +170,7 @@ Exit run(const Words& words) {
     outcome = fail(ErrorKind::internal, fmt::format("internal error: {}", exception.what()));
   }
   if (const auto flushed = console.flush(); outcome && !flushed) outcome = fail(flushed.error());
-  if (outcome) return *outcome;
-  if (has_flag(words, "--json")) {
-    const Object response = rpc::error_response(nullptr, outcome.error());
-    console.tell(visible_json(print_json(Object{{"error", response.at("error")}})) + "\n");
-  } else {
-    console.tell(render_error(console.err_style(), outcome.error()));
-  }
-  return exit_for_error(outcome.error());
+  return outcome ? *outcome : report(console, outcome.error(), has_flag(words, "--json"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// send, run, stop and queue.
+// send, run, command, compact, stop and queue.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "cli/session_commands.h"
 #include "cli/turn_watch.h"
+#include "connection/commands.h"
 #include "io/file.h"
 #include "io/system.h"
+#include "views/table.h"
 #include "views/views.h"
 
 namespace berth::cli {
@@ -53,13 +55,20 @@ std::string when_it_runs(const Context& context, View sent) {
   return fell_back ? "; it cannot join a turn, so it goes first in the queue" : "";
 }
 
+// Like the events that follow it.
+Json typed(std::string_view type, View line) {
+  Object object{{"type", type}};
+  merge(object, line.object());
+  return object;
+}
+
 Result<Exit> send_and_watch(Context& context, View session, Object params) {
   const auto interrupt = catch_interrupt();
   BERTH_TRY(interrupt);
   const auto reply = context.change("message/send", std::move(params));
   BERTH_TRY(reply);
   const View sent = *reply;
-  context.report(sent, "");
+  context.report(typed("sent", sent), "");
   if (sent["until"] && !context.json()) {
     context.console().tell(
         fmt::format("Message {} waits{}.\n", sent["message"].text(), when_it_runs(context, sent)));
@@ -97,7 +106,7 @@ Result<Exit> run_run(Context& context) {
   const auto created = create_session(context, View(message->at("text")).text());
   BERTH_TRY(created);
   const View session = *created;
-  context.report(session, "");
+  context.report(typed("session", session), "");
   BERTH_TRY(context.console().flush());
   context.hint(fmt::format("Session {0}. To go on afterwards: berth send {0} 'TEXT' --wait",
                            views::handle_of(session)));
@@ -107,17 +116,52 @@ Result<Exit> run_run(Context& context) {
   return send_and_watch(context, session, std::move(params));
 }
 
+Result<Exit> run_named(Context& context, std::string_view name, const std::string& text) {
+  const auto session = context.session();
+  BERTH_TRY(session);
+  BERTH_TRY(client::commands_of(context.client(), View(*session)["id"].text()));
+  return send_and_watch(context, *session,
+                        context.change_params({{"command", name}, {"text", text}}));
+}
+
+Result<Exit> run_compact(Context& context) {
+  return run_named(context, api::kCompact, context.arguments().text("TEXT"));
+}
+
+Result<Exit> run_command(Context& context) {
+  const Arguments& arguments = context.arguments();
+  if (const std::string name = arguments.text("SLASH"); !name.empty())
+    return run_named(context, name.substr(name.starts_with('/') ? 1 : 0), arguments.text("ARGS"));
+  BERTH_TRY(context.paths());
+  const auto listed = client::commands_of(context.client(), arguments.text("SESSION"));
+  BERTH_TRY(listed);
+  if (listed->pending) {
+    return fail(ErrorKind::unsupported,
+                fmt::format("its agent has named no commands; if it has some, `berth relaunch {}` "
+                            "has it name them",
+                            context.session_label()));
+  }
+  std::vector<views::Row> rows;
+  for (const api::AgentCommand& one : listed->commands)
+    rows.push_back({{one.name, Ink::bold}, {one.description}});
+  return context.report(encode(listed->commands),
+                        views::render_table(context.style(), {"COMMAND", "DOES"}, std::move(rows)));
+}
+
 Result<Exit> run_stop(Context& context) {
   Object params = context.change_params();
   if (context.arguments().has("--turn")) params["turn"] = context.arguments().text("--turn");
   const auto reply = context.change("turn/stop", std::move(params));
   BERTH_TRY(reply);
   const View stopped = *reply;
+  const std::string whose =
+      context.arguments().is_one_of_several ? context.session_label() + ": " : "";
   if (stopped["chore"])
-    return context.report(stopped, fmt::format("The {} has ended.\n", stopped["chore"].text()));
-  if (!stopped["turn"]) return context.report(stopped, "No turn is running.\n");
-  return context.report(stopped, fmt::format("Turn {} ended: {}.\n", stopped["turn"].text(),
-                                             stopped["outcome"].text()));
+    return context.report(stopped,
+                          fmt::format("{}The {} has ended.\n", whose, stopped["chore"].text()));
+  if (!stopped["turn"]) return context.report(stopped, whose + "No turn is running.\n");
+  return context.report(stopped, fmt::format("{}Turn {} ended: {}.\n", whose,
+                                             stopped["turn"].text(), stopped["outcome"].text()));
 }
 
 Result<Exit> list_queue(Context& context) {
@@ -174,6 +218,7 @@ Options sending_options() {
            .value = "FILE",
            .help = "An image or another file; may be repeated",
            .repeats = true},
+          {"--stdin", "", "Add what is piped in to the text"},
           {"--mode", "MODE", "An agent mode for this message, such as plan"},
           {"--wait", "", "Stream the message's turn, and exit by its outcome"}};
 }
@@ -222,13 +267,31 @@ Group message_commands() {
         .operands = {agent_operand(), text_operand()},
         .options = creation_options() + sending_options() + change_options(),
         .examples = {{"berth run codex 'Fix the failing test'", "Start, and watch"},
-                     {"berth run codex - < task.md > answer.md", "Keep only the agent's text"}},
+                     {"berth run codex - < task.md > answer.md", "Keep only the agent's text"},
+                     {"git diff | berth run codex 'Review this' --stdin", "With what is piped in"}},
         .run = run_run},
+       {.name = "command",
+        .summary = "List the agent's slash commands and skills, or run one",
+        .details = "A command waits its turn like a message, and is watched as by `send --wait`.",
+        .operands = {session_operand(),
+                     {"SLASH", "The command's name", Arity::optional},
+                     {"ARGS", "What the command is given", Arity::any}},
+        .options = change_options(),
+        .examples = {{"berth command api", "With the project's own"},
+                     {"berth command api review --base main", "Codex's review"}},
+        .run = run_command,
+        .takes_any_text = true},
+       {.name = "compact",
+        .summary = "Have the agent shorten its conversation, and wait for that",
+        .operands = {session_operand(), {"TEXT", "What the summary should keep", Arity::any}},
+        .options = change_options(),
+        .examples = {{"berth compact api 'Keep the test names'", "`berth show` has the context"}},
+        .run = run_compact},
        {.name = "stop",
         .summary = "Stop the running turn",
         .details = "It returns once the turn has ended. It also stops a worktree's setup or "
                    "landing.\nWith nothing running it does nothing.",
-        .operands = {session_operand()},
+        .operands = {session_operand(Arity::some)},
         .options = Options{{"--turn", "TURN", "Stop only this turn"}} + change_options(),
         .examples = {{"berth stop api", "Whatever it is doing"},
                      {"berth stop api --turn t4", "But never a later turn"}},

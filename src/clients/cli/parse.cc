@@ -105,7 +105,10 @@ Result<Arguments> parse_words(const Command& command, std::vector<std::string> w
     return arguments;
   } catch (const CLI::ParseError& error) {
     if (const auto extra = unshield(app.remaining()); !extra.empty()) {
-      return usage_error(fmt::format("{} does not take \"{}\"", command.name, extra.front()));
+      std::vector<std::string> options;
+      for (const Option& option : command.options) options.emplace_back(option.name);
+      return usage_error(fmt::format("{} does not take \"{}\"{}", command.name, extra.front(),
+                                     did_you_mean(extra.front(), options)));
     }
     return usage_error(error.what());
   }

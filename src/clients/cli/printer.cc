@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "views/asks.h"
 #include "views/changes.h"
 #include "views/views.h"
 
@@ -58,11 +59,13 @@ std::string render_heading(const Style& style, const api::ItemEntry& item) {
   return bullet + (style.columns > 2 ? fit(title, style.columns - 2) : title) + "\n";
 }
 
-std::string render_result(const Style& style, const api::ItemEntry& item, api::ItemStatus status) {
+std::string render_result(const Style& style, const api::ItemEntry& item, api::ItemStatus status,
+                          std::string_view asked) {
   std::string out =
       item.kind == api::ItemKind::plan ? style.quote(item.text) : render_output(style, item.text);
   if (status == api::ItemStatus::completed) {
     for (const api::FileChange& change : item.changes) {
+      if (!change.diff.empty() && contains(asked, trim(change.diff))) continue;
       out += style.quote(one_line(change.path), Ink::bold) + style.quote_diff(change.diff);
     }
   }
@@ -96,7 +99,7 @@ std::string render_end(const Style& style, const api::Event& event) {
   const View data = event.data;
   const std::string_view outcome = data["outcome"].text();
   std::string line = fmt::format("── {} {}", event.turn.value_or(""), outcome);
-  line += views::render_spending(data["usage"]);
+  line += views::render_tally(data);
   if (outcome == "lost") line += ": its keeper vanished; the next message resumes the conversation";
   const bool is_bad = outcome == "failed" || outcome == "lost";
   return note(style, is_bad ? Ink::red : Ink::dim, line) +
@@ -142,8 +145,7 @@ void Printer::render_own(const api::Event& event) {
   } else if (change.message != nullptr) {
     if (options_.shows_messages) render_message(event, change);
   } else if (change.ask != nullptr) {
-    write_lines(change.ask->resolution ? render_resolution(style, event.data)
-                                       : views::render_ask(style, event.data));
+    render_ask(event, *change.ask);
   } else if (event.is<events::TurnEnded>()) {
     write_lines(render_end(style, event));
   } else if (const auto notice = event.as<events::Notice>()) {
@@ -210,7 +212,13 @@ void Printer::render_prose(const api::Change& change) {
 
 void Printer::render_work(const api::ItemEntry& item) {
   const std::string heading = render_heading(options_.style, item);
-  const std::string result = item.status ? render_result(options_.style, item, *item.status) : "";
+  const std::string result =
+      item.status ? render_result(options_.style, item, *item.status, last_asked_) : "";
+  // An ask may come before its command's item, and then stands for the heading.
+  if (!item.command.empty() && trim(last_asked_) == item.command && last_item_.empty()) {
+    headings_[item.item] = heading;
+    last_item_ = item.item;
+  }
   // A result must stand under its own heading, so that is repeated if other lines came between.
   const bool needs_heading = std::exchange(headings_[item.item], heading) != heading ||
                              (!result.empty() && last_item_ != item.item);
@@ -220,11 +228,31 @@ void Printer::render_work(const api::ItemEntry& item) {
   last_item_ = item.item;
 }
 
+// It leaves out a command that the line above shows whole.
+void Printer::render_ask(const api::Event& event, const api::AskEntry& ask) {
+  const auto above = transcript_.open_items().find(last_item_);
+  const std::string command = above != transcript_.open_items().end() ? above->second.command : "";
+  const std::string_view detail = trim(View(event.data)["detail"].text());
+  const bool is_of_command =
+      !command.empty() && (std::string(detail) + "\n").starts_with(command + "\n");
+  const std::string item = is_of_command || ask.item == last_item_ ? last_item_ : "";
+  Object shown = View(event.data).object();
+  if (is_of_command && headings_[item].ends_with("$ " + command + "\n")) {
+    shown["detail"] = detail.substr(std::min(command.size() + 1, detail.size()));
+    if (ask.title == command) shown["title"] = "Run this command";
+  }
+  write_lines(ask.resolution ? render_resolution(options_.style, event.data)
+                             : views::render_ask(options_.style, Json(std::move(shown))));
+  last_item_ = item;
+  last_asked_ = ask.detail.value_or("");
+}
+
 void Printer::write_lines(std::string_view lines) {
   if (options_.shares_a_screen) end_line(Stream::reply);
   end_line(Stream::progress);
   write_(Stream::progress, lines);
   last_item_.clear();
+  last_asked_.clear();
   is_blank_ = false;
 }
 
@@ -235,6 +263,7 @@ void Printer::write_prose(const std::string& id, Stream stream, std::string_view
   write_(stream, options_.style.paint(is_reply ? Ink::plain : Ink::dim, visible(text)));
   (is_reply ? reply_line_open_ : progress_line_open_) = !text.ends_with('\n');
   last_item_ = id;
+  last_asked_.clear();
   is_blank_ = false;
 }
 

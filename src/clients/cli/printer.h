@@ -33,6 +33,8 @@ class Printer {
 
   // The events may start anywhere, and an item's deltas may be missing.
   void render(const api::Event& event);
+  // Prints nothing of it, but knows it when a later event refers to it.
+  void pass_over(const api::Event& event) { transcript_.take(event); }
 
   // Ends a line that is still open.
   void finish();
@@ -44,6 +46,7 @@ class Printer {
   void render_message(const api::Event& event, const api::Change& change);
   void render_prose(const api::Change& change);
   void render_work(const api::ItemEntry& item);
+  void render_ask(const api::Event& event, const api::AskEntry& ask);
 
   void write_lines(std::string_view lines);
   void write_prose(const std::string& id, Stream stream, std::string_view text);
@@ -55,6 +58,7 @@ class Printer {
   api::Transcript transcript_;
   std::map<std::string, std::string> headings_;  // Of the open items, as last shown.
   std::string last_item_;                        // The item that wrote last, if it was one.
+  std::string last_asked_;  // The detail of the ask that wrote last, if it was one.
   bool reply_line_open_ = false;
   bool progress_line_open_ = false;
   bool is_blank_ = true;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "cli/context.h"
+#include "cli/foreground.h"
 #include "tui/app.h"
 #include "tui/terminal.h"
 #include "views/hosts.h"
@@ -14,6 +15,7 @@ namespace {
 Result<Exit> run_screen(Console& console, tui::Start start) {
   std::vector<std::string> unsent;
   start.colour = console.out_style().colour;
+  start.edit = edit_text;
   const Result<> outcome = tui::run(std::move(start), unsent);
   for (const std::string& text : unsent) {
     console.tell("You typed this, and no session has confirmed it:\n" + visible(text) + "\n");
@@ -48,7 +50,7 @@ Command attach_command() {
           .summary = "Chat with a session; `berth` alone picks one",
           .details =
               "Enter sends or queues, Ctrl-S steers, Ctrl-J starts a new line, and Esc stops the\n"
-              "turn. Ctrl-Q leaves, and the work goes on.",
+              "turn. Ctrl-Q leaves, and the work goes on. /help has the other keys.",
           .operands = {session_operand()},
           .examples = {{"berth attach api", "Any number of terminals can, at once"}},
           .run = run_attach};

@@ -1,4 +1,4 @@
-// new, ls, show, set, close, restore and rm.
+// new, ls, status, show, set, close, restore and rm.
 #include "cli/session_commands.h"
 
 #include <fmt/format.h>
@@ -8,6 +8,8 @@
 
 #include "base/codec.h"
 #include "base/text.h"
+#include "cli/place_commands.h"
+#include "io/file.h"
 #include "io/process.h"
 #include "io/system.h"
 #include "views/views.h"
@@ -25,20 +27,32 @@ Result<Object> place_of(Context& context, const std::string& folder) {
   return place;
 }
 
-// NAME=COMMAND, where the command is a line for the shell.
+// NAME=URL, or NAME=COMMAND, where the command is a line for the shell.
 Result<Object> mcp_server_from(const std::string& given) {
   const std::size_t equals = given.find('=');
   if (equals == std::string::npos || trim(given.substr(equals + 1)).empty()) {
-    return usage_error("--mcp takes NAME=COMMAND, as in --mcp 'files=npx some-server /data'");
+    return usage_error(
+        "--mcp takes NAME=COMMAND or NAME=URL, as in --mcp 'files=npx server /data'");
   }
+  if (const std::string url = given.substr(equals + 1);
+      url.starts_with("http://") || url.starts_with("https://"))
+    return Object{{"name", given.substr(0, equals)}, {"url", url}};
   return Object{{"name", given.substr(0, equals)},
                 {"command", "/bin/sh"},
                 {"args", Array{"-c", given.substr(equals + 1)}}};
 }
 
 Result<Exit> run_new(Context& context) {
-  const auto session = create_session(context);
+  auto session = create_session(context);
   BERTH_TRY(session);
+  if (context.arguments().has("--mode")) {
+    const std::string handle = views::handle_of(*session);
+    session = context.change("session/update", {{"session", View(*session)["id"].text()},
+                                                {"mode", context.arguments().text("--mode")}});
+    if (!session)
+      session.error().message += fmt::format("\nSession {} was created without it.", handle);
+    BERTH_TRY(session);
+  }
   report_session(context, *session);
   context.hint(fmt::format("Next: berth send {} 'TEXT' --wait", views::handle_of(*session)));
   return Exit::done;
@@ -54,12 +68,35 @@ Result<Exit> run_ls(Context& context) {
     context.hint("Start one: berth new codex");
     return Exit::done;
   }
-  context.report(sessions, views::render_sessions(context.style(), sessions, io::now().wall));
-  if (std::ranges::any_of(sessions.items(),
-                          [](View s) { return s["status"].text() == "asking"; })) {
-    context.hint("See what they ask: berth asks");
+  Array asks;
+  for (const View session : sessions.items()) {
+    if (session["status"].text() != "asking" || context.json()) continue;
+    // It may have been answered meanwhile, and is then listed without.
+    asks = context.gather("ask/list", {}, "asks", true).value_or(asks);
+    break;
   }
+  context.report(sessions,
+                 views::render_sessions(context.style(), sessions, Json(asks), io::now().wall));
+  if (!asks.empty()) context.hint("See all that they ask: berth asks");
   return Exit::done;
+}
+
+Result<Exit> run_status(Context& context) {
+  BERTH_TRY(context.paths());
+  const bool is_off = context.host().empty() && client::is_switched_off(*context.paths());
+  if (is_off && io::exists(context.paths()->journal()))
+    return context.report(Json(Object{{"stopped", true}}), "daemon stopped\n");
+  const Result<Json> listing = is_off ? Json() : context.call("session/list");
+  BERTH_TRY(listing);
+  Object counts;
+  std::vector<std::string> parts;
+  for (const char* kind : {"asking", "working", "unread"}) {
+    const auto count = std::ranges::count(View(*listing)["sessions"].items(), kind,
+                                          [](View one) { return one["attention"].text(); });
+    counts[kind] = count;
+    parts.push_back(fmt::format("{} {}", count, kind));
+  }
+  return context.report(Json(counts), fmt::format("{}\n", fmt::join(parts, ", ")));
 }
 
 Result<Exit> run_show(Context& context) {
@@ -69,12 +106,14 @@ Result<Exit> run_show(Context& context) {
 }
 
 Result<Exit> run_set(Context& context) {
-  Object params = given_options(context.arguments(), {"title", "model", "account", "mode"});
+  Object params =
+      given_options(context.arguments(), {"name", "title", "model", "effort", "account", "mode"});
   if (const std::string cwd = context.arguments().text("--cwd"); context.arguments().has("--cwd"))
     BERTH_TRY(
         place_of(context, cwd).map([&](const Object& place) { params["cwd"] = place.at("cwd"); }));
   if (params.empty())
-    return usage_error("name what to change: --title, --model, --account, --cwd or --mode");
+    return usage_error(
+        "name what to change: --name, --title, --model, --effort, --mode, --account or --cwd");
   if (context.arguments().has("--when-idle")) params["whenIdle"] = true;
   const auto session = context.change("session/update", context.change_params(std::move(params)));
   BERTH_TRY(session);
@@ -175,7 +214,8 @@ Option from_log_option() {
 Result<Object> renewal_params(Context& context) {
   Object params;
   if (context.arguments().has("--from-log")) params["fromLog"] = true;
-  if (context.arguments().has("--fresh-env"))
+  // Another agent needs its own key and PATH, which the stored environment may lack.
+  if (context.arguments().has("--fresh-env") || context.arguments().has("--agent"))
     BERTH_TRY(
         place_of(context, "").map([&](const Object& place) { params["env"] = place.at("env"); }));
   return params;
@@ -200,7 +240,7 @@ Options creation_options() {
       {"--instructions", "TEXT", "Added to the agent's own instructions"},
       {.name = "--mcp",
        .value = "NAME=COMMAND",
-       .help = "An MCP server; may be repeated",
+       .help = "An MCP server, by its command or URL; may be repeated",
        .repeats = true},
       {"--account", "ACCOUNT", "One of the agent's; `berth account ls` lists them"},
       {"--resume", "CONVERSATION", "Adopt one that `berth import` lists, in its own folder"},
@@ -215,7 +255,14 @@ Options creation_options() {
 
 Result<std::string> text_from(const Arguments& arguments) {
   Result<std::string> text = arguments.text("TEXT");
-  if (*text == "-") text = Console::read_all_input();
+  if (*text == "-") {
+    text = Console::read_all_input();
+  } else if (arguments.has("--stdin")) {
+    const auto piped = Console::read_all_input();
+    BERTH_TRY(piped);
+    if (trim(*piped).empty()) return usage_error("--stdin is given, and nothing was piped in");
+    *text += (text->empty() ? "" : "\n\n") + *piped;
+  }
   if (text && trim(*text).empty()) return usage_error("the text is empty");
   return text;
 }
@@ -285,7 +332,8 @@ Group session_commands() {
         .summary = "Create a session, and wait until its agent is ready",
         .details = "The agent gets this command's environment.",
         .operands = {agent_operand()},
-        .options = creation_options() + Options{launch_key},
+        .options = creation_options() +
+                   Options{{"--mode", "MODE", "The agent's mode, such as plan"}, launch_key},
         .examples = {{"berth new codex --name api", "Work here, under a name"},
                      {"berth new opencode --cwd ~/app --approvals allow",
                       "Never wait for approval"}},
@@ -296,21 +344,28 @@ Group session_commands() {
         .examples = {{"berth ls", "Which session needs me?"},
                      {"berth ls --all --json", "Every session, as an array"}},
         .run = run_ls},
+       {.name = "status",
+        .summary = "Count the sessions that ask, work and are unread, in one line",
+        .details = "It asks only this machine, and never starts a daemon that was stopped.",
+        .examples = {{"tmux set status-right '#(berth status)'", "In a tmux bar"}},
+        .run = run_status},
        {.name = "show",
         .summary = "Describe one session",
         .operands = {session_operand()},
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
        {.name = "set",
-        .summary = "Change a session's title, model, account, folder or mode",
+        .summary = "Change a session's name, title, model, effort, mode, account or folder",
         .details = "It returns once the change is made. A model, account or folder changes between "
                    "turns.\n"
                    "The conversation comes along; if that fails, the session stays as it was.",
         .operands = {session_operand()},
         .options =
             Options{
+                {"--name", "NAME", "Its unique name, or '' to free that"},
                 {"--title", "TITLE", "What listings and the agent show for it"},
                 {"--model", "MODEL", "The model for the next turns"},
+                {"--effort", "EFFORT", "How hard the model reasons in the next turns"},
                 {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
                 {"--cwd", "FOLDER", "Where the agent works, as after the folder was renamed"},
                 {"--mode", "MODE", "The agent's mode for the next turns, such as plan or default"},
@@ -320,9 +375,11 @@ Group session_commands() {
                      {"berth set api --account work --when-idle", "After its running turn"},
                      {"berth set api --title 'Fix the parser'", "At any time"}},
         .run = run_set},
+       path_command(),
+       exec_command(),
        {.name = "close",
         .summary = "End a session's processes, and keep its history",
-        .operands = {session_operand()},
+        .operands = {session_operand(Arity::some)},
         .options = closing_options(),
         .examples = {{"berth close api", "Stops a running turn first"}},
         .run = run_close},
@@ -334,7 +391,7 @@ Group session_commands() {
         .run = run_restore},
        {.name = "rm",
         .summary = "Close a session, and erase its history",
-        .operands = {session_operand()},
+        .operands = {session_operand(Arity::some)},
         .options = closing_options(),
         .examples = {{"berth rm 3", "The agent's own files stay"}},
         .run = run_rm}}};

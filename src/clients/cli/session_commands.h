@@ -25,7 +25,7 @@ Result<Array> describe_agents(Context& context);
 // Prints it as `show` does.
 Exit report_session(Context& context, View session);
 
-// The operand TEXT, or for "-" what is piped in.
+// The operand TEXT, or for "-" what is piped in. With --stdin, the one and then the other.
 Result<std::string> text_from(const Arguments& arguments);
 
 // Those of the options --NAME that were given, as parameters of the same names.

@@ -13,6 +13,7 @@
 #include "api/message_watch.h"
 #include "cli/printer.h"
 #include "views/ask_dialog.h"
+#include "views/asks.h"
 #include "views/views.h"
 
 namespace berth::cli {

@@ -76,6 +76,10 @@ Result<std::optional<Daemon>> find_daemon(const io::Paths& paths, const Until& u
   }
 }
 
+bool is_switched_off(const io::Paths& paths) {
+  return !io::exists(paths.journal()) || io::exists(paths.stopped());
+}
+
 Result<bool> stop_daemon(const io::Paths& paths) {
   const Until patience = Until{}.within(kPatienceMillis);
   bool was_running = false;

@@ -19,6 +19,9 @@ struct Daemon {
 // The running daemon, if there is one. It starts none, but waits for one that is starting.
 Result<std::optional<Daemon>> find_daemon(const io::Paths& paths, const Until& until = {});
 
+// Whether none has ever run, or `stop_daemon` has ended it. What only looks then starts none.
+bool is_switched_off(const io::Paths& paths);
+
 // Returns once no daemon runs, and says whether one did. Until a new command comes, neither keepers
 // nor reconnecting clients start another.
 Result<bool> stop_daemon(const io::Paths& paths);

@@ -83,6 +83,8 @@ class Attachment {
   Object opened();
 
   client::Client& daemon() { return bridge_.daemon; }
+  // berth's.
+  const std::string& id() const { return session_; }
   Company& company() { return *company_; }
   bool is_native() const { return is_native_; }
 

@@ -17,8 +17,9 @@ constexpr std::size_t kMaxPartialOutputBytes = 16 * kKiB;
 
 bool is_ephemeral(std::string_view type) {
   return type.ends_with("_delta") || type.starts_with("user_input.") ||
-         is_one_of(type, {"session.idle", "session.title_changed", "session.snapshot_rewind",
-                          "assistant.usage", "tool.execution_partial_result"});
+         is_one_of(type,
+                   {"session.idle", "session.title_changed", "session.snapshot_rewind",
+                    "assistant.usage", "session.usage_info", "tool.execution_partial_result"});
 }
 
 // berth decides these, whatever Copilot says.
@@ -100,6 +101,7 @@ void Events::on_course(const api::Change& change) {
     if (message != nullptr && message->state == api::MessageState::sent)
       sent_.push_back(message->message);
   } else if (const auto notice = event_->as<events::Notice>()) {
+    if (notice->compacted) emit("session.compaction_complete", {{"success", true}});
     emit("session.info", {{"infoType", "notice"}, {"message", notice->text}});
   } else if (event_->is<events::TurnStarted>()) {
     turn_message_ = message != nullptr ? message->message : "";
@@ -144,6 +146,11 @@ void Events::on_turn_end(View data) {
   if (!is_native_) {
     end_subagents("");
     if (data["usage"]) emit("assistant.usage", usage_of(data["usage"], model_));
+    if (const View context = data["context"]; context["usedTokens"] && context["limitTokens"]) {
+      emit("session.usage_info", {{"currentTokens", context["usedTokens"].json()},
+                                  {"tokenLimit", context["limitTokens"].json()},
+                                  {"messagesLength", 0}});
+    }
     if (was_aborted_) emit("abort", {{"reason", "user_initiated"}});
     emit("assistant.turn_end", {{"turnId", event_->turn.value_or("")}});
   }

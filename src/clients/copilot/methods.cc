@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "api/message_watch.h"
 #include "base/text.h"
+#include "connection/commands.h"
 #include "copilot/connection.h"
 #include "copilot/history.h"
 
@@ -64,12 +66,72 @@ Result<Json> abort(Attachment& session, View, Stop stop) {
   return Object{{"success", true}};
 }
 
+Result<Json> list_commands(Attachment& session, View params, Stop stop) {
+  if (session.is_native()) return relay(session, "session.commands.list", params, stop);
+  const auto listed = client::commands_of(session.daemon(), session.id(), {stop});
+  BERTH_TRY(listed);
+  Array commands;
+  for (const api::AgentCommand& one : listed->commands) {
+    commands.push_back(Object{{"name", one.name},
+                              {"description", one.description},
+                              {"kind", "builtin"},
+                              {"allowDuringAgentExecution", false}});
+  }
+  return Object{{"commands", std::move(commands)}};
+}
+
+// As a turn of this client's, to its end.
+Result<api::events::TurnEnded> run_command(Attachment& session, std::string_view name, View text,
+                                           Stop stop) {
+  BERTH_TRY(client::commands_of(session.daemon(), session.id(), {stop}));
+  const auto sent = session.send({{"command", name}, {"text", text.text()}}, stop);
+  BERTH_TRY(sent);
+  api::MessageWatch watch(View(*sent)["message"].string());
+  client::Follower follower =
+      session.daemon().follow(session.id(), {.after = View(*sent)["seq"].integer()});
+  while (true) {
+    BERTH_TRY(follower.next({stop}).and_then(std::bind_front(&api::MessageWatch::take, &watch)));
+    const auto& end = watch.end();
+    if (!end) continue;
+    BERTH_TRY(session.catch_up(stop));
+    if (end->error) return fail(ErrorKind::agent, end->error->message);
+    return *end;
+  }
+}
+
+Result<Json> invoke_command(Attachment& session, View params, Stop stop) {
+  if (session.is_native()) return relay(session, "session.commands.invoke", params, stop);
+  BERTH_TRY(run_command(session, params["name"].text(), params["input"], stop));
+  return Object{{"kind", "completed"}};
+}
+
+Result<Json> compact(Attachment& session, View params, Stop stop) {
+  if (session.is_native()) return relay(session, "session.history.compact", params, stop);
+  const auto before = session.call("session/get", {}, stop);
+  BERTH_TRY(before);
+  const auto end = run_command(session, api::kCompact, params["customInstructions"], stop);
+  BERTH_TRY(end);
+  const std::int64_t had = View(*before)["context"]["usedTokens"].integer().value_or(0);
+  const std::int64_t has = end->context.value_or(api::Fullness{}).used_tokens.value_or(had);
+  return Object{{"success", end->outcome == api::Outcome::completed},
+                {"tokensRemoved", std::max<std::int64_t>(had - has, 0)},
+                {"messagesRemoved", 0}};
+}
+
+Result<Json> set_effort(Attachment& session, View params, Stop stop) {
+  BERTH_TRY(session.request(api::Update{.effort = params["reasoningEffort"].string()}, stop));
+  if (session.is_native()) return relay(session, "session.model.setReasoningEffort", params, stop);
+  return Object{{"reasoningEffort", params["reasoningEffort"].text()}};
+}
+
 Result<Json> switch_model(Attachment& session, View params, Stop stop) {
-  const Result<> is_plain = refuse_others(params, {"sessionId", "modelId"});
+  const Result<> is_plain = refuse_others(params, {"sessionId", "modelId", "reasoningEffort"});
   if (!session.is_native()) BERTH_TRY(is_plain);
   const Json model = params["modelId"].json();
   if (View(model).text().empty())
     return fail(ErrorKind::invalid, "modelId is missing; name a model");
+  if (const View effort = params["reasoningEffort"])
+    BERTH_TRY(session.request(api::Update{.effort = effort.string()}, stop));
   const auto changed = session.change("session/update", {{"model", model}}, stop);
   if (!changed && changed.error().kind == ErrorKind::busy && is_plain) {
     BERTH_TRY(session.request(
@@ -77,7 +139,8 @@ Result<Json> switch_model(Attachment& session, View params, Stop stop) {
     return Object{{"modelId", model}, {"deferred", true}};
   }
   BERTH_TRY(changed);
-  if (!is_plain) return relay(session, "session.model.switchTo", params, stop);
+  if (session.is_native() && (!is_plain || params["reasoningEffort"]))
+    return relay(session, "session.model.switchTo", params, stop);
   BERTH_TRY(session.catch_up(stop));
   return Object{{"modelId", model}};
 }
@@ -139,6 +202,10 @@ const std::map<std::string_view, Method>& methods() {
       {"session.send", send},
       {"session.abort", abort},
       {"session.getMessages", get_messages},
+      {"session.commands.list", list_commands},
+      {"session.commands.invoke", invoke_command},
+      {"session.history.compact", compact},
+      {"session.model.setReasoningEffort", set_effort},
       {"session.history.listRewindPoints", list_rewind_points},
       {"session.history.previewRewind", preview_rewind},
       {"session.history.rewind", rewind},

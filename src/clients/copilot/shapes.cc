@@ -36,12 +36,13 @@ Result<Array> servers_from(View named) {
   Array servers;
   for (const auto& entry : named.object()) {
     const View server = entry.value();
-    if (!server["command"]) return cannot("an MCP server that has no command");
+    if (!server["command"] && server["type"].text() != "http")
+      return cannot("an MCP server that is neither stdio nor http");
     if (server["tools"] && server["tools"].json() != Array(1, "*"))
       return cannot("a choice of an MCP server's tools");
-    BERTH_TRY(refuse_others(server, {"type", "command", "args", "env", "tools"}));
+    BERTH_TRY(refuse_others(server, {"type", "command", "args", "env", "url", "headers", "tools"}));
     Object own{{"name", entry.key()}};
-    for (const char* key : {"command", "args", "env"}) put(own, key, server[key]);
+    for (const char* key : {"command", "args", "env", "url", "headers"}) put(own, key, server[key]);
     servers.emplace_back(std::move(own));
   }
   return servers;

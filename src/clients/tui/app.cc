@@ -28,19 +28,22 @@ constexpr Millis kLeaveMillis = 2000;
 class App {
  public:
   App(Start start, Terminal& terminal, io::Pipe bell)
-      : start_(std::move(start)), terminal_(terminal), mailbox_(std::move(bell)) {}
+      : start_(std::move(start)),
+        terminal_(terminal),
+        mailbox_(std::move(bell)),
+        picker_(picker_options(), calls_) {}
 
   Result<> run() {
-    if (start_.session.is_null()) {
-      open_picker();
-    } else {
-      attach({0, start_.hosts[0].prefix(), start_.session});
-    }
+    follow_hosts();
+    if (!shows_picker()) attach({0, start_.hosts[0].prefix(), start_.session});
     while (!leave_by_ || (!owed_.empty() && io::now().steady < *leave_by_)) {
       const Time now = io::now();
       const Style style{start_.colour, std::max(terminal_.columns(), kMinColumns)};
       const std::size_t rows = std::max(terminal_.rows(), kMinRows);
-      const Frame frame = chat_ ? chat_->draw(style, rows, now) : picker_->draw(style, rows, now);
+      if (chat_ != nullptr)
+        chat_->set_others(picker_.asking_but(attached_).size(), left_.has_value());
+      const Frame frame = chat_ ? chat_->draw(style, rows, now) : picker_.draw(style, rows, now);
+      if (picker_.take_new_ask()) Terminal::ring();
       BERTH_TRY(terminal_.show(frame));
       make_calls();
       // The keys go first, so they meet the state that was just drawn.
@@ -52,7 +55,7 @@ class App {
   }
 
   std::vector<std::string> unsent() const {
-    std::vector<std::string> texts = picker_ ? picker_->unsent() : std::vector<std::string>{};
+    std::vector<std::string> texts = picker_.unsent();
     for (const auto& [number, typed] : owed_) texts.push_back(typed);
     for (const auto& [id, chat] : chats_) texts.push_back(chat.unsent());
     std::erase_if(texts, [](const std::string& text) { return trim(text).empty(); });
@@ -74,16 +77,22 @@ class App {
     });
   }
 
-  void open_picker() {
+  // Without it, the picker only keeps count of the other sessions.
+  bool shows_picker() const { return start_.session.is_null(); }
+
+  Picker::Options picker_options() {
     Picker::Options options{.attach = [this](const Snapshot& session) { attach(session); },
                             .leave = [this] { leave(); }};
     for (const views::Host& host : start_.hosts) options.hosts.push_back(host.name);
-    picker_.emplace(std::move(options), calls_);
+    return options;
+  }
+
+  void follow_hosts() {
     for (std::size_t host = 0; host < start_.hosts.size(); ++host) {
       host_feeds_.push_back(follow(host, "", [this, host](News& news) {
-        for (Snapshot& session : news.sessions) picker_->update(std::move(session));
-        for (const std::string& id : news.removed) picker_->remove(host, id);
-        picker_->set_link(host, news.problem);
+        for (Snapshot& session : news.sessions) picker_.update(std::move(session));
+        for (const std::string& id : news.removed) picker_.remove(host, id);
+        picker_.set_link(host, news.problem);
       }));
     }
   }
@@ -91,6 +100,7 @@ class App {
   void attach(const Snapshot& session) {
     const std::string id = session["id"].string();
     chat_ = &chats_.try_emplace(session.prefix + id, calls_).first->second;
+    attached_ = session;
     chat_->update(session);
     chat_feed_ = follow(session.host, id, [this, number = session.number()](News& news) {
       if (news.newest) chat_->open(std::move(*news.newest));
@@ -99,18 +109,37 @@ class App {
       chat_->set_link(news.problem);
       if (news.removed.empty()) return;
       const std::string why = "session " + number + " has been removed";
-      picker_ ? picker_->tell({why, Ink::yellow}) : void(outcome_ = not_found("session", why));
+      if (left_ && !shows_picker()) return go_to(*std::exchange(left_, std::nullopt));
+      shows_picker() ? picker_.tell({why, Ink::yellow})
+                     : void(outcome_ = not_found("session", why));
       leave();
     });
   }
 
+  void go_to(const Snapshot& session) {
+    chat_feed_ = {};
+    chat_->leave();
+    attach(session);
+  }
+
+  // The session that has waited longest, or with none, the one from which this set out.
+  void go_to_next() {
+    const std::vector<Snapshot> asking = picker_.asking_but(attached_);
+    if (asking.empty() && !left_) return;
+    const Snapshot next = asking.empty() ? *left_ : asking.front();
+    if (!left_) left_ = attached_;
+    if (next.number() == left_->number()) left_.reset();
+    go_to(next);
+  }
+
   // A chat for its picker, and otherwise for good.
   void leave() {
-    if (chat_ == nullptr || !picker_) {
+    if (chat_ == nullptr || !shows_picker()) {
       leave_by_ = io::now().steady + kLeaveMillis;
       return;
     }
     chat_feed_ = {};
+    left_.reset();
     std::exchange(chat_, nullptr)->leave();
   }
 
@@ -145,7 +174,10 @@ class App {
     if (key.name == "ctrl-q") return leave();
     if (key.name == "ctrl-z") return terminal_.suspend();
     if (key.name == "ctrl-l") return terminal_.refresh();
-    chat_ != nullptr ? chat_->press(key, now) : picker_->press(key, now);
+    if (key.name == "ctrl-p" && chat_ != nullptr) return go_to_next();
+    if (key.name == "ctrl-g" && chat_ != nullptr && chat_->lends_draft())
+      return terminal_.lend([&] { chat_->set_draft(start_.edit(chat_->draft())); });
+    chat_ != nullptr ? chat_->press(key, now) : picker_.press(key, now);
   }
 
   void make_calls() {
@@ -160,7 +192,7 @@ class App {
       const std::string order =
           call.method == "message/send" ? View(call.params["session"]).string() : "";
       const auto work = [=, this](const std::stop_token& stop) {
-        const auto reply = perform(start_.hosts[call.host].client, call, {stop});
+        const auto reply = perform(start_.hosts[call.host], call, {stop});
         mailbox_.post([settle, reply] { settle(reply); }, stop);
       };
       const bool is_urgent = is_one_of(call.method, {"turn/stop", "session/close", "ask/answer"});
@@ -176,9 +208,11 @@ class App {
   KeyDecoder decoder_;
   Millis last_input_ = 0;
   Calls calls_;
-  std::optional<Picker> picker_;
+  Picker picker_;
   std::map<std::string, Chat> chats_;          // Those that were left hold only a draft.
   Chat* chat_ = nullptr;                       // The one on screen.
+  Snapshot attached_;                          // Its session, as it was then.
+  std::optional<Snapshot> left_;               // For another that asks.
   std::map<std::uint64_t, std::string> owed_;  // What was typed for each call with no reply yet.
   std::uint64_t call_count_ = 0;
   std::optional<Millis> leave_by_;

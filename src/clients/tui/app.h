@@ -2,6 +2,7 @@
 // host is followed on a thread of its own, and so is each call.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct Start {
   std::vector<views::Host> hosts;
   Json session;  // Of the first host, for a chat with no picker behind it; or null.
   bool colour = true;
+  // Has a text edited on the terminal.
+  std::function<Result<std::string>(const std::string&)> edit;
 };
 
 // Returns once the person has left. `unsent` gets what they typed that may have reached no session.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "views/asks.h"
 #include "views/views.h"
 
 namespace berth::tui {
@@ -27,23 +28,6 @@ std::string changed_lines_of(std::string_view diff) {
 }
 
 }  // namespace
-
-std::string subject_of(View ask) {
-  if (const View question = ask["questions"].at(0)["text"]) return headline(question.text(), kKiB);
-  const std::string_view detail = ask["detail"].text();
-  if (!detail.starts_with("--- ")) {
-    return headline(detail.empty() ? ask["title"].text() : detail, kKiB);
-  }
-  std::vector<std::string_view> paths;
-  std::string_view previous;
-  for (const std::string_view line : split_lines(prefix_within(detail, kMaxSubjectDiffBytes))) {
-    if (line.starts_with("+++ ") && previous.starts_with("--- ")) {
-      paths.push_back(trim((line.starts_with("+++ /dev/null") ? previous : line).substr(4)));
-    }
-    previous = line;
-  }
-  return headline(fmt::format("Change {}", fmt::join(paths, ", ")), kKiB);
-}
 
 AskPanel::AskPanel(const Snapshot& session)
     : dialog_(session.asks.front()),

@@ -13,9 +13,6 @@ namespace berth::tui {
 // only by a line that is entered. So keys that were meant for something else cannot answer it.
 inline constexpr Millis kSettleMillis = 400;
 
-// Its question, its command or the files that it changes, in one line.
-std::string subject_of(View ask);
-
 class AskPanel {
  public:
   // For the session's oldest ask, to which the answer is bound whatever happens later.

@@ -1,22 +1,16 @@
 #include "tui/chat.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/text.h"
 
 namespace berth::tui {
-namespace {
-
-constexpr std::size_t kMaxQueueRows = 4;
-
-}  // namespace
 
 Chat::Chat(Calls& calls)
-    : calls_(calls), pager_(calls, scrollback_, [this](const Error& error) {
-        notice_ = {error.message, Ink::red};
-      }) {}
+    : calls_(calls),
+      pager_(calls, scrollback_,
+             [this](const Error& error) { notice_ = {error.message, Ink::red}; }),
+      completion_(calls, session_) {}
 
 void Chat::update(Snapshot session) {
   session_ = std::move(session);
@@ -34,6 +28,7 @@ void Chat::drop_panel() {
 
 void Chat::leave() {
   drop_panel();
+  shell_.request_stop();
   review_.reset();
   scrollback_ = {};
   pager_.allow_retry();
@@ -42,7 +37,10 @@ void Chat::leave() {
   notice_ = {};
 }
 
-std::string Chat::unsent() const { return (panel_ ? panel_->typed() : "") + editor_.text(); }
+std::string Chat::unsent() const {
+  return (panel_ ? panel_->typed() : "") + set_aside_ + (set_aside_.empty() ? "" : "\n") +
+         editor_.text();
+}
 
 void Chat::press(const Key& key, Millis steady) {
   const std::string& name = key.name;
@@ -60,12 +58,22 @@ void Chat::press(const Key& key, Millis steady) {
     return;
   }
   if (!key.text.empty()) panel_has_keys_ = false;
-  if ((!panel_has_keys_ && editor_.press(key)) || scroll(name)) return;
+  if (!panel_has_keys_ &&
+      (completion_.press(key, editor_) || (!key.is_wheel && (editor_.press(key) || recall(key)))))
+    return;
+  if (!scroll(name)) act(name);
+}
+
+void Chat::act(const std::string& name) {
   if (name == "tab" && panel_) {
     panel_has_keys_ = !panel_has_keys_;
     panel_->unsettle();
   } else if (name == "enter" || name == "ctrl-s") {
     if (!panel_has_keys_) send(name == "ctrl-s");
+  } else if (name == "shift-tab") {
+    toggle_plan();
+  } else if (is_one_of(name, {"escape", "ctrl-c"}) && shell_.stop_possible()) {
+    shell_.request_stop();
   } else if (name == "escape" && session_["turn"]) {
     make(session_.bind("turn/stop", {{"turn", session_["turn"].text()}}));
   } else if (name == "escape" && session_["chore"]) {
@@ -74,9 +82,8 @@ void Chat::press(const Key& key, Millis steady) {
     make(session_.bind("session/restore"));
   } else if (name == "ctrl-r" && session_.count("held") > 0) {
     make(session_.bind("queue/resume"));
-  } else if (name == "ctrl-x" && !session_.messages.empty()) {
-    const View message = View(session_.messages.back())["message"];
-    make(session_.bind("message/withdraw", {{"message", message.text()}}), {"Withdrawn."});
+  } else if (name == "ctrl-x") {
+    withdraw();
   } else if (name == "ctrl-o") {
     scrollback_.toggle_folding();
     if (top_) top_->row = 0;
@@ -89,13 +96,54 @@ void Chat::press(const Key& key, Millis steady) {
   }
 }
 
-void Chat::send(bool steers) {
-  if (trim(editor_.text()).empty()) return;
-  Call call = session_.bind("message/send", {{"text", editor_.text()}});
-  if (steers && session_["turn"]) call.params["delivery"] = "steer";
-  call.typed = editor_.take();
-  go_to_end();
-  make(std::move(call));
+void Chat::withdraw() {
+  const auto last = std::find_if(session_.messages.rbegin(), session_.messages.rend(),
+                                 [](View one) { return one["state"].text() != "sent"; });
+  if (last == session_.messages.rend()) {
+    if (!session_.messages.empty()) notice_ = {"The agent has that one already.", Ink::yellow};
+    return;
+  }
+  make(session_.bind("message/withdraw", {{"message", View(*last)["message"].text()}}),
+       {"Withdrawn."});
+  Call& call = calls_.back();
+  call.on_reply = [this, tell = call.on_reply,
+                   text = View(*last)["text"].string()](const Result<Json>& reply) {
+    tell(reply);
+    if (reply) editor_.put_back(text);
+  };
+}
+
+// While the reader has scrolled back, the arrows go on scrolling.
+bool Chat::recall(const Key& key) {
+  if (top_ || !is_one_of(key.name, {"up", "down"})) return false;
+  std::vector<std::string> texts = scrollback_.typed();
+  for (const View waiting : session_.messages) texts.push_back(waiting["text"].string());
+  texts.erase(std::ranges::unique(texts).begin(), texts.end());
+  if (key.name == "up" && recalled_ + 1 >= texts.size() && !scrollback_.is_full())
+    pager_.read_older(session_);
+  const std::size_t wanted = std::min(
+      key.name == "up" ? recalled_ + 1 : std::max<std::size_t>(recalled_, 1) - 1, texts.size());
+  if (wanted == recalled_) return true;
+  if (recalled_ == 0) set_aside_ = editor_.text();
+  recalled_ = wanted;
+  editor_ = Editor(wanted == 0 ? std::exchange(set_aside_, {}) : texts[texts.size() - wanted]);
+  completion_.hide(editor_);
+  return true;
+}
+
+void Chat::set_draft(const Result<std::string>& text) {
+  if (!text) {
+    notice_ = {text.error().message, Ink::red};
+    return;
+  }
+  std::string plain = repair_utf8(*text);
+  std::erase(plain, '\r');
+  editor_ = Editor(plain.substr(0, plain.find_last_not_of('\n') + 1));
+}
+
+void Chat::set_others(std::size_t asking, bool can_go_back) {
+  others_asking_ = asking;
+  can_go_back_ = can_go_back;
 }
 
 void Chat::make(Call call, Notice done) {
@@ -103,6 +151,8 @@ void Chat::make(Call call, Notice done) {
                    done = std::move(done)](const Result<Json>& reply) {
     if (!reply) {
       notice_ = {reply.error().message, Ink::red};
+      if (reply.error().what == "command")
+        notice_.text += ". To send it as text, start with a space.";
       if (!typed.empty()) editor_.put_back(typed);
     } else if (steers && View(*reply)["delivery"].text() != "steer") {
       notice_ = {"It could not join the turn, so it goes first in the queue.", Ink::yellow};
@@ -125,99 +175,6 @@ bool Chat::scroll(const std::string& key) {
   top_ = scrollback_.place_of(key.ends_with("up") ? top - std::min(top, step)
                                                   : std::min(top + step, last_top_));
   return true;
-}
-
-std::string Chat::render_header(const Style& style) const {
-  std::string about = "  " + session_["agent"].string();
-  for (const std::string& part :
-       {session_["account"].string(), session_["model"].string(),
-        session_["changes"]["branch"].string(), session_.changes(), session_["cwd"].string()}) {
-    if (!part.empty()) about += " · " + part;
-  }
-  const std::string title = clip(style, session_.number() + " " + session_.title(), Ink::plain);
-  const std::size_t room = style.columns - width_of(title);
-  return style.paint(Ink::bold, title) +
-         (room < 8 ? "" : style.paint(Ink::dim, fit(flatten(about), room)));
-}
-
-Hints Chat::hints() const {
-  const bool is_working = static_cast<bool>(session_["turn"]);
-  Hints keys;
-  if (top_) keys.push_back({"^G", "latest"});
-  if (panel_) keys.push_back({"Tab", "answer"});
-  if (session_.is("closed")) keys.push_back({"^R", "restore"});
-  if (!session_.is("closed")) keys.push_back({"Enter", is_working ? "queue" : "send"});
-  if (session_.count("held") > 0) keys.push_back({"^R", "resume"});
-  if (is_working) keys.insert(keys.end(), {{"^S", "steer"}, {"Esc", "stop"}});
-  if (!is_working && session_["chore"]) keys.push_back({"Esc", "stop"});
-  if (!session_.messages.empty()) keys.push_back({"^X", "withdraw"});
-  keys.insert(keys.end(), {{"^T", "diff"},
-                           {"^J", "new line"},
-                           {"^O", scrollback_.is_folded() ? "unfold" : "fold"},
-                           {"PgUp", "scroll"},
-                           {"^Q", "leave"}});
-  return keys;
-}
-
-Frame Chat::draw_foot(const Style& style, std::size_t rows, Millis steady) {
-  Frame foot;
-  append(foot.lines, wrap(style, problem_, Ink::red, style.paint(Ink::red, "✗ ")));
-  append(foot.lines, wrap(style, notice_.text, notice_.ink));
-  foot.lines.resize(std::min(foot.lines.size(), rows / 4));
-  if (panel_has_keys_) {
-    foot.lines.emplace_back();
-    const Frame panel = panel_->draw(style, rows - foot.lines.size() - 1,
-                                     {{"Tab", "write"}, {"Esc", "stop"}, {"^Q", "leave"}}, steady);
-    set_foot(foot, panel, foot.lines.size() + panel.lines.size());
-    return foot;
-  }
-  if (rows >= 16) {
-    foot.lines.emplace_back();
-    if (panel_) append(foot.lines, panel_->preview(style, rows / 4));
-    append(foot.lines, session_.render_queue(style, kMaxQueueRows));
-  }
-  std::string status = views::state_of(session_.session);
-  if (top_) status += " · more below";
-  foot.lines.push_back(rule(style, status, session_.is_unread() ? Ink::plain : session_.ink()));
-  editor_.draw(style, rows / 3, foot);
-  foot.lines.push_back(rule(style));
-  append(foot.lines, render_hints(style, hints(), 1));
-  return foot;
-}
-
-Frame Chat::draw(const Style& style, std::size_t rows, Time now) {
-  const std::string title = fmt::format("{}{} {} - berth", session_.is("asking") ? "? " : "",
-                                        session_.number(), session_.title());
-  if (review_ && review_->is_over()) {
-    review_.reset();
-    if (panel_) panel_->unsettle();
-  }
-  if (review_) {
-    Frame frame{.lines = {render_header(style)}, .title = title};
-    append(frame.lines, review_->draw(style, rows - 1).lines);
-    return frame;
-  }
-  const std::size_t total = scrollback_.lay_out(style);
-  Frame foot = draw_foot(style, rows, now.steady);
-  page_rows_ = rows - std::min(rows, foot.lines.size() + 2);
-  last_top_ = total - std::min(total, page_rows_);
-  if (top_ && scrollback_.row_of(*top_) >= last_top_ && !scrollback_.has_newer()) {
-    top_.reset();
-    foot = draw_foot(style, rows, now.steady);
-  }
-  const std::size_t top = top_ ? std::min(scrollback_.row_of(*top_), last_top_) : last_top_;
-  if (top + page_rows_ >= last_top_) pager_.read_newer(session_);
-  // A window that is full of entries with no rows would slide away from its end.
-  if (top < page_rows_ && (top_ || !scrollback_.is_full())) pager_.read_older(session_);
-  const std::string earlier = top == 0 && scrollback_.has_older() ? "more above" : "";
-  Frame frame{.lines = {render_header(style), rule(style, earlier, Ink::dim)}, .title = title};
-  append(frame.lines, scrollback_.rows(top, page_rows_));
-  set_foot(frame, foot, rows);
-  if (!top_ && total > 0 && session_["unread"].is_true()) {
-    session_.session.as_object()["unread"] = false;
-    make({session_.host, "session/seen", {{"session", session_["id"].text()}}});
-  }
-  return frame;
 }
 
 }  // namespace berth::tui

@@ -45,6 +45,11 @@ std::string Editor::take() {
   return std::exchange(text_, {});
 }
 
+void Editor::replace(std::size_t bytes, std::string_view text) {
+  erase_to(cursor_ - bytes);
+  insert(text);
+}
+
 void Editor::put_back(std::string_view text) {
   const std::string lead = std::string(text) + (text_.empty() ? "" : "\n");
   text_.insert(0, lead);

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "terminal/layout.h"
 #include "tui/input.h"
-#include "tui/layout.h"
 
 namespace berth::tui {
 
@@ -21,6 +21,9 @@ class Editor {
 
   const std::string& text() const { return text_; }
   std::string take();
+  std::string_view before_cursor() const { return std::string_view(text_).substr(0, cursor_); }
+  // Puts `text` in place of the `bytes` before the cursor.
+  void replace(std::size_t bytes, std::string_view text);
   // Puts text that could not be sent before whatever was typed since.
   void put_back(std::string_view text);
 

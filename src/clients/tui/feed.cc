@@ -74,7 +74,8 @@ Result<> Feed::gather(client::Follower& follower, client::Until until) {
     if (!event && client::is_cut_short(event.error())) break;
     BERTH_TRY(event);
     if (count == 0) until = until.within(kBatchMillis);
-    if (session_.empty() || !event->is_of_an_item()) changed_.insert(event->session);
+    if (session_.empty() || !event->is_of_an_item() || event->is<api::events::ItemCompleted>())
+      changed_.insert(event->session);
     if (!session_.empty()) news_.events.push_back(std::move(*event));
   }
   return {};
@@ -100,12 +101,15 @@ Result<> Feed::add(const Json& session, const client::Until& until) {
     BERTH_TRY(listing);
     snapshot.asks = encode(listing->asks).as_array();
   }
-  if (snapshot.count("queued") + snapshot.count("held") > 0) {
+  // A steer waits too, in a turn.
+  if (snapshot.count("queued") + snapshot.count("held") > 0 ||
+      (snapshot["turn"] && !session_.empty())) {
     const auto listing = client_.request(id, api::ListQueue{}, until);
     BERTH_TRY(listing);
     for (const api::Message& one : listing->messages) {
-      snapshot.messages.push_back(
-          encode(api::Message{one.message, one.state, headline(one.shown(), kKiB)}));
+      snapshot.messages.push_back(encode(api::Message{
+          one.message, one.state,
+          session_.empty() ? headline(one.shown(), kKiB) : typed_for(one.shown(), one.command)}));
     }
   }
   news_.sessions.push_back(std::move(snapshot));

@@ -13,14 +13,17 @@ namespace {
 constexpr std::string_view kPasteStart = "[200~";
 constexpr std::string_view kPasteEnd = "\x1b[201~";
 constexpr std::size_t kMaxSequenceBytes = 64;
+constexpr std::size_t kArrowsPerNotch = 3;
 
 std::string_view name_of_sequence(std::string_view sequence) {
   static const std::map<std::string_view, std::string_view> kNames{
-      {"A", "up"},         {"B", "down"},     {"C", "right"},         {"D", "left"},
-      {"H", "home"},       {"F", "end"},      {"1~", "home"},         {"7~", "home"},
-      {"4~", "end"},       {"8~", "end"},     {"3~", "delete"},       {"5~", "page-up"},
-      {"6~", "page-down"}, {"1;5C", "alt-f"}, {"1;3C", "alt-f"},      {"1;5D", "alt-b"},
-      {"1;3D", "alt-b"},   {"M", "enter"},    {"13;2u", "alt-enter"}, {"27;2;13~", "alt-enter"}};
+      {"A", "up"},         {"B", "down"},          {"C", "right"},
+      {"D", "left"},       {"H", "home"},          {"F", "end"},
+      {"1~", "home"},      {"7~", "home"},         {"4~", "end"},
+      {"8~", "end"},       {"3~", "delete"},       {"5~", "page-up"},
+      {"6~", "page-down"}, {"1;5C", "alt-f"},      {"1;3C", "alt-f"},
+      {"1;5D", "alt-b"},   {"1;3D", "alt-b"},      {"M", "enter"},
+      {"Z", "shift-tab"},  {"13;2u", "alt-enter"}, {"27;2;13~", "alt-enter"}};
   const auto found = kNames.find(sequence.substr(1));
   return found == kNames.end() ? "" : found->second;
 }
@@ -68,6 +71,10 @@ std::vector<Key> KeyDecoder::feed(std::string_view bytes) {
   }
   // What is longer is a sequence that has no name, with or without its middle.
   pending_ = std::string(rest.substr(0, kMaxSequenceBytes));
+  // A terminal sends a notch of the wheel as several arrows at once.
+  const bool is_wheel = keys.size() >= kArrowsPerNotch && is_one_of(keys[0].name, {"up", "down"}) &&
+                        std::ranges::count(keys, keys[0].name, &Key::name) == std::ssize(keys);
+  for (Key& key : keys) key.is_wheel = is_wheel;
   return keys;
 }
 

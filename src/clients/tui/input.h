@@ -16,8 +16,9 @@ inline constexpr std::size_t kMaxDraftBytes = kMiB;
 inline bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 struct Key {
-  std::string name;  // The character itself, "paste", or as in "up", "ctrl-q" and "alt-enter".
-  std::string text;  // What it types, if anything.
+  std::string name;       // The character itself, "paste", or as in "up", "ctrl-q" and "alt-enter".
+  std::string text;       // What it types, if anything.
+  bool is_wheel = false;  // An arrow that the mouse made.
 };
 
 // The bytes may be split anywhere. Sequences that it does not know are dropped.

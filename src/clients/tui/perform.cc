@@ -1,11 +1,51 @@
 #include "tui/perform.h"
 
-namespace berth::tui {
+#include "base/text.h"
+#include "io/run.h"
+#include "io/system.h"
+#include "tui/scrollback.h"
 
-Result<Json> perform(const client::Client& client, Call call, const client::Until& until) {
-  if (call.method == "account/list") return client.call(call.method, call.params, until);
-  if (call.method == "session/create") {
-    const auto found = client.place(until);
+namespace berth::tui {
+namespace {
+
+constexpr Millis kMaxShellMillis = 3'600'000;
+
+// Through `berth exec`, which knows the way to another machine.
+Result<Json> run_shell(const std::string& host, const Call& call, const client::Until& until) {
+  const Json params = call.params;
+  std::vector<std::string> argv{io::sibling_program("berth"),
+                                "exec",
+                                View(params)["session"].string(),
+                                "--",
+                                "sh",
+                                "-c",
+                                R"(exec "${SHELL:-sh}" -c "$0" 2>&1)",
+                                View(params)["command"].string()};
+  if (!host.empty()) argv.insert(argv.begin() + 2, {"--host", host});
+  std::string output;
+  const auto keep_end = [&](std::string& more) {
+    output += std::exchange(more, {});
+    output.erase(0, output.size() - std::min(output.size(), kMaxBlockBytes));
+  };
+  std::stop_source stop = call.stop;
+  const std::stop_callback on_leaving(until.stop, [&] { stop.request_stop(); });
+  const auto ran = io::run({.argv = std::move(argv),
+                            .environment = io::current_environment(),
+                            .timeout = kMaxShellMillis,
+                            .on_output = keep_end},
+                           stop.get_token());
+  if (!ran && !stop.stop_requested()) output += "\n" + ran.error().message;
+  Object result{{"output", repair_utf8(output + (ran ? ran->errors : ""))}};
+  if (ran) result["code"] = ran->code;
+  return result;
+}
+
+}  // namespace
+
+Result<Json> perform(const views::Host& host, Call call, const client::Until& until) {
+  if (call.method == kShell) return run_shell(host.name, call, until);
+  if (call.params.contains("cwd")) {
+    const auto found = host.client.place(until);
     BERTH_TRY(found);
     const Json place = *found;
     std::string folder = View(call.params["cwd"]).string();
@@ -18,7 +58,9 @@ Result<Json> perform(const client::Client& client, Call call, const client::Unti
     call.params["cwd"] = folder;
     call.params["env"] = View(place)["env"].json();
   }
-  return client.change(call.method, std::move(call.params), until);
+  if (is_one_of(call.method, {"account/list", "agent/list", "agent/describe", "trust/get"}))
+    return host.client.call(call.method, call.params, until);
+  return host.client.change(call.method, std::move(call.params), until);
 }
 
 }  // namespace berth::tui

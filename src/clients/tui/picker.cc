@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "views/asks.h"
 
 namespace berth::tui {
 namespace {
@@ -23,8 +24,9 @@ std::string queue_of(const Snapshot& session) {
 }  // namespace
 
 std::string Picker::latest_of(const Snapshot& session) {
-  if (!session.asks.empty()) return subject_of(session.asks.front());
+  if (!session.asks.empty()) return views::subject_of(session.asks.front());
   if (const View stall = session["stall"]) return headline(stall["message"].text(), kKiB);
+  if (const View work = session["background"]) return headline(work.text(), kKiB);
   const View error = session["lastError"]["message"];
   return headline((error && !session["turn"] ? error : session["latest"]).text(), kKiB);
 }
@@ -34,11 +36,26 @@ std::string Picker::label_of(const Snapshot& session) {
 }
 
 Picker::Picker(Options options, Calls& calls)
-    : options_(std::move(options)), calls_(calls), links_(options_.hosts.size()) {}
+    : options_(std::move(options)),
+      calls_(calls),
+      links_(options_.hosts.size()),
+      glimpse_(calls),
+      creation_(calls, options_.hosts,
+                [this](Notice notice, std::size_t host, const std::string& id) {
+                  notice_ = std::move(notice);
+                  if (!id.empty()) wanted_ = {host, id};
+                }) {}
 
 void Picker::update(Snapshot session) {
   const Id id{session.host, session["id"].string()};
   Row& row = rows_[id];
+  for (const View ask : session.asks) {
+    const auto is_same = [&](View known) { return known["ask"].text() == ask["ask"].text(); };
+    if (links_[session.host] && std::ranges::none_of(row.session.asks, is_same))
+      has_new_ask_ = true;
+  }
+  glimpse_.outdate(session);
+  const std::string full = views::fullness_of(session["context"]);
   row.cells = {session.number(),
                session.title(),
                session["agent"].string(),
@@ -46,6 +63,7 @@ void Picker::update(Snapshot session) {
                session["model"].string(),
                session.status(),
                "",
+               full.substr(0, full.find(' ')),
                queue_of(session),
                session["changes"]["branch"].string(),
                session.changes(),
@@ -60,7 +78,7 @@ void Picker::update(Snapshot session) {
   row.session = std::move(session);
   if (id == previewed_ && preview_ && !preview_->is_open_in(row.session)) preview_.reset();
   if (panel_ && id == order_[index_] && !panel_->is_open_in(row.session)) {
-    if (!panel_->typed().empty()) keep('s', id, {panel_->typed()});
+    if (!panel_->typed().empty()) keep('s', id, panel_->typed());
     panel_.reset();
     notice_ = {"That ask was settled elsewhere.", Ink::yellow};
   }
@@ -74,13 +92,24 @@ void Picker::remove(std::size_t host, const std::string& id) {
 void Picker::set_link(std::size_t host, std::string problem) { links_[host] = std::move(problem); }
 
 std::vector<std::string> Picker::unsent() const {
-  Texts texts;
+  std::vector<std::string> texts{creation_.unsent()};
   if (form_ && form_->key == 's') texts.push_back(form_->editor.text());
   if (panel_) texts.push_back(panel_->typed());
   for (const auto& [form, kept] : kept_) {
-    if (form.first == 's') texts.push_back(kept[0]);
+    if (form.first == 's') texts.push_back(kept);
   }
+  std::erase(texts, "");
   return texts;
+}
+
+std::vector<Snapshot> Picker::asking_but(const Snapshot& own) const {
+  std::vector<Snapshot> asking;
+  for (const auto& [id, row] : rows_) {
+    if (row.session.is("asking") && row.session.number() != own.number())
+      asking.push_back(row.session);
+  }
+  std::ranges::sort(asking, {}, [](const Snapshot& one) { return one.count("rank"); });
+  return asking;
 }
 
 const Picker::Row* Picker::selected() const {
@@ -96,6 +125,7 @@ void Picker::press(const Key& key, Millis steady) {
   if (std::exchange(shows_help_, false)) return;
   if (panel_) return answer(key, steady);
   if (form_) return fill_form(key);
+  if (creation_.is_open()) return creation_.press(key);
   if (is_filtering_) return type_filter(key);
   if (!number_.empty() || to_integer(name)) return type_number(key);
   if (move(name)) return;

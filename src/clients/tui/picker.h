@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "tui/ask_panel.h"
+#include "tui/creation.h"
+#include "tui/glimpse.h"
 #include "tui/screen.h"
 
 namespace berth::tui {
@@ -36,12 +38,16 @@ class Picker {
   void press(const Key& key, Millis steady);
   Frame draw(const Style& style, std::size_t rows, Time now);
 
+  // The other sessions that ask, first the one that has waited longest.
+  std::vector<Snapshot> asking_but(const Snapshot& own) const;
+  // Whether an ask has opened since the last call.
+  bool take_new_ask() { return std::exchange(has_new_ask_, false); }
+
   // Messages and answers that were typed, and not sent.
   std::vector<std::string> unsent() const;
 
  private:
   using Id = std::pair<std::size_t, std::string>;  // A host, and one of its sessions.
-  using Texts = std::vector<std::string>;
   enum Column : std::uint8_t {
     kNumber,
     kTitle,
@@ -50,6 +56,7 @@ class Picker {
     kModel,
     kStatus,
     kFor,
+    kContext,
     kQueue,
     kBranch,
     kLines,
@@ -69,12 +76,11 @@ class Picker {
   struct Form {
     char key = 0;  // That opened it.
     std::string heading;
-    Texts labels;  // One for each text. With none, it asks for a yes.
-    Texts texts;
-    std::function<Call(const Texts&)> make_call;
+    std::optional<std::string> label;  // Of its text. With none, it asks for a yes.
+    std::string text;
+    std::function<Call(const std::string&)> make_call;
     std::string done;  // The notice once the call has succeeded.
     Id subject;
-    std::size_t step = 0;
     Editor editor;
   };
 
@@ -93,14 +99,14 @@ class Picker {
   void open_accounts(const Snapshot& session);
   void fill_form(const Key& key);
   void submit(Form form);
-  void keep(char key, const Id& subject, Texts texts);
+  void keep(char key, const Id& subject, const std::string& text);
 
   void arrange();
   Widths fit_columns(std::size_t columns) const;
   std::string render_header(const Style& style) const;
   std::string render_row(const Style& style, const Widths& widths, const Id& id, Millis wall) const;
   void draw_list(const Style& style, std::size_t rows, Millis wall, Frame& frame);
-  Lines render_preview(const Style& style, std::size_t rows);
+  Lines render_preview(const Style& style, std::size_t rows, Millis steady);
   Frame draw_foot(const Style& style, std::size_t rows, Millis steady);
   Hints hints() const;
 
@@ -121,10 +127,13 @@ class Picker {
   std::string number_;
   Notice notice_;
   std::optional<Form> form_;
-  std::map<std::pair<char, Id>, Texts> kept_;  // Of forms that were left or refused.
+  std::map<std::pair<char, Id>, std::string> kept_;  // Of forms that were left or refused.
   std::optional<AskPanel> panel_;
   std::optional<AskPanel> preview_;
   Id previewed_;
+  Glimpse glimpse_;
+  Creation creation_;
+  bool has_new_ask_ = false;
 };
 
 }  // namespace berth::tui

@@ -11,7 +11,8 @@
 namespace berth::tui {
 namespace {
 
-constexpr std::size_t kMaxPreviewRows = 9;
+// It has more where the list leaves more.
+constexpr std::size_t kUsualPreviewRows = 9;
 constexpr std::size_t kMaxFormRows = 5;
 constexpr std::size_t kGapColumns = 2;
 
@@ -41,8 +42,8 @@ Lines render_help(const Style& style) {
 
 // A column that is empty, or has no room, gets 0. The preview has what is left out.
 Picker::Widths Picker::fit_columns(std::size_t columns) const {
-  constexpr Widths kLeast{1, 5, 5, 7, 5, 9, 3, 5, 6, 5, 0};
-  constexpr Widths kMost{16, 32, 10, 10, 18, 11, 4, 10, 20, 18, 0};
+  constexpr Widths kLeast{1, 5, 5, 7, 5, 9, 3, 3, 5, 6, 5, 0};
+  constexpr Widths kMost{16, 32, 10, 10, 18, 11, 4, 5, 10, 20, 18, 0};
   Widths widths{};
   widths[kFor] = 1;
   for (const Id& id : order_) {
@@ -59,7 +60,7 @@ Picker::Widths Picker::fit_columns(std::size_t columns) const {
     return std::accumulate(widths.begin(), widths.end(), kMarginColumns,
                            [](auto sum, auto one) { return one ? sum + one + kGapColumns : sum; });
   };
-  for (const Column column : {kModel, kAccount, kBranch, kAgent}) {
+  for (const Column column : {kModel, kAccount, kBranch, kContext, kAgent}) {
     if (used() + std::max<std::size_t>(columns / 5, 16) > columns) widths[column] = 0;
   }
   for (const Column column : {kLines, kQueue, kFor, kStatus}) {
@@ -96,11 +97,17 @@ std::string Picker::render_row(const Style& style, const Widths& widths, const I
   const bool is_faint = session.is("closed") || !links_[id.first].value_or("").empty();
   const Ink strong = needs_you ? Ink::bold : Ink::plain;
   const Ink soft = needs_you ? Ink::plain : Ink::dim;
-  const std::array inks{strong,   strong,
-                        Ink::dim, Ink::dim,
-                        Ink::dim, session.ink(),
-                        soft,     session.count("held") > 0 ? Ink::yellow : Ink::plain,
-                        Ink::dim, session["changes"]["overlaps"] ? Ink::yellow : soft,
+  const std::array inks{strong,
+                        strong,
+                        Ink::dim,
+                        Ink::dim,
+                        Ink::dim,
+                        session.ink(),
+                        soft,
+                        Ink::dim,
+                        session.count("held") > 0 ? Ink::yellow : Ink::plain,
+                        Ink::dim,
+                        session["changes"]["overlaps"] ? Ink::yellow : soft,
                         soft};
   Cells cells = found->second.cells;
   cells[kFor] = fmt::format("{:>3}", views::span_of(wall - views::state_since(session.session)));
@@ -132,6 +139,7 @@ void Picker::draw_list(const Style& style, std::size_t rows, Millis wall, Frame&
                     "MODEL",
                     "STATUS",
                     "FOR",
+                    "CTX",
                     "QUEUE",
                     "BRANCH",
                     "LINES",
@@ -159,12 +167,13 @@ void Picker::draw_list(const Style& style, std::size_t rows, Millis wall, Frame&
       style, fmt::format("{}-{} of {}", top_ + 1, top_ + page_rows_, order_.size()), Ink::dim));
 }
 
-Lines Picker::render_preview(const Style& style, std::size_t rows) {
+Lines Picker::render_preview(const Style& style, std::size_t rows, Millis steady) {
   const Row* row = selected();
   if (row == nullptr || rows < 3) return {};
   const Snapshot& session = row->session;
   std::string about = session["agent"].string();
-  for (const char* field : {"account", "model", "name", "cwd"}) {
+  for (const std::string& gauge : session.gauges()) about += " · " + gauge;
+  for (const char* field : {"account", "model", "cwd"}) {
     if (session[field]) about += " · " + session[field].string();
   }
   if (const View branch = session["changes"]["branch"]) about.insert(0, branch.string() + " · ");
@@ -177,7 +186,9 @@ Lines Picker::render_preview(const Style& style, std::size_t rows) {
   const std::size_t room = rows - 2 - queue.size();
   if (session.asks.empty()) {
     const bool has_failed = session["lastError"] && !session["turn"];
-    append(lines, wrap(style, latest_of(session), has_failed ? Ink::red : Ink::plain));
+    const Lines end = session["stall"] ? Lines() : glimpse_.draw(style, session, room, steady);
+    append(lines,
+           end.empty() ? wrap(style, latest_of(session), has_failed ? Ink::red : Ink::plain) : end);
   } else if (room > 0) {
     if (std::exchange(previewed_, order_[index_]) != order_[index_] || !preview_) {
       preview_.emplace(session);
@@ -194,7 +205,8 @@ Hints Picker::hints() const {
   if (shows_help_) return {{"Any key", "back"}};
   if (is_filtering_) return {{"Enter", "keep the filter"}, {"Esc", "clear it"}};
   if (!number_.empty()) return {{"Enter", "attach to " + number_}, {"Esc", "cancel"}};
-  if (form_ && form_->labels.empty()) return {{"y", "yes"}, {"n", "no"}};
+  if (creation_.is_open()) return creation_.hints();
+  if (form_ && !form_->label) return {{"y", "yes"}, {"n", "no"}};
   if (form_ && form_->key == 's') {
     return {{"Enter", "queue"}, {"^S", "steer"}, {"^J", "new line"}, {"Esc", "back"}};
   }
@@ -228,22 +240,30 @@ Frame Picker::draw_foot(const Style& style, std::size_t rows, Millis steady) {
     set_foot(foot, panel, panel.lines.size() + 1);
     return foot;
   }
-  if (!shows_help_ && rows >= 16 && !(form_ && form_->key == 'n')) {
-    foot.lines = render_preview(style, std::min(kMaxPreviewRows, rows / 3));
+  if (!shows_help_ && rows >= 16 && !creation_.is_open()) {
+    // Around the list stand a header, a gap above and below, its own heading, a rule and the keys.
+    const std::size_t taken = order_.size() + links_.size() + 5 + (form_ || is_filtering_ ? 2 : 0);
+    foot.lines = render_preview(
+        style, std::max(std::min(kUsualPreviewRows, rows / 3), rows - std::min(rows, taken)),
+        steady);
+    if (const Row* row = selected(); row != nullptr && row->session["turn"])
+      foot.stale_in = kGlimpseMillis;
   }
   // A notice stands in the rule, or else on the preview's last rows, so the list keeps its height.
-  const bool is_in_rule = !form_ && !is_filtering_ && !notice_.text.empty() &&
-                          !contains(notice_.text, "\n") &&
+  const bool is_in_rule = !form_ && !creation_.is_open() && !is_filtering_ &&
+                          !notice_.text.empty() && !contains(notice_.text, "\n") &&
                           width_of(flatten(notice_.text)) + 4 <= style.columns;
   Lines notice = wrap(style, is_in_rule ? "" : notice_.text, notice_.ink);
   notice.resize(std::min(notice.size(), rows / 3));
   foot.lines.resize(foot.lines.size() - std::min(foot.lines.size(), notice.size()));
   append(foot.lines, notice);
-  if (form_) {
-    const std::string label = form_->labels.empty() ? "" : form_->labels[form_->step];
+  if (creation_.is_open()) {
+    creation_.draw(style, std::min(kMaxFormRows, rows / 4), foot);
+  } else if (form_) {
+    const std::string label = form_->label.value_or("");
     foot.lines.push_back(rule(style, form_->heading, Ink::yellow));
     if (!label.empty()) foot.lines.push_back(clip(style, label, Ink::plain));
-    if (!form_->labels.empty()) form_->editor.draw(style, std::min(kMaxFormRows, rows / 4), foot);
+    if (form_->label) form_->editor.draw(style, std::min(kMaxFormRows, rows / 4), foot);
   } else if (is_filtering_) {
     foot.lines.push_back(rule(style, "Filter", Ink::yellow));
     filter_.draw(style, 1, foot);

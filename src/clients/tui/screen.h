@@ -2,13 +2,17 @@
 // frames and calls come out.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "api/results.h"
+#include "base/text.h"
+#include "terminal/layout.h"
 #include "tui/editor.h"
-#include "tui/layout.h"
 #include "views/views.h"
 
 namespace berth::tui {
@@ -20,8 +24,13 @@ struct Call {
   std::string typed;  // What a person would lose if it never arrived.
   // Runs on the screen's thread, and never inside the function that made the call.
   std::function<void(const Result<Json>&)> on_reply;
+  std::stop_source stop{std::nostopstate};  // Ends a shell command early.
 };
 using Calls = std::vector<Call>;
+
+// No method of the daemon's: it runs `command` in the folder of `session`, and gives `output` and
+// `code`.
+inline constexpr std::string_view kShell = "shell";
 
 // A session as it was at one moment.
 struct Snapshot {
@@ -33,10 +42,24 @@ struct Snapshot {
   std::string number() const { return prefix + std::to_string(count("number")); }
 
   std::string title() const {
-    if ((*this)["title"]) return (*this)["title"].string();
-    if ((*this)["name"]) return (*this)["name"].string();
+    const std::string name = (*this)["name"].string();
     const std::string cwd = (*this)["cwd"].string();
-    return cwd.substr(cwd.rfind('/') + 1) + "/";
+    std::string text = (*this)["title"].string();
+    if (!name.empty() && name != text) text = text.empty() ? name : name + ": " + text;
+    if (text.empty()) text = cwd.substr(cwd.rfind('/') + 1) + "/";
+    return (*this)["parent"] && name.empty() ? "fork: " + text : text;
+  }
+
+  // How full its context is, and how much of each of its account's limits is used.
+  std::vector<std::string> gauges() const {
+    std::vector<std::string> parts;
+    if (const std::string full = views::fullness_of((*this)["context"]); !full.empty())
+      parts.push_back("context " + full);
+    for (const View limit : (*this)["limits"].items()) {
+      if (const auto used = limit["usedPercent"].number())
+        parts.push_back(fmt::format("{} limit {:.0f}%", views::window_of(limit), *used));
+    }
+    return parts;
   }
 
   // As in "+12 -3", and with "!4" if session 4 has changed one of the same files.
@@ -81,8 +104,8 @@ struct Snapshot {
         rows.push_back(clip(style, "and " + more + " more", Ink::dim));
         break;
       }
-      const std::string state = message["state"].string();
-      rows.push_back(clip(style, state + ": " + message["text"].string(),
+      const std::string state(views::waiting_state_of(message));
+      rows.push_back(clip(style, state + ": " + headline(message["text"].text(), kKiB),
                           state == "held" ? Ink::yellow : Ink::dim));
     }
     return rows;
@@ -92,7 +115,7 @@ struct Snapshot {
   std::string prefix;  // The host's.
   Json session;
   Array asks;      // The open ones, oldest first.
-  Array messages;  // The waiting ones: `state`, and the headline of their `text`.
+  Array messages;  // The waiting ones: `message`, `state`, and the `text` that shows.
 };
 
 // What the last action came to. The next key clears it.

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tui/ask_panel.h"
-#include "tui/markdown.h"
+#include "terminal/markdown.h"
+#include "views/asks.h"
 #include "views/changes.h"
 #include "views/views.h"
 
@@ -14,7 +14,8 @@ namespace berth::tui {
 namespace {
 
 constexpr std::size_t kFoldedDiffRows = 12;
-constexpr std::size_t kFoldedFailureRows = 4;
+constexpr std::size_t kFoldedOutputRows = 4;
+constexpr std::size_t kFoldedOwnRows = 30;
 
 using api::ItemKind;
 using api::ItemStatus;
@@ -70,7 +71,7 @@ Lines render_outcome(const Style& style, View data, const api::Halves& taken_bac
   if (line == "lost") line += "; the next message resumes the conversation";
   if (taken_back.files || taken_back.conversation)
     line += " · " + views::taken_back_label(taken_back);
-  line += views::render_spending(data["usage"]);
+  line += views::render_tally(data);
   const Ink ink = is_bad ? Ink::red : Ink::dim;
   Lines rows{clip(style, line, ink, style.paint(ink, "─ "))};
   append(rows, lines_of(views::render_fault(style, data["error"])));
@@ -97,15 +98,56 @@ Lines render_ask(const Style& style, const api::AskEntry& ask) {
       (resolution->by == api::By::policy && resolution->decision != api::Decision::deny))
     return {};
   return render_decision(style, encode(*resolution),
-                         subject_of(encode<api::events::AskOpened>(ask)));
+                         views::subject_of(encode<api::events::AskOpened>(ask)));
+}
+
+Lines render_output(const Style& style, std::string_view text, std::size_t max_rows) {
+  Lines rows = lines_of(style.quote(text.substr(0, text.find_last_not_of(" \n") + 1), Ink::dim));
+  const std::size_t earlier = rows.size() - std::min(rows.size(), max_rows);
+  if (earlier < 2) return rows;
+  rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(earlier) - 1);
+  rows[0] = clip(style, "… ^O unfolds the rest", Ink::dim);
+  return rows;
+}
+
+Lines render_work(const Style& style, const api::ItemEntry& item, bool is_folded) {
+  const bool is_done = item.status == ItemStatus::completed;
+  const std::int64_t code = item.exit_code.value_or(0);
+  const bool has_failed = item.status == ItemStatus::failed || code != 0;
+  const std::string title = views::label_of(item);
+  const std::size_t count = split_lines(trim(item.text)).size();
+  std::string note(item.status && !is_done ? name_of(*item.status) : "");
+  if (code != 0) note = fmt::format("exit {}", code);
+  if (note.empty() && count > 0 && is_folded && item.kind == ItemKind::tool) {
+    note = fmt::format("{} line{}", count, count == 1 ? "" : "s");
+  }
+  note = fit(flatten(note), style.columns / 2);
+  const Ink ink = has_failed ? Ink::red : is_done ? Ink::green : Ink::dim;
+  const std::string mark = !item.status ? style.paint(Ink::cyan, "○ ") : style.paint(ink, "● ");
+  const Style beside{style.colour, style.columns - width_of(note) - 2};
+  Lines rows = is_folded ? Lines{clip(beside, headline(title, kKiB), Ink::plain, mark)}
+                         : wrap(beside, cut(title, kMaxBlockBytes), Ink::plain, mark);
+  rows[0] += "  " + style.paint(has_failed ? Ink::red : Ink::dim, note);
+  if (item.steps) append(rows, render_steps(style, *item.steps));
+  // While it is open, an ask may be showing the same diff.
+  if (is_done) append(rows, render_changes(style, item.changes, is_folded));
+  if (item.kind == ItemKind::plan) {
+    append(rows, render_markdown(style, item.text));
+  } else if (!is_folded || has_failed) {
+    append(rows, render_output(style, item.text, is_folded ? kFoldedOutputRows : SIZE_MAX));
+  }
+  return rows;
 }
 
 // Drops what may be large and is not shown.
 void lighten(api::Entry& entry) {
   if (entry.notice) entry.notice->text = cut(entry.notice->text, kMaxBlockBytes);
   if (auto& message = entry.message) {
-    static_cast<api::Message&>(*message) = {message->message, message->state,
-                                            cut(message->shown(), kMaxBlockBytes)};
+    entry.cut = entry.cut || message->shown().size() > kMaxBlockBytes;
+    static_cast<api::Message&>(*message) = {.message = message->message,
+                                            .state = message->state,
+                                            .text = cut(message->shown(), kMaxBlockBytes),
+                                            .command = message->command};
   }
   if (!entry.item) return;
   entry.item->input = entry.item->raw = nullptr;
@@ -115,11 +157,17 @@ void lighten(api::Entry& entry) {
   entry.cut = true;
 }
 
+bool is_output(const api::Entry& entry) { return entry.notice && !entry.notice->output_of.empty(); }
+
 bool is_speech(const api::Entry& entry) {
   return entry.message || (entry.item && entry.item->kind == ItemKind::text);
 }
 
 }  // namespace
+
+std::string typed_for(const std::string& text, std::string_view command) {
+  return command.empty() && (text.starts_with('!') || api::command_in(text)) ? " " + text : text;
+}
 
 Scrollback::Block Scrollback::block_of(api::Entry entry, std::int64_t as_of) {
   lighten(entry);
@@ -145,6 +193,33 @@ void Scrollback::add(const api::Event& event, bool is_reader_at_end) {
   (has_newer() ? live_end_ : blocks_).push_back(block_of(std::move(*entry), event.seq));
   if (std::ssize(live_end_) > kPageEntries) live_end_.pop_front();
   drop_oldest();
+}
+
+void Scrollback::show(api::ItemEntry item) {
+  if (Block* block = find({.item = &item})) {
+    block->entry.item = std::move(item);
+    block->rows.reset();
+    return;
+  }
+  // Its start has gone from the window.
+  if (item.status) return;
+  go_to_end();
+  blocks_.push_back({.entry = {.seq = last_seq(), .item = std::move(item)}, .is_own = true});
+  drop_oldest();
+}
+
+std::vector<std::string> Scrollback::typed() const {
+  std::vector<std::string> texts;
+  for (const std::deque<Block>* blocks : {&blocks_, &live_end_}) {
+    for (const Block& block : *blocks) {
+      const api::Entry& entry = block.entry;
+      if (block.is_own && entry.item && !entry.item->command.empty())
+        texts.push_back("!" + entry.item->command);
+      if (entry.message && !entry.cut)
+        texts.push_back(typed_for(entry.message->shown(), entry.message->command));
+    }
+  }
+  return texts;
 }
 
 void Scrollback::note_turn(const api::Nullable& turn) {
@@ -248,50 +323,25 @@ void Scrollback::toggle_folding() {
   columns_ = 0;
 }
 
-Lines Scrollback::render_work(const Style& style, const api::ItemEntry& item) const {
-  const bool is_done = item.status == ItemStatus::completed;
-  const std::int64_t code = item.exit_code.value_or(0);
-  const bool has_failed = item.status == ItemStatus::failed || code != 0;
-  const std::string title = views::label_of(item);
-  const std::size_t count = split_lines(trim(item.text)).size();
-  std::string note(item.status && !is_done ? name_of(*item.status) : "");
-  if (code != 0) note = fmt::format("exit {}", code);
-  if (note.empty() && count > 0 && is_folded_ && item.kind == ItemKind::tool) {
-    note = fmt::format("{} line{}", count, count == 1 ? "" : "s");
-  }
-  note = fit(flatten(note), style.columns / 2);
-  const Ink ink = has_failed ? Ink::red : is_done ? Ink::green : Ink::dim;
-  const std::string mark = !item.status ? style.paint(Ink::cyan, "○ ") : style.paint(ink, "● ");
-  const Style beside{style.colour, style.columns - width_of(note) - 2};
-  Lines rows = is_folded_ ? Lines{clip(beside, headline(title, kKiB), Ink::plain, mark)}
-                          : wrap(beside, cut(title, kMaxBlockBytes), Ink::plain, mark);
-  rows[0] += "  " + style.paint(has_failed ? Ink::red : Ink::dim, note);
-  if (item.steps) append(rows, render_steps(style, *item.steps));
-  // While it is open, an ask may be showing the same diff.
-  if (is_done) append(rows, render_changes(style, item.changes, is_folded_));
-  if (item.kind == ItemKind::plan) {
-    append(rows, render_markdown(style, item.text));
-  } else if (!is_folded_ || has_failed) {
-    Lines output = lines_of(style.quote(trim(item.text), Ink::dim));
-    if (is_folded_ && output.size() > kFoldedFailureRows) {
-      output.erase(output.begin(), output.end() - kFoldedFailureRows);
-    }
-    append(rows, output);
-  }
-  return rows;
-}
-
-Lines Scrollback::render(const Style& style, const api::Entry& entry) const {
+Lines Scrollback::render(const Style& style, const Block& block) const {
+  const api::Entry& entry = block.entry;
   if (entry.end)
     return render_outcome(style, encode(*entry.end), entry.taken_back.value_or(api::Halves{}));
   if (entry.ask) return render_ask(style, *entry.ask);
-  if (entry.notice && !entry.notice->output_of.empty())
-    return lines_of(views::render_notice(style, *entry.notice));
+  if (entry.notice && is_output(entry))
+    return render_output(style, entry.notice->text, is_folded_ ? kFoldedOutputRows : SIZE_MAX);
   if (entry.notice) return render_notice(style, entry.notice->text);
   if (entry.message) return render_message(style, *entry.message);
   if (!entry.item) return {};
   const api::ItemEntry& item = *entry.item;
-  if (!item.is_prose()) return render_work(style, item);
+  if (block.is_own && !item.is_prose()) {
+    api::ItemEntry heading = item;
+    heading.text.clear();
+    Lines rows = render_work(style, heading, false);
+    append(rows, render_output(style, item.text, is_folded_ ? kFoldedOwnRows : SIZE_MAX));
+    return rows;
+  }
+  if (!item.is_prose()) return render_work(style, item, is_folded_);
   if (trim(item.text).empty()) return {};
   if (item.kind == ItemKind::reasoning) {
     const std::string mark = style.paint(Ink::dim, "~ ");
@@ -309,18 +359,22 @@ std::size_t Scrollback::lay_out(const Style& style) {
   const bool has_resized = std::exchange(columns_, style.columns) != style.columns;
   std::size_t total = 0;
   const api::Entry* previous = nullptr;
-  for (Block& block : blocks_) {
+  for (auto at = blocks_.begin(); at != blocks_.end(); ++at) {
+    Block& block = *at;
     const api::Entry& entry = block.entry;
-    if (has_resized || !block.rows) {
+    // Output comes in pieces, and the last stands for them all.
+    if (is_folded_ && is_output(entry) && at + 1 != blocks_.end() && is_output(at[1].entry)) {
+      block.rows.emplace();
+    } else if (has_resized || !block.rows) {
       std::string margin = entry.taken_back.value_or(api::Halves{}).conversation ? "↶ " : "";
       if (!entry.subagent.empty()) margin += "╎ ";
-      block.rows = render({style.colour, style.columns - width_of(margin)}, entry);
+      block.rows = render({style.colour, style.columns - width_of(margin)}, block);
       for (std::string& row : *block.rows) {
         if (!margin.empty()) row.insert(0, style.paint(Ink::dim, margin));
       }
     }
     block.stands_apart = previous != nullptr && !block.rows->empty() && !entry.end &&
-                         (is_speech(entry) || is_speech(*previous));
+                         (block.is_own || is_speech(entry) || is_speech(*previous));
     total += block.height();
     if (!block.rows->empty()) previous = &entry;
   }
@@ -340,20 +394,24 @@ Lines Scrollback::rows(std::size_t first, std::size_t count) const {
 }
 
 Scrollback::Place Scrollback::place_of(std::size_t row) const {
+  std::size_t same_seq = 0;
   for (const Block& block : blocks_) {
-    if (row < block.height()) return {block.entry.seq, row};
+    if (!block.is_own) same_seq = 0;
+    if (row < block.height()) return {block.entry.seq, same_seq + row};
     row -= block.height();
+    same_seq += block.height();
   }
   return {INT64_MAX};
 }
 
 std::size_t Scrollback::row_of(Place place) const {
-  std::size_t row = 0;
+  std::size_t before = 0;
+  std::size_t within = 0;
   for (const Block& block : blocks_) {
-    if (block.entry.seq == place.seq) return row + std::min(place.row, block.height());
-    if (block.entry.seq < place.seq) row += block.height();
+    if (block.entry.seq < place.seq) before += block.height();
+    if (block.entry.seq == place.seq) within += block.height();
   }
-  return row;
+  return before + std::min(place.row, within);
 }
 
 }  // namespace berth::tui

@@ -8,7 +8,7 @@
 #include "api/results.h"
 #include "api/transcript.h"
 #include "base/limits.h"
-#include "tui/layout.h"
+#include "terminal/layout.h"
 
 namespace berth::tui {
 
@@ -17,6 +17,9 @@ inline constexpr std::int64_t kPageEntries = 100;
 inline constexpr std::size_t kMaxBlocks = 1000;
 // Of a longer text only the end is kept. `berth log` has the rest.
 inline constexpr std::size_t kMaxBlockBytes = 64 * kKiB;
+
+// What to type to send a message again. A space keeps its text from being taken for a command.
+std::string typed_for(const std::string& text, std::string_view command);
 
 class Scrollback {
  public:
@@ -29,6 +32,12 @@ class Scrollback {
   // The newest page, and then each event after it.
   void open(api::EntryPage page);
   void add(const api::Event& event, bool is_reader_at_end);
+
+  // An item that is in no journal, such as a shell command of the reader's. One with the same id
+  // is replaced.
+  void show(api::ItemEntry item);
+  // What was typed for the entries that it has, oldest first.
+  std::vector<std::string> typed() const;
 
   bool has_older() const { return has_older_; }
   bool has_newer() const { return !live_end_.empty(); }
@@ -61,6 +70,7 @@ class Scrollback {
     std::int64_t as_of = 0;  // The seq of the last event that it reflects.
     std::optional<Lines> rows;
     bool stands_apart = false;  // An empty row comes before the others.
+    bool is_own = false;        // It shares the seq of the one before it.
 
     std::size_t height() const { return rows ? rows->size() + (stands_apart ? 1 : 0) : 0; }
   };
@@ -72,8 +82,7 @@ class Scrollback {
   void mark(const api::TakenBack& turn);
   void set_live_end_aside();
   void drop_oldest();
-  Lines render(const Style& style, const api::Entry& entry) const;
-  Lines render_work(const Style& style, const api::ItemEntry& item) const;
+  Lines render(const Style& style, const Block& block) const;
 
   api::Transcript transcript_;
   std::deque<Block> blocks_;

@@ -121,10 +121,18 @@ void Terminal::handle_signals() {
 }
 
 void Terminal::suspend() {
+  lend([] { ::kill(0, SIGTSTP); });
+}
+
+void Terminal::ring() {
+  static_cast<void>(io::write_all(STDOUT_FILENO, "\a"));  // The next frame reports a failure.
+}
+
+void Terminal::lend(const std::function<void()>& use) {
   give_back();
   release_signal(SIGTSTP);
   release_signal(SIGCONT);
-  ::kill(0, SIGTSTP);
+  use();
   take_over();
   catch_signal(SIGCONT, note_signal);
   catch_signal(SIGTSTP, note_signal);

@@ -2,12 +2,13 @@
 // back by the destructor, by a signal that ends the process, and while the process is suspended.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "base/result.h"
 #include "io/fd.h"
-#include "tui/layout.h"
+#include "terminal/layout.h"
 
 namespace berth::tui {
 
@@ -32,6 +33,9 @@ class Terminal {
 
   // As Ctrl-Z does. It returns once the job is in the foreground again.
   void suspend();
+  // Gives it back for as long as `use` runs.
+  void lend(const std::function<void()>& use);
+  static void ring();
   // Takes the size anew, and has the next frame drawn in full.
   void refresh();
   // Writes only the rows that differ from the last frame's.

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "terminal/markdown.h"
 #include "tui/chat.h"
-#include "tui/markdown.h"
 #include "tui/picker.h"
 
 namespace berth::tui {
@@ -45,7 +45,13 @@ Snapshot asking(int number, std::string_view ask, std::string_view detail) {
 template <class Screen>
 class ScreenTest : public testing::Test {
  protected:
-  std::string look() { return joined(screen->draw(kNarrow, 24, {now, now}).lines); }
+  std::string look() {
+    const Frame frame = screen->draw(kNarrow, 24, {now, now});
+    // The picker's glimpses change nothing.
+    if constexpr (std::is_same_v<Screen, Picker>)
+      std::erase_if(calls, [](const Call& call) { return call.method == "entry/read"; });
+    return joined(frame.lines);
+  }
 
   void type(std::string_view bytes) {
     for (const Key& key : KeyDecoder().feed(bytes)) {

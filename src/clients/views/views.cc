@@ -9,16 +9,19 @@
 #include <vector>
 
 #include "base/text.h"
+#include "views/asks.h"
 #include "views/table.h"
 
 namespace berth::views {
 namespace {
 
 constexpr std::size_t kMaxHeadlineBytes = 200;
-// A longer detail may have scrolled away, so its length is stated below it.
-constexpr std::ptrdiff_t kMaxRowsAtAGlance = 15;
 
 std::int64_t count_of(View number) { return number.integer().value_or(0); }
+
+std::string in_thousands(std::int64_t count) {
+  return count < 1000 ? std::to_string(count) : fmt::format("{}k", count / 1000);
+}
 
 Cell status_cell(View session) {
   const std::string status = state_of(session);
@@ -31,8 +34,9 @@ Cell status_cell(View session) {
 
 Cell outcome_cell(View session) {
   const std::string outcome = session["lastOutcome"].string();
-  if (outcome == "completed") return {outcome, Ink::green};
-  return {outcome, outcome == "failed" || outcome == "lost" ? Ink::red : Ink::plain};
+  const std::string text = session["attention"].text() == "unread" ? outcome + ", unread" : outcome;
+  if (outcome == "completed") return {text, Ink::green};
+  return {text, outcome == "failed" || outcome == "lost" ? Ink::red : Ink::plain};
 }
 
 std::string waiting_in(View session) {
@@ -65,30 +69,14 @@ std::string parent_among(View sessions, View fork) {
   return "not listed";
 }
 
-std::string render_questions(const Style& style, View questions) {
-  std::string out;
-  int number = 0;
-  for (const View question : questions.items()) {
-    if (questions.items().size() > 1) {
-      out += style.paint(Ink::dim, fmt::format("  Question {}", ++number)) + "\n";
-    }
-    out += style.quote(question["text"].text(), Ink::bold);
-    int choice_number = 0;
-    for (const View choice : question["choices"].items()) {
-      std::string line = fmt::format("  {}. {}", ++choice_number, one_line(choice["label"].text()));
-      if (choice["description"]) line += ": " + one_line(choice["description"].text());
-      out += style.quote(line);
-    }
+Cell about(View session, View asks) {
+  const std::string title = session[session["title"] ? "title" : "cwd"].string();
+  for (const View ask : asks.items()) {
+    if (ask["session"].text() == session["id"].text())
+      return {fmt::format("? {} · {}", subject_of(ask), title), Ink::yellow};
   }
-  return out;
-}
-
-std::string render_detail(const Style& style, std::string_view detail) {
-  std::string out = detail.starts_with("--- ") ? style.quote_diff(detail) : style.quote(detail);
-  if (const auto rows = std::ranges::count(out, '\n'); rows > kMaxRowsAtAGlance) {
-    out += style.paint(Ink::yellow, fmt::format("  That is {} lines in all.", rows)) + "\n";
-  }
-  return out;
+  const View work = session["background"];
+  return {work ? fmt::format("{} · {}", headline(work.text(), kMaxHeadlineBytes), title) : title};
 }
 
 std::string host_prefix(View session) {
@@ -138,6 +126,23 @@ std::string span_of(Millis millis) {
                           : fmt::format("{}d", seconds / 86'400);
 }
 
+std::string duration_of(Millis millis) {
+  const Millis seconds = std::max<Millis>(millis, 0) / 1000;
+  if (seconds < 1) return fmt::format("0.{}s", std::max<Millis>(millis, 0) / 100);
+  if (seconds < 60) return fmt::format("{}s", seconds);
+  return seconds < 3600 ? fmt::format("{}m {:02}s", seconds / 60, seconds % 60)
+                        : fmt::format("{}h {:02}m", seconds / 3600, seconds / 60 % 60);
+}
+
+std::string fullness_of(View context) {
+  const auto used = context["usedTokens"].integer();
+  const std::int64_t limit = count_of(context["limitTokens"]);
+  if (!used) return "";
+  if (limit <= 0) return in_thousands(*used);
+  return fmt::format("{:.0f}% of {}", 100 * static_cast<double>(*used) / static_cast<double>(limit),
+                     in_thousands(limit));
+}
+
 std::string local_time(Millis wall) {
   const std::time_t seconds = wall / 1000;
   std::tm parts{};
@@ -147,6 +152,7 @@ std::string local_time(Millis wall) {
 }
 
 std::string state_of(View session) {
+  if (session["background"]) return "background";
   if (session["chore"] && session["status"].text() == "working") return session["chore"].string();
   if (!session["stall"] || session["status"].text() != "working") return session["status"].string();
   return session["stall"]["cause"] ? "retrying" : "silent";
@@ -154,7 +160,14 @@ std::string state_of(View session) {
 
 Millis state_since(View session) {
   const bool is_stalled = is_one_of(state_of(session), {"retrying", "silent"});
-  return count_of(is_stalled ? session["stall"]["since"] : session["changed"]);
+  if (is_stalled) return count_of(session["stall"]["since"]);
+  const bool is_in_turn = session["status"].text() == "working" && session["turnStarted"];
+  return count_of(session[is_in_turn ? "turnStarted" : "changed"]);
+}
+
+std::string window_of(View limit) {
+  const auto minutes = limit["windowMinutes"].integer();
+  return minutes ? span_of(std::min<Millis>(*minutes, INT32_MAX) * 60'000) : limit["name"].string();
 }
 
 std::string describe_limit(View limit) {
@@ -164,12 +177,16 @@ std::string describe_limit(View limit) {
   return text;
 }
 
+std::string_view waiting_state_of(View message) {
+  return message["state"].text() == "sent" ? "pending" : message["state"].text();
+}
+
 std::string until_in(View message) {
   const auto until = message["until"].integer();
   return until ? " until " + local_time(*until) : "";
 }
 
-std::string render_sessions(const Style& style, View sessions, Millis now) {
+std::string render_sessions(const Style& style, View sessions, View asks, Millis now) {
   std::vector<View> sorted(sessions.items().begin(), sessions.items().end());
   std::ranges::sort(sorted, {}, [](View s) {
     return std::tuple(count_of(s["rank"]), s["host"].text(), count_of(s["number"]));
@@ -190,7 +207,7 @@ std::string render_sessions(const Style& style, View sessions, Millis now) {
                     {session["changes"]["branch"].string()},
                     {size_of(session["changes"])},
                     {overlaps_of(session["changes"]), Ink::yellow},
-                    {session[session["title"] ? "title" : "cwd"].string()}});
+                    about(session, asks)});
   }
   return render_table(style,
                       {"#", "NAME", "AGENT", "ACCOUNT", "STATUS", "FOR", "LAST TURN", "WAITING",
@@ -214,6 +231,7 @@ std::string render_session(const Style& style, View session, const std::string& 
   status.text += " for " + span_of(now - state_since(session));
   if (session["status"].text() == "external") status.text += ", in the agent's own terminal UI";
   add("status", status);
+  add("background", {session["background"].string()});
   add("stall", {session["stall"]["message"].string(), status.ink});
   add("pending", {pending_in(session), Ink::yellow});
   add("problem", {session["problem"].string(), Ink::red});
@@ -222,6 +240,10 @@ std::string render_session(const Style& style, View session, const std::string& 
   add("waiting", {waiting_in(session)});
   add("last turn", outcome_cell(session));
   add("error", {session["lastError"]["message"].string(), Ink::red});
+  if (const auto used = session["context"]["usedTokens"].integer())
+    add("context", {session["context"]["limitTokens"]
+                        ? fmt::format("{} ({} tokens)", fullness_of(session["context"]), *used)
+                        : fmt::format("{} tokens", *used)});
   add("approvals", {session["approvals"].string()});
   if (const auto seconds = session["askTimeout"].number()) {
     add("ask timeout", {fmt::format("{} s", *seconds)});
@@ -241,6 +263,7 @@ std::string render_session(const Style& style, View session, const std::string& 
   add("kept, since", {session["worktree"]["kept"].string()});
   add("capabilities", {abilities_of(session)});
   add("modes", {list_of(session["modes"])});
+  add("efforts", {list_of(session["efforts"])});
   for (const View limit : session["limits"].items()) add("limit", {describe_limit(limit)});
   add("created", {local_time(count_of(session["created"]))});
   return render_table(style, {}, std::move(rows));
@@ -248,8 +271,9 @@ std::string render_session(const Style& style, View session, const std::string& 
 
 std::string render_status(const Style& style, View session) {
   const auto painted = [&](const Cell& cell) { return style.paint(cell.ink, one_line(cell.text)); };
-  std::string line =
-      fmt::format("Session {} is {}", handle_of(session), painted(status_cell(session)));
+  std::string line = fmt::format(
+      "Session {} is {}", handle_of(session),
+      session["background"] ? "idle, with work in the background" : painted(status_cell(session)));
   if (session["lastOutcome"] && !session["turn"]) {
     line += "; last turn: " + painted(outcome_cell(session));
   }
@@ -261,48 +285,12 @@ std::string render_queue(const Style& style, View messages) {
   std::vector<Row> rows;
   for (const View message : messages.items()) {
     const View text = message[message["displayText"] ? "displayText" : "text"];
-    const std::string state = message["state"].string();
+    const std::string state(waiting_state_of(message));
     rows.push_back({{message["message"].string(), Ink::bold},
                     {state + until_in(message), state == "held" ? Ink::yellow : Ink::plain},
                     {headline(text.text(), kMaxHeadlineBytes)}});
   }
   return render_table(style, {"MESSAGE", "STATE", "TEXT"}, std::move(rows));
-}
-
-std::string render_ask(const Style& style, View ask) {
-  const bool is_question = ask["kind"].text() == "question";
-  const std::string label =
-      fmt::format("? {} {}", is_question ? "Question" : "Approval", one_line(ask["ask"].text()));
-  const std::string out = style.paint(Ink::yellow, label);
-  if (is_question) return out + "\n" + render_questions(style, ask["questions"]);
-  // The title is the agent's too, so it must not wrap to the margin. It may hold a warning, so it
-  // is never cut.
-  const std::string title = one_line(ask["title"].text());
-  const std::string detail = render_detail(style, ask["detail"].text());
-  if (style.columns > 0 && label.size() + 2 + width_of(title) > style.columns) {
-    return out + ":\n" + style.quote(title, Ink::bold) + detail;
-  }
-  return out + ": " + style.paint(Ink::bold, title) + "\n" + detail;
-}
-
-std::string render_listed_ask(const Style& style, View ask, Millis now) {
-  std::string waited = ", waiting for " + span_of(now - count_of(ask["time"]));
-  if (const auto expires = ask["expires"].integer()) {
-    waited += ", denied in " + span_of(*expires - now);
-  }
-  return style.paint(Ink::bold, "Session " + handle_of(ask)) + style.paint(Ink::dim, waited) +
-         "\n" + render_ask(style, ask);
-}
-
-std::string render_how_to_answer(const Style& style, const std::string& handle, View ask) {
-  const std::string target = handle + " " + one_line(ask["ask"].text());
-  std::string yes = fmt::format("berth approve {} [--always]", target);
-  if (ask["kind"].text() == "question") {
-    yes = "berth answer " + target;
-    for (std::size_t i = 0; i < ask["questions"].items().size(); ++i) yes += " TEXT";
-  }
-  return style.paint(Ink::dim, fmt::format("  {}  or  berth deny {} [--reason R]", yes, target)) +
-         "\n";
 }
 
 std::string render_notice(const Style& style, const api::events::Notice& notice) {
@@ -321,13 +309,17 @@ std::string overlaps_of(View changes) {
   return fmt::to_string(fmt::join(numbers, ", "));
 }
 
-std::string render_spending(View usage) {
+std::string render_tally(View end) {
+  const View usage = end["usage"];
   std::string text;
+  if (const auto millis = end["durationMs"].integer()) text += " · " + duration_of(*millis);
   const char* bound = usage["partial"].is_true() ? "at least " : "";
   if (const auto in = usage["inputTokens"].integer())
     text += fmt::format(" · {}{} tokens in", bound, *in);
   if (const auto out = usage["outputTokens"].integer()) text += fmt::format(" · {} out", *out);
   if (const auto cost = usage["costUsd"].number()) text += fmt::format(" · ${:.4f}", *cost);
+  if (const std::int64_t files = count_of(end["filesChanged"]); files > 0)
+    text += fmt::format(" · {} file{} changed", files, files == 1 ? "" : "s");
   return text;
 }
 

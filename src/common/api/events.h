@@ -23,9 +23,10 @@ struct Message {
   std::string mode;
   std::optional<Trace> trace;
   std::optional<Millis> until;  // When it stops being held by itself.
+  std::string command;
 };
 BERTH_DESCRIBE(Message, (), (message, state, text),
-               (source, display_text, attachments, mode, trace, until))
+               (source, display_text, attachments, mode, trace, until, command))
 
 struct FileChange {
   std::string path;  // Empty in the entry that stands for those which were cut.
@@ -101,8 +102,11 @@ struct TurnEnded {
   std::optional<Fault> error;
   std::string mark;
   std::optional<Usage> usage;
+  std::optional<Millis> duration_ms;
+  std::size_t files_changed = 0;
+  std::optional<Fullness> context;
 };
-BERTH_DESCRIBE(TurnEnded, (), (outcome), (error, mark, usage))
+BERTH_DESCRIBE(TurnEnded, (), (outcome), (error, mark, usage, duration_ms, files_changed, context))
 
 struct ItemStarted : ItemFields {
   static constexpr std::string_view kType = "item.started";
@@ -150,9 +154,10 @@ struct AskOpened {
   std::string item;
   bool automatic = false;
   std::optional<Millis> expires;
+  bool markdown = false;  // Its detail is, as a plan's.
 };
 BERTH_DESCRIBE(AskOpened, (), (ask, kind, title),
-               (detail, questions, tool, call, item, automatic, expires))
+               (detail, questions, tool, call, item, automatic, expires, markdown))
 
 struct AskResolved {
   static constexpr std::string_view kType = "ask.resolved";
@@ -214,7 +219,8 @@ BERTH_DESCRIBE(LimitsChanged, (), (limits), ())
 
 struct SessionChanged {
   static constexpr std::string_view kType = "session.changed";
-  static constexpr std::string_view kAbout = "One of these fields has changed.";
+  static constexpr std::string_view kAbout =
+      "One of these fields has changed, or the name or effort.";
   Status status = Status::starting;
   Nullable reason;
   std::int64_t generation = 0;
@@ -226,12 +232,13 @@ struct SessionChanged {
   std::optional<Stall> stall;
   std::optional<ChoreKind> chore;
   std::optional<Changes> changes;
+  std::string background;  // Work that goes on between turns.
 
   bool operator==(const SessionChanged&) const = default;
 };
 BERTH_DESCRIBE(SessionChanged, (),
                (status, reason, generation, conversation, model, account, title),
-               (mode, stall, chore, changes))
+               (mode, stall, chore, changes, background))
 
 struct SessionSeen {
   static constexpr std::string_view kType = "session.seen";
@@ -284,8 +291,9 @@ struct Notice {
       "repository's `setup`, `teardown` or `check`.";
   std::string text;
   std::string output_of;
+  bool compacted = false;  // It marks a compaction.
 };
-BERTH_DESCRIBE(Notice, (), (text), (output_of))
+BERTH_DESCRIBE(Notice, (), (text), (output_of, compacted))
 
 using All =
     boost::mp11::mp_list<MessageAccepted, MessageChanged, TurnStarted, TurnEnded, ItemStarted,

@@ -224,13 +224,16 @@ struct Fork : Renewal {
   static constexpr Method<SessionInfo> kMethod{
       "session/fork", Kind::change, Scope::one,
       "Creates a session with this one's settings, and its history up to the turn `at` or the last "
-      "that ended."};
+      "that ended. Another `agent` is told that history, and has its own `model` and `account`."};
   std::string at;
   std::string id;
   std::string name;
   std::string title;
+  std::string agent;
+  std::string model;
+  std::string account;
 };
-BERTH_DESCRIBE(Fork, (Renewal), (), (at, id, name, title))
+BERTH_DESCRIBE(Fork, (Renewal), (), (at, id, name, title, agent, model, account))
 
 struct ListSessions {
   static constexpr Method<SessionList> kMethod{
@@ -261,8 +264,11 @@ struct Update {
   std::optional<std::string> cwd;
   bool when_idle = false;
   bool wait = true;
+  std::optional<std::string> effort;
+  std::optional<std::string> name;
 };
-BERTH_DESCRIBE(Update, (), (), (title, model, account, mode, ask_timeout, cwd, when_idle, wait))
+BERTH_DESCRIBE(Update, (), (),
+               (title, model, account, mode, ask_timeout, cwd, when_idle, wait, effort, name))
 
 struct Relaunch : Renewal {
   static constexpr Method<SessionInfo> kMethod{
@@ -332,6 +338,22 @@ struct GetDiff {
   std::string dir;
 };
 BERTH_DESCRIBE(GetDiff, (), (), (turn, paths, dir))
+
+struct ListCommands {
+  static constexpr Method<CommandList> kMethod{
+      "command/list", Kind::read, Scope::one,
+      "Lists the agent's slash commands and skills, for the `command` of a message. With `pending` "
+      "it has not told them yet."};
+};
+BERTH_DESCRIBE(ListCommands, (), (), ())
+
+struct FindFiles {
+  static constexpr Method<PathList> kMethod{"file/find", Kind::slow_read, Scope::one,
+                                            "Gives the 50 files in the session's folder whose "
+                                            "paths best match `text`, without ignored ones."};
+  std::string text;
+};
+BERTH_DESCRIBE(FindFiles, (), (), (text))
 
 struct AddComment {
   static constexpr Method<Comment> kMethod{"comment/add", Kind::change, Scope::one,
@@ -469,7 +491,8 @@ BERTH_DESCRIBE(Cancel, (), (messages), (unprompted))
 struct ListQueue {
   static constexpr Method<MessageList> kMethod{
       "queue/list", Kind::read, Scope::one,
-      "Lists the waiting messages, in the order in which they would run."};
+      "Lists the waiting messages, in the order in which they would run. A steer that the agent "
+      "has yet to take is `sent`."};
 };
 BERTH_DESCRIBE(ListQueue, (), (), ())
 
@@ -642,11 +665,11 @@ BERTH_DESCRIBE(CheckJournal, (), (), ())
 using Methods = boost::mp11::mp_list<
     Hello, StopDaemon, ListAgents, DescribeAgent, GetAgentCommand, ListConversations, ListAccounts,
     LogIn, AddAccount, RemoveAccount, GetTrust, SetTrust, ListTrust, Create, Fork, ListSessions,
-    GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, Rewind,
-    PreviewRewind, AddComment, ListComments, RemoveComment, SendComments, Land, Close, Restore,
-    Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks, Answer,
-    ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe, Unsubscribe,
-    ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
+    GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, ListCommands,
+    FindFiles, Rewind, PreviewRewind, AddComment, ListComments, RemoveComment, SendComments, Land,
+    Close, Restore, Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks,
+    Answer, ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe,
+    Unsubscribe, ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
 
 // These end work or let it go on, so they are never refused for load.
 template <class Params>

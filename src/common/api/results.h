@@ -83,6 +83,9 @@ struct SessionInfo : SessionIdentity, events::SessionChanged {
   Millis created = 0;
   Millis changed = 0;
   std::vector<std::string> add_dirs;  // Where the agent finds them.
+  std::vector<std::string> efforts;
+  std::optional<Fullness> context;
+  std::optional<Millis> turn_started;
   // These come only from session/get.
   std::optional<std::int64_t> seq;
   std::string problem;  // Why no turn can run.
@@ -92,7 +95,7 @@ BERTH_DESCRIBE(SessionInfo, (SessionIdentity, events::SessionChanged),
                (turn, asks, queued, held, last_outcome, last_error, limits, capabilities, modes,
                 effort, approvals, latest, unread, attention, rank, worktree, relay, ask_timeout,
                 metadata, parent, pending, launch_key, created, changed),
-               (seq, problem, taken_back, add_dirs))
+               (seq, problem, taken_back, add_dirs, efforts, context, turn_started))
 
 struct SessionList : AsOf {
   std::vector<SessionInfo> sessions;
@@ -142,6 +145,17 @@ struct Diff {
   std::vector<FileStat> files;
 };
 BERTH_DESCRIBE(Diff, (), (diff, source, omitted, files), ())
+
+struct CommandList {
+  std::vector<AgentCommand> commands;
+  bool pending = false;  // The agent has not told them yet.
+};
+BERTH_DESCRIBE(CommandList, (), (commands), (pending))
+
+struct PathList {
+  std::vector<std::string> paths;
+};
+BERTH_DESCRIBE(PathList, (), (paths), ())
 
 struct CommentId {
   std::string comment;
@@ -301,9 +315,10 @@ struct AgentDescription {
   Nullable model;  // Its default.
   std::vector<Model> models;
   std::string problem;  // Why it did not get ready.
+  std::vector<std::string> efforts;
 };
 BERTH_DESCRIBE(AgentDescription, (), (agent, version, capabilities, modes, model, models),
-               (problem))
+               (problem, efforts))
 
 struct ConversationList {
   std::vector<Adoptable> conversations;
@@ -321,8 +336,9 @@ struct Trust {
   bool declined = false;             // The user has told berth no.
   std::vector<std::string> files;    // What the agent loads there only with trust.
   std::optional<Commands> commands;  // The checkout's, if they are not trusted.
+  bool repository = false;
 };
-BERTH_DESCRIBE(Trust, (), (folder, by, declined, files), (commands))
+BERTH_DESCRIBE(Trust, (), (folder, by, declined, files), (commands, repository))
 
 struct TrustedFolder {
   std::string folder;
@@ -396,7 +412,7 @@ BERTH_DESCRIBE(SessionLabel, (), (session, number, name, title, agent), ())
 struct Hit : SessionLabel {
   std::int64_t seq = 0;
   Millis time = 0;
-  std::string kind;  // An item's, or "message".
+  std::string kind;  // An item's, "message" or "branch".
   std::string snippet;
   std::string turn;
 };

@@ -176,6 +176,14 @@ Result<std::string> turn_before(View session, std::string_view turn) {
   return "t" + std::to_string(number);
 }
 
+std::optional<Content> command_in(std::string_view typed) {
+  const std::string_view word = typed.substr(0, typed.find_first_of(" \t\n"));
+  // With a further slash it is a path.
+  if (word.size() < 2 || word.rfind('/') != 0) return std::nullopt;
+  return Content{.text = std::string(trim(typed.substr(word.size()))),
+                 .command = std::string(word.substr(1))};
+}
+
 std::vector<std::string> transcript_types() {
   return types<MessageAccepted, MessageChanged, TurnStarted, TurnEnded, ItemStarted, ItemUpdated,
                ItemCompleted, AskOpened, AskResolved, Notice>();

@@ -111,6 +111,9 @@ std::set<std::string> forgotten_turns(View session);
 // The `to` of a rewind that takes back `turn` and all that followed it.
 Result<std::string> turn_before(View session, std::string_view turn);
 
+// Splits "/name arguments" into a message's `command` and `text`. Nothing for other text.
+std::optional<Content> command_in(std::string_view typed);
+
 // The types of event that make a transcript. Deltas only make it sooner.
 std::vector<std::string> transcript_types();
 

@@ -94,6 +94,24 @@ struct Limit {
 };
 BERTH_DESCRIBE(Limit, (), (name), (used_percent, window_minutes, resets_at))
 
+// How full the model's context is. A missing figure is unknown.
+struct Fullness {
+  std::optional<std::int64_t> used_tokens;
+  std::optional<std::int64_t> limit_tokens;
+};
+BERTH_DESCRIBE(Fullness, (), (), (used_tokens, limit_tokens))
+
+// A slash command or a skill.
+struct AgentCommand {
+  std::string name;
+  std::string description;
+  std::string hint;   // Of its arguments.
+  bool bare = false;  // It takes none.
+};
+BERTH_DESCRIBE(AgentCommand, (), (name, description), (hint, bare))
+
+inline constexpr std::string_view kCompact = "compact";
+
 // What an agent can do. The core refuses, or falls back, by these alone.
 struct Capabilities {
   bool steer = false;
@@ -115,11 +133,12 @@ struct Capabilities {
   bool tools = false;
   bool set_tools = false;  // Once the conversation has a turn.
   bool relay = false;
+  bool compact = false;
 };
 BERTH_DESCRIBE(Capabilities, (),
                (steer, questions, resume, deny_reason, images, files, modes, instructions,
                 mcp_servers, headers, effort, set_model, fork, fork_at, switch_account, open, tools,
-                set_tools, relay),
+                set_tools, relay, compact),
                ())
 
 // The two things that a turn changes.
@@ -235,8 +254,10 @@ struct Content {
   std::string mode;
   std::map<std::string, std::string> headers;
   std::optional<Trace> trace;
+  std::string command;  // The agent's, whose arguments `text` then is.
 };
-BERTH_DESCRIBE(Content, (), (text), (source, display_text, attachments, mode, headers, trace))
+BERTH_DESCRIBE(Content, (), (text),
+               (source, display_text, attachments, mode, headers, trace, command))
 
 struct Choice {
   std::string label;
@@ -274,8 +295,32 @@ struct McpServer {
   std::string command;
   std::vector<std::string> args;
   std::map<std::string, std::string> env;
+  std::string url;  // In place of those three.
+  std::map<std::string, std::string> headers;
 };
-BERTH_DESCRIBE(McpServer, (), (name, command), (args, env))
+BERTH_DESCRIBE(McpServer, (), (name), (command, args, env, url, headers))
+
+// What it must do and does not, as in "have a command"; or else empty.
+inline std::string_view flaw_of(const McpServer& server) {
+  constexpr std::string_view kLetters =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+  constexpr std::size_t kMaxNameBytes = 128;
+  if (server.name.empty() || server.name.size() > kMaxNameBytes ||
+      server.name.find_first_not_of(kLetters) != std::string::npos)
+    return "have a name of letters, digits, - and _";
+  if (server.url.empty() ? server.command.empty() || !server.headers.empty()
+                         : !server.command.empty() || !server.args.empty() || !server.env.empty())
+    return "have either a command, with any env, or a url, with any headers";
+  if (!server.url.empty() && !server.url.starts_with("http://") &&
+      !server.url.starts_with("https://"))
+    return "have a url that starts with http:// or https://";
+  for (const auto& [name, value] : server.headers) {
+    if (name.empty() || name.find_first_not_of(kLetters) != std::string::npos ||
+        value.find_first_of({'\r', '\n', '\0'}) != std::string::npos)
+      return "have headers of one line each, with plain names";
+  }
+  return "";
+}
 
 BOOST_DEFINE_ENUM_CLASS(Protocol, acp, codex, claude, copilot)
 

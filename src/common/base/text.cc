@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <dtl/dtl.hpp>
 #include <utility>
 
 namespace berth {
@@ -170,6 +171,44 @@ std::optional<std::string> from_base64(std::string_view text) {
     }
   }
   return bytes;
+}
+
+std::string slug_of(std::string_view text, std::size_t max_bytes) {
+  constexpr std::size_t kMaxScannedBytes = 1024;
+  std::string slug;
+  for (const char byte : to_lower(text.substr(0, kMaxScannedBytes)) + " ") {
+    if ((byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9')) {
+      slug += byte;
+    } else if (!slug.empty() && !slug.ends_with('-')) {
+      slug += '-';
+    }
+  }
+  const std::size_t end = slug.rfind('-', max_bytes);
+  return end == std::string::npos ? "" : slug.substr(0, end);
+}
+
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known) {
+  const std::string word = to_lower(typed.substr(0, kMaxQuotedBytes));
+  const auto letters_of = [](std::string text) {
+    std::ranges::sort(text);
+    return text;
+  };
+  const std::string* nearest = nullptr;
+  // In insertions and deletions, of which a wrong letter is two.
+  std::int64_t least = word.size() < 3 ? 2 : word.size() < 7 ? 3 : 5;
+  for (const std::string& one : known) {
+    const std::string other = to_lower(one);
+    dtl::Diff<char, std::string> edits(word, other);
+    edits.onOnlyEditDistance();
+    edits.compose();
+    const bool is_close =
+        letters_of(word) == letters_of(other) || (word.size() > 2 && other.starts_with(word));
+    const std::int64_t distance =
+        std::min<std::int64_t>(edits.getEditDistance(), is_close ? 1 : least);
+    if (distance < least) nearest = &one;
+    least = std::min(least, distance);
+  }
+  return nearest != nullptr ? fmt::format(" (did you mean \"{}\"?)", *nearest) : "";
 }
 
 std::string some_of(const std::vector<std::string>& names) {

@@ -62,6 +62,12 @@ std::optional<std::int64_t> to_integer(std::string_view text);
 std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 
+// Its first few plain words, as in "fix-the-parser". It may be empty.
+std::string slug_of(std::string_view text, std::size_t max_bytes);
+
+// As in ` (did you mean "send"?)`, if one of `known` is near enough to `typed`; or else empty.
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known);
+
 // The first few, with commas between, and how many more there are.
 std::string some_of(const std::vector<std::string>& names);
 

@@ -130,11 +130,32 @@ Result<> read_host(const Entry& table, HostEntry& host) {
       R"(end with a destination, as in "user@box" or ssh = ["ssh", "-p", "2222", "box"])");
 }
 
+Result<> read_server(const Entry& table, api::McpServer& server) {
+  server.name = table.key();
+  BERTH_TRY(table.each([&](const Entry& entry) -> Result<> {
+    if (entry.key() == "command") return entry.read(server.args);
+    if (entry.key() == "env") return entry.read(server.env);
+    if (entry.key() == "headers") return entry.read(server.headers);
+    return entry.key() == "url" ? entry.read(server.url)
+                                : entry.unknown("command and env, or url and headers");
+  }));
+  if (!server.args.empty()) {
+    server.command = server.args.front();
+    server.args.erase(server.args.begin());
+  }
+  const std::string_view flaw = api::flaw_of(server);
+  return flaw.empty() ? Result<>() : table.must(flaw);
+}
+
 Result<> read_section(const Entry& section, Config& config) {
   if (section.key() == "hosts") {
     return section.each(
         [&](const Entry& host) { return read_host(host, config.hosts[host.key()]); });
   }
+  if (section.key() == "mcp")
+    return section.each([&](const Entry& server) {
+      return read_server(server, config.mcp_servers.emplace_back());
+    });
   if (section.key() == "notify") {
     return section.each([&](const Entry& entry) -> Result<> {
       return entry.key() == "command" ? entry.read(config.notify) : entry.unknown("command");
@@ -161,7 +182,8 @@ Result<> read_section(const Entry& section, Config& config) {
                                          : entry.unknown("park_after");
     });
   }
-  return section.unknown("[agents.NAME], [accounts.AGENT.NAME], [sessions], [notify] or [hosts]");
+  return section.unknown(
+      "[agents.NAME], [accounts.AGENT.NAME], [mcp.NAME], [sessions], [notify] or [hosts]");
 }
 
 Result<> read_commands_section(const Entry& section, api::Commands& commands) {

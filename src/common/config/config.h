@@ -36,6 +36,7 @@ struct Config {
   std::optional<Millis> park_after = 30 * 60'000;  // None for never.
   std::vector<std::string> notify;                 // A command.
   std::map<std::string, HostEntry> hosts;
+  std::vector<api::McpServer> mcp_servers;
   std::map<std::string, AgentEntry> agents;
   std::map<std::string, std::map<std::string, AccountEntry>> accounts;  // By agent, then by name.
 };

@@ -42,18 +42,24 @@ Object describe_agent(std::string_view name, std::initializer_list<std::string_v
           {"agentCapabilities",
            Object{{"loadSession", true},
                   {"promptCapabilities", Object{{"image", true}, {"embeddedContext", true}}},
+                  {"mcpCapabilities", Object{{"http", true}}},
                   {"sessionCapabilities", std::move(offered)}}}};
 }
 
 Result<std::vector<api::McpServer>> servers_from(View list) {
   std::vector<api::McpServer> servers;
   for (const View entry : list.items()) {
-    if (entry["command"].text().empty()) {
-      return fail(ErrorKind::invalid,
-                  fmt::format("the MCP server \"{}\" has no command; only stdio servers are served",
-                              headline(entry["name"].text(), kMaxQuotedBytes)));
+    if (entry[entry["type"].text() == "http" ? "url" : "command"].text().empty()) {
+      return fail(
+          ErrorKind::invalid,
+          fmt::format("the MCP server \"{}\" is neither stdio nor http; give it a command or a url",
+                      headline(entry["name"].text(), kMaxQuotedBytes)));
     }
-    api::McpServer server{entry["name"].string(), entry["command"].string()};
+    api::McpServer server{.name = entry["name"].string(),
+                          .command = entry["command"].string(),
+                          .url = entry["url"].string()};
+    for (const View header : entry["headers"].items())
+      server.headers[header["name"].string()] = header["value"].text();
     // Editors let a name be anything.
     std::ranges::replace_if(
         server.name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
@@ -90,6 +96,16 @@ Object settings_reply(std::string_view mode, const std::vector<api::Model>& mode
   if (!model.empty()) options.emplace_back(select_option("model", "model", "Model", model, models));
   settings["configOptions"] = std::move(options);
   return settings;
+}
+
+Object commands_update(const std::vector<api::AgentCommand>& commands) {
+  Array listed;
+  for (const api::AgentCommand& one : commands) {
+    Object entry{{"name", one.name}, {"description", one.description}};
+    if (!one.hint.empty()) entry["input"] = Object{{"hint", one.hint}};
+    listed.emplace_back(std::move(entry));
+  }
+  return {{"sessionUpdate", "available_commands_update"}, {"availableCommands", std::move(listed)}};
 }
 
 Object plan_update(View steps) {

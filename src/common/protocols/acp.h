@@ -30,6 +30,8 @@ Object select_option(std::string_view id, std::string_view category, std::string
 Object settings_reply(std::string_view mode, const std::vector<api::Model>& modes,
                       std::string_view model, const std::vector<api::Model>& models);
 
+Object commands_update(const std::vector<api::AgentCommand>& commands);
+
 // From `[{text, status}]`.
 Object plan_update(View steps);
 

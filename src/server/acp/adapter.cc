@@ -68,18 +68,22 @@ struct State {
   core::Usage total;
   bool counts_last_call = false;  // Its tokens are those of a turn's last call of the model.
   std::size_t pages = 0;          // Of the list that is being read.
+  bool hides_compaction = false;  // It has that command, and neither lists it nor tells of it.
+  bool is_compacting = false;
+  std::vector<std::string> efforts;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, purpose, replayed, session_params, session, ready, capabilities,
                        wanted_model, wanted_effort, model, mode, effort, modes, message, delivered,
                        cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
                        total, extension, is_extended, tool_server, served_tools, tool_support,
-                       current_model, counts_last_call, pages))
+                       current_model, counts_last_call, pages, hides_compaction, is_compacting,
+                       efforts))
 
 constexpr std::string_view kStreamKey = "stream";
 
 bool is_bookkeeping(std::string_view update) {
-  return update == "user_message_chunk" || update == "available_commands_update";
+  return update == "user_message_chunk" || update == "compaction_summary_chunk";
 }
 
 class Acp final : public RpcAdapter<Acp, State> {
@@ -100,6 +104,7 @@ class Acp final : public RpcAdapter<Acp, State> {
             {{"protocolVersion", kVersion},
              {"clientInfo", Object{{"name", "berth"}, {"version", BERTH_VERSION}}},
              {"clientCapabilities", Object{{"elicitation", Object{{"form", Object{}}}},
+                                           {"session", Object{{"compaction", Object{}}}},
                                            {"_meta", Object{{"berth", Object{}}}}}}});
     return {};
   }
@@ -111,6 +116,10 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on(const core::SetModel& order, Output& out) {
     state_.wanted_model = order.model;
     set(state_.model, "model", order.model, out);
+  }
+
+  void on(const core::SetEffort& order, Output& out) {
+    set(state_.effort, "effort", order.effort, out);
   }
 
   void on(const core::SetTools& order, Output& out) {
@@ -133,16 +142,20 @@ class Acp final : public RpcAdapter<Acp, State> {
   void on(const core::Prompt& prompt, Output& out) {
     state_.message = prompt.message;
     state_.delivered = state_.cancelled = false;
+    state_.is_compacting = prompt.content.command == api::kCompact;
     state_.stream.reset();
     state_.closed_items = {};
-    Object params{{"sessionId", state_.session}, {"prompt", prompt_of(prompt.content)}};
+    Object params{{"sessionId", state_.session},
+                  {"prompt", prompt_of(prompt.content, state_.is_extended)}};
     if (state_.is_extended) extend_prompt(params, prompt.content);
     request(out, "session/prompt", std::move(params));
   }
 
   void on(const core::Steer& steer, Output& out) {
-    request(out, "_berth/steer",
-            {{"sessionId", state_.session}, {"prompt", prompt_of(steer.content)}}, steer.message);
+    request(
+        out, "_berth/steer",
+        {{"sessionId", state_.session}, {"prompt", prompt_of(steer.content, state_.is_extended)}},
+        steer.message);
   }
 
   void on(const core::Interrupt&, Output& out) {
@@ -227,6 +240,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       return;
     }
     if (method.starts_with("_berth/")) return on_extension(method, params, out);
+    if (params["update"]["availableCommands"])
+      return out.report(commands_from(params["update"], state_.hides_compaction));
     if (method != "session/update" || is_absorbing()) return;
     if (!state_.ready) return on_replay(params["update"], out);
     if (const View id = params["sessionId"]; id && id.text() != state_.session) return;
@@ -234,6 +249,11 @@ class Acp final : public RpcAdapter<Acp, State> {
     const std::string_view type = update["sessionUpdate"].text();
     if (type == "usage_update") {
       on_cost(update["cost"], out);
+      out.report(core::Filled{{update["used"].integer(), update["size"].integer()}});
+    } else if (type == "compaction_update") {
+      if (update["status"].text() != "completed") return;
+      state_.is_compacting = false;
+      out.report(compacted(extension_of(update)["subagent"].string()));
     } else if (type == "session_info_update") {
       // opencode's placeholder is no title.
       const std::string title = update["title"].string();
@@ -358,7 +378,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     } else if (sent.about == "model" || sent.about == "effort") {
       state_.wanted_model = model_in(result);
       // The efforts on offer depend on the model.
-      if (result["configOptions"]) state_.effort = setting_from(result, "thought_level");
+      if (result["configOptions"]) note_efforts(result);
       set_effort(out);
     } else {
       on_opened(result, out);
@@ -399,12 +419,18 @@ class Acp final : public RpcAdapter<Acp, State> {
     if (session["sessionId"]) state_.session = session["sessionId"].text();
     state_.model = setting_from(session, "model");
     state_.mode = setting_from(session, "mode");
-    state_.effort = setting_from(session, "thought_level");
+    note_efforts(session);
     for (const core::Model& mode : state_.mode.values) state_.modes.push_back(mode.id);
     out.report(core::ModelsListed{state_.model.values});
     if (state_.wanted_model.empty()) state_.wanted_model = state_.model.initial;
     if (state_.wanted_model == state_.model.initial) return set_effort(out);
     set(state_.model, "model", state_.wanted_model, out);
+  }
+
+  void note_efforts(View session) {
+    state_.effort = setting_from(session, "thought_level");
+    state_.efforts.clear();
+    for (const core::Model& effort : state_.effort.values) state_.efforts.push_back(effort.id);
   }
 
   // The last step of the handshake.
@@ -417,7 +443,8 @@ class Acp final : public RpcAdapter<Acp, State> {
       state_.capabilities.modes = !state_.modes.empty();
       out.report(core::Ready{state_.session, state_.wanted_model, state_.capabilities,
                              std::exchange(state_.modes, {}), state_.mode.initial, false,
-                             state_.tool_support, !state_.is_extended});
+                             state_.tool_support, !state_.is_extended,
+                             std::exchange(state_.efforts, {})});
     } else if (state_.effort.option.empty()) {
       out.report(launch_failure("the agent offers no choice of effort for this model; leave it out",
                                 ErrorKind::unsupported));
@@ -465,8 +492,11 @@ class Acp final : public RpcAdapter<Acp, State> {
     add_capabilities(state_.capabilities, extension_of(offered));
     Object params = std::exchange(state_.session_params, {});
     offer_tools(params);
-    out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
+    if (!offered["mcpCapabilities"]["http"].is_true()) drop_http_servers(params, out);
     const std::string name = to_lower(agent["agentInfo"]["name"].text());
+    state_.hides_compaction = contains(name, "opencode");
+    if (state_.hides_compaction) state_.capabilities.compact = true;
+    out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
     state_.usage_is_total = contains(name, "copilot");
     state_.thoughts_apart = contains(name, "gemini");
     state_.counts_last_call = contains(name, "opencode");
@@ -567,6 +597,9 @@ class Acp final : public RpcAdapter<Acp, State> {
     if (state_.usage_is_total) usage = advance_total(state_.total, usage);
     usage.partial = state_.counts_last_call && !state_.closed_items.ids.empty();
     out.report(core::Used{usage});
+    // It sends no usage_update for a model whose limit it does not know.
+    if (state_.counts_last_call)
+      out.report(core::Filled{{result["usage"]["totalTokens"].integer()}});
     state_.message.clear();
     state_.stream.reset();
     // These came too late. Their messages may be on their way again before the refusals arrive.
@@ -580,6 +613,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     } else if (const auto fault = fault_in(extension_of(result))) {
       out.report(core::TurnEnded{core::Outcome::failed, fault});
     } else {
+      if (state_.is_compacting) out.report(compacted());
       out.report(end_from(result["stopReason"].text()));
     }
   }

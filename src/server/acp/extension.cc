@@ -14,6 +14,7 @@ Object launch_extension(const Launch& launch) {
 
 void extend_prompt(Object& params, const core::Content& content) {
   if (content.trace) params["_meta"] = encode(content.trace);
+  if (!content.command.empty()) extend(params, {{"command", true}});
   if (!content.headers.empty()) extend(params, {{"headers", encode(content.headers)}});
 }
 
@@ -28,7 +29,8 @@ std::optional<core::Report> report_from(std::string_view method, View params) {
   if (method == "_berth/used") {
     return core::Used{decode<core::Usage>(params["usage"]).value_or(core::Usage{})};
   }
-  if (method == "_berth/background") return core::Background{params["busy"].is_true()};
+  if (method == "_berth/background")
+    return core::Background{params["busy"].is_true(), params["work"].string()};
   if (const auto fault = fault_in(params); fault && method == "_berth/retrying")
     return core::Retrying{*fault};
   if (method == "_berth/notice") {

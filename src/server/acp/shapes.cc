@@ -52,13 +52,18 @@ std::string command_of(View input) {
 }  // namespace
 
 Object describe(const McpServer& server) {
-  Array env;
-  for (const auto& [name, value] : server.env)
-    env.push_back(Object{{"name", name}, {"value", value}});
+  Array pairs;
+  for (const auto& [name, value] : server.url.empty() ? server.env : server.headers)
+    pairs.push_back(Object{{"name", name}, {"value", value}});
+  if (!server.url.empty())
+    return {{"type", "http"},
+            {"name", server.name},
+            {"url", server.url},
+            {"headers", std::move(pairs)}};
   return {{"name", server.name},
           {"command", server.command},
           {"args", encode(server.args)},
-          {"env", std::move(env)}};
+          {"env", std::move(pairs)}};
 }
 
 bool is_served(View call, const std::vector<std::string>& tools) {
@@ -88,9 +93,33 @@ std::map<std::string, std::string> variables_for_ui(const Launch& launch) {
   return {{std::string(protocols::acp::kParamsVariable), print_json(params)}};
 }
 
-Array prompt_of(const core::Content& content) {
+void drop_http_servers(Object& params, Output& out) {
+  Array kept;
+  for (const View server : View(params["mcpServers"]).items()) {
+    if (server["url"])
+      out.report(server_failed(server["name"].text(), "this agent takes none over HTTP"));
+    if (!server["url"]) kept.push_back(server.json());
+  }
+  params["mcpServers"] = std::move(kept);
+}
+
+core::CommandsListed commands_from(View update, bool can_compact) {
+  core::CommandsListed all;
+  for (const View one : update["availableCommands"].items())
+    all.commands.push_back(
+        {one["name"].string(), one["description"].string(), one["input"]["hint"].string()});
+  if (can_compact) all.commands.push_back(compact_command(true));
+  return all;
+}
+
+Array prompt_of(const core::Content& content, bool is_extended) {
+  // A space of no width, which no agent trims, on a line of its own.
+  constexpr std::string_view kGuard = "\u200B\n";
+  if (!content.command.empty()) return Array(1, text_block(command_line(content)));
   Array prompt;
-  if (!content.text.empty()) prompt.push_back(text_block(content.text));
+  const bool needs_guard = !is_extended && trim(content.text).find_first_of("/$") == 0;
+  if (!content.text.empty())
+    prompt.push_back(text_block(std::string(needs_guard ? kGuard : "") + content.text));
   for (const core::Attachment& attachment : content.attachments) {
     const std::string& path = attachment.path;
     if (attachment.is_image()) {

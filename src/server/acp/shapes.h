@@ -18,7 +18,12 @@ bool is_served(View call, const std::vector<std::string>& tools);
 Object session_params(const Launch& launch);
 // What gives the same to its own terminal UI.
 std::map<std::string, std::string> variables_for_ui(const Launch& launch);
-Array prompt_of(const core::Content& content);
+// An agent that is not `extended` takes any text that begins like a command for one.
+Array prompt_of(const core::Content& content, bool is_extended);
+// Takes out those that the agent cannot reach, with a notice of each.
+void drop_http_servers(Object& params, Output& out);
+// `can_compact` adds that command, for an agent that has it without listing it.
+core::CommandsListed commands_from(View update, bool can_compact);
 
 // Something that a session can be set to, such as its model.
 struct Setting {

@@ -17,8 +17,13 @@ std::string denial_text(const core::Resolve& resolve) {
 Object servers_by_name(const std::vector<McpServer>& servers) {
   Object all;
   for (const McpServer& server : servers) {
-    all[server.name] = Object{
-        {"command", server.command}, {"args", encode(server.args)}, {"env", encode(server.env)}};
+    all[server.name] =
+        server.url.empty()
+            ? Object{{"type", "stdio"},
+                     {"command", server.command},
+                     {"args", encode(server.args)},
+                     {"env", encode(server.env)}}
+            : Object{{"type", "http"}, {"url", server.url}, {"headers", encode(server.headers)}};
   }
   return all;
 }
@@ -67,6 +72,10 @@ std::string attachment_text(const core::Attachment& attachment) {
   return fmt::format("Attachment {}:\n{}",
                      attachment.name.empty() ? attachment.media_type : attachment.name,
                      from_base64(attachment.data).value_or(""));
+}
+
+std::string command_line(const core::Content& content) {
+  return std::string(trim(fmt::format("/{} {}", content.command, content.text)));
 }
 
 std::string content_text(View blocks) {

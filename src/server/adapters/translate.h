@@ -17,7 +17,7 @@ using mcp::text_block;
 // What the model is told of a denial.
 std::string denial_text(const core::Resolve& resolve);
 
-// `{name: {command, args, env}}`.
+// `{name: {command, args, env}}` or `{name: {url, headers}}`, each with its `type`.
 Object servers_by_name(const std::vector<McpServer>& servers);
 std::vector<core::Model> models_from(View entries, std::string_view id_key,
                                      std::string_view name_key);
@@ -48,7 +48,15 @@ core::Notice server_wants_visit(std::string_view name, std::string_view message,
                                 std::string_view url);
 inline Object cancelled_form() { return {{"action", "cancel"}}; }
 
-inline core::Notice compacted() { return {"The conversation was compacted."}; }
+inline core::Notice compacted(std::string subagent = {}) {
+  return {"The conversation was compacted.", std::move(subagent), true};
+}
+inline core::AgentCommand compact_command(bool is_bare) {
+  return {std::string(api::kCompact), "Summarize the conversation, to free its context",
+          is_bare ? "" : "what to keep", is_bare};
+}
+// As a person would type it.
+std::string command_line(const core::Content& content);
 
 // A list with more pages than this is taken to have no end.
 inline constexpr std::size_t kMaxPages = 1000;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "agents/descriptor.h"
+#include "base/text.h"
 #include "homes/homes.h"
 #include "io/file.h"
 
@@ -69,9 +70,11 @@ Result<AgentEntry> entry_for(const std::string& name, const Config& config) {
   const auto configured = config.agents.find(name);
   const auto known = known_agents().find(name);
   if (configured == config.agents.end() && known == known_agents().end()) {
-    return not_found("agent", fmt::format("there is no agent \"{0}\"; use one of {1}, or add "
+    const std::set<std::string> names = agent_names(config);
+    return not_found("agent", fmt::format("there is no agent \"{0}\"{3}; use one of {1}, or add "
                                           "[agents.{0}] to {2}",
-                                          name, fmt::join(agent_names(config), ", "), config.path));
+                                          name, fmt::join(names, ", "), config.path,
+                                          did_you_mean(name, {names.begin(), names.end()})));
   }
   AgentEntry entry = configured != config.agents.end() ? configured->second : AgentEntry{};
   if (known != known_agents().end()) {
@@ -214,6 +217,7 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
   BERTH_TRY(locate(program, settings.agent, *config));
   if (signs_in) program.sign_in_argv = sign_in_argv(program.agent.argv, known);
   program.park_after = config->park_after;
+  program.mcp_servers = config->mcp_servers;
   // Its program tells what it runs from a folder, whatever the agent's name.
   if (const std::string& path = program.agent.argv[0]; known.name.empty()) {
     program.descriptor = &descriptor_for(path.substr(path.rfind('/') + 1), program.protocol);

@@ -22,6 +22,7 @@ struct Program {
   std::string sign_in;  // What a person types to sign it in, if berth knows.
   std::vector<std::string> sign_in_argv;
   std::optional<Millis> park_after;
+  std::vector<api::McpServer> mcp_servers;  // Those of the config.
   const Descriptor* descriptor = nullptr;  // Of the agent that it is, whatever the config calls it.
 };
 

@@ -133,6 +133,12 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
 
   for (const core::AddedFolder& added : core::added_folders(state))
     launch.added_folders.push_back(added.top);
+  for (api::McpServer server : program->mcp_servers) {
+    server.command =
+        expand_home(server.command, program->agent.environment).value_or(server.command);
+    if (std::ranges::count(setup.mcp_servers, server.name, &api::McpServer::name) == 0)
+      setup.mcp_servers.push_back(std::move(server));
+  }
   if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,
                                                   &adapters::McpServer::name) > 0) {
     return fail(ErrorKind::invalid,

@@ -58,6 +58,7 @@ api::Trust trust_in(const io::Paths& paths, const Program& program) {
   const auto record = read_record(record_of(paths, project.root));
   api::Trust trust{.folder = project.root, .declined = record && !record->trusted};
   trust.files = files_for(program);
+  trust.repository = !project.top.empty();
   if (const auto commands = commands_at(program.agent.cwd);
       commands && !commands->empty() &&
       !may_run(paths, program.agent.cwd, *commands).value_or(false))

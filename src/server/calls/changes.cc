@@ -19,6 +19,8 @@ Result<> handle(const Call& call, api::Land land) {
 }
 
 Result<> handle(const Call& call, api::Update update) {
+  if (update.name && update.name != call.hosted->state().settings.name)
+    BERTH_TRY(check_name_free(call, *update.name));
   // A mistyped folder or account is refused here, before it can cost the session its process.
   if (update.cwd && !io::is_folder(*update.cwd))
     return not_found("folder", "the folder " + *update.cwd + " does not exist; choose another");

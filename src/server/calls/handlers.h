@@ -98,6 +98,7 @@ Result<Printed> handle(const Call& call, api::ListSessions list);
 Result<api::SessionInfo> handle(const Call& call, api::GetSession);
 Result<api::ToRun> handle(const Call& call, const api::GetCommand& get);
 Result<api::MessageList> handle(const Call& call, api::ListQueue);
+Result<api::CommandList> handle(const Call& call, api::ListCommands);
 Result<api::AskList> handle(const Call& call, api::ListAsks);
 Result<api::ToolList> handle(const Call& call, api::ListTools);
 Result<api::Subscribed> handle(const Call& call, const api::Subscribe& subscribe);
@@ -128,6 +129,9 @@ Result<> handle(const Call& call, Params params) {
   return call.pass_on(std::move(params));
 }
 
+// files.cc
+Result<> handle(const Call& call, const api::FindFiles& find);
+
 // comments.cc
 Result<> handle(const Call& call, const api::AddComment& add);
 Result<> handle(const Call& call, api::ListComments);
@@ -135,7 +139,8 @@ Result<> handle(const Call& call, api::SendComments);
 
 // origins.cc
 Result<> handle(const Call& call, const api::Create& create);
-Result<> handle(const Call& call, const api::Fork& fork);
+Result<> handle(const Call& call, api::Fork fork);
+Result<> check_name_free(const Call& call, const std::string& name);
 Result<> handle(const Call& call, const api::ListConversations& whereabouts);
 
 // trust.cc

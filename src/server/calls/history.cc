@@ -107,6 +107,14 @@ Result<api::HitList> search(const io::Paths& paths, journal::Journal& journal, s
     return true;
   };
   if (words.empty()) return found;
+  const auto branches = journal.branches(number);
+  BERTH_TRY(branches);
+  for (const auto& [owner, branch] : *branches) {
+    const std::string folded = fold_case(branch);
+    if (std::ssize(found.hits) < search.limit &&
+        std::ranges::all_of(words, [&](const std::string& word) { return contains(folded, word); }))
+      found.hits.push_back({labels.of(owner), 0, 0, "branch", branch});
+  }
   BERTH_TRY(berth::search::each_candidate(paths, journal, number, words, look_at));
   BERTH_TRY(check_running(stop));
   return found;

@@ -81,8 +81,7 @@ Result<> check_unused(const Call& call, Key key, const std::string& value,
 Result<> begin(const Call& call, core::State state, api::Setup setup, core::Start start,
                std::string_view task = {}) {
   BERTH_TRY(check_unused(call, Key::id, state.id, "use another id"));
-  BERTH_TRY(check_unused(call, Key::name, state.settings.name,
-                         "use another name, or remove that session"));
+  BERTH_TRY(check_name_free(call, state.settings.name));
   // The launch would find this too, but only after the session had been seen.
   BERTH_TRY(find_agent(call.context.paths, state.settings, setup.env));
   if (state.id.empty()) state.id = io::random_uuid();
@@ -132,6 +131,14 @@ Result<> adopt(const Call& call, const api::Create& create, homes::Conversation 
 
 }  // namespace
 
+Result<> check_name_free(const Call& call, const std::string& name) {
+  const auto holder = name.empty() ? 0 : call.sessions.holder_of(Key::name, name);
+  BERTH_TRY(holder);
+  return check_unused(
+      call, Key::name, name,
+      fmt::format("use another name, or free it with `berth set {} --name ''`", *holder));
+}
+
 Result<> handle(const Call& call, const api::Create& create) {
   if (create.worktree) BERTH_TRY(commands_at(create.cwd));
   const std::string& task = !create.task.empty()   ? create.task
@@ -150,8 +157,10 @@ Result<> handle(const Call& call, const api::Create& create) {
       });
 }
 
-Result<> handle(const Call& call, const api::Fork& fork) {
+Result<> handle(const Call& call, api::Fork fork) {
   const core::State& parent = call.hosted->state();
+  if (fork.agent == parent.settings.agent && fork.model.empty() && fork.account.empty())
+    fork.agent.clear();
   BERTH_TRY(core::check_generation(parent, call.if_generation));
   BERTH_TRY(core::check_forkable(parent));
   auto setup = call.hosted->setup();
@@ -162,12 +171,18 @@ Result<> handle(const Call& call, const api::Fork& fork) {
     BERTH_TRY(call.hosted->check_whole());
   }
   core::Settings settings = parent.settings;
+  if (!fork.agent.empty()) {
+    settings.agent = fork.agent;
+    settings.account = fork.account;
+    setup->options.clear();
+    setup->startup.reset();
+  }
   // The fork gets a worktree of its own, and the parent's need not be there.
   if (parent.worktree) settings.cwd = "/";
   const std::string task =
       !fork.name.empty() ? fork.name : parent.worktree.value_or(core::Worktree{}).branch;
   if (const auto found = find_agent(call.context.paths, settings, setup->env); !found)
-    return fail(with_remedy(found.error(), parent));
+    return fail(fork.agent.empty() ? with_remedy(found.error(), parent) : found.error());
   const journal::EventRange history{.number = parent.number, .before = call.as_of().seq + 1};
   return call.after(Lane::conversation,
                     reading_journal(call,
@@ -179,7 +194,8 @@ Result<> handle(const Call& call, const api::Fork& fork) {
                     [setup = *setup, history, task, cwd = settings.cwd](
                         const Call& later, core::Offspring offspring) -> Result<> {
                       offspring.state.settings.cwd = cwd;
-                      offspring.start.source = {history.number, history.before};
+                      offspring.start.source.parent = history.number;
+                      offspring.start.source.before = history.before;
                       // If the parent was deleted meanwhile, its history may have been gone before
                       // it was read.
                       BERTH_TRY(later.sessions.find(Json(offspring.state.parent)));

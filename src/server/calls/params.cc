@@ -79,8 +79,9 @@ Result<> check_name(std::string_view name) {
   if (name.empty()) return {};
   BERTH_TRY(check_size("name", name.size(), kMaxNameBytes));
   const bool is_number = name.find_first_not_of("0123456789") == std::string_view::npos;
-  BERTH_TRY(require(!is_number && !is_uuid(name),
-                    "a name cannot look like a session's number or id; add a letter or a word"));
+  BERTH_TRY(require(
+      !is_number && !is_uuid(name) && name != ".",
+      "a name cannot look like a session's number or id, or be a dot; add a letter or a word"));
   const bool has_control =
       std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c) != 0; });
   return require(!has_control && !name.starts_with('-') && trim(name) == name,
@@ -190,8 +191,8 @@ Result<> check_setup(const api::Setup& setup, const api::Settings& settings) {
   BERTH_TRY(check_environment(setup.env));
   BERTH_TRY(check_traits(setup.traits));
   for (const api::McpServer& server : setup.mcp_servers) {
-    BERTH_TRY(require(is_word(server.name) && !server.command.empty(),
-                      "an MCP server needs a command, and a name of letters, digits, - and _"));
+    const std::string_view flaw = api::flaw_of(server);
+    BERTH_TRY(require(flaw.empty(), fmt::format("an MCP server must {}", flaw)));
     BERTH_TRY(check_environment(server.env));
   }
   return check_size("env, instructions, mcpServers and options together",
@@ -289,7 +290,11 @@ Result<> check(api::Send& send) {
 Result<> check(api::Fork& fork) {
   BERTH_TRY(check_id(fork.id));
   BERTH_TRY(check_name(fork.name));
-  BERTH_TRY(check_label("at", fork.at));
+  for (const std::string* label : {&fork.at, &fork.agent, &fork.model, &fork.account})
+    BERTH_TRY(check_label("each of at, agent, model and account", *label));
+  BERTH_TRY(require(!fork.agent.empty() || (fork.model.empty() && fork.account.empty()),
+                    "model and account go with agent; change them once the fork is made"));
+  if (fork.account == kDefaultAccount) fork.account.clear();
   return check_label("title", fork.title);
 }
 
@@ -323,6 +328,8 @@ Result<> check(api::Whereabouts& whereabouts) {
 Result<> check(api::Update& update) {
   if (update.account == kDefaultAccount) update.account = "";
   BERTH_TRY(check_label("title", update.title.value_or("")));
+  BERTH_TRY(check_name(update.name.value_or("")));
+  BERTH_TRY(check_label("effort", update.effort.value_or("")));
   BERTH_TRY(check_label("account", update.account.value_or("")));
   BERTH_TRY(check_ask_timeout(update.ask_timeout));
   BERTH_TRY(check_label("cwd", update.cwd.value_or("")));

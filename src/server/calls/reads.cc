@@ -91,6 +91,12 @@ Result<api::MessageList> handle(const Call& call, api::ListQueue) {
   return api::MessageList{call.as_of(), call.hosted->session().queue().list()};
 }
 
+Result<api::CommandList> handle(const Call& call, api::ListCommands) {
+  if (!call.hosted->state().commands) return api::CommandList{.pending = true};
+  return call.context.journal.note(commands_key(call.number()))
+      .and_then(parse_as<api::CommandList>);
+}
+
 Result<api::AskList> handle(const Call& call, api::ListAsks) {
   const auto asked = call.hosted != nullptr ? std::vector{call.hosted} : call.sessions.list_open();
   api::AskList list{call.as_of()};

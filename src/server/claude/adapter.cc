@@ -9,6 +9,7 @@
 #include "adapters/recent.h"
 #include "adapters/translate.h"
 #include "base/ids.h"
+#include "base/text.h"
 #include "claude/shapes.h"
 #include "protocols/mcp.h"
 #include "rpc/message.h"
@@ -64,11 +65,15 @@ struct State {
   std::vector<std::string> earlier_tasks;  // Those that ran before this turn.
   core::Usage total;
   Recent failed_servers;  // That the user has been told of.
+  std::string model;
+  std::int64_t input_tokens = 0;  // Of the call of the model that is streaming.
+  std::string compact_error;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, nonce, sent, servers, ready, is_ready, first_mode, in_turn, running,
                        unstarted, error, stopping, draining, asked, calls, tasks, earlier_tasks,
-                       total, tools, host_calls, failed_servers))
+                       total, tools, host_calls, failed_servers, model, input_tokens,
+                       compact_error))
 
 class Claude final : public Adapter {
  public:
@@ -76,7 +81,7 @@ class Claude final : public Adapter {
 
   std::vector<std::string> start(const Launch& launch, Output& out) override {
     state_.nonce = launch.nonce;
-    state_.servers = servers_of(launch.setup.mcp_servers);
+    state_.servers = servers_by_name(launch.setup.mcp_servers);
     state_.tools = launch.tools;
     if (!launch.tools.empty())
       state_.servers[mcp::kServer] = Object{{"type", "sdk"}, {"name", mcp::kServer}};
@@ -112,8 +117,10 @@ class Claude final : public Adapter {
       if (auto limit = limit_from(frame["rate_limit_info"]))
         out.report(core::LimitsChanged{{*limit}});
     } else if (frame["subtype"].text() == "background_tasks_changed") {
-      on_tasks(frame["tasks"]);
-      out.report(core::Background{!state_.tasks.empty()});
+      const std::string work = on_tasks(frame["tasks"]);
+      out.report(core::Background{!state_.tasks.empty(), work});
+    } else if (frame["subtype"].text() == "commands_changed") {
+      out.report(commands_from(frame));
     } else if (frame["subtype"].text() == "session_title_changed") {
       out.report(core::Titled{frame["title"].string()});
     } else if (state_.is_ready && !state_.draining) {
@@ -136,6 +143,10 @@ class Claude final : public Adapter {
 
   void on(const core::SetModel& set, Output& out) {
     request(out, "set_model", {{"model", set.model}});
+  }
+
+  void on(const core::SetEffort& set, Output& out) {
+    request(out, "apply_flag_settings", {{"settings", Object{{"effortLevel", set.effort}}}});
   }
 
   void on(const core::ToolResult& result, Output& out) {
@@ -234,7 +245,7 @@ class Claude final : public Adapter {
     out.send({{"type", "user"},
               {"uuid", uuid},
               // Or "/clear" would swap the conversation behind berth's back.
-              {"client_composed", true},
+              {"client_composed", content.command.empty()},
               {"message", Object{{"role", "user"}, {"content", content_of(content)}}}});
   }
 
@@ -249,7 +260,8 @@ class Claude final : public Adapter {
       } else {
         on_handshake(sent->method, response["response"], out);
       }
-    } else if (sent->method == "set_model" || sent->method == "set_permission_mode") {
+    } else if (is_one_of(sent->method,
+                         {"set_model", "set_permission_mode", "apply_flag_settings"})) {
       out.report(core::Configured{error});
     } else if (sent->method == "interrupt" && !failed && state_.stopping) {
       for (const View uuid : response["response"]["cancelled"].items()) cancel(uuid.string(), out);
@@ -272,6 +284,8 @@ class Claude final : public Adapter {
       state_.first_mode =
           reply["current_permission_mode"] ? reply["current_permission_mode"].text() : "default";
       ready.modes = {"default", "acceptEdits", "plan"};
+      ready.efforts = {"low", "medium", "high", "xhigh", "max"};
+      out.report(commands_from(reply));
       if (!state_.servers.empty()) {
         request(out, "mcp_set_servers", {{"servers", std::exchange(state_.servers, {})}});
       }
@@ -297,6 +311,7 @@ class Claude final : public Adapter {
                                      frame["session_id"].text(), state_.ready.conversation)));
     }
     state_.running = true;
+    state_.model = headline(frame["model"].text(), kMaxQuotedBytes);
     begin_turn();
     out.report(core::TurnBegan{});
     for (const View server : frame["mcp_servers"].items()) {
@@ -368,12 +383,16 @@ class Claude final : public Adapter {
     }
   }
 
-  void on_tasks(View tasks) {
+  // Returns what one of them is.
+  std::string on_tasks(View tasks) {
+    std::string work;
     state_.tasks.clear();
     for (const View task : tasks.items()) {
       if (task["ambient"].is_true()) continue;  // A watcher of its own, which never ends.
       if (state_.tasks.size() < kMaxOpenCalls) state_.tasks.push_back(task["task_id"].string());
+      work = task["description"].text();
     }
+    return work;
   }
 
   void cancel(const std::string& uuid, Output& out) {
@@ -412,6 +431,10 @@ class Claude final : public Adapter {
       return;
     }
     state_.running = false;
+    out.report(core::Filled{{.limit_tokens = window_in(result, state_.model)}});
+    if (std::string error = std::exchange(state_.compact_error, "");
+        !error.empty() && result["local_command"])
+      ended = {core::Outcome::failed, fault_from(std::move(error))};
     core::Usage usage = usage_from(result);
     usage.cost_usd = cost_of(result);
     if (std::exchange(state_.draining, false)) {
@@ -446,6 +469,10 @@ class Claude final : public Adapter {
         frame[frame["agent_id"] ? "agent_id" : "parent_tool_use_id"].string();
     if (type == "stream_event") {
       on_stream(frame["event"], subagent, out);
+      if (subagent.empty()) count_context(frame["event"], out);
+    } else if (frame["compact_result"].text() == "failed") {
+      state_.compact_error =
+          "the conversation was not compacted: " + headline(frame["compact_error"].text(), kKiB);
     } else if (type == "assistant" && frame["error"]) {
       // Its text is the error, which the result repeats.
       if (subagent.empty()) state_.error = frame["error"].text();
@@ -466,6 +493,8 @@ class Claude final : public Adapter {
       out.report(core::ModeChanged{frame["permissionMode"].string()});
     } else if (auto notice = notice_from(frame)) {
       out.report(std::move(*notice));
+      if (const View compaction = frame["compact_metadata"])
+        out.report(core::Filled{{compaction["post_tokens"].integer()}});
       if (frame["fallback_model"] && frame["scope"].text() != "local")
         out.report(core::ModelChanged{frame["fallback_model"].string()});
     } else if (!is_bookkeeping(frame)) {
@@ -473,6 +502,16 @@ class Claude final : public Adapter {
       item.subagent = subagent;
       out.report(std::move(item));
     }
+  }
+
+  void count_context(View event, Output& out) {
+    const View usage = event["message"] ? event["message"]["usage"] : event["usage"];
+    if (!usage) return;
+    if (event["message"] || input_tokens_of(usage) > 0)
+      state_.input_tokens = input_tokens_of(usage);
+    const Json used =
+        static_cast<double>(state_.input_tokens) + usage["output_tokens"].number().value_or(0);
+    if (state_.input_tokens > 0) out.report(core::Filled{{View(used).integer()}});
   }
 
   static std::string prose_key(ItemKind kind, const std::string& subagent) {
@@ -539,7 +578,8 @@ class Claude final : public Adapter {
                                                     .switch_account = true,
                                                     .open = true,
                                                     .tools = true,
-                                                    .set_tools = true};
+                                                    .set_tools = true,
+                                                    .compact = true};
 
   State state_;
 };

@@ -106,12 +106,6 @@ std::vector<std::string> arguments_for(const Launch& launch, const std::string& 
   return arguments;
 }
 
-Object servers_of(const std::vector<McpServer>& servers) {
-  Object all = servers_by_name(servers);
-  for (auto& server : all) server.value().as_object()["type"] = "stdio";
-  return all;
-}
-
 Array content_of(const core::Content& content) {
   Array blocks;
   for (const core::Attachment& attachment : content.attachments) {
@@ -123,12 +117,28 @@ Array content_of(const core::Content& content) {
       blocks.push_back(text_block(attachment_text(attachment)));
     }
   }
-  if (!content.text.empty()) blocks.push_back(text_block(content.text));
+  const std::string text = content.command.empty() ? content.text : command_line(content);
+  if (!text.empty()) blocks.push_back(text_block(text));
   return blocks;
 }
 
 std::vector<core::Model> models_from(View initialized) {
   return adapters::models_from(initialized["models"], "value", "displayName");
+}
+
+core::CommandsListed commands_from(View listed) {
+  core::CommandsListed all;
+  for (const View one : listed["commands"].items()) {
+    const std::string name = one["name"].string();
+    // These need its terminal, or would change the session behind berth's back.
+    if (one["builtin"].is_true() &&
+        (name.starts_with("__") ||
+         is_one_of(name, {"clear", "model", "effort", "rename", "config", "auto-mode-setup",
+                          "doctor", "color", "focus", "reload-plugins"})))
+      continue;
+    all.commands.push_back({name, one["description"].string(), one["argumentHint"].string()});
+  }
+  return all;
 }
 
 bool is_signed_out(View account) {
@@ -193,6 +203,7 @@ core::AskRaised ask_from(std::string key, View request) {
   if (tool == "ExitPlanMode") {
     ask.title = "Leave plan mode, and carry out this plan";
     put(ask.fields, "input", input["plan"]);
+    ask.markdown = input["plan"].is_string();
   } else if (tool == "Bash") {
     ask.title =
         input["description"] ? "Run a command: " + input["description"].string() : "Run a command";
@@ -241,14 +252,28 @@ core::TurnEnded end_from(View result, std::string_view error) {
   return {Outcome::failed, std::move(fault)};
 }
 
+std::int64_t input_tokens_of(View usage) {
+  const auto tokens = [&](const char* key) { return usage[key].number().value_or(0); };
+  const Json sum = tokens("input_tokens") + tokens("cache_creation_input_tokens") +
+                   tokens("cache_read_input_tokens");
+  return View(sum).integer().value_or(0);
+}
+
+std::optional<std::int64_t> window_in(View result, std::string_view model) {
+  View most;
+  for (const auto& entry : result["modelUsage"].object()) {
+    if (View(entry.value())["inputTokens"].number() >= most["inputTokens"].number())
+      most = entry.value();
+  }
+  return (result["modelUsage"][model] ? result["modelUsage"][model] : most)["contextWindow"]
+      .integer();
+}
+
 core::Usage usage_from(View result) {
   const View usage = result["usage"];
-  const auto tokens = [&](const char* key) { return usage[key].number().value_or(0); };
-  const double input = tokens("input_tokens") + tokens("cache_creation_input_tokens") +
-                       tokens("cache_read_input_tokens");
   // A stream that was cut reports zeros, though it used some.
-  if (input == 0) return {};
-  return {.input_tokens = View(Json(input)).integer(),
+  if (input_tokens_of(usage) == 0) return {};
+  return {.input_tokens = input_tokens_of(usage),
           .cached_input_tokens = usage["cache_read_input_tokens"].integer(),
           .output_tokens = usage["output_tokens"].integer()};
 }
@@ -292,12 +317,11 @@ bool is_bookkeeping(View frame) {
     return is_one_of(type, {"", "keep_alive", "tool_progress", "tool_use_summary", "auth_status",
                             "prompt_suggestion", "active_goal"});
   }
-  return is_one_of(
-      frame["subtype"].text(),
-      {"status", "session_state_changed", "thinking_tokens", "task_started", "task_progress",
-       "task_updated", "task_notification", "hook_started", "hook_progress", "hook_response",
-       "commands_changed", "files_persisted", "control_request_progress", "elicitation_complete",
-       "permission_denied", "vcs_state_changed"});
+  return is_one_of(frame["subtype"].text(),
+                   {"status", "session_state_changed", "thinking_tokens", "task_started",
+                    "task_progress", "task_updated", "task_notification", "hook_started",
+                    "hook_progress", "hook_response", "files_persisted", "control_request_progress",
+                    "elicitation_complete", "permission_denied", "vcs_state_changed"});
 }
 
 }  // namespace berth::adapters::claude

@@ -12,10 +12,10 @@ namespace berth::adapters::claude {
 
 // Nothing in them is secret. `conversation` is the id to resume, or the one to give a new one.
 std::vector<std::string> arguments_for(const Launch& launch, const std::string& conversation);
-Object servers_of(const std::vector<McpServer>& servers);
 Array content_of(const core::Content& content);
 
 std::vector<core::Model> models_from(View initialized);
+core::CommandsListed commands_from(View listed);
 bool is_signed_out(View account);
 
 // A call of a tool, from a tool_use block or a permission request.
@@ -30,6 +30,10 @@ Object permission_reply(const core::Resolve& resolve, View questions);
 // `error` is the code on the message that reported a model error, if there was one.
 core::TurnEnded end_from(View result, std::string_view error);
 core::Usage usage_from(View result);
+// Of one call of the model, with the cached ones.
+std::int64_t input_tokens_of(View usage);
+// Of the model that did most of the work so far, unless `result` has `model`.
+std::optional<std::int64_t> window_in(View result, std::string_view model);
 std::optional<core::Limit> limit_from(View info);
 
 core::Retrying retry_from(View frame);

@@ -25,8 +25,10 @@ struct Turn {
   bool stopping = false;
   std::string streaming;   // The item that the model is writing. A steer cuts it off unannounced.
   bool is_unread = false;  // Codex has not got to the message, so what runs is its own work.
+  // A review runs in a turn within its own, and only that is announced and can be interrupted.
+  std::optional<std::string> inner;
 };
-BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping, streaming, is_unread))
+BOOST_DESCRIBE_STRUCT(Turn, (), (id, message, announced, stopping, streaming, is_unread, inner))
 
 struct State {
   rpc::Pending pending;
@@ -46,12 +48,15 @@ struct State {
   std::map<std::string, std::string> subagents;  // The turn of each thread that is working.
   bool stops_subagents = false;                  // From a Stop until the next message.
   std::int64_t total_tokens = 0;
-  std::size_t pages = 0;  // Of the list that is being read.
+  std::size_t pages = 0;                      // Of the list that is being read.
+  std::map<std::string, std::string> skills;  // Their paths.
+  std::map<std::string, std::string> titles;  // Of `commands`.
+  bool effort_changed = false;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, thread_method, thread_params, thread, model, effort, lists_models,
                        model_changed, mode, turn, ended, stopped, asked, commands, subagents,
-                       stops_subagents, total_tokens, pages))
+                       stops_subagents, total_tokens, pages, skills, titles, effort_changed))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -67,7 +72,8 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .fork_at = true,
                                            .switch_account = true,
                                            .open = true,
-                                           .tools = true};
+                                           .tools = true,
+                                           .compact = true};
 
 class Codex final : public RpcAdapter<Codex, State> {
  public:
@@ -87,7 +93,7 @@ class Codex final : public RpcAdapter<Codex, State> {
     return {"app-server"};
   }
 
-  // Codex takes both of these with the next turn.
+  // Codex takes these three with the next turn.
   void on(const core::SetMode& set, Output& out) {
     state_.mode = set.mode.empty() ? "default" : set.mode;
     out.report(core::Configured{});
@@ -99,15 +105,35 @@ class Codex final : public RpcAdapter<Codex, State> {
     out.report(core::Configured{});
   }
 
+  void on(const core::SetEffort& set, Output& out) {
+    state_.effort = set.effort;
+    state_.effort_changed = true;
+    out.report(core::Configured{});
+  }
+
   void on(const core::SetTitle& set, Output& out) {
     request(out, "thread/name/set", {{"threadId", state_.thread}, {"name", set.title}});
   }
 
   void on(const core::Prompt& prompt, Output& out) {
     state_.turn = Turn{.message = prompt.message, .is_unread = true};
+    if (prompt.content.command == "review") state_.turn->inner.emplace();
     state_.stops_subagents = false;
+    const std::string& command = prompt.content.command;
+    if (command == api::kCompact)
+      return request(out, "thread/compact/start", {{"threadId", state_.thread}}, prompt.message);
+    if (command == "review")
+      return request(out, "review/start",
+                     {{"threadId", state_.thread}, {"target", review_target(prompt.content.text)}},
+                     prompt.message);
     Object params = message_params(prompt.message, prompt.content);
+    if (!command.empty()) {
+      params["input"] =
+          Array{text_block(fmt::format("${} {}", command, prompt.content.text)),
+                Object{{"type", "skill"}, {"name", command}, {"path", state_.skills[command]}}};
+    }
     if (state_.model_changed) params["model"] = state_.model;
+    if (state_.effort_changed) params["effort"] = state_.effort;
     if (!state_.mode.empty()) {
       Object settings{{"model", state_.model}};
       put(settings, "reasoning_effort", state_.effort);
@@ -147,9 +173,13 @@ class Codex final : public RpcAdapter<Codex, State> {
     if (sent.method == "account/read") {
       if (result["requiresOpenaiAuth"].is_true() && !result["account"])
         out.report(signed_out("Codex"));
+    } else if (sent.method == "skills/list") {
+      out.report(commands_from(result, state_.skills));
     } else if (state_.thread.empty()) {
       on_handshake(sent, result, error, out);
-    } else if (sent.method == "turn/start") {
+    } else if (is_one_of(sent.method, {"turn/start", "thread/compact/start", "review/start"})) {
+      // Only the first has an item for its message.
+      if (!error && sent.method != "turn/start") out.report(core::Delivered{sent.about});
       on_turn_start(sent.about, result, error, out);
     } else if (sent.method == "turn/steer" && error) {
       // The message may be on its way again, as a later turn's.
@@ -209,6 +239,8 @@ class Codex final : public RpcAdapter<Codex, State> {
     } else if (method == "serverRequest/resolved") {
       const std::string key = print_json(params["requestId"].json());
       if (state_.asked.erase(key) > 0) out.report(core::AskWithdrawn{key});
+    } else if (method == "skills/changed") {
+      request(out, "skills/list", {{"forceReload", true}});
     } else if (method == "account/rateLimits/updated") {
       auto limits = limits_from(params["rateLimits"]);
       if (!limits.empty()) out.report(core::LimitsChanged{std::move(limits)});
@@ -223,8 +255,12 @@ class Codex final : public RpcAdapter<Codex, State> {
  private:
   std::string turn_id() const { return state_.turn ? state_.turn->id : ""; }
 
-  void report_background(Output& out) const {
-    out.report(core::Background{!state_.commands.empty() || !state_.subagents.empty()});
+  void report_background(Output& out) {
+    std::erase_if(state_.titles,
+                  [&](const auto& title) { return !state_.commands.contains(title.first); });
+    out.report(
+        core::Background{!state_.commands.empty() || !state_.subagents.empty(),
+                         state_.titles.empty() ? "a sub-agent" : state_.titles.begin()->second});
   }
 
   // A sub-agent runs in a thread of its own.
@@ -240,7 +276,8 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void interrupt(Output& out) {
-    request(out, "turn/interrupt", {{"threadId", state_.thread}, {"turnId", turn_id()}}, turn_id());
+    const std::string active = state_.turn ? state_.turn->inner.value_or(turn_id()) : "";
+    request(out, "turn/interrupt", {{"threadId", state_.thread}, {"turnId", active}}, turn_id());
   }
 
   void open_thread(Output& out) {
@@ -293,6 +330,7 @@ class Codex final : public RpcAdapter<Codex, State> {
           core::Introduced{std::string(version.substr(version.find('/') + 1)), kCapabilities});
       out.send(rpc::notification("initialized", nullptr));
       request(out, "account/read", {});
+      request(out, "skills/list", {});
       if (!state_.lists_models) return open_thread(out);
       request(out, "model/list", {});
     } else {
@@ -302,11 +340,13 @@ class Codex final : public RpcAdapter<Codex, State> {
       // A resumed thread is still in the mode of its last turn.
       if (result["collaborationMode"]["mode"].text() == "plan") state_.mode = "default";
       out.report(core::Titled{result["thread"]["name"].string()});
-      out.report(core::Ready{.conversation = state_.thread,
-                             .model = state_.model,
-                             .capabilities = kCapabilities,
-                             .modes = {"default", "plan"},
-                             .tools = {core::ToolsTaken::at_first}});
+      out.report(
+          core::Ready{.conversation = state_.thread,
+                      .model = state_.model,
+                      .capabilities = kCapabilities,
+                      .modes = {"default", "plan"},
+                      .tools = {core::ToolsTaken::at_first},
+                      .efforts = {"none", "minimal", "low", "medium", "high", "xhigh", "max"}});
     }
   }
 
@@ -326,20 +366,26 @@ class Codex final : public RpcAdapter<Codex, State> {
   }
 
   void on_thread_news(std::string_view method, View params, Output& out) {
-    const std::string_view id = params["turn"]["id"].text();
+    std::string_view id = params["turn"]["id"].text();
     if (method == "turn/started" && !state_.ended.has(id)) {
       if (!state_.turn) state_.turn.emplace();
+      if (state_.turn->inner) state_.turn->inner = id;
+      if (const View root = params["turn"]["rootTurnId"]; root && state_.turn->inner)
+        id = root.text();
       announce(id, out);
       out.report(core::TurnBegan{});
       out.report(core::Marked{std::string(id)});
     } else if (method == "turn/completed" && state_.turn && state_.turn->id == id) {
       on_turn_end(end_from(params["turn"]), out);
     } else if (method == "thread/tokenUsage/updated") {
+      const View usage = params["tokenUsage"];
+      out.report(core::Filled{
+          {usage["last"]["totalTokens"].integer(), usage["modelContextWindow"].integer()}});
       // A failed model call repeats the figures of the last good one.
-      const auto total = params["tokenUsage"]["total"]["totalTokens"].integer().value_or(0);
+      const auto total = usage["total"]["totalTokens"].integer().value_or(0);
       if (std::exchange(state_.total_tokens, total) != total &&
           params["turnId"].text() == turn_id()) {
-        out.report(core::Used{usage_from(params["tokenUsage"]["last"])});
+        out.report(core::Used{usage_from(usage["last"])});
       }
     } else if (method == "error" && params["willRetry"].is_true() &&
                !state_.ended.has(params["turnId"].text())) {
@@ -373,7 +419,7 @@ class Codex final : public RpcAdapter<Codex, State> {
     const bool completed = method == "item/completed";
     const bool is_command =
         item["type"].text() == "commandExecution" || method.starts_with("item/commandExecution/");
-    if (is_command && item) track_command(item["id"].string(), turn, completed, out);
+    if (is_command && item) track_command(item, turn, completed, out);
     // The item of a command that outlives its turn was closed with that turn.
     if (state_.stopped.has(turn) || (state_.ended.has(turn) && (is_command || completed))) return;
     // News of a sub-agent is no work of the main thread's.
@@ -395,7 +441,9 @@ class Codex final : public RpcAdapter<Codex, State> {
       // Only from here on would the message survive Codex's death.
       if (completed && subagent.empty()) out.report(core::Delivered{item["clientId"].string()});
     } else if (item["type"].text() == "contextCompaction") {
-      if (completed) out.report(core::Notice{compacted().text, subagent});
+      if (completed) out.report(compacted(subagent));
+    } else if (item["type"].text().ends_with("ReviewMode")) {
+      return;  // The review follows as a message.
     } else if (item.is_object() || (method == "turn/plan/updated" && params["plan"])) {
       core::ItemChanged change =
           item ? item_from(item, completed) : plan_item(params["plan"], "step");
@@ -419,11 +467,14 @@ class Codex final : public RpcAdapter<Codex, State> {
     }
   }
 
-  void track_command(const std::string& item, std::string_view turn, bool completed, Output& out) {
+  void track_command(View command, std::string_view turn, bool completed, Output& out) {
+    const std::string item = command["id"].string();
     if (completed) {
       state_.commands.erase(item);
     } else if (state_.commands.size() < kMaxRunningCommands) {
       state_.commands[item] = turn;
+      state_.titles[item] =
+          headline(View(item_from(command, false).fields["title"]).text(), kMaxQuotedBytes);
     }
     report_background(out);
   }

@@ -199,7 +199,10 @@ Object thread_params(const Launch& launch) {
   Object config;
   put(config, "model_reasoning_effort", launch.effort);
   for (const auto& server : servers_by_name(launch.setup.mcp_servers)) {
-    config["mcp_servers." + std::string(server.key())] = server.value();
+    Object& entry =
+        (config["mcp_servers." + std::string(server.key())] = server.value()).as_object();
+    put(entry, "http_headers", View(server.value())["headers"]);
+    for (const char* key : {"type", "headers"}) entry.erase(key);
   }
   if (!config.empty()) params["config"] = std::move(config);
   // The conversation keeps them, and so do its forks.
@@ -236,6 +239,32 @@ Array input_of(const core::Content& content) {
     }
   }
   return input;
+}
+
+core::CommandsListed commands_from(View listed, std::map<std::string, std::string>& paths) {
+  constexpr std::size_t kMaxSkills = 500;
+  core::CommandsListed all{{compact_command(true),
+                            {"review", "Review the uncommitted changes, or what you name",
+                             "--base BRANCH, --commit COMMIT or instructions"}}};
+  paths.clear();
+  for (const View skill : listed["data"].at(0)["skills"].items()) {
+    const std::string name = skill["name"].string();
+    if (!skill["enabled"].is_true() || is_one_of(name, {api::kCompact, "review"}) ||
+        paths.size() == kMaxSkills)
+      continue;
+    paths.emplace(name, skill["path"].text());
+    all.commands.push_back({name, skill["description"].string()});
+  }
+  return all;
+}
+
+Object review_target(std::string_view text) {
+  text = trim(text);
+  const std::string_view named = trim(text.substr(text.find(' ') + 1));
+  if (text.starts_with("--base ")) return {{"type", "baseBranch"}, {"branch", named}};
+  if (text.starts_with("--commit ")) return {{"type", "commit"}, {"sha", named}};
+  return text.empty() ? Object{{"type", "uncommittedChanges"}}
+                      : Object{{"type", "custom"}, {"instructions", text}};
 }
 
 core::ItemChanged item_from(View item, bool completed) {

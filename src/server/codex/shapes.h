@@ -14,6 +14,10 @@ namespace berth::adapters::codex {
 Object thread_params(const Launch& launch);
 Array input_of(const core::Content& content);
 
+// From the reply to skills/list. `paths` gets each skill's.
+core::CommandsListed commands_from(View listed, std::map<std::string, std::string>& paths);
+Object review_target(std::string_view text);
+
 core::ItemChanged item_from(View item, bool completed);
 // The kind of item that a notification adds text to, if it does.
 std::optional<core::ItemKind> delta_kind(std::string_view method);

@@ -93,7 +93,8 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .open = true,
                                            .tools = true,
                                            .set_tools = true,
-                                           .relay = true};
+                                           .relay = true,
+                                           .compact = true};
 
 class Copilot final : public RpcAdapter<Copilot, State> {
  public:
@@ -124,6 +125,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     call(out, "session.model.switchTo", {{"modelId", set.model}});
   }
 
+  void on(const core::SetEffort& set, Output& out) {
+    call(out, "session.model.setReasoningEffort", {{"reasoningEffort", set.effort}});
+  }
+
   void on(const core::SetTools& set, Output& out) {
     call(out, "session.tools.set", {{"tools", describe(set.tools)}});
   }
@@ -151,7 +156,15 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   void on(const core::Prompt& prompt, Output& out) {
     state_.on_autopilot = prompt.content.mode == "autopilot";
-    send(prompt.message, send_params(prompt.content), out);
+    const core::Content& content = prompt.content;
+    if (content.command.empty()) return send(prompt.message, send_params(content), out);
+    open_turn().unseen[prompt.message] = "";
+    if (content.command != api::kCompact)
+      return call(out, "session.commands.invoke",
+                  {{"name", content.command}, {"input", content.text}}, prompt.message);
+    Object params{{"trigger", "manual"}};
+    put(params, "customInstructions", content.text);
+    call(out, "session.history.compact", std::move(params), prompt.message);
   }
 
   void on(const core::Steer& steer, Output& out) {
@@ -163,6 +176,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   void on(const core::Interrupt&, Output& out) {
     Turn& turn = open_turn();
     turn.stop = Stop::wanted;
+    if (is_compacting()) call(out, "session.history.abortManualCompaction", {});
     advance(turn, out);
   }
 
@@ -172,18 +186,23 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   }
 
   void on_reply(const rpc::Request& sent, View result, View error, Output& out) {
-    if (!state_.ready) {
+    if (sent.method == "session.commands.list" && sent.about.empty()) {
+      out.report(commands_from(result));
+    } else if (!state_.ready) {
       on_handshake(sent, result, error, out);
     } else if (sent.about.starts_with(kRelayed)) {
       out.report(core::Responded{sent.about.substr(kRelayed.size()),
                                  {{error ? "error" : "result", (error ? error : result).json()}}});
-    } else if (is_one_of(sent.method,
-                         {"session.mode.set", "session.model.switchTo", "session.tools.set"})) {
+    } else if (is_one_of(sent.method, {"session.mode.set", "session.model.switchTo",
+                                       "session.model.setReasoningEffort", "session.tools.set"})) {
       out.report(core::Configured{error ? "error: " + error["message"].string() : ""});
     } else if (sent.about == kSparing) {
       if (state_.turn) stop_sparingly(*state_.turn, sent.method, result, error, out);
     } else if (sent.method == "session.tasks.list") {
       on_tasks(result["tasks"], out);
+    } else if (state_.turn &&
+               is_one_of(sent.method, {"session.commands.invoke", "session.history.compact"})) {
+      on_command(*state_.turn, sent, result, error, out);
     } else if (state_.turn && sent.method == "session.send") {
       on_sent(*state_.turn, sent.about, result, error, out);
     } else if (state_.turn && sent.method == "session.abort" && !error) {
@@ -229,6 +248,10 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       out.report(core::ModeChanged{data["newMode"].string()});
     } else if (type == "session.model_change" && subagent.empty()) {
       out.report(core::ModelChanged{data["newModel"].string()});
+    } else if (type == "commands.changed") {
+      list_commands(out);
+    } else if (type == "session.usage_info" && subagent.empty()) {
+      out.report(core::Filled{{data["currentTokens"].integer(), data["tokenLimit"].integer()}});
     } else if (type == "external_tool.completed") {
       out.report(core::CallWithdrawn{data["requestId"].string()});
     } else if (state_.draining) {
@@ -251,6 +274,31 @@ class Copilot final : public RpcAdapter<Copilot, State> {
   void call(Output& out, std::string method, Object params, std::string about = {}) {
     params["sessionId"] = state_.session;
     request(out, std::move(method), std::move(params), std::move(about));
+  }
+
+  void list_commands(Output& out) {
+    call(out, "session.commands.list", {{"includeBuiltins", true}, {"includeSkills", true}});
+  }
+
+  bool is_compacting() const {
+    return std::ranges::any_of(state_.pending.open, [](const auto& sent) {
+      return sent.second.method == "session.history.compact";
+    });
+  }
+
+  void on_command(Turn& turn, const rpc::Request& sent, View result, View error, Output& out) {
+    const bool is_prompt = result["kind"].text() == "agent-prompt";
+    if (is_prompt && turn.stop == Stop::none)
+      return send(
+          sent.about,
+          {{"prompt", result["prompt"].text()}, {"displayPrompt", result["displayPrompt"].text()}},
+          out);
+    turn.unseen.erase(sent.about);
+    out.report(core::Delivered{sent.about});
+    if (error) turn.fault = fault_of(error);
+    if (result["kind"] && !is_prompt) out.report(answer_of(result));
+    out.report(core::Filled{{result["contextWindow"]["currentTokens"].integer()}});
+    advance(turn, out);
   }
 
   void on_server(std::string_view name, View server, Output& out) {
@@ -299,16 +347,19 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       // It is still in the mode of its last turn.
       on(core::SetMode{}, out);
     } else if (method != "session.model.getCurrent") {
+      list_commands(out);
       call(out, "session.model.getCurrent", {});
     } else {
       state_.ready = true;
-      out.report(core::Ready{.conversation = state_.session,
-                             .model = result["modelId"].string(),
-                             .capabilities = kCapabilities,
-                             .modes = {kFirstMode, "plan", "autopilot"},
-                             // It lacks the event that marks its end, so cannot be forked there.
-                             .is_unstored = state_.is_fork,
-                             .tools = {core::ToolsTaken::any_time, true}});
+      out.report(
+          core::Ready{.conversation = state_.session,
+                      .model = result["modelId"].string(),
+                      .capabilities = kCapabilities,
+                      .modes = {kFirstMode, "plan", "autopilot"},
+                      // It lacks the event that marks its end, so cannot be forked there.
+                      .is_unstored = state_.is_fork,
+                      .tools = {core::ToolsTaken::any_time, true},
+                      .efforts = {"none", "minimal", "low", "medium", "high", "xhigh", "max"}});
     }
   }
 
@@ -388,14 +439,16 @@ class Copilot final : public RpcAdapter<Copilot, State> {
 
   void on_tasks(View tasks, Output& out) {
     bool has_agents = false;
+    std::string work;
     state_.has_shells = false;
     state_.shells = {};
     for (const View task : tasks.items()) {
       if (task["status"].text() != "running") continue;
+      work = task[task["command"] ? "command" : "description"].text();
       if (task["type"].text() == "shell") state_.shells.add(task["id"].text());
       (task["type"].text() == "shell" ? state_.has_shells : has_agents) = true;
     }
-    out.report(core::Background{state_.has_shells || has_agents});
+    out.report(core::Background{state_.has_shells || has_agents, work});
     // Copilot holds `session.idle` back while a shell runs, and a server may run for ever.
     if (state_.has_shells && !has_agents && state_.turn && state_.turn->resting &&
         state_.turn->stop == Stop::none) {
@@ -493,7 +546,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
       out.report(core::Used{usage_from(data)});
       out.report(core::LimitsChanged{limits_from(data)});
     } else if (const auto notice = notice_from(type, data)) {
-      out.report(core::Notice{notice->text, subagent});
+      out.report(core::Notice{notice->text, subagent, notice->compacted});
     } else if (type == "session.error" && !subagent.empty()) {
       out.report(core::Notice{data["message"].string(), subagent});
     } else if (type != "session.error" && !is_bookkeeping(event)) {

@@ -103,7 +103,7 @@ Object session_params(const Launch& launch) {
   }
   Object servers = servers_by_name(launch.setup.mcp_servers);
   for (auto& server : servers) {
-    merge(server.value().as_object(), {{"type", "stdio"}, {"tools", Array(1, "*")}});
+    server.value().as_object()["tools"] = Array(1, "*");
   }
   if (!servers.empty()) params["mcpServers"] = std::move(servers);
   // A client that keeps the session's files has folders of its own.
@@ -147,6 +147,35 @@ Object send_params(const core::Content& content) {
   if (!content.headers.empty()) params["requestHeaders"] = encode(content.headers);
   if (content.trace) merge(params, encode_object(*content.trace));
   return params;
+}
+
+core::CommandsListed commands_from(View listed) {
+  core::CommandsListed all{{compact_command(false)}};
+  for (const View one : listed["commands"].items()) {
+    const std::string name = one["name"].string();
+    // These would change the session, or what it may do, behind berth's back.
+    if (one["kind"].text() == "builtin" &&
+        is_one_of(name, {"add-dir", "allow-all", "autopilot", "cwd", "model", "permissions", "plan",
+                         "remote", "rename", "reset-allowed-tools", "sandbox", "session"}))
+      continue;
+    all.commands.push_back({name, one["description"].string(), one["input"]["hint"].string()});
+  }
+  return all;
+}
+
+core::ItemChanged answer_of(View invoked) {
+  std::string text =
+      invoked[invoked["text"] ? "text" : "message"].string() + invoked["entry"]["text"].string();
+  for (const View option : invoked["options"].items())
+    text += fmt::format("{}: {}\n", option["name"].text(), option["description"].text());
+  if (text.empty())
+    text = invoked["kind"].text() == "completed"
+               ? "Done."
+               : "This command needs Copilot's own UI, which `berth open` runs.";
+  return {.key = "berth:answer",
+          .kind = ItemKind::text,
+          .text = std::move(text),
+          .status = ItemStatus::completed};
 }
 
 std::optional<core::ItemChanged> item_from(std::string_view type, View data) {
@@ -220,6 +249,7 @@ std::optional<core::AskRaised> ask_from(std::string key, std::string_view method
     ask.title = "Leave plan mode, and carry out this plan";
     ask.fields["input"] =
         params[params["planContent"].text().empty() ? "summary" : "planContent"].text();
+    ask.markdown = true;
   } else {
     return std::nullopt;
   }

@@ -40,6 +40,7 @@ struct Ready {
   bool is_unstored = false;  // A fork that the agent stores only with its first turn.
   ToolSupport tools;
   bool hides_background = false;  // It never reports Background.
+  std::vector<std::string> efforts;
 };
 
 struct LaunchFailed {
@@ -48,7 +49,7 @@ struct LaunchFailed {
   bool no_conversation = false;  // The agent would not resume the conversation.
 };
 
-// Answers SetMode, SetModel and SetTools.
+// Answers SetMode, SetModel, SetEffort and SetTools.
 struct Configured {
   std::string refusal;  // Empty on success.
 };
@@ -115,6 +116,7 @@ struct AskRaised {
   std::string real_folder;    // The session's, with its links resolved.
   std::vector<Question> questions;
   std::string subagent;
+  bool markdown = false;  // Its input is.
 };
 
 struct AskWithdrawn {
@@ -131,9 +133,20 @@ struct LimitsChanged {
   std::vector<Limit> limits;
 };
 
+// Each figure that it has replaces the one before.
+struct Filled {
+  Fullness context;
+};
+
+// It replaces the list.
+struct CommandsListed {
+  std::vector<AgentCommand> commands;
+};
+
 struct Notice {
   std::string text;
   std::string subagent;
+  bool compacted = false;
 };
 
 // The agent's own name for the point that the open turn has reached.
@@ -149,6 +162,7 @@ struct Titled {
 // Whether work goes on between turns, such as a server that a turn started.
 struct Background {
   bool busy = false;
+  std::string work;  // One piece of it, in a few words.
 };
 
 // Turns that the conversation has and the journal lacks.
@@ -207,17 +221,21 @@ using Report =
                  Delivered, Refused, TurnBegan, TurnEnded, StopConfirmed, Drained, ItemDelta,
                  ItemChanged, AskRaised, AskWithdrawn, Used, LimitsChanged, Notice, Marked, Titled,
                  Background, Recounted, ToolCalled, CallWithdrawn, Requested, Notified, ModeChanged,
-                 Responded, ModelChanged, Retrying>;
+                 Responded, ModelChanged, Retrying, Filled, CommandsListed>;
 
 // ---- Commands
 
-// These three are sent between turns only, and one at a time.
+// These four are sent between turns only, and one at a time.
 struct SetMode {
   std::string mode;  // Empty for the one that the agent started in.
 };
 
 struct SetModel {
   std::string model;
+};
+
+struct SetEffort {
+  std::string effort;
 };
 
 struct SetTools {
@@ -273,14 +291,14 @@ struct Respond {
   std::string error;
 };
 
-using Command = std::variant<SetMode, SetModel, SetTools, SetTitle, Prompt, Steer, Interrupt,
-                             Resolve, ToolResult, Request, Respond>;
+using Command = std::variant<SetMode, SetModel, SetEffort, SetTools, SetTitle, Prompt, Steer,
+                             Interrupt, Resolve, ToolResult, Request, Respond>;
 
 BOOST_DESCRIBE_STRUCT(Introduced, (), (version, capabilities))
 BOOST_DESCRIBE_STRUCT(ModelsListed, (), (models))
 BOOST_DESCRIBE_STRUCT(Ready, (),
                       (conversation, model, capabilities, modes, mode, is_unstored, tools,
-                       hides_background))
+                       hides_background, efforts))
 BOOST_DESCRIBE_STRUCT(LaunchFailed, (), (fault, kind, no_conversation))
 BOOST_DESCRIBE_STRUCT(Configured, (), (refusal))
 BOOST_DESCRIBE_STRUCT(Delivered, (), (message))
@@ -294,15 +312,18 @@ BOOST_DESCRIBE_STRUCT(ItemChanged, (),
                       (key, kind, fields, text, status, only_if_open, if_new, subagent))
 BOOST_DESCRIBE_STRUCT(AskRaised, (),
                       (key, kind, title, item, fields, scope, always_only, questions, subagent,
-                       warnings, needs_person, real_folder, by_message))
+                       warnings, needs_person, real_folder, by_message, markdown))
 BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
 BOOST_DESCRIBE_STRUCT(Used, (), (usage))
 BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))
-BOOST_DESCRIBE_STRUCT(Notice, (), (text, subagent))
+BOOST_DESCRIBE_STRUCT(Notice, (), (text, subagent, compacted))
+BOOST_DESCRIBE_STRUCT(Filled, (), (context))
+BOOST_DESCRIBE_STRUCT(CommandsListed, (), (commands))
+BOOST_DESCRIBE_STRUCT(SetEffort, (), (effort))
 BOOST_DESCRIBE_STRUCT(ConversationsListed, (), (conversations, has_more))
 BOOST_DESCRIBE_STRUCT(Marked, (), (mark))
 BOOST_DESCRIBE_STRUCT(Titled, (), (title))
-BOOST_DESCRIBE_STRUCT(Background, (), (busy))
+BOOST_DESCRIBE_STRUCT(Background, (), (busy, work))
 BOOST_DESCRIBE_STRUCT(Recounted, (), (turns))
 BOOST_DESCRIBE_STRUCT(ToolCalled, (), (key, name, arguments, item, subagent))
 BOOST_DESCRIBE_STRUCT(CallWithdrawn, (), (key))

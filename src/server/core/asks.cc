@@ -28,6 +28,7 @@ Object opening_of(const Ask& ask, const AskRaised& raised, const Subject& subjec
     data["detail"] = subject.detail();
     put(data, "tool", subject["name"].text());
     put(data, "call", subject["call"].text());
+    if (raised.markdown) data["markdown"] = true;
   } else {
     data["questions"] = describe(raised.questions);
   }

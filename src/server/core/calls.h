@@ -14,6 +14,7 @@ struct Start {
   std::vector<PastTurn> past;
   std::string title;  // The agent's own.
   Recounting source;
+  std::string notice;
 };
 
 // Lends the conversation to a client's process, which runs the agent's own terminal UI.

@@ -66,7 +66,7 @@ void checkpoint_taken(Machine& self, const Result<Checkpointed>& taken) {
     }
   }
   if (done.moment != Moment::before && self.state.ending && self.state.ending->turn.id == done.turn)
-    show_end(self);
+    show_end(self, taken ? taken->files_changed : 0);
 }
 
 }  // namespace berth::core

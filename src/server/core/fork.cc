@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/recap.h"
 #include "core/rewind.h"
 #include "core/view.h"
 
@@ -54,6 +55,22 @@ Seed seed_of(const State& parent, const Fork& fork, const Worktree& worktree, st
   return seed;
 }
 
+Offspring handed_over(State state, const Fork& fork, std::vector<PastTurn> turns) {
+  Recap recap = recap_of(turns);
+  Start start{std::move(turns), "", {.is_unmarked = true}};
+  if (!recap.text.empty())
+    start.notice = fmt::format("{} goes on from {}, and gets this log with the next message. {}",
+                               fork.agent, state.settings.agent, recap.left_out);
+  state.recap = std::move(recap.text);
+  state.first_mode.clear();
+  state.settings.agent = fork.agent;
+  state.settings.model = fork.model;
+  state.settings.account = fork.account;
+  state.settings.effort.clear();
+  state.settings.relay = false;
+  return {std::move(state), std::move(start)};
+}
+
 // Its branch and folder get their names with the session.
 Worktree worktree_like(const Worktree& parent, Seed seed) {
   return {.repository = parent.repository,
@@ -86,7 +103,8 @@ Result<Offspring> fork_of(const State& parent, const Fork& fork, Inheritance inh
                 fmt::format("turn {} was taken back; `berth rewind {} --undo` brings it back",
                             fork.at, parent.number));
   }
-  const auto found = origin_for(parent, fork, inheritance);
+  const bool changes_agent = !fork.agent.empty();
+  const auto found = changes_agent ? std::nullopt : origin_for(parent, fork, inheritance);
   BERTH_TRY(found);
   const std::optional<Origin>& origin = *found;
   State state{.id = fork.id, .settings = settings_to_launch(parent), .parent = parent.id};
@@ -106,6 +124,7 @@ Result<Offspring> fork_of(const State& parent, const Fork& fork, Inheritance inh
   state.host = {.client = parent.host.client, .tools = parent.host.tools};
   state.settings.name = fork.name;
   state.settings.title = fork.title;
+  if (changes_agent) return handed_over(std::move(state), fork, std::move(inheritance.turns));
   // The log shows only what the agent will know, and that ends at the mark.
   std::vector<PastTurn>& turns = inheritance.turns;
   while (!turns.empty() && (!origin || (!origin->whole && turns.back().mark.empty()))) {

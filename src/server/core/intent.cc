@@ -50,6 +50,20 @@ bool needs_no_launch(const State& state, const Intent& intent) {
          (state.process.phase == Phase::none && !state.turn && !intent.model && !intent.account);
 }
 
+Result<> check_effort(const State& state, const std::string& effort) {
+  if (std::ranges::count(state.efforts, effort) > 0) return {};
+  if (state.efforts.empty() && state.capabilities.effort)
+    return fail(ErrorKind::unsupported,
+                fmt::format("an earlier berth launched this {}; relaunch it to change its effort",
+                            state.settings.agent));
+  return fail(
+      ErrorKind::unsupported,
+      state.efforts.empty()
+          ? fmt::format("{} offers no choice of effort for this model", state.settings.agent)
+          : fmt::format("{} has no effort \"{}\"; use one of {}", state.settings.agent,
+                        fit_note(effort), fmt::join(state.efforts, ", ")));
+}
+
 void begin_loan(Machine& self, const std::vector<PastTurn>& turns) {
   const Lend lender = std::exchange(self.state.intent, std::nullopt).value().lend.value();
   self.state.loan = Loan{lender, turns.size(), turns.empty() ? "" : turns.back().mark};
@@ -106,6 +120,7 @@ Result<> check_intent(const Machine& self, const Intent& intent, bool when_idle)
 
 Verdict on(Machine& self, const Update& update, const std::string& op) {
   if (update.mode) BERTH_TRY(check_mode(self, *update.mode));
+  if (update.effort) BERTH_TRY(check_effort(self.state, *update.effort));
   Intent intent;
   if (update.model != summary_of(self.state).model) intent.model = update.model;
   if (update.account != self.state.settings.account) intent.account = update.account;
@@ -122,6 +137,10 @@ Verdict on(Machine& self, const Update& update, const std::string& op) {
     drop_intent(self, {ErrorKind::conflict, "the change that was waiting was taken back"});
   if (update.title) set_title(self, *update.title);
   if (update.mode) self.state.mode = mode_for(self, *update.mode);
+  if (update.effort && std::exchange(self.state.settings.effort, *update.effort) != *update.effort)
+    self.state.process.has_old_effort = true;
+  if (update.name) self.state.settings.name = *update.name;
+  if (update.effort || update.name) self.step.emit(summary_of(self.state));
   if (update.ask_timeout) {
     self.state.settings.ask_timeout = update.ask_timeout;
     self.asks.limit(self.now.wall + std::llround(*update.ask_timeout * 1000));
@@ -234,7 +253,7 @@ void intent_prepared(Machine& self, const Result<JobResult>& result) {
     begin_loan(self, result ? std::get<std::vector<PastTurn>>(*result) : std::vector<PastTurn>());
   } else if (result) {
     if (intent.from_log)
-      intent.lineage = Lineage{.recap = recap_of(std::get<std::vector<PastTurn>>(*result))};
+      intent.lineage = Lineage{.recap = recap_of(std::get<std::vector<PastTurn>>(*result)).text};
     intent.stage = Stage::launching;
   } else {
     self.state.process.reason = fit_note(result.error().message);

@@ -27,8 +27,9 @@ struct Checkpointed {
   std::string branch;
   std::optional<Changes> changes;  // If the files have changed.
   std::vector<std::string> touched;
+  std::size_t files_changed = 0;  // By the turn that it ends.
 };
-BOOST_DESCRIBE_STRUCT(Checkpointed, (), (left_out, branch, changes, touched))
+BOOST_DESCRIBE_STRUCT(Checkpointed, (), (left_out, branch, changes, touched, files_changed))
 
 using JobResult = std::variant<std::monostate, Checkpointed, Worktree, std::vector<PastTurn>,
                                Course, Restored, Landed>;

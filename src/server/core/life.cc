@@ -9,6 +9,7 @@
 #include "core/host_tools.h"
 #include "core/intent.h"
 #include "core/model.h"
+#include "core/output.h"
 #include "core/process.h"
 #include "core/recount.h"
 #include "core/relay.h"
@@ -63,6 +64,7 @@ Verdict on(Machine& self, Start& start, const std::string& op) {
   self.state.checkpoints.outset = Outset::due;
   on(self, Titled{start.title});
   begin_recount(self, start.source, std::move(start.past));
+  if (!start.notice.empty()) on(self, Notice{start.notice});
   return wait_for(self, op, Until::ready);
 }
 

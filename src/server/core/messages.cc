@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/commands.h"
 #include "core/host_tools.h"
 #include "core/life.h"
 #include "core/turn.h"
@@ -52,7 +53,9 @@ Result<> check_turn(const Machine& self, const std::string& turn) {
 }
 
 Result<> check_supported(const Machine& self, const Content& content) {
-  if (trim(content.text).empty() && content.attachments.empty()) {
+  if (!content.command.empty()) {
+    BERTH_TRY(check_command(self.state, content));
+  } else if (trim(content.text).empty() && content.attachments.empty()) {
     return fail(ErrorKind::invalid, "the message is empty; give it text or an attachment");
   }
   const std::string& agent = self.state.settings.agent;
@@ -108,7 +111,10 @@ Verdict on(Machine& self, const Send& send, const std::string&) {
   BERTH_TRY(until);
   if (send.delivery == Delivery::interrupt) stop_turn(self);
   self.state.unread = false;
-  return accept_message(self, static_cast<const Content&>(send), send.delivery, *until);
+  Content content = static_cast<const Content&>(send);
+  if (!content.command.empty() && !content.display_text)
+    content.display_text = trim(fmt::format("/{} {}", content.command, content.text));
+  return accept_message(self, std::move(content), send.delivery, *until);
 }
 
 Verdict on(Machine& self, const Edit& edit, const std::string&) {

@@ -13,7 +13,6 @@
 namespace berth::core {
 namespace {
 
-constexpr std::size_t kMaxLatestBytes = 200;
 constexpr std::size_t kMaxLimits = 16;
 
 }  // namespace
@@ -24,8 +23,7 @@ void note_latest(Machine& self, std::size_t first_event) {
       continue;
     const Json* said = event.data.if_contains(event.data.at("kind") == "text" ? "text" : "title");
     const std::string_view text = said != nullptr ? trim(View(*said).text()) : "";
-    if (!text.empty())
-      self.state.latest = headline(text.substr(text.rfind('\n') + 1), kMaxLatestBytes);
+    if (!text.empty()) self.state.latest = last_line_of(text);
   }
 }
 
@@ -115,9 +113,16 @@ void on(Machine& self, const LimitsChanged& changed) {
   self.step.emit(events::LimitsChanged{self.state.limits});
 }
 
+void on(Machine& self, const Filled& filled) {
+  Fullness context = self.state.context.value_or(Fullness{});
+  if (filled.context.used_tokens > 0) context.used_tokens = filled.context.used_tokens;
+  if (filled.context.limit_tokens > 0) context.limit_tokens = filled.context.limit_tokens;
+  if (context.used_tokens) self.state.context = context;
+}
+
 void on(Machine& self, const Notice& notice) {
-  self.step.emit(events::Notice{fit_note(notice.text)}, self.state.turn ? self.state.turn->id : "",
-                 notice.subagent);
+  self.step.emit(events::Notice{fit_note(notice.text), "", notice.compacted},
+                 self.state.turn ? self.state.turn->id : "", notice.subagent);
 }
 
 }  // namespace berth::core

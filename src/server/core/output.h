@@ -12,6 +12,7 @@ void on(Machine& self, const AskRaised& raised);
 void on(Machine& self, const AskWithdrawn& withdrawn);
 void on(Machine& self, const Used& used);
 void on(Machine& self, const LimitsChanged& changed);
+void on(Machine& self, const Filled& filled);
 void on(Machine& self, const Notice& notice);
 
 void note_latest(Machine& self, std::size_t first_event);

@@ -36,7 +36,8 @@ struct Recounting {
   std::size_t count = 0;  // Of the turns, those that are in included.
   std::size_t turn = 0;
   std::optional<std::size_t> entry;  // The next of that turn, once the turn has started.
+  bool is_unmarked = false;          // Their marks are another agent's.
 };
-BOOST_DESCRIBE_STRUCT(Recounting, (), (parent, before, count, turn, entry))
+BOOST_DESCRIBE_STRUCT(Recounting, (), (parent, before, count, turn, entry, is_unmarked))
 
 }  // namespace berth::core

@@ -146,7 +146,7 @@ void launch_process(Machine& self) {
   self.state.process = {};
   if (self.state.turn) {
     self.state.turn->mode_state = ModeState::unset;
-    self.state.turn->sets_tools = false;
+    self.state.turn->sets_tools = self.state.turn->sets_effort = false;
   }
   enter_phase(self, Phase::launching);
   self.step.effects.push_back(Effect::launch);
@@ -236,6 +236,7 @@ void on(Machine& self, const Ready& ready) {
     if (!ready.is_unstored) lineage.history = OnRecord::unknown;
     lineage.origin->whole = false;  // The parent may go on from here.
   }
+  if (ready.conversation != self.state.conversation) self.state.context.reset();
   lineage.conversation = ready.conversation;
   static_cast<Lineage&>(self.state) = std::move(lineage);
   if (!ready.model.empty()) self.state.model = fit_note(ready.model);
@@ -245,6 +246,7 @@ void on(Machine& self, const Ready& ready) {
   if (ready.tools.taken == ToolsTaken::any_time)
     self.state.process.has_old_tools = !self.state.host.tools.empty();
   self.state.modes = ready.modes;
+  self.state.efforts = ready.efforts;
   if (self.state.first_mode.empty()) self.state.first_mode = ready.mode;
   self.state.process.may_have_a_mode = !ready.mode.empty() && ready.mode != self.state.first_mode;
   self.state.process.was_ready = true;
@@ -264,6 +266,9 @@ void on(Machine& self, const Ready& ready) {
 }
 
 void on(Machine& self, const Background& background) {
+  constexpr std::size_t kMaxWorkBytes = 200;
+  const std::string work = headline(background.work, kMaxWorkBytes);
+  self.state.process.background = !background.busy ? "" : work.empty() ? "a task" : work;
   if (std::exchange(self.state.process.has_background, background.busy))
     self.last_output = self.now.steady;
 }

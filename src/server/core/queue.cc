@@ -33,7 +33,8 @@ api::Message public_form(const Message& message) {
                     .display_text = content.display_text,
                     .mode = content.mode,
                     .trace = content.trace,
-                    .until = message.until};
+                    .until = message.until,
+                    .command = content.command};
   for (const Attachment& one : content.attachments) {
     form.attachments.push_back({one.type, one.path, one.name, one.media_type});
   }
@@ -102,6 +103,9 @@ std::string Queue::recount(std::string_view text, const std::string& turn) {
 Result<> Queue::edit(const std::string& id, std::string text) {
   BERTH_TRY(find_waiting(id));
   Message& message = at(id);
+  if (!message.content.command.empty())
+    return fail(ErrorKind::conflict,
+                fmt::format("message {} is a command; remove it, and run it anew", id));
   Content content = message.content;
   content.text = std::move(text);
   content.display_text.reset();  // It stood for the old text.
@@ -211,7 +215,9 @@ std::vector<api::Message> Queue::list(bool with_sent) const {
   std::size_t bytes = 0;
   for (const MessageState state : {MessageState::sent, MessageState::queued, MessageState::held}) {
     for (const Message& message : messages_) {
-      if (message.state != state || (state == MessageState::sent && !with_sent)) continue;
+      if (message.state != state ||
+          (state == MessageState::sent && !with_sent && message.joins.empty()))
+        continue;
       api::Message form = public_form(message);
       // The whole list has to fit in one frame.
       bytes += print_json(encode(form)).size();

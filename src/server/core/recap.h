@@ -8,7 +8,12 @@
 
 namespace berth::core {
 
-// The text to put before a message. It is cut to fit, and keeps the first request and the end.
-std::string recap_of(const std::vector<PastTurn>& turns);
+struct Recap {
+  std::string text;      // To put before a message.
+  std::string left_out;  // A sentence.
+};
+
+// It is cut to fit, and keeps the first request and the end.
+Recap recap_of(const std::vector<PastTurn>& turns);
 
 }  // namespace berth::core

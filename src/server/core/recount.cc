@@ -89,6 +89,7 @@ void recount_some(Machine& self) {
       bytes += entry.text.size() + print_json(entry.fields).size();
       recount_entry(self, entry);
     } else {
+      if (at.is_unmarked) turn.mark.clear();
       end_past_turn(self, turn);
       at.entry.reset();
       ++at.turn;

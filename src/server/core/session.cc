@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "core/checkpoints.h"
 #include "core/chores.h"
+#include "core/commands.h"
 #include "core/comments.h"
 #include "core/host_tools.h"
 #include "core/intent.h"
@@ -38,6 +39,7 @@ void move_clock(Machine& self, Time now) {
   self.asks.shift(step);
   self.state.changed += step;
   if (self.state.turn && self.state.turn->stall) self.state.turn->stall->since += step;
+  if (self.state.turn && self.state.turn->began) *self.state.turn->began += step;
   if (self.state.last_crash) *self.state.last_crash += step;
 }
 

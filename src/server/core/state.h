@@ -48,6 +48,8 @@ struct Process {
   Phase phase = Phase::none;
   bool was_ready = false;
   bool has_background = false;
+  std::string background;  // What that is.
+  bool has_old_effort = false;
   bool hides_background = false;
   std::optional<std::int64_t> first_turn;  // When it began, on the clock of process starts.
   bool has_old_tools = false;
@@ -62,7 +64,7 @@ struct Process {
 BOOST_DESCRIBE_STRUCT(Process, (),
                       (phase, was_ready, has_background, park_after, may_have_a_mode, reason,
                        failure, has_old_tools, works_unasked, is_spent, stray, hides_background,
-                       first_turn))
+                       first_turn, background, has_old_effort))
 
 struct Stopping {
   std::int64_t mark = 0;       // The queue's, when Stop was accepted.
@@ -91,10 +93,13 @@ struct Turn {
   std::optional<Usage> usage;
   std::optional<Stall> stall;
   Outset outset = Outset::unknown;
+  bool sets_effort = false;  // It waits for the answer to SetEffort.
+  bool is_command = false;
+  std::optional<Millis> began;
 };
 BOOST_DESCRIBE_STRUCT(Turn, (),
                       (id, message, mark, mode, mode_state, ends_in_silence, finished, stop, usage,
-                       is_concluding, sets_tools, outset, stall))
+                       is_concluding, sets_tools, outset, stall, sets_effort, is_command, began))
 
 // A turn that is over for the agent. Clients see its end once it has its checkpoint, so that
 // nothing that they do then counts as the turn's.
@@ -102,8 +107,9 @@ struct Ending {
   Turn turn;
   Outcome outcome = Outcome::completed;
   std::optional<Fault> fault;
+  std::optional<Millis> duration;
 };
-BOOST_DESCRIBE_STRUCT(Ending, (), (turn, outcome, fault))
+BOOST_DESCRIBE_STRUCT(Ending, (), (turn, outcome, fault, duration))
 
 BOOST_DEFINE_ENUM_CLASS(Moment, first, before, after, rewound,
                         after_unasked,  // The checkpoint before it is the turn's start.
@@ -290,7 +296,11 @@ struct State : Lineage {
   std::vector<std::string> modes;
   std::string first_mode;  // The one that the agent starts in.
   std::string mode;        // For messages that name none; empty for the first.
+  std::vector<std::string> efforts;
+  // Whether each is bare. Their descriptions are stored apart, since they are long.
+  std::optional<std::map<std::string, bool>> commands;
   std::vector<Limit> limits;
+  std::optional<Fullness> context;
 
   std::int64_t generation = 0;
   Process process;
@@ -327,7 +337,7 @@ BOOST_DESCRIBE_STRUCT(State, (Lineage),
                        turns, turn, ending, checkpoints, last_outcome, last_error, queue, items,
                        asks, waiters, is_behind, host, worktree, latest, unread, erasure,
                        is_removed, recounting, rewinds, taken_back, restoring, chore, landing,
-                       comments, changes, touched))
+                       comments, changes, touched, efforts, commands, context))
 
 // With its folder, which an earlier berth stored only as the session's.
 inline std::optional<Worktree> worktree_in(const State& state) {

@@ -65,6 +65,7 @@ struct Step {
   std::vector<Command> commands;
   std::vector<Effect> effects;
   std::optional<Setup> next_setup;
+  std::optional<CommandList> agent_commands;
   std::optional<Renewal> renewal;  // It makes the next setup from the present one.
   // A client stopped it. That has to hold even if this step cannot be stored.
   std::string stopped_turn;

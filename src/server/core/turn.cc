@@ -37,6 +37,11 @@ void send_prompt(Machine& self, Turn& turn, const Message& message) {
   Process& process = self.state.process;
   if (process.is_spent) return end_process(self, "it could no longer work");
   if (process.has_old_tools) return give_tools(self, turn);
+  if (std::exchange(process.has_old_effort, false)) {
+    turn.sets_effort = true;
+    self.step.commands.emplace_back(SetEffort{self.state.settings.effort});
+    return enter_phase(self, Phase::configuring);
+  }
   // A mode is set for each turn that wants one, since an agent may leave it by itself.
   if (turn.mode_state != ModeState::set && (!turn.mode.empty() || process.may_have_a_mode)) {
     turn.mode_state = ModeState::asked;
@@ -49,11 +54,13 @@ void send_prompt(Machine& self, Turn& turn, const Message& message) {
   process.may_have_a_mode = !turn.mode.empty();
   Prompt prompt{message.id, message.content};
   prompt.content.mode = turn.mode;
-  prompt.content.text.insert(0, self.state.recap);
-  if (self.state.history != OnRecord::some)
-    prompt.content.text.insert(0, about_added_folders(self.state));
+  if (!turn.is_command) {
+    prompt.content.text.insert(0, self.state.recap);
+    if (self.state.history != OnRecord::some)
+      prompt.content.text.insert(0, about_added_folders(self.state));
+    note_first_message(self, message.content.display_text.value_or(message.content.text));
+  }
   self.step.commands.emplace_back(std::move(prompt));
-  note_first_message(self, message.content.display_text.value_or(message.content.text));
   self.queue.change(turn.message, MessageState::sent, turn.id);
   if (self.state.history == OnRecord::none) self.state.history = OnRecord::unknown;
 }
@@ -73,6 +80,7 @@ Turn& open_turn(Machine& self, const std::string& message) {
   show_end(self);
   Turn& turn = self.state.turn.emplace(Turn{fmt::format("t{}", ++self.state.turns), message});
   turn.outset = Outset::due;
+  turn.began = self.now.wall;
   self.step.emit(events::TurnStarted{.message = message}, turn.id);
   return turn;
 }
@@ -131,7 +139,10 @@ void advance_turn(Machine& self) {
   if (!self.state.turn) {
     const Message* next = self.queue.first_queued();
     if (next == nullptr || is_landing(self.state)) return;
-    open_turn(self, next->id).mode = mode_for(self, next->content.mode);
+    Turn& opened = open_turn(self, next->id);
+    opened.mode = mode_for(self, next->content.mode);
+    opened.is_command = !next->content.command.empty();
+    self.state.latest.clear();
   }
   Turn& turn = self.state.turn.value();
   if (turn.stop || turn.finished || self.state.process.phase != Phase::ready) return;
@@ -156,14 +167,19 @@ void on(Machine& self, const ModeChanged& changed) {
 
 void turn_configured(Machine& self, Turn& turn, const std::string& refusal) {
   const bool was_tools = std::exchange(turn.sets_tools, false);
-  if (!was_tools && turn.mode_state != ModeState::asked) return;
-  if (!was_tools) turn.mode_state = ModeState::set;
+  const bool was_effort = std::exchange(turn.sets_effort, false);
+  if (!was_tools && !was_effort && turn.mode_state != ModeState::asked) return;
+  if (!was_tools && !was_effort) turn.mode_state = ModeState::set;
   if (refusal.empty()) return;
   if (was_tools) self.state.process.has_old_tools = true;
+  if (was_effort) self.state.process.has_old_effort = true;
   if (turn.stop) return;
   const std::string reason =
       fmt::format("{} refused to change its {}: {}", self.state.settings.agent,
-                  was_tools ? "tools" : "mode", fit_note(refusal));
+                  was_tools    ? "tools"
+                  : was_effort ? "effort"
+                               : "mode",
+                  fit_note(refusal));
   self.queue.change(turn.message, MessageState::rejected, turn.id, reason);
   end_turn(self, Outcome::failed, Fault{Cause::refusal, reason});
 }
@@ -171,6 +187,7 @@ void turn_configured(Machine& self, Turn& turn, const std::string& refusal) {
 bool can_join(const Machine& self, const Content& content) {
   const auto& turn = self.state.turn;
   return self.state.capabilities.steer && turn && !turn->ends_in_silence && !turn->finished &&
+         !turn->is_command && content.command.empty() &&
          (content.mode.empty() || mode_for(self, content.mode) == turn->mode);
 }
 
@@ -237,7 +254,8 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
     outcome = Outcome::interrupted;
   }
   self.last_output = self.now.steady;
-  if (outcome == Outcome::completed) has_history(self);
+  // A command may leave nothing on record, and carries no recap.
+  if (outcome == Outcome::completed && !turn.is_command) has_history(self);
   title_if_owed(self);
   if (outcome == Outcome::failed) {
     fault = complete_fault(self, fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
@@ -251,22 +269,26 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
                    turn.id);
   settle_messages(self, turn, outcome);
   self.state.ending = Ending{turn, outcome, fault};
+  if (turn.began) self.state.ending->duration = std::max<Millis>(self.now.wall - *turn.began, 0);
   const bool is_awaited =
       (turn.stop && !turn.stop->fault && !turn.stop->concludes) || self.state.life != Life::open ||
       std::ranges::count(self.state.waiters, Until::turn_ended, &Waiter::until) > 0;
   if (is_awaited || outcome == Outcome::lost || !may_have_changed_files) show_end(self);
 }
 
-void show_end(Machine& self) {
+void show_end(Machine& self, std::size_t files_changed) {
   if (!self.state.ending) return;
-  const auto [turn, outcome, fault] = std::exchange(self.state.ending, std::nullopt).value();
+  const auto [turn, outcome, fault, duration] =
+      std::exchange(self.state.ending, std::nullopt).value();
   if (outcome != Outcome::interrupted) self.state.unread = true;
   // Stray output that merely trails off does not make up for a turn that went wrong.
   if (!turn.ends_in_silence || outcome != Outcome::completed || !self.state.last_outcome) {
     self.state.last_outcome = outcome;
     self.state.last_error = fault;
   }
-  self.step.emit(events::TurnEnded{outcome, fault, turn.mark, turn.usage}, turn.id);
+  self.step.emit(events::TurnEnded{outcome, fault, turn.mark, turn.usage, duration, files_changed,
+                                   self.state.context},
+                 turn.id);
 
   if (outcome != Outcome::completed) {
     self.queue.hold(turn.stop ? turn.stop->mark : self.queue.mark(), reason_to_hold(outcome));
@@ -283,7 +305,7 @@ void on(Machine& self, const Delivered& delivered) {
   const Message* message = self.queue.find(delivered.message);
   if (!self.state.turn || message == nullptr || message->state != MessageState::sent) return;
   self.queue.change(delivered.message, MessageState::delivered, self.state.turn->id);
-  has_history(self);
+  if (!self.state.turn->is_command) has_history(self);
 }
 
 void has_history(Machine& self) {

@@ -1,4 +1,5 @@
 #include "core/view.h"
+#include "base/text.h"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -114,7 +115,8 @@ Summary summary_of(const State& state) {
           .mode = state.mode,
           .stall = state.turn ? state.turn->stall : std::nullopt,
           .chore = chore_of(state),
-          .changes = changes == Changes{} ? std::nullopt : std::optional(changes)};
+          .changes = changes == Changes{} ? std::nullopt : std::optional(changes),
+          .background = status == Status::idle ? state.process.background : ""};
 }
 
 std::optional<WorktreeInfo> worktree_of(const State& state) {
@@ -142,7 +144,14 @@ SessionInfo describe(const State& state, const Queue& queue) {
   info.modes = state.modes;
   info.effort = or_null(settings.effort);
   info.approvals = settings.approvals;
+  info.efforts = state.efforts;
+  info.context = state.context;
+  if (state.turn) info.turn_started = state.turn->began;
   info.latest = or_null(state.latest);
+  for (const Item& item : state.items.open) {
+    if (item.kind == ItemKind::text && item.subagent.empty() && !trim(item.text).empty())
+      info.latest = last_line_of(item.text);
+  }
   info.unread = state.unread;
   info.attention = attention_of(info.status, state.unread);
   info.rank = rank_of(info.attention, state.changed);
@@ -177,6 +186,15 @@ Result<> check_generation(const State& state, std::optional<std::int64_t> expect
   return fail(ErrorKind::stale,
               fmt::format("{} is at generation {}, not {}; look at it again, then retry",
                           label_of(state), state.generation, *expected));
+}
+
+std::string last_line_of(std::string_view text) {
+  constexpr std::size_t kMaxLineBytes = 200;
+  constexpr std::size_t kMaxScannedBytes = 4 * kKiB;
+  text = trim(text);
+  text.remove_prefix(
+      prefix_within(text, text.size() - std::min(text.size(), kMaxScannedBytes)).size());
+  return headline(text.substr(text.rfind('\n') + 1), kMaxLineBytes);
 }
 
 std::string label_of(const State& state) { return fmt::format("session {}", state.number); }

@@ -47,4 +47,7 @@ Result<> check_generation(const State& state, std::optional<std::int64_t> expect
 // "session 3", for messages.
 std::string label_of(const State& state);
 
+// Shortened, for a session's `latest`.
+std::string last_line_of(std::string_view text);
+
 }  // namespace berth::core

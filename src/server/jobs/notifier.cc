@@ -7,6 +7,7 @@
 
 #include "agents/agents.h"
 #include "base/date.h"
+#include "base/text.h"
 #include "calls/client.h"
 #include "io/file.h"
 #include "io/run.h"
@@ -16,11 +17,19 @@ namespace {
 
 constexpr std::string_view kOwed = "notify ";
 constexpr std::size_t kMaxOwedNotifications = 1000;
+// Somebody who has the session on screen says so within this time.
+constexpr Millis kTimeToSee = 1000;
 constexpr std::array<Millis, 5> kRetryDelays{1000, 5000, 20'000, 60'000, 300'000};
 
 // Empty for an event that nobody is notified of.
 std::string_view occasion_of(const core::Event& event) {
   if (event.is<api::events::AskOpened>()) return event.data.contains("automatic") ? "" : "asks";
+  if (event.is<api::events::LandingEnded>()) {
+    const std::string_view landed = View(event.data.at("outcome")).text();
+    return landed == "stopped"                         ? ""
+           : is_one_of(landed, {"landed", "proposed"}) ? "finished"
+                                                       : "failed";
+  }
   if (!event.is<api::events::TurnEnded>() || event.is_past) return "";
   const std::string_view outcome = View(event.data.at("outcome")).text();
   if (outcome == "interrupted") return "";
@@ -50,7 +59,13 @@ std::vector<std::string> owed_in(journal::Journal& journal) {
 
 void owe_notification(Context& context, const core::Session& session, const core::Event& event,
                       const journal::EventRow& row) {
+  if (event.is<api::events::SessionSeen>())
+    forget_notifications(context, session.state().number, "finished");
   const std::string_view occasion = occasion_of(event);
+  const core::State& state = session.state();
+  if (occasion == "finished" && (state.landing || session.queue().first_queued() != nullptr ||
+                                 (state.turn && !state.turn->message.empty())))
+    return;
   // With a config that cannot be read, it is not known that none is wanted.
   if (occasion.empty() || read_config(context.paths)
                               .map([](const Config& config) { return config.notify.empty(); })
@@ -67,10 +82,12 @@ void owe_notification(Context& context, const core::Session& session, const core
   context.may_owe_notifications = true;
 }
 
-void forget_notifications(Context& context, std::int64_t number) {
+void forget_notifications(Context& context, std::int64_t number, std::string_view occasion) {
   for (const std::string& key : owed_in(context.journal)) {
     const Json owed = context.journal.note(key).and_then(parse_stored_json).value_or(Json());
-    if (View(owed)["session"]["number"].integer() == number) context.journal.put_note(key, "");
+    if (View(owed)["session"]["number"].integer() == number &&
+        (occasion.empty() || View(owed)["occasion"].text() == occasion))
+      context.journal.put_note(key, "");
   }
 }
 
@@ -83,8 +100,10 @@ void Notifier::tend() {
   due_.reset();
   for (const std::string& key : owed) {
     if (jobs_.is_full(Lane::notification)) return;
-    const auto retry = retries_.find(key);
-    if (retry != retries_.end() && now < retry->second.due) {
+    const auto [retry, is_new] = retries_.try_emplace(key);
+    if (is_new && context_.journal.note(key).value_or("").starts_with(R"({"occasion":"finished")"))
+      retry->second.due = now + kTimeToSee;
+    if (now < retry->second.due) {
       due_ = earliest(due_, retry->second.due);
     } else if (!jobs_.has(key)) {
       start(key);

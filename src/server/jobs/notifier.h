@@ -18,8 +18,8 @@ namespace berth::daemon {
 void owe_notification(Context& context, const core::Session& session, const core::Event& event,
                       const journal::EventRow& row);
 
-// Drops what is owed for a session that is deleted, since that has its words.
-void forget_notifications(Context& context, std::int64_t number);
+// Drops what is owed for a session: on that occasion, or on any.
+void forget_notifications(Context& context, std::int64_t number, std::string_view occasion = {});
 
 // Runs what is owed, and tries again what fails.
 class Notifier {

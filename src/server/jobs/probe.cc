@@ -161,7 +161,8 @@ api::AgentDescription describe(const std::string& agent, const Findings& finding
           ready.modes,
           api::or_null(ready.model),
           models,
-          findings.problem ? core::fit_note(findings.problem->message) : ""};
+          findings.problem ? core::fit_note(findings.problem->message) : "",
+          ready.efforts};
 }
 
 }  // namespace berth::daemon

@@ -175,6 +175,19 @@ Result<std::optional<Receipt>> Journal::receipt(std::string_view op, Millis now)
   return receipt;
 }
 
+Result<std::vector<std::pair<std::int64_t, std::string>>> Journal::branches(std::int64_t number) {
+  std::vector<std::pair<std::int64_t, std::string>> all;
+  BERTH_TRY(
+      database_.each("SELECT number, json_extract(state, '$.session.worktree.branch') AS branch "
+                     "FROM sessions WHERE ?1 IN (0, number) AND instr(state, '\"worktree\":{') AND "
+                     "json_valid(state) AND branch IS NOT NULL ORDER BY number DESC",
+                     {number}, [&](Row row) {
+                       all.emplace_back(row.integer(0), row.text(1));
+                       return true;
+                     }));
+  return all;
+}
+
 void Journal::put_session(const SessionRow& row) {
   // Setting a column rewrites a page of its index, even if the value is the same.
   write(

@@ -142,6 +142,8 @@ class Journal {
   Result<std::string> note(std::string_view key);
   // The first few that start with `prefix`.
   Result<std::vector<std::string>> note_keys(std::string_view prefix, std::size_t max_count);
+  // Those of the worktrees of session `number`, or of all with 0, the newest first.
+  Result<std::vector<std::pair<std::int64_t, std::string>>> branches(std::int64_t number);
   // `on_event` returns whether it wants another. Where a session's events are damaged, it gets one
   // with no type in their place, and then those that can be read.
   using OnEvent = std::function<bool(const EventRow& event)>;

@@ -18,8 +18,10 @@ std::string without_secrets(std::string_view stored) {
                .traits = whole.traits}};
   bool has_more =
       whole.left_out == LeftOut::env_and_options || !whole.options.empty() || whole.startup;
-  for (api::McpServer& server : kept.mcp_servers)
-    has_more = !std::exchange(server.env, {}).empty() || has_more;
+  for (api::McpServer& server : kept.mcp_servers) {
+    has_more = has_more || !server.env.empty() || !server.headers.empty();
+    server.env = server.headers = {};
+  }
   kept.left_out = has_more ? LeftOut::env_and_options : LeftOut::env;
   return print_json(encode(kept));
 }

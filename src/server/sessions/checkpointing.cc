@@ -85,7 +85,8 @@ Result<> count_changes(const Places& places, const core::State& state, core::Che
   std::vector<std::vector<std::string>> changed;
   for (const checkpoints::Place& place : places)
     changed.push_back(checkpoints::changed_in(place, span).value_or(std::vector<std::string>()));
-  if (std::ranges::all_of(changed, &std::vector<std::string>::empty)) return {};
+  for (const std::vector<std::string>& paths : changed) taken.files_changed += paths.size();
+  if (taken.files_changed == 0) return {};
   api::Changes changes;
   for (std::size_t index = 0; index < places.size(); ++index) {
     checkpoints::Place place = places[index];

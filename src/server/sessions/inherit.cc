@@ -62,15 +62,16 @@ Result<core::Inheritance> inherit(journal::Journal& journal, const journal::Even
   bool is_all = true;
   BERTH_TRY(journal.read(history, [&](const journal::EventRow& event) {
     if (has_last) {
-      is_all = event.type != events::TurnEnded::kType;
-      return is_all;
+      if (event.type == events::TurnEnded::kType) is_all = false;
+      // A later rewind may have taken back some of those.
+      if (event.type != events::SessionRewound::kType) return !stop.stop_requested();
     }
     if (event.type == events::ItemDelta::kType) return true;
     collector.take({.turn = api::or_null(std::string(event.turn)),
                     .subagent = std::string(event.subagent),
                     .type = std::string(event.type),
                     .data = parse_stored_json(event.data).value_or(Json())});
-    has_last = event.type == events::TurnEnded::kType && event.turn == last_turn;
+    has_last = has_last || (event.type == events::TurnEnded::kType && event.turn == last_turn);
     bytes += event.data.size();
     return bytes <= kMaxInheritedBytes && !stop.stop_requested();
   }));

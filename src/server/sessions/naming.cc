@@ -8,7 +8,6 @@
 
 #include "agents/project.h"
 #include "base/ids.h"
-#include "base/limits.h"
 #include "base/text.h"
 
 namespace berth::daemon {
@@ -38,16 +37,8 @@ std::string name_for(const core::Worktree& worktree) {
 }  // namespace
 
 std::string branch_for(std::string_view words, const std::string& id) {
-  std::string name;
-  for (const char byte : to_lower(words.substr(0, kKiB)) + " ") {
-    if (std::isalnum(static_cast<unsigned char>(byte)) != 0) {
-      name += byte;
-    } else if (!name.empty() && !name.ends_with('-')) {
-      name += '-';
-    }
-  }
-  if (name.size() > kMaxMadeUpBytes) name.resize(name.rfind('-', kMaxMadeUpBytes) + 1);
-  return (name.empty() ? "task-" : name) + fingerprint(id).substr(0, kUniqueDigits);
+  const std::string name = slug_of(words, kMaxMadeUpBytes);
+  return (name.empty() ? "task" : name) + "-" + fingerprint(id).substr(0, kUniqueDigits);
 }
 
 void name_worktrees(const io::Paths& paths, core::State& state) {

@@ -107,6 +107,7 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   const core::Step& step = session.step();
   if (state.life == core::Life::deleted) {
     journal_.erase_session(number_, state.id);
+    journal_.put_note(commands_key(number_), "");
     journal_.append({.time = now.wall,
                      .number = number_,
                      .type = api::events::SessionDeleted::kType,
@@ -115,6 +116,8 @@ void Record::store(adapters::Driver& driver, const std::vector<adapters::Write>&
   }
 
   store_spending(state, step, now.wall);
+  if (step.agent_commands)
+    journal_.put_note(commands_key(number_), print_json(encode(*step.agent_commands)));
   const bool has_changed = store_state(driver);
   journal::Progress progress{static_cast<std::int64_t>(driver.position().offset),
                              static_cast<std::int64_t>(driver.position().skipping),

@@ -55,4 +55,9 @@ class Record {
   std::uint64_t last_write_ = 0;
 };
 
+// Of the journal's note with the commands of a session's agent.
+inline std::string commands_key(std::int64_t number) {
+  return "commands " + std::to_string(number);
+}
+
 }  // namespace berth::daemon

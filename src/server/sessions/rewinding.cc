@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/recap.h"
 #include "core/rewind.h"
 #include "core/timeline.h"
+#include "sessions/inherit.h"
 
 namespace berth::daemon {
 namespace {
@@ -163,7 +165,17 @@ Result<api::Rewound> preview_rewind(journal::Journal& journal, const Places& pla
 Result<core::Course> plan_rewind(journal::Journal& journal, const Places& places,
                                  const core::State& state, const api::Rewind& rewind) {
   auto course = course_of(journal, state, rewind);
-  if (!course || course->spans.empty()) return course;
+  BERTH_TRY(course);
+  // The turns that it keeps may be another agent's, which this one was only told of.
+  if (auto& lineage = course->lineage; lineage && !lineage->origin && !rewind.undo) {
+    const auto kept = to_integer(course->turns.front().turn.substr(1)).value_or(1) - 1;
+    const auto past = kept > 0
+                          ? inherit(journal, {.number = state.number}, fmt::format("t{}", kept), {})
+                          : core::Inheritance{};
+    BERTH_TRY(past);
+    lineage->recap = core::recap_of(past->turns).text;
+  }
+  if (course->spans.empty()) return course;
   BERTH_TRY(take_all(places, planned_name(*course), false));
   const auto plan = plan_for(places, *course, planned_name(*course));
   BERTH_TRY(plan);

@@ -103,8 +103,12 @@ Result<Hosted*> Sessions::find(View reference) {
     auto hosted = get(*number);
     if (!hosted || (*hosted)->state().life != core::Life::deleted) return hosted;
   }
-  return not_found("session", fmt::format("there is no session {}; `berth ls --all` lists them",
-                                          headline(text, kKiB)));
+  std::vector<std::string> names;
+  for (const Hosted* hosted : key == Key::name ? list_open() : std::vector<Hosted*>()) {
+    if (!hosted->state().settings.name.empty()) names.push_back(hosted->state().settings.name);
+  }
+  return not_found("session", fmt::format("there is no session {}{}; `berth ls --all` lists them",
+                                          headline(text, kKiB), did_you_mean(text, names)));
 }
 
 Result<std::int64_t> Sessions::holder_of(Key key, const std::string& value) {

@@ -192,6 +192,8 @@ export class Codex {
         return this.#turn.take(call.params);
       case "turn/interrupt":
         return this.#interrupt(call);
+      case "skills/list":
+        return call.reply({ data: [] });
       case "thread/backgroundTerminals/clean":
         return call.reply({});
       default:

@@ -145,6 +145,8 @@ export class Copilot {
         return call.reply({ sessionId: this.conversation });
       case "session.model.getCurrent":
         return call.reply({ modelId: "small" });
+      case "session.commands.list":
+        return call.reply({ commands: [] });
       case "session.send": {
         const messageId = randomUUID();
         call.reply({ messageId });

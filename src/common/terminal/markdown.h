@@ -2,11 +2,11 @@
 
 #include <string_view>
 
-#include "tui/layout.h"
+#include "terminal/layout.h"
 
-namespace berth::tui {
+namespace berth {
 
 // The text may end anywhere, as it does while it streams.
 Lines render_markdown(const Style& style, std::string_view text);
 
-}  // namespace berth::tui
+}  // namespace berth

@@ -1,4 +1,4 @@
-#include "tui/markdown.h"
+#include "terminal/markdown.h"
 
 #include <md4c.h>
 
@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace berth::tui {
+namespace berth {
 namespace {
 
 // References and short table rows can swell a text. Past this much work for each byte, it is shown
@@ -180,4 +180,4 @@ Lines render_markdown(const Style& style, std::string_view text) {
   return is_set ? setter.take() : wrap(style, text, Ink::plain);
 }
 
-}  // namespace berth::tui
+}  // namespace berth

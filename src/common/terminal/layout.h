@@ -10,7 +10,7 @@
 #include "base/time.h"
 #include "terminal/display.h"
 
-namespace berth::tui {
+namespace berth {
 
 // A smaller terminal is drawn as one of this size, and cuts off the rest.
 inline constexpr std::size_t kMinColumns = 24;
@@ -72,4 +72,4 @@ std::string rule(const Style& style, std::string_view text = {}, Ink ink = Ink::
 // Those that do not fit are left out, apart from the last.
 Lines render_hints(const Style& style, const Hints& hints, std::size_t max_rows);
 
-}  // namespace berth::tui
+}  // namespace berth

@@ -1,11 +1,11 @@
-#include "tui/layout.h"
+#include "terminal/layout.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.h"
 
-namespace berth::tui {
+namespace berth {
 namespace {
 
 std::string_view without_newline(std::string_view line) {
@@ -128,4 +128,4 @@ Lines render_hints(const Style& style, const Hints& hints, std::size_t max_rows)
   return rows;
 }
 
-}  // namespace berth::tui
+}  // namespace berth

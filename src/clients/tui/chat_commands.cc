@@ -1,0 +1,113 @@
+// What the chat makes of an entered text: a message, a command or a line for the shell.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tui/chat.h"
+
+namespace berth::tui {
+namespace {
+
+constexpr std::string_view kHelp = R"(
+| Key | Does |
+|---|---|
+| Enter, ^S | Send or queue; steer the running turn |
+| Esc | Stop the turn |
+| ^J, ^G | Start a new line; write in $EDITOR |
+| Up, Down | Bring back earlier messages |
+| /, @ | Complete a command; a file |
+| ! | Run a shell command in the session's folder |
+| Shift-Tab | Go into plan mode, or out of it |
+| ^X, ^R | Take back a waiting message; resume or restore |
+| ^T | Review the changes, and take turns back |
+| ^O, PgUp | Unfold output; scroll |
+| ^P | Go to the next session that asks, and back |
+| ^Q | Leave, while the work goes on |
+)";
+
+}  // namespace
+
+void Chat::send(bool steers) {
+  if (trim(editor_.text()).empty()) return;
+  if (editor_.text().starts_with('!') && shell_.stop_possible()) {
+    notice_ = {"A shell command is still running; Esc stops it.", Ink::yellow};
+    return;
+  }
+  const std::string typed = editor_.take();
+  recalled_ = 0;
+  editor_ = Editor(std::exchange(set_aside_, {}));
+  go_to_end();
+  if (typed.starts_with('!')) return run_shell(std::string(trim(typed.substr(1))));
+  const std::optional<api::Content> command = api::command_in(typed);
+  if (command && run_own(*command, typed)) return;
+  const bool is_escaped = typed.starts_with(" /") || typed.starts_with(" !");
+  Call call = session_.bind(
+      "message/send",
+      encode_object(command.value_or(api::Content{typed.substr(is_escaped ? 1 : 0)})));
+  if (steers && session_["turn"]) call.params["delivery"] = "steer";
+  call.typed = typed;
+  make(std::move(call));
+}
+
+bool Chat::run_own(const api::Content& command, const std::string& typed) {
+  const std::string& name = command.command;
+  if (std::ranges::count(own_commands(), name, &api::AgentCommand::name) == 0) return false;
+  if (name == "help") {
+    api::ItemEntry item{{.item = fmt::format("own{}", ++own_items_), .kind = api::ItemKind::text}};
+    item.text = kHelp;
+    scrollback_.show(std::move(item));
+  } else if (name == "plan" && command.text.empty()) {
+    toggle_plan();
+  } else if (name == "plan") {
+    Call call = session_.bind("message/send", {{"text", command.text}, {"mode", "plan"}});
+    call.typed = typed;
+    make(std::move(call));
+  } else if (const std::string setting = name == "rename" ? "name" : name; command.text.empty()) {
+    notice_ = {fmt::format("The {} is {}. Give another:", setting,
+                           session_[setting] ? session_[setting].text() : "not set")};
+    set_aside_ = editor_.take();
+    editor_ = Editor("/" + name + " ");
+  } else {
+    set(setting, command.text, typed);
+  }
+  return true;
+}
+
+void Chat::set(const std::string& setting, const std::string& value, const std::string& typed) {
+  Call call = session_.bind("session/update", {{setting, value}});
+  if (setting == "model" && session_["turn"])
+    merge(call.params, {{"whenIdle", true}, {"wait", false}});
+  call.typed = typed;
+  make(std::move(call),
+       {fmt::format("The {} is {}{}.", setting, value,
+                    session_["turn"] && setting != "name" ? " from the next turn on" : "")});
+}
+
+void Chat::toggle_plan() {
+  set("mode", std::string(session_["mode"].text() == "plan" ? api::kDefaultMode : "plan"), "");
+}
+
+void Chat::run_shell(const std::string& command) {
+  if (command.empty()) return;
+  api::ItemEntry item{{.item = fmt::format("own{}", ++own_items_), .kind = api::ItemKind::tool}};
+  item.command = command;
+  scrollback_.show(item);
+  shell_ = std::stop_source();
+  const auto on_reply = [this, item](const Result<Json>& reply) mutable {
+    shell_ = std::stop_source(std::nostopstate);
+    const Json ran = reply.value_or(Json());
+    item.text = reply ? View(ran)["output"].string() : reply.error().message;
+    item.exit_code = View(ran)["code"].integer();
+    item.status = item.exit_code ? api::ItemStatus::completed : api::ItemStatus::interrupted;
+    scrollback_.show(item);
+  };
+  calls_.push_back({session_.host,
+                    std::string(kShell),
+                    {{"session", session_["id"].text()}, {"command", command}},
+                    {},
+                    on_reply,
+                    shell_});
+}
+
+}  // namespace berth::tui

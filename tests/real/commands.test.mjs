@@ -1,0 +1,142 @@
+// What an agent's own terminal offers: its context, compaction, commands and effort.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { dirname, join } from "node:path";
+import { assertMatches } from "../support/match.mjs";
+import { gate, say, usage } from "../support/model/script.mjs";
+import { BUILTIN, CLAUDE, CODEX, PORTABLE_AGENTS, REAL_AGENTS } from "../support/real-agents.mjs";
+import { onEachRealAgent, onRealAgents, withRealAgents } from "../support/scenario.mjs";
+
+const skill = "---\nname: greet\ndescription: Greets a person\n---\nSay marmalade to them.\n";
+const PROJECT_COMMANDS = {
+  codex: [".agents/skills/greet/SKILL.md", skill],
+  claude: [".claude/skills/greet/SKILL.md", skill],
+  copilot: [".github/skills/greet/SKILL.md", skill],
+  opencode: [".opencode/command/greet.md", "---\ndescription: Greets\n---\nmarmalade $ARGUMENTS\n"],
+};
+
+const lastRequest = (model) => JSON.stringify(model.requests.items.at(-1).body);
+
+async function compactions(session) {
+  return (await session.events("notice")).filter(({ data }) => data.compacted);
+}
+
+onEachRealAgent("the context shows, and compact shortens it", async (context) => {
+  const { berth, session, model, row } = context;
+  model.on("Tell me all", [say("The walrus sleeps. ".repeat(300)), usage({ input: 20_000 })]);
+  await session.run("Tell me all");
+  await session.run("/compact");
+  assert.deepEqual(await compactions(session), [], "what is sent stays text");
+  assert.match(model.requests.items.at(-1).history.at(-1).text, /\/compact/);
+  await berth.killDaemon();
+  assert.ok((await session.get()).context.usedTokens > 0);
+  assert.match((await berth.cli(["show", session.id])).stdout, /^context +\d/m);
+
+  const { status, stderr } = await berth.cli(["compact", session.id]);
+  if (row.name === "gemini") {
+    assert.match(stderr, /gemini cannot compact/);
+    return assert.equal(status, 1);
+  }
+  assert.equal(status, 0, stderr);
+  assert.equal((await compactions(session)).length, 1);
+  assert.match((await berth.cli(["log", session.id])).stdout, /> \/compact\n[^>]*compacted/);
+  await session.run("And now?");
+  assert.doesNotMatch(lastRequest(model), /(The walrus sleeps. ){200}/);
+});
+
+onRealAgents(
+  [CODEX, CLAUDE, BUILTIN],
+  "a compaction that nobody asked for is marked",
+  async (context) => {
+    const { session, model } = context;
+    await session.run("Hello");
+    const { limitTokens } = (await session.get()).context;
+    model.on("Fill it", [say("Full."), usage({ input: limitTokens - 1000 })]);
+    await session.run("Fill it");
+    assertMatches((await session.get()).context, { usedTokens: limitTokens - 995 });
+    await session.run("Go on");
+    assert.equal((await compactions(session)).length, 1);
+    assert.ok((await session.get()).context.usedTokens < limitTokens / 2);
+  },
+);
+
+withRealAgents(
+  REAL_AGENTS.filter(({ name }) => name in PROJECT_COMMANDS),
+  "a project's command is listed and runs, but not from a message",
+  async ({ berth, agent, model, row }) => {
+    const [path, text] = PROJECT_COMMANDS[row.name];
+    fs.mkdirSync(dirname(join(berth.cwd, path)), { recursive: true });
+    fs.writeFileSync(join(berth.cwd, path), text);
+    await berth.call("trust/set", { cwd: berth.cwd, trusted: true });
+    const session = await berth.create(agent, { approvals: "allow" });
+    const listed = await berth.json(["command", session.id]);
+    assertMatches(
+      listed.find(({ name }) => name === "greet"),
+      { description: /^Greets/ },
+    );
+    await session.run(" /greet Bob");
+    assert.doesNotMatch(lastRequest(model), /marmalade/);
+
+    await berth.killDaemon();
+    assertMatches(await berth.cli(["command", session.id, "gret"]), {
+      status: 1,
+      stderr: /did you mean "greet"/,
+    });
+    assertMatches(await berth.cli(["command", session.id, "greet", "Ada"]), { status: 0 });
+    assert.match(lastRequest(model), /marmalade/);
+    assert.match(lastRequest(model), /Ada/);
+  },
+);
+
+onRealAgents(
+  PORTABLE_AGENTS,
+  "the effort and plan mode change midway, and stay",
+  async (context) => {
+    const { berth, session, model, row } = context;
+    await session.run("First");
+    assertMatches(await berth.cli(["set", session.id, "--effort", "huge"]), {
+      status: 1,
+      stderr: /low/,
+    });
+    for (const effort of ["low", "high"]) {
+      await berth.json(["set", session.id, "--effort", effort, "--mode", "plan"]);
+      if (effort === "high") await session.call("session/relaunch");
+      await session.run(`With ${effort}`);
+      assert.equal(model.requests.items.at(-1).effort, effort);
+      assert.ok(row.isPlanning(model.requests.items.at(-1)));
+    }
+  },
+);
+
+onRealAgents([CODEX], "another agent carries on from the transcript", async (context) => {
+  const { berth, session, model } = context;
+  model.on("ask-long", [say("x ".repeat(150_000))]);
+  model.on("ask-pears", [say("reply-pears")]);
+  for (const text of ["ask-apples", "ask-long", "ask-pears"]) await session.run(text);
+  const other = await berth.real(CLAUDE);
+  const made = await berth.json(["fork", session.id, "--agent", other.name], other);
+  assertMatches(made, { agent: other.name, parent: session.id });
+  await berth.killDaemon();
+  const fork = await berth.session(made.id);
+  await fork.run("ask-figs");
+  const told = lastRequest(other.model);
+  assert.match(told, /ask-apples.*ask-pears.*reply-pears.*ask-figs/);
+  assert.ok(!told.includes("x ".repeat(100_000)));
+  assert.match((await berth.cli(["log", made.id])).stdout, /leaves out .* the end of 1 long text/);
+  await fork.run("ask-dates");
+  assert.equal(lastRequest(other.model).match(/reply-pears/g).length, 1);
+});
+
+onRealAgents([CODEX], "a review ends, and can be stopped", async ({ berth, session, model }) => {
+  model.on("the locks", [say("They hold.")]);
+  const reviewed = await berth.cli(["command", session.id, "review", "the locks"]);
+  assertMatches(reviewed, { status: 0, stdout: "They hold.\n" });
+  const held = gate();
+  model.on("the keys", [held]);
+  await session.send("the keys", { command: "review" });
+  await held.reached();
+  assertMatches(await session.stop(), { outcome: "interrupted" });
+  await session.completes(await session.send("Go on"));
+  assertMatches(await session.get(), { generation: session.created.generation });
+});
