@@ -45,7 +45,7 @@ onBridge("bad calls are refused, and the connection stays usable", [], async (co
   await refuses("thread/start", [1], { code: -32602 });
   await refuses("thread/start", { dynamicTools: [{}] }, { message: /^dynamicTools/ });
   await refuses("turn/start", { threadId, input: [] }, { code: -32602 });
-  await refuses("turn/start", { threadId, input, effort: "high" }, { message: /^effort/ });
+  await refuses("turn/start", { threadId, input, effort: "huge" }, { message: /effort/ });
   const approvalPolicy = "untrusted";
   await refuses("turn/start", { threadId, input, approvalPolicy }, { message: /^approvalPolicy/ });
   await refuses("turn/start", { threadId: "none", input }, { message: /not found/ });

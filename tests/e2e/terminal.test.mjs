@@ -25,7 +25,9 @@ inTerminal("send --wait has asks answered inline, one at a time", async ({ fake,
   assert.doesNotMatch(terminal.screen(), /deploy/);
   terminal.type("y");
   assert.equal(await first.decision(), "allow");
-  await terminal.shows("│ make deploy\nAllow?");
+  await terminal.shows(
+    "$ make deploy\n? Approval a2: May run outside the sandbox. Run a command\nAllow?",
+  );
   terminal.type("n not today");
   assert.equal(await second.decision(), "deny");
 

@@ -96,11 +96,13 @@ inBrowser("a session from its creation to its restoring", async ({ berth, fake, 
     [...readFileSync(join(REPOSITORY, "web/static/icon.png"))],
   );
   await page.getByAltText("shot.png").waitFor();
+  writeFileSync(join(berth.cwd, "sum.sh"), "2 - 3\n");
   await type(page, "Fix the sum");
   const turn = await fake.nextTurn();
   assert.ok(turn.params.input.some((part) => /image/i.test(part.type)));
   turn.plan([{ text: "Read it", status: "in_progress" }]);
   turn.command("cat sum.sh").finish("two minus three");
+  writeFileSync(join(berth.cwd, "sum.sh"), "2 + 3\n");
   turn.edit(join(berth.cwd, "sum.sh"), "2 - 3", "2 + 3").finish();
   turn.say("It **subtracts**:\n\n```sh\necho");
   await shows(transcript(page).locator("strong"), "subtracts");

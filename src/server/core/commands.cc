@@ -32,7 +32,13 @@ void on(Machine& self, const CommandsListed& listed) {
 Result<> check_command(const State& state, const Content& content) {
   const std::string& agent = state.settings.agent;
   const std::string name = headline(content.command, kMaxCommandNameBytes);
-  const auto known = state.commands.value_or(std::map<std::string, bool>());
+  if (!state.commands) {
+    return fail(ErrorKind::unsupported,
+                fmt::format("{} has named no commands, so it cannot run {}; if it has some, `berth "
+                            "relaunch {}` has it name them",
+                            agent, name, state.number));
+  }
+  const std::map<std::string, bool>& known = *state.commands;
   const auto found = known.find(content.command);
   if (found == known.end() && name == kCompact) {
     return fail(ErrorKind::unsupported,

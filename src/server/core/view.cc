@@ -149,7 +149,8 @@ SessionInfo describe(const State& state, const Queue& queue) {
   if (state.turn) info.turn_started = state.turn->began;
   info.latest = or_null(state.latest);
   for (const Item& item : state.items.open) {
-    if (item.kind == ItemKind::text && item.subagent.empty() && !trim(item.text).empty())
+    if (item.kind == ItemKind::text && item.id == fmt::format("i{}", state.items.count) &&
+        item.subagent.empty() && !trim(item.text).empty())
       info.latest = last_line_of(item.text);
   }
   info.unread = state.unread;
