@@ -43,7 +43,7 @@ onEachProtocol("a denial's reason reaches the agent", async ({ session, fake }) 
   await fake.process.frames.find("the reason", (frame) => /staging/.test(JSON.stringify(frame)));
 });
 
-onEachProtocol("allow-always covers one command for one generation", async ({ session, fake }) => {
+onEachProtocol("allow-always covers one command for the session", async ({ session, fake }) => {
   const { turn, request, ask } = await beginAsk(session, fake, "make");
   await session.decide(ask, "allow_always");
   assert.match(await request.decision(), fake.protocol === "acp" ? /^allow$/ : /^allow/);
@@ -53,8 +53,8 @@ onEachProtocol("allow-always covers one command for one generation", async ({ se
   await session.event("ask.opened", { detail: /make clean/, automatic: undefined });
   await session.close();
   await session.call("session/restore");
-  (await beginTurn(session, fake)).turn.command("make").ask();
-  await session.reaches("asking");
+  const again = (await beginTurn(session, fake)).turn.command("make").ask();
+  assert.match(await again.decision(), /^allow/);
 });
 
 onProtocol("acp", "allow-always covers a command in one folder", async ({ session, fake }) => {

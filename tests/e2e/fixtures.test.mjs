@@ -43,7 +43,9 @@ scenario("a journal of format 1 opens, and its keepers are taken over", async (b
   assertMatches(await berth.call("hello"), { journal: told.journal });
   await berth.call("journal/check");
   assertMatches((await berth.journal()).slice(0, events.length), events);
-  assertMatches(await berth.call("session/list", { all: true }), { sessions: told.sessions });
+  // A text that is still streaming counts as the latest.
+  const sessions = told.sessions.map((one) => (one.turn ? { ...one, latest: /^Stored/ } : one));
+  assertMatches(await berth.call("session/list", { all: true }), { sessions });
   assertMatches(await berth.call("ask/list"), { asks: told.asks });
   for (const { method, params, result } of told.calls) {
     assertMatches(await berth.call(method, params), { ...result, replayed: true });

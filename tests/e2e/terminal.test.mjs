@@ -95,7 +95,7 @@ inTerminal("approve with no id shows the ask, and needs a yes", async (given) =>
   await terminal.exits(1);
   assertMatches(await session.get(), { status: "asking" });
   terminal.run("berth approve 1 --always");
-  await terminal.shows("repeats of it? [y/N]");
+  await terminal.shows("in the session's folder\nAllow this always? [y/N]");
   terminal.type("y");
   await terminal.exits(0);
   assert.notEqual(await ask.decision(), "deny");

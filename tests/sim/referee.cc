@@ -211,15 +211,14 @@ void Referee::follow_ask(Story& story, const journal::EventRow& event, View data
                       "no client answered {} to {} in time", ask.decision, id);
   } else {
     if (ask.by == "timeout") schedule_.count("ask timed out");
-    const bool is_allowed =
-        story.allows_all || story.always.contains({story.generation, ask.command});
+    const bool is_allowed = story.allows_all || story.always.contains(ask.command);
     schedule_.require(ask.decision == "deny" || (ask.by == "policy" && is_allowed),
                       Promise::first_answer_wins, "{} became a yes by {}", id, ask.by);
     schedule_.require(ask.by != "timeout" || is_late, Promise::turn_outlives_daemon,
                       "{} timed out early", id);
   }
   if (ask.decision != "deny") ++story.allowances[ask.command];
-  if (ask.decision == "allow_always") story.always.emplace(story.generation, ask.command);
+  if (ask.decision == "allow_always") story.always.emplace(ask.command);
 }
 
 void Referee::follow_end(Story& story, View data) {
@@ -353,9 +352,9 @@ std::string Referee::next_chunk(Life& life, bool is_owed) {
 void Referee::was_allowed(Life& life, const std::string& command) {
   Story& story = life.story;
   schedule_.count("agent allowed");
-  schedule_.require(
-      story.always.contains({life.generation, command}) || story.allowances[command]-- > 0,
-      Promise::first_answer_wins, "the agent may run \"{}\", and nobody said so", command);
+  schedule_.require(story.always.contains(command) || story.allowances[command]-- > 0,
+                    Promise::first_answer_wins, "the agent may run \"{}\", and nobody said so",
+                    command);
 }
 
 // ---- Clients

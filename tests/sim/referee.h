@@ -50,7 +50,7 @@ struct Story {
   std::map<std::string, std::string> items;     // The text of each open one.
   std::map<std::string, Ask> asks;
   std::map<std::string, int> allowances;  // By command: those that the agent has yet to get.
-  std::set<std::pair<std::int64_t, std::string>> always;  // Generation and command.
+  std::set<std::string> always;           // Commands.
   std::optional<Millis> stopping_since;
   bool was_refused = false;  // Its creation was.
   bool was_closed = false;

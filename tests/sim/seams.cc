@@ -15,6 +15,7 @@
 #include "io/identity.h"
 #include "io/log.h"
 #include "io/run.h"
+#include "io/sandbox.h"
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
@@ -221,12 +222,15 @@ api::Landed daemon::chores::land(Site, const api::Land&, const std::string&) { u
 // NOLINTEND(performance-unnecessary-value-param)
 void daemon::chores::forget(const io::Paths&, const std::string&) { unreached(); }
 // NOLINTBEGIN(readability-convert-*): as declared.
-bool keeper::Tree::is_an_agents(pid_t) const { unreached(); }
+keeper::Tree::Descent keeper::Tree::descent_of(pid_t) const { return {}; }
 bool keeper::Tree::signal_descendants(int) const { unreached(); }
 void keeper::Tree::mark() const { unreached(); }
 // NOLINTEND(readability-convert-*)
 Result<api::Diff> daemon::checkpoints::diff_so_far(const Place&) { unreached(); }
 std::vector<std::string> daemon::git::files_in(const User&, const std::string&) { unreached(); }
+std::optional<std::string> io::find_system_program(const std::string&) { return {}; }
+bool io::has_namespaces() { unreached(); }
+bool io::is_root() { unreached(); }
 std::string daemon::git::shown(std::string_view path) { return std::string(path); }
 Result<api::Diff> daemon::checkpoints::diff(const Place&, const Span&, bool) { unreached(); }
 Result<api::Diff> daemon::checkpoints::diff_since_first(const Place&) { unreached(); }

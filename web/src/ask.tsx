@@ -6,7 +6,7 @@ import { changeNow, link } from "./connection";
 import { Diff, Folder, isDiff } from "./diff";
 import { dotted, folderOf, titleOf } from "./format";
 import { useAction, useStillness } from "./hooks";
-import { Literal } from "./literal";
+import { Literal, literal } from "./literal";
 import { asks as openAsks, findSession, readOverview } from "./overview";
 import { sessionLink } from "./route";
 import { report } from "./toast";
@@ -43,7 +43,7 @@ function Approval({ answer, disabled, takesReason }: Answering & { takesReason: 
       </button>
       <button
         disabled={disabled}
-        title="Also allow repeats, while this agent process lives"
+        title={ask.always ? `Also allow ${literal(ask.always)}, for the rest of the session` : "It is asked each time"}
         onClick={() => answer({ decision: "allow_always" })}
       >
         Always

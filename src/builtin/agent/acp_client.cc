@@ -159,6 +159,8 @@ void AcpClient::begin_call(const Call& call) {
 
 Approval AcpClient::approve(const Call& call, std::stop_token stop) {
   Object params{{"toolCall", fields_of(call)}, {"options", acp::permission_options()}};
+  if (const auto is_confined = call.action.is_confined)
+    acp::extend(params, {{"confined", *is_confined}});
   if (!call.subagent.empty()) acp::extend(params, {{"subagent", call.subagent}});
   const Json reply =
       this->call("session/request_permission", std::move(params), std::move(stop)).value_or(Json());

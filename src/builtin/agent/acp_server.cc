@@ -51,7 +51,8 @@ Object describe_agent() {
                                    .switch_account = true,
                                    .open = true,
                                    .tools = true,
-                                   .compact = true};
+                                   .compact = true,
+                                   .sandbox = true};
   Object agent = acp::describe_agent("berth-agent", {"list", "resume", "fork", "close"});
   acp::extend(agent["agentCapabilities"].as_object(), encode_object(extended));
   return agent;
@@ -277,6 +278,9 @@ Result<> read_setup(View params, Setup& setup) {
   setup.provider = params["provider"].json();
   setup.budget = params["budget"].json();
   setup.mcp_servers = *servers;
+  if (const View sandbox = extension["sandbox"])
+    BERTH_TRY(decode<api::Confinement>(sandbox).map(
+        [&](api::Confinement given) { setup.sandbox = std::move(given); }));
   return {};
 }
 

@@ -8,6 +8,7 @@
 
 #include "agent/acp_server.h"
 #include "agent/terminal.h"
+#include "io/sandbox.h"
 #include "io/system.h"
 #include "protocols/acp.h"
 
@@ -108,6 +109,10 @@ Result<int> run_in_terminal(Options options) {
 
 Result<int> run(Options options) {
   options.setup.environment = io::current_environment();
+  // Or a command could read the model's key from its parent.
+  io::conceal([](const std::string& name) {
+    return models::is_key_variable(name) || name == protocols::acp::kParamsVariable;
+  });
   const auto home = agent_home(options.setup.environment);
   BERTH_TRY(home);
   options.setup.home = *home;

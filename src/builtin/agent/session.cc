@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/system.h"
+#include "tools/sandbox.h"
 
 namespace berth::builtin {
 namespace {
@@ -60,6 +61,7 @@ Result<> Session::load() {
   BERTH_TRY(set_model(setup_.model.empty() ? stored_.model : setup_.model));
   BERTH_TRY(set_effort(setup_.effort.empty() ? stored_.effort : setup_.effort));
 
+  if (setup_.sandbox) BERTH_TRY(tools::try_out(*setup_.sandbox, setup_.cwd));
   io::Environment environment = setup_.environment;
   std::erase_if(environment,
                 [](const auto& entry) { return models::is_key_variable(entry.first); });
@@ -68,6 +70,7 @@ Result<> Session::load() {
       .environment = std::move(environment),
       .overflow_folder = conversation_->overflow_folder(),
       .mcp_servers = setup_.mcp_servers,
+      .sandbox = setup_.sandbox,
       .on_notice = [this](const std::string& text) { client_.notice(text, ""); },
       .on_background = [this](const std::string& command) { client_.background(command); }});
   return {};

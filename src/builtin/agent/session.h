@@ -23,6 +23,7 @@ struct Setup {
   Json provider;
   Json budget;
   std::vector<tools::McpServer> mcp_servers;
+  std::optional<api::Confinement> sandbox;
 };
 
 struct Choices {

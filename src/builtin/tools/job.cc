@@ -12,6 +12,7 @@
 #include "io/socket.h"
 #include "io/system.h"
 #include "tools/overflow.h"
+#include "tools/sandbox.h"
 
 namespace berth::tools {
 namespace {
@@ -56,15 +57,19 @@ std::string Capture::take() {
 }
 
 Result<std::unique_ptr<Job>> Job::start(const Workspace& workspace, const std::string& command,
-                                        std::optional<Millis> timeout) {
+                                        std::optional<Millis> timeout, bool is_confined) {
   auto output = io::make_pipe();
   BERTH_TRY(output);
   const std::string shell =
       io::find_program("bash", workspace.environment, "/").value_or("/bin/sh");
-  auto reaper = keeper::Reaper::start({.argv = {shell, "-c", command},
-                                       .environment = workspace.environment,
-                                       .cwd = workspace.cwd,
-                                       .fds = {-1, output->write.get(), output->write.get()}});
+  io::Spawn spawn{.argv = {shell, "-c", command},
+                  .environment = workspace.environment,
+                  .cwd = workspace.cwd,
+                  .fds = {-1, output->write.get(), output->write.get()}};
+  const auto filter =
+      is_confined && workspace.sandbox ? confine(*workspace.sandbox, spawn) : io::Fd();
+  BERTH_TRY(filter);
+  auto reaper = keeper::Reaper::start(std::move(spawn));
   if (!reaper) {
     return fail(reaper.error().kind,
                 fmt::format("{} (in {})", reaper.error().message, workspace.cwd));

@@ -38,7 +38,7 @@ class Job {
 
   // The timeout is for the command itself, not for what it leaves running.
   static Result<std::unique_ptr<Job>> start(const Workspace& workspace, const std::string& command,
-                                            std::optional<Millis> timeout);
+                                            std::optional<Millis> timeout, bool is_confined);
 
   ~Job() {
     if (reaper_) end();

@@ -20,6 +20,8 @@ constexpr std::size_t kMaxCommandBytes = 127 * kKiB;
 // Past it the oldest are forgotten, with their unread output.
 constexpr std::size_t kMaxEndedJobs = 16;
 constexpr std::size_t kMaxListedCommandBytes = 200;
+// The sandbox's own first process ends a moment after the command.
+constexpr Millis kSandboxEndMillis = 250;
 
 void add_note(std::string& text, std::string_view note) {
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
@@ -82,7 +84,7 @@ std::string Jobs::put_in_background(std::unique_ptr<Job> job) {
 }
 
 Outcome Jobs::shell(const std::string& command, std::optional<Millis> timeout, bool background,
-                    const Run& run) {
+                    bool is_confined, const Run& run) {
   const auto running = std::ranges::count_if(
       background_, [](const auto& entry) { return !entry.second->state().gone; });
   const bool has_room = static_cast<std::size_t>(running) < kMaxBackgroundJobs;
@@ -91,7 +93,7 @@ Outcome Jobs::shell(const std::string& command, std::optional<Millis> timeout, b
     return {.text = fmt::format("{} jobs are running; end one first", running), .failed = true};
   }
   if (!background && !timeout) timeout = kDefaultTimeoutSeconds * 1000;
-  auto started = Job::start(workspace_, command, timeout);
+  auto started = Job::start(workspace_, command, timeout, is_confined);
   if (!started) return failure(started.error());
   if (background) return {.text = "Started " + put_in_background(std::move(*started))};
 
@@ -99,7 +101,9 @@ Outcome Jobs::shell(const std::string& command, std::optional<Millis> timeout, b
   Capture output;
   Job::State state = job.follow(Job::Until::exit, std::nullopt, run, output);
   const bool stopped = !state.exit && !state.gone;
-  const bool left_others = state.exit && state.exit->left_others && !state.timed_out;
+  if (is_confined && state.exit && state.exit->left_others)
+    state = job.follow(Job::Until::gone, kSandboxEndMillis, run, output);
+  const bool left_others = state.exit && state.exit->left_others && !state.timed_out && !state.gone;
   if (!left_others || !has_room) {
     job.end();
     state = job.follow(Job::Until::gone, std::nullopt, {.on_output = run.on_output}, output);
@@ -156,34 +160,44 @@ std::string Jobs::list() const {
 }
 
 Tool Jobs::shell_tool() {
-  return {
-      .spec = make_spec(
-          "shell",
-          "Runs a command with bash in the working folder, and gives its output and errors. Each "
-          "call is a new shell with no input and no terminal. Prefer read, search and edit for "
-          "files.",
-          {{"command", "string", "The command line or script.", true, {{"minLength", 1}}},
-           timeout_parameter(
-               fmt::format("after which it is ended. Default {}, or none in the background.",
-                           kDefaultTimeoutSeconds)),
-           {"background", "boolean", "Return a job's id at once. For servers and long work."}}),
-      .prepare = [this](View arguments) -> Result<Action> {
-        const std::string command = arguments["command"].string();
-        if (command.size() > kMaxCommandBytes || command.find('\0') != std::string::npos) {
-          return fail(
-              ErrorKind::invalid,
-              fmt::format(
-                  "the command holds a NUL, or is over {} KiB; write it to a file and run that",
-                  kMaxCommandBytes / kKiB));
-        }
-        return Action{.kind = Kind::execute,
-                      .title = command,
-                      .asks = true,
-                      .run = [this, command, timeout = timeout_in(arguments),
-                              background = arguments["background"].is_true()](const Run& run) {
-                        return shell(command, timeout, background, run);
-                      }};
-      }};
+  std::string about =
+      "Runs a command with bash in the working folder, and gives its output and errors. Each "
+      "call is a new shell with no input and no terminal. Prefer read, search and edit for files.";
+  std::vector<Parameter> parameters{
+      {"command", "string", "The command line or script.", true, {{"minLength", 1}}},
+      timeout_parameter(
+          fmt::format("after which it is ended. Default {}, or none in the background.",
+                      kDefaultTimeoutSeconds)),
+      {"background", "boolean", "Return a job's id at once. For servers and long work."}};
+  if (workspace_.sandbox) {
+    about += fmt::format(
+        " It runs in a sandbox, where it can write only in the working folder and $TMPDIR{}.",
+        workspace_.sandbox->network ? "" : ", and has no network");
+    parameters.push_back(
+        {"outside_sandbox", "boolean",
+         "Ask the user to run it outside. Only for what the sandbox has made fail."});
+  }
+  return {.spec = make_spec("shell", about, parameters),
+          .prepare = [this](View arguments) -> Result<Action> {
+            const std::string command = arguments["command"].string();
+            if (command.size() > kMaxCommandBytes || command.find('\0') != std::string::npos) {
+              return fail(
+                  ErrorKind::invalid,
+                  fmt::format(
+                      "the command holds a NUL, or is over {} KiB; write it to a file and run that",
+                      kMaxCommandBytes / kKiB));
+            }
+            const bool is_confined = workspace_.sandbox && !arguments["outside_sandbox"].is_true();
+            return Action{
+                .kind = Kind::execute,
+                .title = command,
+                .asks = true,
+                .is_confined = workspace_.sandbox ? std::optional(is_confined) : std::nullopt,
+                .run = [this, command, is_confined, timeout = timeout_in(arguments),
+                        background = arguments["background"].is_true()](const Run& run) {
+                  return shell(command, timeout, background, is_confined, run);
+                }};
+          }};
 }
 
 Tool Jobs::job_tool() {

@@ -37,7 +37,7 @@ class Jobs {
 
  private:
   Outcome shell(const std::string& command, std::optional<Millis> timeout, bool background,
-                const Run& run);
+                bool is_confined, const Run& run);
   Outcome attend(std::int64_t id, std::string_view verb, Millis timeout, const Run& run);
   std::string list() const;
   std::string put_in_background(std::unique_ptr<Job> job);

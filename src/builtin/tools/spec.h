@@ -1,9 +1,9 @@
 // What every tool of this folder is written with.
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tools/tool.h"
 
@@ -19,7 +19,7 @@ struct Parameter {
 
 // Its schema allows no other arguments.
 inline models::ToolSpec make_spec(std::string name, std::string description,
-                                  std::initializer_list<Parameter> parameters) {
+                                  const std::vector<Parameter>& parameters) {
   Object properties;
   Array required;
   for (const Parameter& parameter : parameters) {

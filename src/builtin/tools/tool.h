@@ -39,7 +39,8 @@ struct Action {
   std::string title;  // One line, such as "Edit src/main.c".
   std::string path;   // That it is about, if any: absolute, with links resolved.
   std::optional<Change> change;
-  bool asks = false;  // It needs an approval.
+  bool asks = false;                // It needs an approval.
+  std::optional<bool> is_confined;  // For a command, where there is a sandbox.
   std::function<Outcome(const Run&)> run;
 };
 

@@ -21,6 +21,7 @@ struct Workspace {
   // made when first needed.
   std::string overflow_folder;
   std::vector<McpServer> mcp_servers;
+  std::optional<api::Confinement> sandbox;  // For commands.
 
   // Both are called on any thread, but never once the toolbox is destroyed.
   std::function<void(const std::string& text)> on_notice;  // Such as an MCP server's failure.

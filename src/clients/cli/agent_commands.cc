@@ -27,6 +27,7 @@ Result<Exit> run_agents(Context& context) {
 
   std::vector<views::Row> rows;
   std::string problems;
+  std::string sandboxes;
   for (const View agent : agents) {
     views::Cell status{"ready", Ink::green};
     if (agent["problem"]) {
@@ -34,6 +35,14 @@ Result<Exit> run_agents(Context& context) {
                                             : views::Cell{"not installed", Ink::dim};
       problems += context.style().quote(
           fmt::format("{}: {}", agent["agent"].text(), agent["problem"].text()), Ink::dim);
+    }
+    if (agent["installed"].is_true()) {
+      const char* other =
+          agent["capabilities"]["sandbox"].is_true() ? "The agent enforces it." : "It is refused.";
+      sandboxes +=
+          context.style().quote(fmt::format("{}: {}", agent["agent"].text(),
+                                            agent["sandbox"] ? agent["sandbox"].text() : other),
+                                Ink::dim);
     }
     rows.push_back({{agent["agent"].string(), Ink::bold},
                     {agent["version"].string()},
@@ -47,7 +56,7 @@ Result<Exit> run_agents(Context& context) {
       Json(agents),
       views::render_table(wide, {"AGENT", "VERSION", "PROTOCOL", "STATUS", "CAPABILITIES"},
                           std::move(rows)) +
-          (problems.empty() ? "" : "\n" + problems));
+          "\nWith --sandbox workspace:\n" + sandboxes + (problems.empty() ? "" : "\n" + problems));
 }
 
 Result<Exit> run_models(Context& context) {

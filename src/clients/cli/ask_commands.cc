@@ -76,6 +76,8 @@ Result<Object> choose_ask(Context& context, std::string_view kind, std::string_v
   BERTH_TRY(need_terminal());
   const auto ask = show_ask(context, "", kind);
   BERTH_TRY(ask);
+  if (context.arguments().has("--always"))
+    context.console().tell(views::render_always(context.console().err_style(), *ask));
   BERTH_TRY(confirm(context, verb));
   return target_of(*ask);
 }
@@ -101,11 +103,15 @@ Result<Exit> run_asks(Context& context) {
 
 Result<Exit> run_approve(Context& context) {
   const bool always = context.arguments().has("--always");
-  auto params =
-      choose_ask(context, "approval", always ? "Allow this, and repeats of it" : "Allow this");
+  auto params = choose_ask(context, "approval", always ? "Allow this always" : "Allow this");
   BERTH_TRY(params);
   (*params)["decision"] = always ? "allow_always" : "allow";
-  return submit(context, std::move(*params), "Allowed");
+  const Json ask =
+      always ? find_ask(context, "ask", View(params->at("ask")).text()).value_or(Json()) : Json();
+  const auto outcome = submit(context, std::move(*params), "Allowed");
+  if (outcome && !context.json() && !ask.is_null())
+    context.console().print(views::render_always(context.style(), ask));
+  return outcome;
 }
 
 Result<Exit> run_deny(Context& context) {
@@ -185,7 +191,7 @@ Group ask_commands() {
        {.name = "approve",
         .summary = "Allow what an agent asks to do",
         .operands = {session_operand(), ask},
-        .options = Options{{"--always", "", "Allow repeats too, while this agent process lives"}} +
+        .options = Options{{"--always", "", "Allow repeats too, for the rest of the session"}} +
                    change_options(),
         .examples = {{"berth approve api", "See the ask, and confirm"},
                      {"berth approve api a2 --always", "Do not ask about this again"}},
@@ -203,7 +209,8 @@ Group ask_commands() {
         .options = change_options(),
         .examples = {{"berth answer api", "See the questions, and type the answers"},
                      {"berth answer api a3 Postgres 'No migration'", "Answer two at once"}},
-        .run = run_answer}}};
+        .run = run_answer},
+       rules_command()}};
 }
 
 }  // namespace berth::cli

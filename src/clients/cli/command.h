@@ -90,6 +90,7 @@ Group daemon_commands();
 Group history_commands();
 Group review_commands();
 Command rewind_command();
+Command rules_command();
 Command land_command();
 Command doctor_command();
 Command account_command();

@@ -85,7 +85,9 @@ std::string render_resolution(const Style& style, View data) {
   if (decision == "allow_always") verb = "always allowed";
   if (decision == "deny") verb = "denied";
   std::string line = fmt::format("  {} {}", data["ask"].text(), verb);
-  if (data["grant"]) {
+  if (data["rule"]) {
+    line += fmt::format(" by the rule {}", data["rule"].text());
+  } else if (data["grant"]) {
     line += fmt::format(" (always, since {})", data["grant"].text());
   } else if (data["by"].text() != "client") {
     line += fmt::format(" ({})", data["by"].text());

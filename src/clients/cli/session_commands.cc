@@ -106,14 +106,15 @@ Result<Exit> run_show(Context& context) {
 }
 
 Result<Exit> run_set(Context& context) {
-  Object params =
-      given_options(context.arguments(), {"name", "title", "model", "effort", "account", "mode"});
+  Object params = given_options(
+      context.arguments(), {"name", "title", "model", "effort", "account", "mode", "approvals"});
   if (const std::string cwd = context.arguments().text("--cwd"); context.arguments().has("--cwd"))
     BERTH_TRY(
         place_of(context, cwd).map([&](const Object& place) { params["cwd"] = place.at("cwd"); }));
   if (params.empty())
     return usage_error(
-        "name what to change: --name, --title, --model, --effort, --mode, --account or --cwd");
+        "name what to change: --name, --title, --model, --effort, --mode, --approvals, --account "
+        "or --cwd");
   if (context.arguments().has("--when-idle")) params["whenIdle"] = true;
   const auto session = context.change("session/update", context.change_params(std::move(params)));
   BERTH_TRY(session);
@@ -249,6 +250,12 @@ Options creation_options() {
        "Who answers them (default: ask)",
        ValueKind::text,
        {"ask", "allow", "deny"}},
+      {"--sandbox",
+       "KIND",
+       "Let commands write only in its folder, with no ask",
+       ValueKind::text,
+       {"workspace", "none"}},
+      {"--network", "", "Let commands in the sandbox use the network"},
       {"--ask-timeout", "SECONDS", "Deny an ask that waits this long", ValueKind::seconds},
   };
 }
@@ -294,7 +301,8 @@ Result<Json> create_session(Context& context, std::string_view task) {
     BERTH_TRY(io::check_reachable(arguments.text("--cwd")));
   }
   merge(params, given_options(arguments, {"name", "title", "model", "effort", "instructions",
-                                          "resume", "approvals", "worktree", "base"}));
+                                          "resume", "approvals", "worktree", "base", "sandbox"}));
+  if (arguments.has("--network")) params["network"] = true;
   if (arguments.has("--base") && !arguments.has("--worktree"))
     return usage_error("--base is where a worktree's branch starts; give --worktree too");
   if (arguments.has("--worktree") && arguments.text("--worktree").empty())
@@ -355,7 +363,7 @@ Group session_commands() {
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
        {.name = "set",
-        .summary = "Change a session's name, title, model, effort, mode, account or folder",
+        .summary = "Change a session's name, model, mode, approvals or other settings",
         .details = "It returns once the change is made. A model, account or folder changes between "
                    "turns.\n"
                    "The conversation comes along; if that fails, the session stays as it was.",
@@ -369,6 +377,11 @@ Group session_commands() {
                 {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
                 {"--cwd", "FOLDER", "Where the agent works, as after the folder was renamed"},
                 {"--mode", "MODE", "The agent's mode for the next turns, such as plan or default"},
+                {"--approvals",
+                 "POLICY",
+                 "Who answers them, also those that are open",
+                 ValueKind::text,
+                 {"ask", "allow", "deny"}},
                 when_idle_option()} +
             change_options(),
         .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"},

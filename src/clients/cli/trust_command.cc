@@ -10,9 +10,12 @@ namespace {
 
 std::string render_commands(const Style& style, View commands) {
   std::string text;
-  for (const auto& [name, command] : commands.object())
+  for (const auto& [name, command] : commands.object()) {
     text += fmt::format("{}:\n{}", style.paint(Ink::bold, one_line(name)),
                         style.quote(View(command).text()));
+    for (const View rule : View(command).items())
+      text += style.quote(one_line(api::label_of(decode<api::Rule>(rule).value_or(api::Rule{}))));
+  }
   return text;
 }
 
@@ -58,10 +61,9 @@ Result<Exit> run_trust(Context& context) {
   const std::string commands = render_commands(context.style(), View(*reply)["commands"]);
   context.report(
       *reply,
-      fmt::format(
-          "berth {} {}{}\n{}", trusted ? "trusts" : "does not trust",
-          one_line(View(*reply)["folder"].text()),
-          commands.empty() ? "." : ", and will run these commands of its .berth.toml:", commands));
+      fmt::format("berth {} {}{}\n{}", trusted ? "trusts" : "does not trust",
+                  one_line(View(*reply)["folder"].text()),
+                  commands.empty() ? "." : ", and these parts of its .berth.toml:", commands));
   context.hint("A running session follows at its next launch: berth relaunch SESSION");
   return Exit::done;
 }
@@ -78,7 +80,8 @@ Result<> offer_trust(Context& context, const Object& creation) {
   const Json reply = context.call("trust/get", params).value_or(Json());
   const View trust = reply;
   const bool has_files = trust["by"].text() == "nobody" && !trust["files"].items().empty();
-  const bool has_commands = creation.contains("worktree") && trust["commands"];
+  const bool has_commands =
+      trust["commands"] && (creation.contains("worktree") || trust["commands"]["rules"]);
   if (!has_files && !has_commands) return {};
   Console& console = context.console();
   const std::string folder = one_line(trust["folder"].text());
@@ -90,7 +93,7 @@ Result<> offer_trust(Context& context, const Object& creation) {
       console.tell(console.err_style().quote(file.text(), Ink::plain));
     }
     if (trust["commands"])
-      console.tell("Its .berth.toml has these commands:\n" +
+      console.tell("Its .berth.toml has:\n" +
                    render_commands(console.err_style(), trust["commands"]));
     console.tell(fmt::format("Trust {}? [y/N] ", folder));
     const auto line = console.read_line();
@@ -106,8 +109,10 @@ Result<> offer_trust(Context& context, const Object& creation) {
         "{} is not trusted, so its hooks and servers are left out; `berth trust` changes that.\n",
         folder));
   if (has_commands)
-    console.tell(fmt::format(
-        "The commands in the .berth.toml of {} do not run until `berth trust`.\n", folder));
+    console.tell(
+        fmt::format("The commands in the .berth.toml of {} do not run, nor do its rules allow, "
+                    "until `berth trust`.\n",
+                    folder));
   return {};
 }
 

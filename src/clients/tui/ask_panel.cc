@@ -140,6 +140,10 @@ Frame AskPanel::draw(const Style& style, std::size_t rows, const Hints& hints, M
   if (!has_settled_) foot.stale_in = *quiet_since_ + kSettleMillis - now;
   const std::string prompt = is_question() ? dialog_.prompt() : "Your choice, then Enter:";
   foot.lines.push_back(clip(style, takes_reason_ ? "Why not?" : prompt, Ink::bold));
+  if (editor_.text() == "!" && !is_question() && !takes_reason_) {
+    foot.lines = lines_of(views::render_always(style, dialog_.ask()));
+    foot.lines.resize(std::min(foot.lines.size(), kMaxAnswerRows));
+  }
   if (is_secret()) {
     Editor(std::string(editor_.text().size(), '*')).draw(style, kMaxAnswerRows, foot);
   } else {

@@ -55,7 +55,8 @@ Lines render_decision(const Style& style, View data, std::string_view subject) {
                      : decision == "answered" ? "Answered"
                      : decision == "allow"    ? "Allowed"
                                               : "Always allowed";
-  if (data["by"].text() != "client") line += fmt::format(" ({})", data["by"].text());
+  if (data["by"].text() != "client")
+    line += fmt::format(" ({})", data[data["rule"] ? "rule" : "by"].text());
   const Ink ink = decision == "deny" ? Ink::red : Ink::green;
   if (!subject.empty()) line += fmt::format(": {}", subject);
   Lines rows{clip(style, line, Ink::dim, style.paint(ink, "? "))};

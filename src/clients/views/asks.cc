@@ -99,6 +99,11 @@ std::string render_listed_ask(const Style& style, View ask, Millis now) {
          "\n" + render_ask(style, ask);
 }
 
+std::string render_always(const Style& style, View ask) {
+  if (!ask["always"]) return "It is asked each time, so this allows it only once.\n";
+  return "For the rest of the session, this covers\n" + style.quote(one_line(ask["always"].text()));
+}
+
 std::string render_how_to_answer(const Style& style, const std::string& handle, View ask) {
   const std::string target = handle + " " + one_line(ask["ask"].text());
   std::string yes = fmt::format("berth approve {} [--always]", target);

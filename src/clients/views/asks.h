@@ -18,6 +18,9 @@ std::string render_ask(const Style& style, View ask);
 // An entry of `ask/list`, under the name of its session.
 std::string render_listed_ask(const Style& style, View ask, Millis now);
 
+// What "always" covers.
+std::string render_always(const Style& style, View ask);
+
 // The commands that answer an ask.
 std::string render_how_to_answer(const Style& style, const std::string& handle, View ask);
 

@@ -245,6 +245,9 @@ std::string render_session(const Style& style, View session, const std::string& 
                         ? fmt::format("{} ({} tokens)", fullness_of(session["context"]), *used)
                         : fmt::format("{} tokens", *used)});
   add("approvals", {session["approvals"].string()});
+  if (const View sandbox = session["sandbox"])
+    add("sandbox", {sandbox.string() +
+                    (session["network"].is_true() ? ", with the network" : ", with no network")});
   if (const auto seconds = session["askTimeout"].number()) {
     add("ask timeout", {fmt::format("{} s", *seconds)});
   }

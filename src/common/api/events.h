@@ -155,9 +155,11 @@ struct AskOpened {
   bool automatic = false;
   std::optional<Millis> expires;
   bool markdown = false;  // Its detail is, as a plan's.
+  std::string always;     // What allow_always would cover. With none, that allows it once.
+  std::string rule;       // That asks for a person.
 };
 BERTH_DESCRIBE(AskOpened, (), (ask, kind, title),
-               (detail, questions, tool, call, item, automatic, expires, markdown))
+               (detail, questions, tool, call, item, automatic, expires, markdown, always, rule))
 
 struct AskResolved {
   static constexpr std::string_view kType = "ask.resolved";
@@ -168,8 +170,9 @@ struct AskResolved {
   std::string reason;
   std::vector<std::string> answers;
   std::string grant;  // The ask whose "always" let this one through.
+  std::string rule;   // That decided.
 };
-BERTH_DESCRIBE(AskResolved, (), (ask, decision, by), (reason, answers, grant))
+BERTH_DESCRIBE(AskResolved, (), (ask, decision, by), (reason, answers, grant, rule))
 
 struct ToolCalled {
   static constexpr std::string_view kType = "tool.called";
@@ -220,7 +223,7 @@ BERTH_DESCRIBE(LimitsChanged, (), (limits), ())
 struct SessionChanged {
   static constexpr std::string_view kType = "session.changed";
   static constexpr std::string_view kAbout =
-      "One of these fields has changed, or the name or effort.";
+      "One of these fields has changed, or the name, effort or approvals.";
   Status status = Status::starting;
   Nullable reason;
   std::int64_t generation = 0;

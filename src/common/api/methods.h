@@ -150,6 +150,8 @@ BERTH_DESCRIBE(ListTrust, (), (), ())
 
 // What the creating client chose, and any client may see.
 struct Settings {
+  bool is_sandboxed() const { return sandbox == Sandbox::workspace; }
+
   std::string agent;
   std::string cwd;
   std::string name;
@@ -162,10 +164,12 @@ struct Settings {
   std::optional<Object> metadata;
   bool relay = false;  // Clients may speak the agent's own protocol through berth.
   std::vector<std::string> add_dirs;
+  std::optional<Sandbox> sandbox;  // The config has the default of these two.
+  std::optional<bool> network;
 };
 BERTH_DESCRIBE(Settings, (), (agent),
                (cwd, name, title, model, effort, account, approvals, ask_timeout, metadata, relay,
-                add_dirs))
+                add_dirs, sandbox, network))
 
 struct AgentRequest {
   std::string method;
@@ -266,9 +270,11 @@ struct Update {
   bool wait = true;
   std::optional<std::string> effort;
   std::optional<std::string> name;
+  std::optional<Approvals> approvals;
 };
 BERTH_DESCRIBE(Update, (), (),
-               (title, model, account, mode, ask_timeout, cwd, when_idle, wait, effort, name))
+               (title, model, account, mode, ask_timeout, cwd, when_idle, wait, effort, name,
+                approvals))
 
 struct Relaunch : Renewal {
   static constexpr Method<SessionInfo> kMethod{
@@ -338,6 +344,30 @@ struct GetDiff {
   std::string dir;
 };
 BERTH_DESCRIBE(GetDiff, (), (), (turn, paths, dir))
+
+struct ListRules {
+  static constexpr Method<RuleList> kMethod{
+      "rule/list", Kind::read, Scope::one_or_all,
+      "Lists a session's rules and grants, or else the rules that a new one in `cwd` would have."};
+  std::string cwd = "/";
+  std::map<std::string, std::string> env;
+};
+BERTH_DESCRIBE(ListRules, (), (), (cwd, env))
+
+struct CheckRules : ListRules {
+  static constexpr Method<Ruling> kMethod{
+      "rule/check", Kind::slow_read, Scope::one_or_all,
+      "Tells what those rules make of a command line, and why."};
+  std::string command;
+};
+BERTH_DESCRIBE(CheckRules, (ListRules), (command), ())
+
+struct RemoveGrant {
+  static constexpr Method<GrantId> kMethod{"grant/remove", Kind::change, Scope::one,
+                                           "Takes back an `allow_always`."};
+  std::string grant;
+};
+BERTH_DESCRIBE(RemoveGrant, (), (grant), ())
 
 struct ListCommands {
   static constexpr Method<CommandList> kMethod{
@@ -668,8 +698,9 @@ using Methods = boost::mp11::mp_list<
     GetSession, Update, Relaunch, SetUp, LendTo, GetCommand, Reclaim, See, GetDiff, ListCommands,
     FindFiles, Rewind, PreviewRewind, AddComment, ListComments, RemoveComment, SendComments, Land,
     Close, Restore, Delete, Send, Edit, Withdraw, Cancel, ListQueue, ResumeQueue, Stop, ListAsks,
-    Answer, ReplaceTools, ListTools, CallTool, AnswerTool, Relay, AnswerRequest, Subscribe,
-    Unsubscribe, ReadEvents, ReadEntries, Search, ListUsage, BackUp, CheckJournal>;
+    Answer, ListRules, CheckRules, RemoveGrant, ReplaceTools, ListTools, CallTool, AnswerTool,
+    Relay, AnswerRequest, Subscribe, Unsubscribe, ReadEvents, ReadEntries, Search, ListUsage,
+    BackUp, CheckJournal>;
 
 // These end work or let it go on, so they are never refused for load.
 template <class Params>

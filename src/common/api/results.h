@@ -86,6 +86,9 @@ struct SessionInfo : SessionIdentity, events::SessionChanged {
   std::vector<std::string> efforts;
   std::optional<Fullness> context;
   std::optional<Millis> turn_started;
+  std::optional<Sandbox> sandbox;  // Unless it has none.
+  bool network = false;            // In that.
+  std::string maker;               // The session whose agent created it.
   // These come only from session/get.
   std::optional<std::int64_t> seq;
   std::string problem;  // Why no turn can run.
@@ -95,7 +98,8 @@ BERTH_DESCRIBE(SessionInfo, (SessionIdentity, events::SessionChanged),
                (turn, asks, queued, held, last_outcome, last_error, limits, capabilities, modes,
                 effort, approvals, latest, unread, attention, rank, worktree, relay, ask_timeout,
                 metadata, parent, pending, launch_key, created, changed),
-               (seq, problem, taken_back, add_dirs, efforts, context, turn_started))
+               (seq, problem, taken_back, add_dirs, efforts, context, turn_started, sandbox,
+                network, maker))
 
 struct SessionList : AsOf {
   std::vector<SessionInfo> sessions;
@@ -145,6 +149,39 @@ struct Diff {
   std::vector<FileStat> files;
 };
 BERTH_DESCRIBE(Diff, (), (diff, source, omitted, files), ())
+
+struct Grant {
+  std::string grant;
+  std::string covers;
+};
+BERTH_DESCRIBE(Grant, (), (grant, covers), ())
+
+struct RuleList {
+  std::vector<Rule> rules;
+  std::vector<Grant> grants;
+  std::string notice;  // Of rules that are left out.
+};
+BERTH_DESCRIBE(RuleList, (), (rules, grants), (notice))
+
+struct GrantId {
+  std::string grant;
+};
+BERTH_DESCRIBE(GrantId, (), (grant), ())
+
+// What rules make of an approval, or of a part of one.
+struct Finding {
+  std::string subject;
+  Approvals decision = Approvals::ask;
+  std::string rule;
+  std::string why;  // It asks, where the rule does not say so.
+};
+BERTH_DESCRIBE(Finding, (), (subject, decision), (rule, why))
+
+struct Ruling : Finding {
+  std::vector<Finding> parts;
+  std::string notice;
+};
+BERTH_DESCRIBE(Ruling, (Finding), (parts), (notice))
 
 struct CommandList {
   std::vector<AgentCommand> commands;
@@ -299,8 +336,9 @@ struct AgentInfo {
   bool installed = false;
   std::string program;
   std::string problem;
+  std::string sandbox;  // What enforces one, if berth knows of any.
 };
-BERTH_DESCRIBE(AgentInfo, (), (agent, protocol, installed), (program, problem))
+BERTH_DESCRIBE(AgentInfo, (), (agent, protocol, installed), (program, problem, sandbox))
 
 struct AgentList {
   std::vector<AgentInfo> agents;

@@ -2,6 +2,7 @@
 // named here (see base/codec.h), so they only ever gain members.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -134,11 +135,12 @@ struct Capabilities {
   bool set_tools = false;  // Once the conversation has a turn.
   bool relay = false;
   bool compact = false;
+  bool sandbox = false;
 };
 BERTH_DESCRIBE(Capabilities, (),
                (steer, questions, resume, deny_reason, images, files, modes, instructions,
                 mcp_servers, headers, effort, set_model, fork, fork_at, switch_account, open, tools,
-                set_tools, relay, compact),
+                set_tools, relay, compact, sandbox),
                ())
 
 // The two things that a turn changes.
@@ -154,15 +156,55 @@ struct TakenBack : Halves {
 };
 BERTH_DESCRIBE(TakenBack, (Halves), (turn), ())
 
-// Those of a repository's .berth.toml, each for the shell.
+// It has one of `command`, `path` and `tool`.
+struct Rule {
+  Approvals decision = Approvals::ask;
+  std::string command;
+  std::string path;
+  std::string tool;
+  std::string file;    // That it is from.
+  std::string folder;  // Where `path` starts.
+
+  bool operator==(const Rule&) const = default;
+};
+BERTH_DESCRIBE(Rule, (), (decision), (command, path, tool, file, folder))
+
+// As in `deny command "rm" (config.toml)`.
+inline std::string label_of(const Rule& rule) {
+  const char* kind = !rule.command.empty() ? " command \""
+                     : !rule.path.empty()  ? " path \""
+                                           : " tool \"";
+  return std::string(name_of(rule.decision)) + kind + rule.command + rule.path + rule.tool + "\"" +
+         (rule.file.empty() ? "" : " (" + rule.file + ")");
+}
+
+BOOST_DEFINE_ENUM_CLASS(Sandbox, none, workspace)
+
+// What a sandbox holds commands to. They may read all else. The longest path that fits counts.
+struct Confinement {
+  std::vector<std::string> writable;
+  std::vector<std::string> read_only;
+  std::vector<std::string> hidden;
+  std::vector<std::string> secrets;  // The variables that they must not get.
+  std::string temporary;             // Their TMPDIR.
+  bool network = false;
+};
+BERTH_DESCRIBE(Confinement, (), (writable, read_only, hidden, secrets, temporary, network), ())
+
+// What a repository's .berth.toml has: commands for the shell, and rules.
 struct Commands {
-  bool empty() const { return setup.empty() && teardown.empty() && check.empty(); }
+  bool needs_trust() const {
+    return !setup.empty() || !teardown.empty() || !check.empty() ||
+           std::ranges::count(rules, Approvals::allow, &Rule::decision) > 0;
+  }
+  bool empty() const { return !needs_trust() && rules.empty(); }
 
   std::string setup;
   std::string teardown;
   std::string check;
+  std::vector<Rule> rules;
 };
-BERTH_DESCRIBE(Commands, (), (), (setup, teardown, check))
+BERTH_DESCRIBE(Commands, (), (), (setup, teardown, check, rules))
 
 // Another open session whose turns have changed one of the same files, such as `path`.
 struct Overlap {

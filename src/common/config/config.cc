@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t kMaxConfigBytes = kMiB;
 constexpr std::size_t kMaxCommandsBytes = 64 * kKiB;
+constexpr std::size_t kMaxRules = 500;  // In one file.
+constexpr std::size_t kMaxRuleBytes = 500;
 
 // A node with its dotted name, for errors. They never quote a value, which may be a secret.
 class Entry {
@@ -41,6 +43,32 @@ class Entry {
       const std::string text(key.str());
       BERTH_TRY(read(Entry(value, name_.empty() ? text : name_ + "." + text, text)));
     }
+    return {};
+  }
+
+  template <class Read>
+  Result<> each_table(Read read) const {
+    const toml::array* tables = node_->as_array();
+    if (tables == nullptr) return must(fmt::format("be written as [[{}]], once for each", name_));
+    for (const toml::node& table : *tables) BERTH_TRY(read(Entry(table, name_, key_)));
+    return {};
+  }
+
+  Result<> read(bool& into) const {
+    const auto value = node_->value_exact<bool>();
+    if (!value) return must("be true or false, with no quotes");
+    into = *value;
+    return {};
+  }
+
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  Result<> read(Enum& into) const {
+    std::string name;
+    BERTH_TRY(read(name));
+    const auto value = enum_named<Enum>(name);
+    if (!value) return must(fmt::format("be one of {}", fmt::join(names_of<Enum>(), ", ")));
+    into = *value;
     return {};
   }
 
@@ -92,11 +120,7 @@ Result<> read_agent(const Entry& table, AgentEntry& agent) {
     if (entry.key() == "command") return entry.read(agent.command);
     if (entry.key() == "env") return entry.read(agent.env);
     if (entry.key() != "protocol") return entry.unknown("protocol, command or env");
-    std::string name;
-    BERTH_TRY(entry.read(name));
-    agent.protocol = enum_named<api::Protocol>(name);
-    if (agent.protocol) return {};
-    return entry.must(fmt::format("be one of {}", fmt::join(names_of<api::Protocol>(), ", ")));
+    return entry.read(agent.protocol.emplace());
   });
 }
 
@@ -147,7 +171,42 @@ Result<> read_server(const Entry& table, api::McpServer& server) {
   return flaw.empty() ? Result<>() : table.must(flaw);
 }
 
+Result<> read_pattern(const Entry& entry, std::string& into) {
+  BERTH_TRY(entry.read(into));
+  into = std::string(trim(into));
+  if (into.empty() || into.size() > kMaxRuleBytes)
+    return entry.must(fmt::format("have 1 to {} bytes", kMaxRuleBytes));
+  if (entry.key() == "command" && into.find_first_of(";&|<>()$`\\\"'*?\n") != std::string::npos)
+    return entry.must(R"(be the plain words that a command starts with, as in "git push")");
+  if (entry.key() == "path" && (into.starts_with('!') || contains("/" + into + "/", "/../")))
+    return entry.must(R"(have no ! and no ..; start with / or ~/ for a path elsewhere)");
+  return {};
+}
+
+Result<> read_rules(const Entry& section, std::vector<api::Rule>& rules) {
+  return section.each_table([&](const Entry& table) -> Result<> {
+    if (rules.size() == kMaxRules) return table.must(fmt::format("be {} at most", kMaxRules));
+    api::Rule& rule = rules.emplace_back();
+    int patterns = 0;
+    bool has_decision = false;
+    BERTH_TRY(table.each([&](const Entry& entry) -> Result<> {
+      const std::string& key = entry.key();
+      has_decision = has_decision || key == "decision";
+      if (key == "decision") return entry.read(rule.decision);
+      if (!is_one_of(key, {"command", "path", "tool"}))
+        return entry.unknown("decision, and command, path or tool");
+      ++patterns;
+      return read_pattern(entry, key == "command" ? rule.command
+                                 : key == "path"  ? rule.path
+                                                  : rule.tool);
+    }));
+    if (patterns == 1 && has_decision) return {};
+    return table.must("each have a decision, and just one of command, path and tool");
+  });
+}
+
 Result<> read_section(const Entry& section, Config& config) {
+  if (section.key() == "rules") return read_rules(section, config.rules);
   if (section.key() == "hosts") {
     return section.each(
         [&](const Entry& host) { return read_host(host, config.hosts[host.key()]); });
@@ -178,21 +237,25 @@ Result<> read_section(const Entry& section, Config& config) {
   }
   if (section.key() == "sessions") {
     return section.each([&](const Entry& entry) -> Result<> {
+      if (entry.key() == "sandbox") return entry.read(config.sandbox);
+      if (entry.key() == "network") return entry.read(config.network);
       return entry.key() == "park_after" ? entry.read(config.park_after)
-                                         : entry.unknown("park_after");
+                                         : entry.unknown("park_after, sandbox or network");
     });
   }
   return section.unknown(
-      "[agents.NAME], [accounts.AGENT.NAME], [mcp.NAME], [sessions], [notify] or [hosts]");
+      "[agents.NAME], [accounts.AGENT.NAME], [mcp.NAME], [[rules]], [sessions], [notify] or "
+      "[hosts]");
 }
 
 Result<> read_commands_section(const Entry& section, api::Commands& commands) {
+  if (section.key() == "rules") return read_rules(section, commands.rules);
   if (section.key() == "land") {
     return section.each([&](const Entry& entry) -> Result<> {
       return entry.key() == "check" ? entry.read(commands.check) : entry.unknown("check");
     });
   }
-  if (section.key() != "worktree") return section.unknown("[worktree] or [land]");
+  if (section.key() != "worktree") return section.unknown("[worktree], [land] or [[rules]]");
   return section.each([&](const Entry& entry) -> Result<> {
     if (entry.key() == "setup") return entry.read(commands.setup);
     return entry.key() == "teardown" ? entry.read(commands.teardown)

@@ -37,6 +37,9 @@ struct Config {
   std::vector<std::string> notify;                 // A command.
   std::map<std::string, HostEntry> hosts;
   std::vector<api::McpServer> mcp_servers;
+  std::vector<api::Rule> rules;
+  api::Sandbox sandbox = api::Sandbox::none;
+  bool network = false;
   std::map<std::string, AgentEntry> agents;
   std::map<std::string, std::map<std::string, AccountEntry>> accounts;  // By agent, then by name.
 };

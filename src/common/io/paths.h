@@ -1,6 +1,7 @@
 // Where one installation keeps its files.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/result.h"
@@ -32,6 +33,10 @@ struct Paths {
   // The locks by which chores take turns.
   std::string chores() const { return state + "/chores"; }
   std::string homes() const { return state + "/homes"; }
+  // A sandboxed session's own.
+  std::string temporary(std::int64_t number) const {
+    return state + "/tmp/" + std::to_string(number);
+  }
   // A line for each agent frame on which the daemon crashed.
   std::string crashes() const { return state + "/crashes"; }
   // Says why the notify command last failed, until it works again.

@@ -17,6 +17,8 @@ namespace berth::keeper {
 // The variable that a keeper, its agent and all their descendants carry. Its value is the keeper's
 // name, "<session id>.<generation>".
 inline constexpr const char* kMarker = "BERTH_KEEPER";
+// In the environment of the notify command, which the daemon runs for the user and for no agent.
+inline constexpr const char* kNotifyMarker = "BERTH_NOTIFY";
 
 struct Agent {
   std::vector<std::string> argv;  // argv[0] is the program's path.

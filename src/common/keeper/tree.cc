@@ -187,14 +187,29 @@ std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>&
   return found;
 }
 
-bool Tree::is_an_agents(pid_t pid) const {
-  if (('\0' + read_proc(pid, "environ")).find('\0' + std::string(kMarker) + "=") !=
-      std::string::npos)
-    return true;
-  for (auto process = Process::read(pid); process; process = Process::read(process->parent)) {
-    if (is_spared(process->pid)) return true;
+Tree::Descent Tree::descent_of(pid_t pid) const {
+  Descent descent;
+  bool is_notifier = false;
+  // A process of another namespace has no pid here, and neither has the parent of the first.
+  while (pid > 0) {
+    const auto process = Process::read(pid);
+    if (!process || process->dead) return {true, descent.keepers};
+    if (const auto own = own_program(pid); own && is_ours(own->state)) {
+      // Anybody can take a keeper's name, so the topmost counts.
+      if (!own->keeper.empty()) descent.keepers.insert(descent.keepers.begin(), own->keeper);
+      descent.is_ours = descent.is_ours || !own->keeper.empty() || !is_notifier;
+    }
+    is_notifier = false;
+    const std::string environment = read_proc(pid, "environ");
+    for (const std::string_view variable : split(environment, '\0')) {
+      const std::string_view name = variable.substr(0, variable.find('='));
+      if (name == kNotifyMarker) is_notifier = true;
+      if (name == kMarker && name != variable)
+        descent.keepers.emplace_back(variable.substr(name.size() + 1));
+    }
+    pid = process->parent;
   }
-  return false;
+  return descent;
 }
 
 bool Tree::is_spared(pid_t pid) const {

@@ -45,8 +45,12 @@ class Tree {
   // an older process group. With `orphans_only`, nor does what still has its parent.
   bool has_work(std::int64_t since, bool orphans_only) const;
 
-  // Whether an agent or a chore has started that process, as far as that shows.
-  bool is_an_agents(pid_t pid) const;
+  struct Descent {
+    bool is_ours =
+        false;  // It runs under a keeper or for a chore, or else can no longer be traced.
+    std::vector<std::string> keepers;  // That it or a process above it names, the surest first.
+  };
+  Descent descent_of(pid_t pid) const;
 
  private:
   using Process = io::Process;

@@ -42,6 +42,8 @@ struct State {
   Object session_params;                 // Until they are sent, as is the next.
   Object extension;
   Json tool_server;
+  bool titles_commands = false;
+  std::vector<std::string> servers;       // The names of the session's.
   std::vector<std::string> served_tools;  // That the agent gets from that server.
   bool is_extended = false;               // The agent has `_berth/`.
   std::string session;
@@ -78,7 +80,7 @@ BOOST_DESCRIBE_STRUCT(State, (),
                        cancelled, stream, closed_items, asked, usage_is_total, thoughts_apart,
                        total, extension, is_extended, tool_server, served_tools, tool_support,
                        current_model, counts_last_call, pages, hides_compaction, is_compacting,
-                       efforts))
+                       efforts, servers, titles_commands))
 
 constexpr std::string_view kStreamKey = "stream";
 
@@ -96,6 +98,7 @@ class Acp final : public RpcAdapter<Acp, State> {
     state_.session = launch.conversation;
     state_.wanted_model = launch.model;
     state_.wanted_effort = launch.effort;
+    for (const McpServer& server : launch.setup.mcp_servers) state_.servers.push_back(server.name);
     if (launch.adopts) state_.purpose = Purpose::adopt;
     if (!launch.origin.empty()) state_.purpose = Purpose::fork;
     if (launch.lists_conversations) state_.purpose = Purpose::list;
@@ -208,6 +211,7 @@ class Acp final : public RpcAdapter<Acp, State> {
       ask.item = asked.item = item->key;
       asked.subject = params["options"].json();
       ask.always_only = !option_of(asked.subject, "allow_once");
+      add_matter(params, state_.servers, state_.titles_commands, ask);
     } else if (method == "elicitation/create" && params["requestedSchema"]) {
       asked.subject = params["requestedSchema"].json();
       ask = form_ask(ask.key, params["message"].text(), asked.subject);
@@ -498,13 +502,19 @@ class Acp final : public RpcAdapter<Acp, State> {
     if (state_.hides_compaction) state_.capabilities.compact = true;
     out.report(core::Introduced{agent["agentInfo"]["version"].string(), state_.capabilities});
     state_.usage_is_total = contains(name, "copilot");
-    state_.thoughts_apart = contains(name, "gemini");
+    state_.titles_commands = state_.thoughts_apart = contains(name, "gemini");
     state_.counts_last_call = contains(name, "opencode");
     const Object extension = std::exchange(state_.extension, {});
     if (state_.is_extended) extend(params, extension);
     if (extension.contains("instructions") && !state_.capabilities.instructions) {
       out.report(launch_failure("this agent takes no extra instructions; put them in a message",
                                 ErrorKind::unsupported));
+    } else if (extension.contains("sandbox") && !state_.capabilities.sandbox) {
+      out.report(launch_failure(
+          fmt::format(
+              "{} has no sandbox that berth can rely on; use another agent, or --sandbox none",
+              name.empty() ? "this agent" : name),
+          ErrorKind::unsupported));
     } else if (state_.purpose == Purpose::list) {
       if (methods["list"]) return request(out, "session/list", {});
       out.report(launch_failure("the agent cannot list its conversations", ErrorKind::unsupported));

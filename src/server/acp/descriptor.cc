@@ -92,6 +92,7 @@ Descriptor describe_builtin() {
   Descriptor agent = describe_acp();
   agent.name = "builtin";
   agent.command = {io::sibling_program("berth-agent")};
+  agent.sandbox = "bubblewrap holds the files, processes, network and Unix sockets.";
   return agent;
 }
 
@@ -101,6 +102,7 @@ Descriptor describe_gemini() {
   agent.command = {"gemini", "--acp"};
   agent.package = "@google/gemini-cli";
   agent.home_variables.emplace_back("GEMINI_CLI_HOME");
+  agent.sign_in_paths = {"~/.gemini"};
   agent.trusted_files = {".gemini/settings.json"};
   agent.trusts = gemini_trusts;
   agent.keep_to = keep_gemini_to;
@@ -115,6 +117,7 @@ Descriptor describe_opencode() {
   agent.package = "opencode-ai";
   agent.sign_in = "opencode auth login";
   agent.home_variables.emplace_back("XDG_DATA_HOME");
+  agent.sign_in_paths = {"~/.local/share/opencode", "~/.config/opencode"};
   agent.trusted_files = {"opencode.json", "opencode.jsonc", ".opencode"};
   agent.keep_to = keep_opencode_to;
   agent.refile = refile_for_opencode;

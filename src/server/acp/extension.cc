@@ -8,6 +8,7 @@ Object launch_extension(const Launch& launch) {
   put(fields, "instructions", launch.setup.instructions);
   put(fields, launch.origin.empty() ? "after" : "mark", launch.mark);
   if (launch.lists_models) fields["listModels"] = true;
+  if (launch.sandbox) fields["sandbox"] = encode(launch.sandbox);
   if (launch.old_home) fields["from"] = encode(launch.old_home);
   return fields;
 }

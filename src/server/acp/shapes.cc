@@ -201,6 +201,44 @@ core::ItemChanged item_from(View call) {
   return change;
 }
 
+void add_matter(View request, const std::vector<std::string>& servers, bool titles_commands,
+                core::AskRaised& ask) {
+  const View call = request["toolCall"];
+  ask.tool = tool_named(call["name"].text());
+  // Gemini CLI and opencode tell an MCP tool only by its title.
+  const std::string title =
+      is_one_of(call["kind"].text(), {"", "other"}) && !call["name"] ? call["title"].string() : "";
+  constexpr std::string_view kEnd = " MCP Server)";
+  if (const std::size_t at = title.find(" ("); title.ends_with(kEnd) && at != std::string::npos)
+    ask.tool = fmt::format("mcp/{}/{}", title.substr(at + 2, title.size() - kEnd.size() - at - 2),
+                           title.substr(0, at));
+  std::size_t longest = 0;
+  for (const std::string& server : servers) {
+    if (!title.starts_with(server + "_") || title.ends_with(kEnd) || server.size() < longest)
+      continue;
+    longest = server.size();
+    ask.tool = fmt::format("mcp/{}/{}", server, title.substr(server.size() + 1));
+  }
+  for (const View location : call["locations"].items()) {
+    if (is_one_of(call["kind"].text(), {"read", "search"}))
+      ask.reads.push_back(location["path"].string());
+  }
+  if (call["kind"].text() == "execute" && command_of(call["rawInput"]).empty()) {
+    ask.hides_command = true;
+    if (titles_commands) ask.fields["command"] = call["title"].text();
+    // Its folder leads the text beside it.
+    const std::string_view text = call["content"].at(0)["content"]["text"].text();
+    if (titles_commands && text.starts_with("[in ")) {
+      ask.fields["cwd"] = text.substr(4, text.find(']') - 4);
+      ask.exceeds = text.find(']') != text.rfind(']');
+    }
+  }
+  if (const View confined = extension_of(request)["confined"]) {
+    ask.is_confined = confined.is_true();
+    if (!ask.is_confined) ask.warnings.emplace_back("Outside the sandbox");
+  }
+}
+
 void add_replayed(std::vector<core::PastTurn>& turns, View update) {
   const std::string_view type = update["sessionUpdate"].text();
   core::PastEntry entry{.text = update["content"]["text"].string()};

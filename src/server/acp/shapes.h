@@ -23,6 +23,11 @@ Array prompt_of(const core::Content& content, bool is_extended);
 // Takes out those that the agent cannot reach, with a notice of each.
 void drop_http_servers(Object& params, Output& out);
 // `can_compact` adds that command, for an agent that has it without listing it.
+// What rules need to know of a session/request_permission. `servers` are the session's. An agent
+// that `titles_commands` gives a command as its call's title, and nowhere else.
+void add_matter(View request, const std::vector<std::string>& servers, bool titles_commands,
+                core::AskRaised& ask);
+
 core::CommandsListed commands_from(View update, bool can_compact);
 
 // Something that a session can be set to, such as its model.

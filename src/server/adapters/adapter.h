@@ -33,6 +33,7 @@ struct Launch {
   bool lists_models = false;         // Whether ModelsListed is worth an extra request.
   bool lists_conversations = false;  // Whether ConversationsListed is wanted in place of Ready.
   bool relay = false;
+  std::optional<api::Confinement> sandbox;
   std::string notice;  // What the user should know of this launch.
   std::vector<core::Tool> tools;
   McpServer tool_server;  // Serves them, for an agent that has no other way.

@@ -53,6 +53,7 @@ class Preview {
   void add(View change) {
     if (!change["path"] || changes_.size() >= kMaxPreviewedFiles) {
       if (change["path"]) warn("Too many files to check for overwrites");
+      ask_.exceeds = true;
       return changes_.push_back(change.json());
     }
     Object shown = change.object();
@@ -76,6 +77,14 @@ class Preview {
     }
   }
 
+  void follow(const std::string& path) {
+    if (ask_.real_paths.size() < 2 * kMaxPreviewedFiles) {
+      look_at(path, false);
+    } else {
+      ask_.exceeds = true;
+    }
+  }
+
   Array take_changes() { return std::move(changes_); }
 
  private:
@@ -95,10 +104,11 @@ class Preview {
   FileFacts look_at(const std::string& path, bool reads) {
     const std::string whole = path.starts_with('/') ? path : cwd_ + "/" + path;
     FileFacts file = look_(whole, reads ? bytes_left_ : 0);
+    if (!file.real_path.empty()) ask_.real_paths.push_back(file.real_path);
     if (file.content) bytes_left_ -= std::min(bytes_left_, file.content->size());
     if (file.content && file.content->find('\0') != std::string::npos) file.content.reset();
     const auto is_inside = [this](const std::string& one) {
-      return one.starts_with(cwd_ + "/") || one.starts_with(ask_.real_folder + "/");
+      return (one + "/").starts_with(cwd_ + "/") || (one + "/").starts_with(ask_.real_folder + "/");
     };
     if (is_inside(whole) && !is_inside(file.real_path)) warn("Leads to " + file.real_path);
     return file;
@@ -125,6 +135,7 @@ class Preview {
 void preview(core::AskRaised& ask, View changes, const std::string& cwd, const LookAtFile& look) {
   Preview shown(ask, cwd, look);
   for (const View change : changes.items()) shown.add(change);
+  for (const std::string& path : ask.reads) shown.follow(path);
   if (changes) ask.fields["changes"] = shown.take_changes();
 }
 

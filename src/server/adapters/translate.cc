@@ -133,4 +133,12 @@ core::ItemChanged other_item(std::string_view name, View raw) {
           .status = core::ItemStatus::completed};
 }
 
+std::string tool_named(std::string_view name) {
+  constexpr std::string_view kStart = "mcp__";
+  const std::size_t end = name.find("__", kStart.size());
+  if (!name.starts_with(kStart) || end == std::string_view::npos) return std::string(name);
+  return fmt::format("mcp/{}/{}", name.substr(kStart.size(), end - kStart.size()),
+                     name.substr(end + 2));
+}
+
 }  // namespace berth::adapters

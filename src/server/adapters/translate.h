@@ -66,4 +66,7 @@ std::optional<Object> next_page(View reply, std::size_t& pages);
 // Something that berth does not know, kept whole.
 core::ItemChanged other_item(std::string_view name, View raw);
 
+// "mcp/SERVER/TOOL" for "mcp__SERVER__TOOL", and any other name as it is.
+std::string tool_named(std::string_view name);
+
 }  // namespace berth::adapters

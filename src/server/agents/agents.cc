@@ -169,7 +169,8 @@ Result<api::AgentList> list_agents(const io::Paths& paths, const std::string& cw
     const auto program = find_agent(paths, {.agent = name, .cwd = cwd}, inherited);
     list.agents.push_back({name, entry ? entry->protocol : std::nullopt, program.has_value(),
                            program ? program->agent.argv[0] : "",
-                           program ? "" : program.error().message});
+                           program ? "" : program.error().message,
+                           program ? program->descriptor->sandbox : ""});
   }
   return list;
 }
@@ -218,6 +219,8 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
   if (signs_in) program.sign_in_argv = sign_in_argv(program.agent.argv, known);
   program.park_after = config->park_after;
   program.mcp_servers = config->mcp_servers;
+  program.sandbox = config->sandbox;
+  program.network = config->network;
   // Its program tells what it runs from a folder, whatever the agent's name.
   if (const std::string& path = program.agent.argv[0]; known.name.empty()) {
     program.descriptor = &descriptor_for(path.substr(path.rfind('/') + 1), program.protocol);
@@ -230,6 +233,29 @@ Result<Program> find_agent_to_probe(const io::Paths& paths, core::Settings setti
   settings.cwd = paths.probes();
   BERTH_TRY(io::make_folder(settings.cwd));
   return find_agent(paths, settings, std::move(inherited));
+}
+
+Result<std::vector<std::string>> find_homes(const io::Paths& paths,
+                                            const io::Environment& environment) {
+  const auto config = read_config(paths);
+  BERTH_TRY(config);
+  std::vector<std::string> homes;
+  const auto add = [&](const std::string& path) {
+    if (const auto whole = expand_home(path, environment); whole && whole->starts_with('/'))
+      homes.push_back(*whole);
+  };
+  for (const auto& [name, agent] : known_agents()) {
+    for (const std::string& path : agent.sign_in_paths) add(path);
+    for (const std::string& variable : agent.home_variables) {
+      if (!environment.contains(variable)) continue;
+      // That one is every program's.
+      add(environment.at(variable) + (variable == "XDG_DATA_HOME" ? "/" + name : ""));
+    }
+  }
+  for (const auto& agent : config->accounts) {
+    for (const auto& account : agent.second) add(account.second.home);
+  }
+  return homes;
 }
 
 Result<> check_agent(const Config& config, const std::string& name) {

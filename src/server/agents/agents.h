@@ -22,7 +22,9 @@ struct Program {
   std::string sign_in;  // What a person types to sign it in, if berth knows.
   std::vector<std::string> sign_in_argv;
   std::optional<Millis> park_after;
-  std::vector<api::McpServer> mcp_servers;  // Those of the config.
+  std::vector<api::McpServer> mcp_servers;    // Those of the config.
+  api::Sandbox sandbox = api::Sandbox::none;  // The config's defaults for a new session.
+  bool network = false;
   const Descriptor* descriptor = nullptr;  // Of the agent that it is, whatever the config calls it.
 };
 
@@ -41,6 +43,10 @@ Result<Program> find_agent(const io::Paths& paths, const core::Settings& setting
 // from the caller's.
 Result<Program> find_agent_to_probe(const io::Paths& paths, core::Settings settings,
                                     io::Environment inherited);
+
+// Where the agents that berth knows keep their sign-ins, with those of every account.
+Result<std::vector<std::string>> find_homes(const io::Paths& paths,
+                                            const io::Environment& environment);
 
 // Replaces a leading "~/".
 Result<std::string> expand_home(const std::string& path, const io::Environment& environment);

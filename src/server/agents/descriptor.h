@@ -30,6 +30,11 @@ struct Descriptor {
   // For an agent that resumes a conversation only in the folder under which it is filed.
   Result<> (*refile)(const Program& program, const std::string& conversation) = nullptr;
 
+  std::vector<std::string> sign_in_paths;  // Where it keeps that without an account.
+  std::string sandbox;                     // What enforces one, and how far. Empty if nothing does.
+  // Fails if it could not keep to the launch's sandbox.
+  Result<> (*confine)(Program& program, adapters::Launch& launch) = nullptr;
+
   std::vector<std::string> trusted_files;  // What it loads from a folder, or from one above it.
   bool (*trusts)(const Program& program, const Project& project) = nullptr;
   void (*keep_to)(const api::Trust& trust, Program& program, adapters::Launch& launch) = nullptr;

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "agents/descriptor.h"
+#include "agents/rules.h"
+#include "agents/sandbox.h"
 #include "agents/trust.h"
 #include "core/view.h"
 #include "homes/homes.h"
@@ -154,6 +156,10 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   const api::Trust trust = trust_in(paths, *program);
   BERTH_TRY(check_trust(trust, *program));
   apply_trust(trust, *program, launch);
+  if (settings.is_sandboxed()) BERTH_TRY(confine(paths, state, *program, launch));
+  auto rules = rules_at(paths, settings.cwd, program->agent.environment);
+  BERTH_TRY(rules);
+  launch.notice += (launch.notice.empty() || rules->notice.empty() ? "" : " ") + rules->notice;
   launch.setup.env = program->agent.environment;
   if (const std::string traits = io::traits_out_of_reach(program->agent.traits); !traits.empty()) {
     launch.notice += fmt::format(
@@ -175,7 +181,7 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
   const auto refile = program->descriptor->refile;
   if (refile != nullptr && !launch.conversation.empty() && (state.has_moved || launch.adopts))
     BERTH_TRY(refile(*program, launch.conversation));
-  return Plan{std::move(*program), std::move(launch)};
+  return Plan{std::move(*program), std::move(launch), std::move(rules->rules)};
 }
 
 Result<std::vector<core::PastTurn>> read_turns(const io::Paths& paths, const core::State& state,

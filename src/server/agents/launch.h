@@ -10,6 +10,7 @@ namespace berth::daemon {
 struct Plan {
   Program program;
   adapters::Launch launch;
+  std::vector<api::Rule> rules;
 };
 
 Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapters::Setup setup);

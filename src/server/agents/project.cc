@@ -50,6 +50,12 @@ Project project_of(const std::string& cwd) {
   return project;
 }
 
+std::string git_folder_of(const Project& project) {
+  return project.top.empty() || project.top == project.root
+             ? Path()
+             : path_kept_in(Path(project.top) / ".git", "gitdir:");
+}
+
 bool is_within(const Project& project, const std::string& top) {
   return top.starts_with('/') && std::ranges::any_of(project.folders, [&](const std::string& one) {
            return (one + "/").starts_with(top.ends_with('/') ? top : top + "/");

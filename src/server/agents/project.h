@@ -21,6 +21,8 @@ struct Project {
 };
 
 Project project_of(const std::string& cwd);
+// Where git keeps a worktree's index and HEAD. Empty for any other checkout.
+std::string git_folder_of(const Project& project);
 bool is_within(const Project& project, const std::string& top);
 
 // From the folder itself up to "/", with links resolved.

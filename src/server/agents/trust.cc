@@ -60,7 +60,7 @@ api::Trust trust_in(const io::Paths& paths, const Program& program) {
   trust.files = files_for(program);
   trust.repository = !project.top.empty();
   if (const auto commands = commands_at(program.agent.cwd);
-      commands && !commands->empty() &&
+      commands && commands->needs_trust() &&
       !may_run(paths, program.agent.cwd, *commands).value_or(false))
     trust.commands = *commands;
   const auto trusts = program.descriptor->trusts;
@@ -111,6 +111,11 @@ Result<bool> may_run(const io::Paths& paths, const std::string& folder,
                   record && !record->fingerprints.empty() ? "have changed since you trusted them"
                                                           : "are not trusted",
                   is_roots ? root : folder));
+}
+
+std::vector<api::Rule> trusted_rules(const io::Paths& paths, const std::string& root) {
+  const auto record = read_record(record_of(paths, root));
+  return record && record->commands ? record->commands->rules : std::vector<api::Rule>();
 }
 
 Result<api::TrustedFolder> set_trust(const io::Paths& paths, const api::SetTrust& set) {

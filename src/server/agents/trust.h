@@ -29,6 +29,9 @@ Result<api::Commands> commands_at(const std::string& cwd);
 Result<bool> may_run(const io::Paths& paths, const std::string& folder,
                      const api::Commands& commands);
 
+// Those that the repository had when it was last trusted.
+std::vector<api::Rule> trusted_rules(const io::Paths& paths, const std::string& root);
+
 // It is on disk on return.
 Result<api::TrustedFolder> set_trust(const io::Paths& paths, const api::SetTrust& set);
 

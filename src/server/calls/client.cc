@@ -109,6 +109,11 @@ void Client::skip_unfinished() {
   ready_ = true;
 }
 
+const keeper::Tree::Descent& Client::descent() {
+  if (!descent_) descent_ = keeper::Tree(context_.paths.state, "none").descent_of(pid());
+  return *descent_;
+}
+
 Result<> Client::check_load() const {
   if (is_guest_ && !context_.lack_of_descriptors.empty())
     return fail(ErrorKind::busy, context_.lack_of_descriptors);

@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "io/socket.h"
+#include "keeper/tree.h"
 #include "reactor/context.h"
 #include "reactor/stream.h"
 #include "rpc/framer.h"
@@ -56,6 +57,8 @@ class Client {
   bool is_ready() const { return ready_; }
 
   int pid() const { return io::peer_of(stream_.socket()); }
+  // As it was when this was first asked.
+  const keeper::Tree::Descent& descent();
 
   // A guest came when the daemon was full. It may only read and make urgent calls.
   void set_guest(bool is_guest) { is_guest_ = is_guest; }
@@ -118,6 +121,7 @@ class Client {
 
   std::optional<Millis> stalled_since_;
   bool is_guest_ = false;
+  std::optional<keeper::Tree::Descent> descent_;
   bool ready_ = true;
   bool has_read_ = false;  // In this pass.
   bool finished_ = false;  // It will send no more.

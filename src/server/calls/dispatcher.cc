@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "calls/params.h"
+#include "calls/party.h"
 #include "rpc/message.h"
 
 namespace berth::daemon {
@@ -60,6 +61,10 @@ Result<std::string> run(Call& call, Object params) {
   } else if constexpr (std::derived_from<Params, api::Renewal>) {
     BERTH_TRY(check_renewal(*given));
     if (given->env) given->traits.merge(io::traits_of(call.client->pid()));
+  }
+  if constexpr (requires { check_party(call, Party{}, *given); }) {
+    call.agent = agent_behind(call);
+    if (call.agent) BERTH_TRY(check_party(call, *call.agent, *given));
   }
   auto reply = handle(call, std::move(*given));
   BERTH_TRY(reply);

@@ -20,6 +20,13 @@ struct Services {
   Jobs& jobs;
 };
 
+// The session under whose agent the caller runs, or a stand-in with no id that needs approvals
+// where that is not known.
+struct Party {
+  std::string session;
+  api::Settings settings;
+};
+
 struct Call : Services {
   api::AsOf as_of() const { return {context.journal.head()}; }
   // 0 stands for every session.
@@ -44,7 +51,8 @@ struct Call : Services {
     if (jobs.is_full(lane))
       return fail(ErrorKind::busy, "too many slow calls are under way; retry in a moment");
     jobs.start(lane, "", std::move(work),
-               [later = Call{Services(*this), nullptr, op}, then = std::move(then)](auto value) {
+               [later = Call{Services(*this), nullptr, op, nullptr, {}, {}, agent},
+                then = std::move(then)](auto value) {
                  if (!later.receipts.resume(later.op)) return;
                  const Result<> begun =
                      value ? then(later, std::move(*value)) : fail(value.error());
@@ -58,7 +66,8 @@ struct Call : Services {
   std::string op;            // In any call but a read.
   Hosted* hosted = nullptr;  // The session that it names.
   std::optional<std::int64_t> if_generation;
-  Caller caller;  // Only in a read.
+  Caller caller;               // Only in a read.
+  std::optional<Party> agent;  // In a call that an agent may not make as it likes.
 };
 
 // A job's work, from `read`, which takes a connection of its own to the journal and a stop token.
@@ -142,6 +151,10 @@ Result<> handle(const Call& call, const api::Create& create);
 Result<> handle(const Call& call, api::Fork fork);
 Result<> check_name_free(const Call& call, const std::string& name);
 Result<> handle(const Call& call, const api::ListConversations& whereabouts);
+
+// rules.cc
+Result<api::RuleList> handle(const Call& call, const api::ListRules& list);
+Result<> handle(const Call& call, const api::CheckRules& check);
 
 // trust.cc
 Result<api::Trust> handle(const Call& call, const api::GetTrust& whereabouts);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "calls/handlers.h"
 #include "calls/params.h"
+#include "calls/party.h"
 #include "homes/homes.h"
 #include "io/file.h"
 #include "io/system.h"
@@ -83,7 +84,18 @@ Result<> begin(const Call& call, core::State state, api::Setup setup, core::Star
   BERTH_TRY(check_unused(call, Key::id, state.id, "use another id"));
   BERTH_TRY(check_name_free(call, state.settings.name));
   // The launch would find this too, but only after the session had been seen.
-  BERTH_TRY(find_agent(call.context.paths, state.settings, setup.env));
+  const auto program = find_agent(call.context.paths, state.settings, setup.env);
+  BERTH_TRY(program);
+  api::Settings& settings = state.settings;
+  if (state.parent.empty()) {
+    settings.sandbox = settings.sandbox.value_or(program->sandbox);
+    if (settings.is_sandboxed()) settings.network = settings.network.value_or(program->network);
+    if (!settings.is_sandboxed() && settings.network)
+      return fail(ErrorKind::invalid,
+                  "network is a setting of the sandbox; give --sandbox workspace too");
+    if (call.agent) BERTH_TRY(check_no_looser(*call.agent, settings));
+  }
+  if (call.agent) state.maker = call.agent->session;
   if (state.id.empty()) state.id = io::random_uuid();
   if (state.worktree && state.worktree->branch.empty())
     state.worktree->branch = branch_for(task, state.id);

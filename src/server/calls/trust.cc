@@ -3,7 +3,6 @@
 
 #include "calls/handlers.h"
 #include "calls/params.h"
-#include "keeper/tree.h"
 
 namespace berth::daemon {
 
@@ -14,11 +13,6 @@ Result<api::Trust> handle(const Call& call, const api::GetTrust& whereabouts) {
 }
 
 Result<> handle(const Call& call, const api::SetTrust& set) {
-  if (set.trusted &&
-      keeper::Tree(call.context.paths.state, "none").is_an_agents(call.client->pid())) {
-    return fail(ErrorKind::conflict,
-                "an agent cannot give trust; run `berth trust` in a terminal of your own");
-  }
   const auto folder = set_trust(call.context.paths, set);
   BERTH_TRY(folder);
   return call.reply(*folder);

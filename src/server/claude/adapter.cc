@@ -579,7 +579,8 @@ class Claude final : public Adapter {
                                                     .open = true,
                                                     .tools = true,
                                                     .set_tools = true,
-                                                    .compact = true};
+                                                    .compact = true,
+                                                    .sandbox = true};
 
   State state_;
 };

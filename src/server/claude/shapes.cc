@@ -60,6 +60,7 @@ void add_reasons(View request, core::AskRaised& ask) {
   ask.needs_person = by_rule || request["requires_user_interaction"].is_true();
   if (by_rule) ask.warnings.emplace_back("A rule in Claude Code's settings asks for this");
   if (request["decision_reason"]) ask.warnings.push_back(request["decision_reason"].string());
+  ask.exceeds = is_one_of(request["decision_reason_type"].text(), {"hook", "safetyCheck"});
   if (request["blocked_path"]) ask.fields["paths"] = Array(1, request["blocked_path"].json());
 }
 
@@ -200,6 +201,10 @@ core::AskRaised ask_from(std::string key, View request) {
     ask.fields["changes"] = replacing_change(input, ask.fields.at("changes"));
   }
   add_reasons(request, ask);
+  ask.tool = tool_named(tool);
+  if (const View path = input[tool == "Read" ? "file_path" : "path"];
+      path && is_one_of(tool, {"Read", "Grep", "Glob"}))
+    ask.reads = {path.string()};
   if (tool == "ExitPlanMode") {
     ask.title = "Leave plan mode, and carry out this plan";
     put(ask.fields, "input", input["plan"]);
@@ -209,6 +214,7 @@ core::AskRaised ask_from(std::string key, View request) {
         input["description"] ? "Run a command: " + input["description"].string() : "Run a command";
     if (input["dangerouslyDisableSandbox"].is_true()) {
       ask.warnings.emplace_back("Outside the sandbox");
+      ask.exceeds = true;
     }
   } else if (input["replace_all"].is_true()) {
     ask.title = title_of(tool, input) + " (every occurrence)";

@@ -52,11 +52,13 @@ struct State {
   std::map<std::string, std::string> skills;  // Their paths.
   std::map<std::string, std::string> titles;  // Of `commands`.
   bool effort_changed = false;
+  bool is_sandboxed = false;
 };
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, thread_method, thread_params, thread, model, effort, lists_models,
                        model_changed, mode, turn, ended, stopped, asked, commands, subagents,
-                       stops_subagents, total_tokens, pages, skills, titles, effort_changed))
+                       stops_subagents, total_tokens, pages, skills, titles, effort_changed,
+                       is_sandboxed))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -73,7 +75,8 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .switch_account = true,
                                            .open = true,
                                            .tools = true,
-                                           .compact = true};
+                                           .compact = true,
+                                           .sandbox = true};
 
 class Codex final : public RpcAdapter<Codex, State> {
  public:
@@ -84,6 +87,7 @@ class Codex final : public RpcAdapter<Codex, State> {
       return {};
     }
     state_.thread_params = thread_params(launch);
+    state_.is_sandboxed = launch.sandbox.has_value();
     state_.thread_method = launch.conversation.empty() ? "thread/start" : "thread/resume";
     if (!launch.origin.empty()) state_.thread_method = "thread/fork";
     state_.lists_models = launch.lists_models;
@@ -333,6 +337,10 @@ class Codex final : public RpcAdapter<Codex, State> {
       request(out, "skills/list", {});
       if (!state_.lists_models) return open_thread(out);
       request(out, "model/list", {});
+    } else if (state_.is_sandboxed && result["activePermissionProfile"]["id"].text() != kProfile) {
+      out.report(launch_failure(
+          "this Codex did not take berth's sandbox; update it, or give --sandbox none",
+          ErrorKind::unsupported));
     } else {
       state_.thread = result["thread"]["id"].text();
       state_.model = result["model"].text();

@@ -23,6 +23,13 @@ void keep_codex_to(const api::Trust& trust, Program& program, adapters::Launch&)
                                                print_json(Json(trust.folder)))});
 }
 
+Result<> confine_codex(Program&, adapters::Launch& launch) {
+  const Object& options = launch.setup.options;
+  if (!options.contains("sandbox") && !options.contains("permissions")) return {};
+  return fail(ErrorKind::invalid,
+              "Codex's options choose a sandbox, and so does the session; give only one");
+}
+
 }  // namespace
 
 Descriptor describe_codex() {
@@ -34,6 +41,11 @@ Descriptor describe_codex() {
           .home_variables = {"CODEX_HOME"},
           .credential_variables = {"OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"},
           .has_remote_ui = true,
+          .sign_in_paths = {"~/.codex"},
+          .sandbox =
+              "Codex's own sandbox holds the files, processes and network. With the network on, "
+              "Unix sockets other than berth's can be reached.",
+          .confine = confine_codex,
           .trusted_files = {".codex/config.toml", ".codex/hooks.json", ".codex/rules"},
           .trusts = codex_trusts,
           .keep_to = keep_codex_to};

@@ -139,12 +139,29 @@ void describe_command(View params, core::AskRaised& ask) {
   put(ask.fields, "command", params["command"]);
   put(ask.fields, "cwd", params["cwd"]);
   ask.scope = print_json(Array{params["kind"].json(), host.json()});
+  ask.exceeds = is_input || host || params["additionalPermissions"];
   if (const View permissions = params["additionalPermissions"]) {
     ask.warnings.push_back("Widens the sandbox by " + print_json(permissions.json()));
   } else if (!host) {
     // The request does not tell a command that leaves the sandbox from one that only might.
     ask.warnings.emplace_back("May run outside the sandbox");
   }
+}
+
+Object sandbox_params(const api::Confinement& sandbox) {
+  Object paths{{":root", "read"}};
+  for (const std::string& path : sandbox.hidden) paths[path] = "deny";
+  for (const std::string& path : sandbox.read_only) paths[path] = "read";
+  for (const std::string& path : sandbox.writable) paths[path] = "write";
+  const Object profile{{"filesystem", std::move(paths)},
+                       {"network", Object{{"enabled", sandbox.network}}}};
+  return {{"permissions", kProfile},
+          {"approvalPolicy", "on-request"},
+          {"config", Object{{"permissions." + std::string(kProfile), profile},
+                            {"features.shell_snapshot", false},
+                            {"shell_environment_policy.ignore_default_excludes", false},
+                            {"shell_environment_policy.exclude", encode(sandbox.secrets)},
+                            {"shell_environment_policy.set.TMPDIR", sandbox.temporary}}}};
 }
 
 std::string reviewed_action(View action) {
@@ -216,6 +233,7 @@ Object thread_params(const Launch& launch) {
     }
   }
   merge(params, launch.setup.options);
+  if (launch.sandbox) merge(params, sandbox_params(*launch.sandbox));
   // A new thread takes the process's folder. Given one, Codex would store it as trusted.
   params.erase("cwd");
   if (!launch.conversation.empty() || !launch.origin.empty()) {
@@ -384,6 +402,7 @@ std::optional<core::AskRaised> ask_from(Asked& asked, View params) {
     ask.title = title_with_reason("Change files", params);
     if (const View root = params["grantRoot"]) {
       ask.warnings.push_back("Also allows later changes under " + root.string());
+      ask.exceeds = true;
     }
   } else if (asked.method == kPermissionsApproval) {
     asked.subject = params["permissions"].json();
@@ -399,6 +418,13 @@ std::optional<core::AskRaised> ask_from(Asked& asked, View params) {
     ask = form_ask(ask.key, params["message"].text(), asked.subject);
     put(ask.fields, "input", params["_meta"]["tool_params"]);
     ask.scope = params["message"].string();
+    if (params["_meta"]["codex_approval_kind"].text() == "mcp_tool_call") {
+      // The message alone has the tool's name, in quotes at its end.
+      const std::string_view start =
+          params["message"].text().substr(0, params["message"].text().rfind('"'));
+      ask.tool =
+          fmt::format("mcp/{}/{}", params["serverName"].text(), start.substr(start.rfind('"') + 1));
+    }
   } else {
     return std::nullopt;
   }

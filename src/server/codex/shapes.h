@@ -11,6 +11,9 @@
 namespace berth::adapters::codex {
 
 // The parameters of thread/start, thread/resume or thread/fork.
+// The permission profile that stands for berth's sandbox.
+inline constexpr std::string_view kProfile = "berth";
+
 Object thread_params(const Launch& launch);
 Array input_of(const core::Content& content);
 

@@ -54,6 +54,7 @@ struct State {
   rpc::Pending pending;
   Object session_params;  // Until they are sent.
   Object fork_params;
+  Object sandbox;
   std::vector<api::AgentRequest> startup;  // Those that have yet to be sent.
   std::string session;
   bool resumes = false;
@@ -73,7 +74,7 @@ struct State {
 BOOST_DESCRIBE_STRUCT(State, (),
                       (pending, session_params, fork_params, startup, session, resumes,
                        lists_models, ready, turn, draining, on_autopilot, has_shells, tasks_changed,
-                       asked, relay, failed_servers, is_fork, shells))
+                       asked, relay, failed_servers, is_fork, shells, sandbox))
 
 constexpr core::Capabilities kCapabilities{.steer = true,
                                            .questions = true,
@@ -94,7 +95,8 @@ constexpr core::Capabilities kCapabilities{.steer = true,
                                            .tools = true,
                                            .set_tools = true,
                                            .relay = true,
-                                           .compact = true};
+                                           .compact = true,
+                                           .sandbox = true};
 
 class Copilot final : public RpcAdapter<Copilot, State> {
  public:
@@ -106,6 +108,7 @@ class Copilot final : public RpcAdapter<Copilot, State> {
     put(state_.fork_params, "toEventId", launch.mark);
     state_.lists_models = launch.lists_models;
     state_.relay = launch.relay;
+    if (launch.sandbox) state_.sandbox = sandbox_config(*launch.sandbox);
     api::Startup startup = launch.setup.startup.value_or(api::Startup{});
     state_.startup = std::move(startup.requests);
     if (state_.startup.empty() || state_.startup.front().method != "connect")
@@ -346,6 +349,12 @@ class Copilot final : public RpcAdapter<Copilot, State> {
                result["mode"].text() != kFirstMode) {
       // It is still in the mode of its last turn.
       on(core::SetMode{}, out);
+    } else if (!state_.sandbox.empty()) {
+      call(out, "session.options.update", {{"sandboxConfig", std::exchange(state_.sandbox, {})}});
+    } else if (method == "session.options.update" && !result["success"].is_true()) {
+      out.report(launch_failure(
+          "this Copilot did not take berth's sandbox; update it, or give --sandbox none",
+          ErrorKind::unsupported));
     } else if (method != "session.model.getCurrent") {
       list_commands(out);
       call(out, "session.model.getCurrent", {});

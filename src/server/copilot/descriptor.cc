@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "agents/sandbox.h"
+#include "base/text.h"
 #include "copilot/shapes.h"
 #include "io/file.h"
+#include "io/sandbox.h"
 
 namespace berth::daemon {
 namespace {
@@ -37,6 +40,24 @@ void keep_copilot_to(const api::Trust& trust, Program& program, adapters::Launch
   launch.setup.options = std::move(options);
 }
 
+Result<> confine_copilot(Program& program, adapters::Launch& launch) {
+  if (io::is_root()) {
+    return fail(ErrorKind::unsupported,
+                "copilot's sandbox leaves root's commands the power to undo it; run berth as "
+                "another user, or use another agent");
+  }
+  if (!launch.sandbox) return {};
+  if (launch.sandbox->network)
+    BERTH_TRY(check_installed("slirp4netns", "slirp4netns and iptables"));
+  // It shows only what it is given, and / would take its devices away.
+  for (const std::string& name : io::list_folder("/")) {
+    if (!is_one_of(name, {"dev", "proc", "sys", "run"}) && io::is_folder("/" + name))
+      launch.sandbox->read_only.push_back("/" + name);
+  }
+  program.agent.environment["TMPDIR"] = launch.sandbox->temporary;
+  return {};
+}
+
 }  // namespace
 
 Descriptor describe_copilot() {
@@ -52,6 +73,11 @@ Descriptor describe_copilot() {
           .misleading_variable = "COPILOT_CLI_PATH",  // It may point at berth.
           .provider_variable = "COPILOT_PROVIDER_BASE_URL",
           .variables_for_ui = adapters::copilot::variables_for_ui,
+          .sign_in_paths = {"~/.copilot"},
+          .sandbox =
+              "Copilot's own sandbox holds the files, processes and network, but not for root. "
+              "Unix sockets outside /run, other than berth's, can be reached.",
+          .confine = confine_copilot,
           .trusted_files = {".github/hooks", ".github/copilot", ".claude/settings.json",
                             ".claude/settings.local.json", ".mcp.json"},
           .trusts = copilot_trusts,

@@ -125,6 +125,20 @@ std::map<std::string, std::string> variables_for_ui(const Launch& launch) {
   return variables;
 }
 
+Object sandbox_config(api::Confinement sandbox) {
+  // The first process in its sandbox has Copilot's whole environment.
+  sandbox.hidden.emplace_back("/proc/1/environ");
+  const Object paths{{"readwritePaths", encode(sandbox.writable)},
+                     {"readonlyPaths", encode(sandbox.read_only)},
+                     {"deniedPaths", encode(sandbox.hidden)}};
+  const Object network{{"allowOutbound", sandbox.network}, {"allowLocalNetwork", sandbox.network}};
+  return {{"enabled", true},
+          {"allowBypass", true},
+          {"allowDevToolAccess", false},
+          {"sandboxMcpServers", false},
+          {"userPolicy", Object{{"filesystem", paths}, {"network", network}}}};
+}
+
 Object send_params(const core::Content& content) {
   std::string prompt = content.text;
   Array attachments;
@@ -222,6 +236,17 @@ core::AskRaised ask_from(View data, core::ItemChanged& item) {
     ask.fields["input"] = std::move(subject);
     if (ask.title.empty()) ask.title = fmt::format("Allow {} {}", kind, request["toolName"].text());
   }
+  if (kind == "mcp") {
+    const std::string server = request["serverName"].string();
+    std::string_view tool = request["toolName"].text();
+    if (tool.starts_with(server + "-")) tool.remove_prefix(server.size() + 1);
+    ask.tool = fmt::format("mcp/{}/{}", server, tool);
+  } else {
+    ask.tool = request["toolName"] ? request["toolName"].text() : kind;
+  }
+  if (kind == "read" && request["path"]) ask.reads = {request["path"].string()};
+  ask.exceeds = request["requestSandboxBypass"].is_true() || request["warning"];
+  ask.is_confined = kind == "shell";
   if (request["requestSandboxBypass"].is_true()) ask.warnings.emplace_back("Outside the sandbox");
   for (const char* reason : {"requestSandboxBypassReason", "warning"}) {
     if (request[reason]) ask.warnings.push_back(request[reason].string());

@@ -16,12 +16,13 @@ Object session_params(const Launch& launch);
 // What keeps its own terminal UI on the session's model provider.
 std::map<std::string, std::string> variables_for_ui(const Launch& launch);
 // Those of session.send, likewise.
+Object sandbox_config(api::Confinement sandbox);
 Object send_params(const core::Content& content);
 
-// What an event says about an item, if anything. Deltas apart.
 core::CommandsListed commands_from(View listed);
 // What a command that needs no model has to say.
 core::ItemChanged answer_of(View invoked);
+// What an event says about an item, if anything. Deltas apart.
 std::optional<core::ItemChanged> item_from(std::string_view type, View data);
 
 // `item` gets what the request adds to the tool's item, such as a diff.

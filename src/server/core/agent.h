@@ -117,6 +117,13 @@ struct AskRaised {
   std::vector<Question> questions;
   std::string subagent;
   bool markdown = false;  // Its input is.
+  // For rules.
+  std::string tool;                     // As in "mcp/github/get_issue", if not its item's name.
+  std::vector<std::string> reads;       // The paths that it only reads.
+  std::vector<std::string> real_paths;  // Where all of its paths lead.
+  bool exceeds = false;                 // A warning names something that no rule can allow.
+  bool is_confined = false;             // Its command is to run in berth's sandbox.
+  bool hides_command = false;           // It runs one, even if its fields have none.
 };
 
 struct AskWithdrawn {
@@ -312,7 +319,8 @@ BOOST_DESCRIBE_STRUCT(ItemChanged, (),
                       (key, kind, fields, text, status, only_if_open, if_new, subagent))
 BOOST_DESCRIBE_STRUCT(AskRaised, (),
                       (key, kind, title, item, fields, scope, always_only, questions, subagent,
-                       warnings, needs_person, real_folder, by_message, markdown))
+                       warnings, needs_person, real_folder, by_message, markdown, tool, reads,
+                       real_paths, exceeds, is_confined, hides_command))
 BOOST_DESCRIBE_STRUCT(AskWithdrawn, (), (key))
 BOOST_DESCRIBE_STRUCT(Used, (), (usage))
 BOOST_DESCRIBE_STRUCT(LimitsChanged, (), (limits))

@@ -46,7 +46,7 @@ BOOST_DESCRIBE_STRUCT(Located, (), (comments))
 using Action = std::variant<Start, ChangeSetup, Send, Edit, Withdraw, Cancel, ResumeQueue, Stop,
                             Answer, Update, Relaunch, Lend, Reclaim, Close, Restore, Delete,
                             ReplaceTools, CallTool, AnswerTool, Relay, AnswerRequest, See, Rewind,
-                            Land, Anchored, RemoveComment, Located>;
+                            Land, Anchored, RemoveComment, Located, RemoveGrant>;
 
 // Each call gets exactly one Reply, at once or later, and perhaps from a later daemon.
 struct Call {

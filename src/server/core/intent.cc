@@ -140,7 +140,8 @@ Verdict on(Machine& self, const Update& update, const std::string& op) {
   if (update.effort && std::exchange(self.state.settings.effort, *update.effort) != *update.effort)
     self.state.process.has_old_effort = true;
   if (update.name) self.state.settings.name = *update.name;
-  if (update.effort || update.name) self.step.emit(summary_of(self.state));
+  if (update.approvals) self.asks.apply(self.state.settings.approvals = *update.approvals);
+  if (update.effort || update.name || update.approvals) self.step.emit(summary_of(self.state));
   if (update.ask_timeout) {
     self.state.settings.ask_timeout = update.ask_timeout;
     self.asks.limit(self.now.wall + std::llround(*update.ask_timeout * 1000));
@@ -205,6 +206,9 @@ Verdict on(Machine& self, const ChangeSetup& change, const std::string& op) {
 
 Verdict on(Machine& self, const Lend& lend, const std::string& op) {
   const Intent intent{.lend = lend};
+  if (self.state.settings.is_sandboxed())
+    return fail(ErrorKind::unsupported,
+                "the agent's own UI would run without the sandbox; use `berth attach`");
   BERTH_TRY(check_open(self));
   BERTH_TRY(check_intent(self, intent, false));
   intend(self, intent);
@@ -297,6 +301,7 @@ void commit_intent(Machine& self) {
   if (intent.course) commit_rewind(self, *intent.course);
   if (intent.cwd) {
     self.state.settings.cwd = *intent.cwd;
+    self.asks.remove_grants();
     on(self, Notice{"The session's folder is now " + *intent.cwd});
   }
   if (!intent.account) return;

@@ -153,6 +153,11 @@ Verdict on(Machine& self, const ResumeQueue&, const std::string&) {
   return encode_object(MessageIds{self.queue.resume()});
 }
 
+Verdict on(Machine& self, const RemoveGrant& remove, const std::string&) {
+  BERTH_TRY(self.asks.remove_grant(remove.grant));
+  return encode_object(GrantId{remove.grant});
+}
+
 Verdict on(Machine& self, const Answer& answer, const std::string&) {
   const auto ask = self.asks.check(answer);
   BERTH_TRY(ask);

@@ -15,6 +15,17 @@ namespace {
 
 constexpr std::size_t kMaxLimits = 16;
 
+Asks::Context context_of(const Machine& self, const Turn& turn) {
+  return {.turn = turn.id,
+          .cwd = self.state.settings.cwd,
+          .now = self.now.wall,
+          .approvals = self.state.settings.approvals,
+          .timeout_seconds = self.state.settings.ask_timeout,
+          .stopping = turn.stop || self.state.process.phase == Phase::ending,
+          .rules = self.state.rules,
+          .is_sandboxed = self.state.settings.is_sandboxed()};
+}
+
 }  // namespace
 
 void note_latest(Machine& self, std::size_t first_event) {
@@ -78,14 +89,14 @@ void on(Machine& self, const ItemChanged& change) {
 }
 
 void on(Machine& self, const AskRaised& raised) {
-  const Turn& turn = turn_for_output(self);
-  self.asks.raise(raised, {.turn = turn.id,
-                           .cwd = self.state.settings.cwd,
-                           .now = self.now.wall,
-                           .approvals = self.state.settings.approvals,
-                           .timeout_seconds = self.state.settings.ask_timeout,
-                           .stopping = turn.stop || self.state.process.phase == Phase::ending,
-                           .item = self.items.find(raised.item)});
+  Asks::Context context = context_of(self, turn_for_output(self));
+  context.item = self.items.find(raised.item);
+  self.asks.raise(raised, context);
+}
+
+void script_read(Machine& self, const std::string& ask, const Script& script) {
+  self.last_output = self.now.steady;
+  if (self.state.turn) self.asks.judge(ask, script, context_of(self, *self.state.turn));
 }
 
 void on(Machine& self, const AskWithdrawn& withdrawn) { self.asks.withdraw(withdrawn.key); }

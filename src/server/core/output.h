@@ -20,4 +20,6 @@ void note_latest(Machine& self, std::size_t first_event);
 Fault complete_fault(const Machine& self, Fault fault);
 void frame_too_large(Machine& self);
 
+void script_read(Machine& self, const std::string& ask, const Script& script);
+
 }  // namespace berth::core

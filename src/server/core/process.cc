@@ -306,8 +306,6 @@ void process_gone(Machine& self, const Gone& gone) {
   if (self.state.process.phase == Phase::none) return;
   const Process process = std::exchange(self.state.process, {});
   self.state.process.reason = process.reason;
-  self.state.asks.allowed.clear();
-  self.state.asks.grants.clear();
   drop_relays(self, !process.was_ready && !gone.unstarted);
   enter_phase(self, Phase::none);
   for (const std::string& id : gone.unwritten) {

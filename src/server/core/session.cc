@@ -228,6 +228,12 @@ void Session::note_overlaps(std::vector<Overlap> overlaps) {
   settle(machine_);
 }
 
+void Session::script_read(const std::string& ask, const Script& script, Time now) {
+  move_clock(machine_, now);
+  core::script_read(machine_, ask, script);
+  settle(machine_);
+}
+
 void Session::folder_is_gone() { spend_process(machine_); }
 
 void Session::attend(const std::function<bool(const std::string& client)>& is_here, Time now) {

@@ -43,6 +43,9 @@ class Session {
   // Answers the effect `launch`, from the config.
   void park_after(std::optional<Millis> idle) { machine_.state.process.park_after = idle; }
   void first_turn_at(std::int64_t tick) { machine_.state.process.first_turn = tick; }
+  void set_rules(std::vector<Rule> rules) { machine_.state.rules = std::move(rules); }
+  // For an ask that is unjudged. It is owed beside any job.
+  void script_read(const std::string& ask, const Script& script, Time now);
   // Whether `tick` would park it. If its process tree shows work, `put_off_parking` comes first.
   bool is_due_to_park(Time now) const;
   void put_off_parking(Time now) { machine_.last_output = now.steady; }

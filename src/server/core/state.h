@@ -269,12 +269,24 @@ BOOST_DEFINE_ENUM_CLASS(Life, creating, open, closing, closed, restoring, deleti
 // How far a deletion is, once the last process has gone.
 BOOST_DEFINE_ENUM_CLASS(Erasure, none, forgetting, erasing)
 
-struct State : Lineage {
+// What the agent offered when it was last ready.
+struct Offer {
+  Capabilities capabilities;
+  std::vector<std::string> modes;
+  std::string first_mode;  // The one that the agent starts in.
+  std::vector<std::string> efforts;
+  // Whether each is bare. Their descriptions are stored apart, since they are long.
+  std::optional<std::map<std::string, bool>> commands;
+};
+BOOST_DESCRIBE_STRUCT(Offer, (), (capabilities, modes, first_mode, efforts, commands))
+
+struct State : Lineage, Offer {
   std::string id;
   std::int64_t number = 0;
   std::string launch_key;
   Settings settings;
   std::string parent;
+  std::string maker;          // The session whose agent created it.
   std::string own_title;      // Given once, and shown where the settings have none.
   std::string first_message;  // Its start, until a title is made from it.
   Millis created = 0;
@@ -292,13 +304,7 @@ struct State : Lineage {
   bool has_moved = false;  // The agent may have the conversation under another folder.
   bool is_behind = false;  // The agent has to recount the turns that were taken on loan.
   std::string model;       // As the agent last reported it.
-  Capabilities capabilities;
-  std::vector<std::string> modes;
-  std::string first_mode;  // The one that the agent starts in.
   std::string mode;        // For messages that name none; empty for the first.
-  std::vector<std::string> efforts;
-  // Whether each is bare. Their descriptions are stored apart, since they are long.
-  std::optional<std::map<std::string, bool>> commands;
   std::vector<Limit> limits;
   std::optional<Fullness> context;
 
@@ -327,17 +333,18 @@ struct State : Lineage {
   Queue::Counters queue;
   Items::State items;
   Asks::State asks;
+  std::vector<Rule> rules;  // As they were at the last launch.
   HostTools host;
   std::vector<Waiter> waiters;
 };
-BOOST_DESCRIBE_STRUCT(State, (Lineage),
+BOOST_DESCRIBE_STRUCT(State, (Lineage, Offer),
                       (id, number, launch_key, settings, parent, own_title, first_message, created,
-                       changed, life, left_account, has_moved, model, capabilities, modes,
-                       first_mode, mode, limits, generation, process, intent, loan, last_crash,
-                       turns, turn, ending, checkpoints, last_outcome, last_error, queue, items,
-                       asks, waiters, is_behind, host, worktree, latest, unread, erasure,
-                       is_removed, recounting, rewinds, taken_back, restoring, chore, landing,
-                       comments, changes, touched, efforts, commands, context))
+                       changed, life, left_account, has_moved, model, mode, limits, generation,
+                       process, intent, loan, last_crash, turns, turn, ending, checkpoints,
+                       last_outcome, last_error, queue, items, asks, waiters, is_behind, host,
+                       worktree, latest, unread, erasure, is_removed, recounting, rewinds,
+                       taken_back, restoring, chore, landing, comments, changes, touched, context,
+                       rules, maker))
 
 // With its folder, which an earlier berth stored only as the session's.
 inline std::optional<Worktree> worktree_in(const State& state) {

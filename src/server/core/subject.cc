@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/ids.h"
 #include "base/limits.h"
@@ -109,7 +110,47 @@ std::string Subject::detail() const {
   return detail.empty() && !(*this)["input"] ? (*this)["title"].string() : detail;
 }
 
-std::string Subject::rule() const {
+std::string Subject::real(std::string_view path) const {
+  const std::string& folder = raised_.real_folder.empty() ? folder_ : raised_.real_folder;
+  return normal_path(std::filesystem::path(folder) / shown(path));
+}
+
+Matter Subject::matter() const {
+  const Subject& self = *this;
+  Matter matter{self["command"].string(), real(""),
+                raised_.tool.empty() ? self["name"].string() : raised_.tool};
+  if (matter.command.empty() && raised_.hides_command) matter.command = "$command";
+  std::set<std::string> all(raised_.real_paths.begin(), raised_.real_paths.end());
+  for (const std::string_view path : paths()) all.insert(real(path));
+  for (const std::string& path : raised_.reads) all.insert(real(path));
+  matter.paths = {all.begin(), all.end()};
+  const auto changes = self["changes"].items();
+  matter.is_only_paths = matter.command.empty() && (!changes.empty() || !raised_.reads.empty());
+  if (raised_.exceeds || std::ranges::any_of(changes, [](View change) {
+        return change["cut"].is_true() || !change["path"];
+      }))
+    matter.excess = "it asks for more than that";
+  if (!matter.command.empty() && shown("").starts_with('/'))
+    matter.excess = "it runs outside the session's folder";
+  return matter;
+}
+
+std::string Subject::repeats() const {
+  const Subject& self = *this;
+  if (self["command"]) {
+    return fmt::format("the command `{}`, as it stands, in {}",
+                       headline(self["command"].text(), kMaxAgentTitleBytes),
+                       shown("") == "." ? "the session's folder" : shown(""));
+  }
+  std::vector<std::string> names;
+  for (const std::string_view path : paths()) {
+    if (std::ranges::count(names, shown(path)) == 0) names.push_back(shown(path));
+  }
+  if (!self["changes"].items().empty()) return "any change to " + some_of(names);
+  return fmt::format("\"{}\", with the same input", headline(title(), kMaxAgentTitleBytes));
+}
+
+std::string Subject::grant() const {
   const Subject& self = *this;
   Array rule{raised_.scope, self["cwd"].json(), self["command"].json()};
   for (const View change : self["changes"].items()) {

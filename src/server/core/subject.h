@@ -8,6 +8,7 @@
 
 #include "core/agent.h"
 #include "core/items.h"
+#include "core/rules.h"
 
 namespace berth::core {
 
@@ -24,11 +25,15 @@ class Subject {
   std::string detail() const;
   // A fingerprint that a repeat shares: the same command, a change to the same files, or the same
   // tool with the same input.
-  std::string rule() const;
+  std::string grant() const;
+  // That, in words.
+  std::string repeats() const;
+  Matter matter() const;
 
  private:
   // Relative inside the session's folder, and absolute elsewhere.
   std::string shown(std::string_view path) const;
+  std::string real(std::string_view path) const;
   std::vector<std::string_view> paths() const;
 
   const AskRaised& raised_;

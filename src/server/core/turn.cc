@@ -200,7 +200,7 @@ Turn& turn_for_output(Machine& self) {
 }
 
 bool is_held_open(const Machine& self) {
-  if (!self.state.asks.open.empty() ||
+  if (!self.state.asks.open.empty() || !self.state.asks.unjudged.empty() ||
       std::ranges::count(self.state.host.calls, false, &HostCall::relayed) > 0)
     return true;
   return self.state.process.has_background &&
@@ -337,8 +337,9 @@ void on(Machine& self, const TurnEnded& ended) {
   // The end of the agent's own work says nothing about a message that it has not been given.
   if (!self.state.turn || is_unsent(self, *self.state.turn)) return;
   // A sub-agent may outlast its parent, and ending the turn would deny what it has asked.
-  const bool still_asks = std::ranges::any_of(
-      self.state.asks.open, [](const Ask& ask) { return !ask.subagent.empty() || ask.by_message; });
+  const auto outlasts = [](const Ask& ask) { return !ask.subagent.empty() || ask.by_message; };
+  const bool still_asks = std::ranges::any_of(self.state.asks.open, outlasts) ||
+                          std::ranges::any_of(self.state.asks.unjudged, outlasts);
   if (still_asks && ended.outcome == Outcome::completed) {
     self.state.turn->finished = true;
   } else {

@@ -146,6 +146,9 @@ SessionInfo describe(const State& state, const Queue& queue) {
   info.approvals = settings.approvals;
   info.efforts = state.efforts;
   info.context = state.context;
+  if (settings.is_sandboxed()) info.sandbox = settings.sandbox;
+  info.network = settings.network.value_or(false);
+  info.maker = state.maker;
   if (state.turn) info.turn_started = state.turn->began;
   info.latest = or_null(state.latest);
   for (const Item& item : state.items.open) {

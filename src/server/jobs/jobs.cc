@@ -13,6 +13,7 @@ std::ptrdiff_t max_jobs_in(Lane lane) {
     case Lane::probe: return 32;
     case Lane::page: return 4;
     case Lane::read:
+    case Lane::script:
     case Lane::checkpoint:
     case Lane::notification:
     case Lane::conversation: break;

@@ -26,7 +26,8 @@ enum class Lane : std::uint8_t {
   worktree,
   conversation,
   checkpoint,
-  chore
+  chore,
+  script
 };
 
 // Destroying it asks the running jobs to stop, and waits for them.

@@ -11,6 +11,7 @@
 #include "calls/client.h"
 #include "io/file.h"
 #include "io/run.h"
+#include "keeper/orders.h"
 
 namespace berth::daemon {
 namespace {
@@ -120,7 +121,10 @@ void Notifier::start(const std::string& key) {
                          .and_then(parse_as<api::Setup>)
                          .value_or(api::Setup{});
   setup.env.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
-  const io::Errand errand{.environment = setup.env,
+  io::Environment environment = setup.env;
+  environment.erase(keeper::kMarker);
+  environment[keeper::kNotifyMarker] = "1";
+  const io::Errand errand{.environment = std::move(environment),
                           .cwd = session["cwd"].string(),
                           .input = payload,
                           .traits = setup.traits};

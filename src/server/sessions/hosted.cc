@@ -226,6 +226,7 @@ void Hosted::prepare_launch() {
   if (plan) {
     Program& program = plan->program;
     driver_->session().park_after(program.park_after);
+    driver_->session().set_rules(std::move(plan->rules));
     for (std::string& argument :
          driver_->start(program.protocol, plan->launch, program.sign_in, context_.now)) {
       program.agent.argv.push_back(std::move(argument));

@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "jobs/shell.h"
 #include "sessions/naming.h"
 #include "sessions/overlaps.h"
 #include "sessions/work.h"
@@ -229,6 +230,7 @@ std::set<std::int64_t> Sessions::act() {
     schedule(number);
   }
   start_jobs();
+  read_scripts();
   for (const std::int64_t number : std::exchange(over_, {})) {
     const auto hosted = loaded_.find(number);
     if (hosted == loaded_.end() || !is_over(hosted->second->state())) continue;
@@ -252,6 +254,7 @@ void Sessions::schedule(std::int64_t number) {
   if (const auto& chore = hosted->state().chore; chore && chore->is_stopped)
     jobs_.stop(job_key(number));
   if (hosted->session().job()) awaiting_jobs_.insert(number);
+  if (!hosted->state().asks.unjudged.empty()) awaiting_scripts_.insert(number);
   if (is_over(hosted->state())) over_.insert(number);
 }
 
@@ -289,6 +292,36 @@ void Sessions::start_jobs() {
                 });
     return true;
   });
+}
+
+// One at a time for each session, so that its asks open in their order.
+void Sessions::read_scripts() {
+  for (const std::int64_t number : std::exchange(awaiting_scripts_, {})) {
+    const auto found = loaded_.find(number);
+    std::string key = fmt::format("script {}", number);
+    if (found == loaded_.end() || found->second->state().asks.unjudged.empty() || jobs_.has(key))
+      continue;
+    if (found->second->is_paused()) {
+      awaiting_scripts_.insert(number);
+      continue;
+    }
+    const core::Unjudged& ask = found->second->state().asks.unjudged.front();
+    const auto work =
+        [line = ask.matter.command](const std::stop_token& stop) -> Result<core::Script> {
+      return read_script(line, stop);
+    };
+    jobs_.start(Lane::script, std::move(key), work,
+                [this, number, id = ask.id](const Result<core::Script>& script) {
+                  const auto hosted = loaded_.find(number);
+                  if (hosted == loaded_.end()) return;
+                  touched_.insert(number);
+                  hosted->second->apply([&](core::Session& session) {
+                    session.script_read(
+                        id, script ? *script : core::not_understood(script.error().message),
+                        context_.now);
+                  });
+                });
+  }
 }
 
 bool Sessions::is_used_by_another(const core::State& state) const {

@@ -71,12 +71,14 @@ class Sessions {
   void schedule(std::int64_t number);
   void blame_crashes();
   void start_jobs();
+  void read_scripts();
   bool is_used_by_another(const core::State& state) const;
 
   Context& context_;
   Jobs& jobs_;
   std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
   std::set<std::int64_t> awaiting_jobs_;
+  std::set<std::int64_t> awaiting_scripts_;
   // The job `erase` needs the connection that writes, so it is done on the loop, in slices.
   std::set<std::int64_t> erasing_;
   std::map<std::int64_t, Result<>> erased_;

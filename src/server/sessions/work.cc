@@ -2,6 +2,7 @@
 
 #include "agents/conversations.h"
 #include "agents/launch.h"
+#include "agents/sandbox.h"
 #include "agents/trust.h"
 #include "chores/chores.h"
 #include "core/view.h"
@@ -124,6 +125,7 @@ Result<core::JobResult> SessionWork::operator()(const std::stop_token& stop) con
       for (const checkpoints::Place& place : places_of(paths, state, user))
         BERTH_TRY(checkpoints::forget(paths, place.session));
       if (state.worktree) chores::forget(paths, state.id);
+      if (state.settings.is_sandboxed()) forget_sandbox(paths, state);
       return {};
     case core::Job::erase: return {};
     case core::Job::carry: break;
