@@ -86,9 +86,10 @@ Result<api::events::TurnEnded> run_command(Attachment& session, std::string_view
   BERTH_TRY(client::commands_of(session.daemon(), session.id(), {stop}));
   const auto sent = session.send({{"command", name}, {"text", text.text()}}, stop);
   BERTH_TRY(sent);
-  api::MessageWatch watch(View(*sent)["message"].string());
+  const View accepted = *sent;
+  api::MessageWatch watch(accepted["message"].string());
   client::Follower follower =
-      session.daemon().follow(session.id(), {.after = View(*sent)["seq"].integer()});
+      session.daemon().follow(session.id(), {.after = accepted["seq"].integer()});
   while (true) {
     BERTH_TRY(follower.next({stop}).and_then(std::bind_front(&api::MessageWatch::take, &watch)));
     const auto& end = watch.end();

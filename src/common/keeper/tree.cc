@@ -14,6 +14,7 @@
 #include <optional>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "base/limits.h"
 #include "io/file.h"
@@ -80,6 +81,25 @@ void await_the_killed() {
       ::poll(nullptr, 0, 1);
     }
   }
+}
+
+// A process and all above it that can be seen. Empty if it has ended.
+std::vector<pid_t> line_of(pid_t pid) {
+  constexpr int kMaxTries = 8;
+  const auto walk = [pid] {
+    std::vector<pid_t> line;
+    for (auto process = io::Process::read(pid); process && !process->dead;
+         process = io::Process::read(process->parent))
+      line.push_back(process->pid);
+    return line;
+  };
+  // One that ends meanwhile breaks the line, and its children get another parent.
+  std::vector<pid_t> line = walk();
+  for (int tries = 0; tries < kMaxTries; ++tries) {
+    const std::vector<pid_t> before = std::exchange(line, walk());
+    if (before == line) return line;
+  }
+  return {};
 }
 
 bool reads_a_pipe(pid_t pid) {
@@ -188,26 +208,25 @@ std::vector<Tree::Process> Tree::walk(const std::function<bool(const Process&)>&
 }
 
 Tree::Descent Tree::descent_of(pid_t pid) const {
-  Descent descent;
+  // That of a process in another namespace.
+  if (pid <= 0) return {};
+  const std::vector<pid_t> line = line_of(pid);
+  Descent descent{.is_ours = line.empty()};
   bool is_notifier = false;
-  // A process of another namespace has no pid here, and neither has the parent of the first.
-  while (pid > 0) {
-    const auto process = Process::read(pid);
-    if (!process || process->dead) return {true, descent.keepers};
-    if (const auto own = own_program(pid); own && is_ours(own->state)) {
+  for (const pid_t one : line) {
+    if (const auto own = own_program(one); own && is_ours(own->state)) {
       // Anybody can take a keeper's name, so the topmost counts.
       if (!own->keeper.empty()) descent.keepers.insert(descent.keepers.begin(), own->keeper);
       descent.is_ours = descent.is_ours || !own->keeper.empty() || !is_notifier;
     }
     is_notifier = false;
-    const std::string environment = read_proc(pid, "environ");
+    const std::string environment = read_proc(one, "environ");
     for (const std::string_view variable : split(environment, '\0')) {
       const std::string_view name = variable.substr(0, variable.find('='));
       if (name == kNotifyMarker) is_notifier = true;
       if (name == kMarker && name != variable)
         descent.keepers.emplace_back(variable.substr(name.size() + 1));
     }
-    pid = process->parent;
   }
   return descent;
 }

@@ -30,8 +30,13 @@ std::optional<Party> agent_behind(const Call& call) {
   for (const std::string& keeper : descent.keepers) {
     const std::string id = keeper.substr(0, keeper.find('.'));
     if (!is_uuid(id)) continue;
-    if (const auto hosted = call.sessions.find(Json(id)))
-      return Party{id, (*hosted)->state().settings};
+    const auto hosted = call.sessions.find(Json(id));
+    if (!hosted) continue;
+    // A variable alone may be left over, as in a tmux server that an agent once started.
+    const core::State& state = (*hosted)->state();
+    const bool is_live =
+        (*hosted)->keeper_name() == keeper && state.process.phase != core::Phase::none;
+    if (descent.is_ours || is_live) return Party{id, state.settings};
   }
   if (!descent.is_ours) return std::nullopt;
   return Party{"", {.approvals = Approvals::ask}};
