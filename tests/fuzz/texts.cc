@@ -137,7 +137,7 @@ void check_keys(std::string_view bytes) {
 void check_markdown(std::string_view bytes) {
   const Style style = style_for(bytes);
   check_rows(render_markdown(style, bytes), style);
-  check_rows(tui::wrap(style, bytes, Ink::plain), style);
+  check_rows(wrap(style, bytes, Ink::plain), style);
 }
 
 }  // namespace berth::fuzz
