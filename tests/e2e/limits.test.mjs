@@ -251,9 +251,13 @@ capped("1,000 notifications wait, and 16 run", async ({ berth, session, fake }) 
   berth.configure("notify", {
     command: ["sh", "-c", "echo >> told; until [ -e go ]; do sleep 1; done"],
   });
-  fake.onTurn((turn) => turn.end());
-  await Promise.all(times(1000, () => session.send("Work")));
-  await session.completes(await session.send("One more"));
+  await session.send("Work");
+  const turn = await fake.nextTurn();
+  for (let round = 1; round <= 7; round++) {
+    times(143, () => turn.command("make").ask());
+    await session.event("ask.opened", { ask: `a${round * 143}` });
+    for (const approvals of ["deny", "ask"]) await session.call("session/update", { approvals });
+  }
   assert.equal(berth.log().match(/another is dropped/g).length, 1);
   const running = () => fs.statSync(join(berth.cwd, "told")).size;
   await eventually("16 to run", () => running() >= 16);

@@ -23,7 +23,8 @@ interface Answering {
   disabled: boolean;
 }
 
-function Approval({ answer, disabled, takesReason }: Answering & { takesReason: boolean }) {
+function Approval(props: Answering & { takesReason: boolean; always: string | undefined }) {
+  const { answer, disabled, takesReason, always } = props;
   const [reason, setReason] = useState("");
   return (
     <div class="actions">
@@ -43,7 +44,11 @@ function Approval({ answer, disabled, takesReason }: Answering & { takesReason: 
       </button>
       <button
         disabled={disabled}
-        title={ask.always ? `Also allow ${literal(ask.always)}, for the rest of the session` : "It is asked each time"}
+        title={
+          always
+            ? `Also allow ${literal(always)}, for the rest of the session`
+            : "It is asked each time"
+        }
         onClick={() => answer({ decision: "allow_always" })}
       >
         Always
@@ -174,6 +179,7 @@ function AskCard({ ask, namesSession }: { ask: Ask; namesSession: boolean }) {
         <Questions questions={ask.questions} title={title} answer={answer} disabled={disabled} />
       ) : (
         <Approval
+          always={ask.always}
           answer={answer}
           disabled={disabled}
           takesReason={session?.capabilities.denyReason ?? false}

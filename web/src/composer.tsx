@@ -138,7 +138,12 @@ export function Composer({ session }: { session: Session }) {
           <button
             class="danger"
             disabled={link.value !== "online" || session.status === "stopping"}
-            onClick={() => change("turn/stop", { ...onScreen(session), ...(turn === null ? { chore: true } : { turn }) }).catch(report)}
+            onClick={() =>
+              change("turn/stop", {
+                ...onScreen(session),
+                ...(turn === null ? { chore: true } : { turn }),
+              }).catch(report)
+            }
           >
             <Icon name="stop" /> Stop
           </button>

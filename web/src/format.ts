@@ -7,18 +7,29 @@ import type { Session } from "./types";
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export const titleOf = (session: Pick<Session, "title" | "name" | "number">) =>
-  literal([...new Set([session.name, session.title])].filter(Boolean).join(": ") || `Session ${session.number}`);
+  literal(
+    [...new Set([session.name, session.title])].filter(Boolean).join(": ") ||
+      `Session ${session.number}`,
+  );
 
 export const folderOf = ({ cwd }: Session) => literal(cwd.split("/").at(-1) || "/");
 
 export const changesOf = ({ changes }: Session) =>
-  dotted(literal(changes?.branch ?? ""), !!changes?.files && `+${changes.added} −${changes.removed}`);
+  dotted(
+    literal(changes?.branch ?? ""),
+    !!changes?.files && `+${changes.added} −${changes.removed}`,
+  );
 
 export const overlapsOf = ({ changes }: Session) =>
-  dotted(...(changes?.overlaps ?? []).map(({ number, path }) => `Session ${number} has changed ${literal(path)} too`));
+  dotted(
+    ...(changes?.overlaps ?? []).map(
+      ({ number, path }) => `Session ${number} has changed ${literal(path)} too`,
+    ),
+  );
 
 export function stateOf({ status, lastOutcome, unread, stall, chore }: Session) {
-  if (status === "working" && chore) return { tone: "working", label: chore === "landing" ? "Landing" : "Setting up" };
+  if (status === "working" && chore)
+    return { tone: "working", label: chore === "landing" ? "Landing" : "Setting up" };
   if (status === "asking") return { tone: "asking", label: "Needs an answer" };
   if (status === "working" && stall) {
     const since = new Date(stall.since).toLocaleTimeString([], { timeStyle: "short" });

@@ -17,8 +17,8 @@ using Words = std::vector<std::string>;
 
 Json json(std::string_view text) { return parse_json(text).value(); }
 
-Result<Arguments> parse_line(std::string_view command, Words words) {
-  return parse(*find_command(command), std::move(words));
+Result<Arguments> parse_line(std::string_view command, const Words& words) {
+  return parse(*find_command(command), words);
 }
 
 std::string refusal_of(std::string_view command, Words words) {

@@ -171,6 +171,37 @@ Result<Exit> run_rm(Context& context) {
                                             fate_of_worktree(*reply)));
 }
 
+Command set_command() {
+  return {
+      .name = "set",
+      .summary = "Change a session's name, model, mode, approvals or other settings",
+      .details =
+          "It returns once the change is made. A model, account or folder changes between "
+          "turns.\n"
+          "The conversation comes along; if that fails, the session stays as it was.",
+      .operands = {session_operand()},
+      .options =
+          Options{
+              {"--name", "NAME", "Its unique name, or '' to free that"},
+              {"--title", "TITLE", "What listings and the agent show for it"},
+              {"--model", "MODEL", "The model for the next turns"},
+              {"--effort", "EFFORT", "How hard the model reasons in the next turns"},
+              {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
+              {"--cwd", "FOLDER", "Where the agent works, as after the folder was renamed"},
+              {"--mode", "MODE", "The agent's mode for the next turns, such as plan or default"},
+              {"--approvals",
+               "POLICY",
+               "Who answers them, also those that are open",
+               ValueKind::text,
+               {"ask", "allow", "deny"}},
+              when_idle_option()} +
+          change_options(),
+      .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"},
+                   {"berth set api --account work --when-idle", "After its running turn"},
+                   {"berth set api --title 'Fix the parser'", "At any time"}},
+      .run = run_set};
+}
+
 }  // namespace
 
 Operand agent_operand() { return {"AGENT", "Such as codex or claude; `berth agents` lists them"}; }
@@ -362,32 +393,7 @@ Group session_commands() {
         .operands = {session_operand()},
         .examples = {{"berth show api", "By name"}, {"berth show 3 --json", "By number, as JSON"}},
         .run = run_show},
-       {.name = "set",
-        .summary = "Change a session's name, model, mode, approvals or other settings",
-        .details = "It returns once the change is made. A model, account or folder changes between "
-                   "turns.\n"
-                   "The conversation comes along; if that fails, the session stays as it was.",
-        .operands = {session_operand()},
-        .options =
-            Options{
-                {"--name", "NAME", "Its unique name, or '' to free that"},
-                {"--title", "TITLE", "What listings and the agent show for it"},
-                {"--model", "MODEL", "The model for the next turns"},
-                {"--effort", "EFFORT", "How hard the model reasons in the next turns"},
-                {"--account", "ACCOUNT", "The account for the next turns, or default for none"},
-                {"--cwd", "FOLDER", "Where the agent works, as after the folder was renamed"},
-                {"--mode", "MODE", "The agent's mode for the next turns, such as plan or default"},
-                {"--approvals",
-                 "POLICY",
-                 "Who answers them, also those that are open",
-                 ValueKind::text,
-                 {"ask", "allow", "deny"}},
-                when_idle_option()} +
-            change_options(),
-        .examples = {{"berth set api --model sonnet", "`berth models AGENT` lists them"},
-                     {"berth set api --account work --when-idle", "After its running turn"},
-                     {"berth set api --title 'Fix the parser'", "At any time"}},
-        .run = run_set},
+       set_command(),
        path_command(),
        exec_command(),
        {.name = "close",

@@ -64,6 +64,36 @@ Result<> keep_setup(Program& program, const adapters::Setup& setup) {
   return {};
 }
 
+// Those of the config, unless the session has one of the same name.
+Result<> add_servers(const Program& program, const adapters::Launch& launch,
+                     adapters::Setup& setup) {
+  for (api::McpServer server : program.mcp_servers) {
+    server.command =
+        expand_home(server.command, program.agent.environment).value_or(server.command);
+    if (std::ranges::count(setup.mcp_servers, server.name, &api::McpServer::name) == 0)
+      setup.mcp_servers.push_back(std::move(server));
+  }
+  if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,
+                                                  &adapters::McpServer::name) > 0) {
+    return fail(ErrorKind::invalid,
+                "host tools use the MCP server name \"host\"; rename that server");
+  }
+  return {};
+}
+
+void choose_conversation(const core::State& state, adapters::Launch& launch) {
+  const core::Lineage& lineage = core::lineage_to_launch(state);
+  if (lineage.history != OnRecord::none) {
+    launch.conversation = lineage.conversation;
+    if (state.is_behind) launch.mark = lineage.last_mark;
+  } else if (lineage.origin) {
+    launch.origin = lineage.origin->conversation;
+    if (!lineage.origin->whole) launch.mark = lineage.origin->mark;
+    // A fork that has to be made again keeps its id, where the agent lets us choose it.
+    if (!lineage.conversation.empty()) launch.nonce = lineage.conversation;
+  }
+}
+
 }  // namespace
 
 Result<> check_free(const Program& program, const std::string& conversation) {
@@ -135,17 +165,7 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
 
   for (const core::AddedFolder& added : core::added_folders(state))
     launch.added_folders.push_back(added.top);
-  for (api::McpServer server : program->mcp_servers) {
-    server.command =
-        expand_home(server.command, program->agent.environment).value_or(server.command);
-    if (std::ranges::count(setup.mcp_servers, server.name, &api::McpServer::name) == 0)
-      setup.mcp_servers.push_back(std::move(server));
-  }
-  if (!launch.tools.empty() && std::ranges::count(setup.mcp_servers, launch.tool_server.name,
-                                                  &adapters::McpServer::name) > 0) {
-    return fail(ErrorKind::invalid,
-                "host tools use the MCP server name \"host\"; rename that server");
-  }
+  BERTH_TRY(add_servers(*program, launch, setup));
   if (setup.startup && !settings.account.empty()) {
     setup.startup->sign_in_arguments.clear();
   } else if (setup.startup) {
@@ -167,16 +187,7 @@ Result<Plan> plan_launch(const io::Paths& paths, const core::State& state, adapt
         "cannot raise it. Run `berth daemon restart` in a shell without that, then relaunch.",
         launch.notice.empty() ? "" : " ", traits);
   }
-  const core::Lineage& lineage = core::lineage_to_launch(state);
-  if (lineage.history != OnRecord::none) {
-    launch.conversation = lineage.conversation;
-    if (state.is_behind) launch.mark = lineage.last_mark;
-  } else if (lineage.origin) {
-    launch.origin = lineage.origin->conversation;
-    if (!lineage.origin->whole) launch.mark = lineage.origin->mark;
-    // A fork that has to be made again keeps its id, where the agent lets us choose it.
-    if (!lineage.conversation.empty()) launch.nonce = lineage.conversation;
-  }
+  choose_conversation(state, launch);
   BERTH_TRY(check_free(*program, launch.conversation));
   const auto refile = program->descriptor->refile;
   if (refile != nullptr && !launch.conversation.empty() && (state.has_moved || launch.adopts))
