@@ -40,7 +40,7 @@ for (const way of ["installed", "pkg-config"]) {
 
 scenario("a fetched SDK builds a daemon, or else takes the one on PATH", async (berth) => {
   const plan = fs.readFileSync(join(BUILT, "fetched/plan.txt"), "utf8");
-  assert.match(plan, /berth-build\/bin\/berthd$/m);
+  assert.match(plan, /-o \S*berth-build\/bin\/berthd /);
   assert.doesNotMatch(plan, /_test/);
 
   const args = scripted(berth, HELLO);
