@@ -105,7 +105,7 @@ Lines Completion::draw(const Style& style, const Editor& editor, std::size_t max
     std::erase_if(choices_, [&](const Choice& one) {
       return !contains(one.text, word.substr(is_name ? 1 : 0));
     });
-    if (!word.empty()) {
+    if (word.size() > (is_name ? 1 : 0)) {
       std::ranges::sort(choices_, {}, [&](const Choice& one) {
         return std::tuple(!one.text.starts_with(word), one.text);
       });
