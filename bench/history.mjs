@@ -35,7 +35,7 @@ const multiply = (total) => `
     FROM copies CROSS JOIN sample;
   INSERT OR IGNORE INTO event_index SELECT session, seq FROM events ORDER BY session, seq;
   REPLACE INTO meta SELECT 'indexed', max(seq) FROM events;
-  INSERT INTO receipts
+  INSERT INTO receipts (op, time, hash, reply)
     SELECT 'op:' || hex(randomblob(18)), time, hex(randomblob(18)), '{"message":"m1"}'
     FROM events WHERE type = 'message.accepted';
   PRAGMA journal_mode = WAL;`;

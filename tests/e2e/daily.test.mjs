@@ -1,8 +1,11 @@
 // What a person types all day, at the shell.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
 import { assertMatches } from "../support/match.mjs";
 import { beginTurn, onEachProtocol, onProtocol, scenario } from "../support/scenario.mjs";
+import { eventually } from "../support/wait.mjs";
 
 const out = async (berth, ...args) => (await berth.cli(args)).stdout;
 
@@ -105,4 +108,17 @@ onProtocol("codex", "--stdin adds what is piped, and each JSON line has a type",
     .map((line) => JSON.parse(line).type);
   assert.deepEqual(types.slice(0, 3), ["session", "sent", "turn.started"]);
   assertMatches(await berth.cli(args, { input: "" }), { status: 2, stderr: /nothing was piped/ });
+});
+
+onProtocol("codex", "queued messages are one notification, at their end", async (given) => {
+  const { berth, fake, session } = given;
+  berth.configure("notify", { command: ["sh", "-c", "jq -r .event.turn >> told"] });
+  const { turn } = await beginTurn(session, fake);
+  const last = await session.send("And then");
+  turn.end();
+  (await fake.nextTurn()).end();
+  await session.ended(last);
+  const told = join(berth.cwd, "told");
+  await eventually("a notification", () => fs.existsSync(told) && fs.statSync(told).size > 0);
+  assert.equal(fs.readFileSync(told, "utf8"), "t2\n");
 });

@@ -4,9 +4,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { assertMatches } from "../support/match.mjs";
-import { gate, say, usage } from "../support/model/script.mjs";
+import { gate, propose, say, usage } from "../support/model/script.mjs";
 import { BUILTIN, CLAUDE, CODEX, PORTABLE_AGENTS, REAL_AGENTS } from "../support/real-agents.mjs";
 import { onEachRealAgent, onRealAgents, withRealAgents } from "../support/scenario.mjs";
+import { Terminal } from "../support/terminal.mjs";
 
 const skill = "---\nname: greet\ndescription: Greets a person\n---\nSay marmalade to them.\n";
 const PROJECT_COMMANDS = {
@@ -139,4 +140,24 @@ onRealAgents([CODEX], "a review ends, and can be stopped", async ({ berth, sessi
   assertMatches(await session.stop(), { outcome: "interrupted" });
   await session.completes(await session.send("Go on"));
   assertMatches(await session.get(), { generation: session.created.generation });
+});
+
+onRealAgents([CLAUDE], "attach shows a plan as it is meant to be read", async (context) => {
+  const { berth, session, model } = context;
+  const pause = gate();
+  const plan = `# Steps\n\n1. **Add** ${"a health endpoint ".repeat(8)}\n`;
+  model.on("Plan it", [pause, propose(plan)]);
+  await session.send("Plan it", { mode: "plan" });
+  await pause.reached();
+  const [path] = /\/[^ "]*\/plans\/[\w-]+\.md/.exec(lastRequest(model));
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.writeFileSync(path, plan);
+  pause.release();
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run("berth attach 1");
+    await terminal.shows("y allow");
+    assert.match(terminal.screen(), /│ 1\. Add a health/);
+    assert.equal(terminal.screen().match(/\b(a|health|endpoint)\b/g).length, 24);
+  });
+  await session.stop();
 });
