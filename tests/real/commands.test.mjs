@@ -156,7 +156,7 @@ onRealAgents([CLAUDE], "attach shows a plan as it is meant to be read", async (c
   await Terminal.with(berth, async (terminal) => {
     terminal.run("berth attach 1");
     await terminal.shows("y allow");
-    assert.match(terminal.screen(), /│ 1\. Add a health/);
+    assert.match(terminal.screen(), /│ +1\. Add a health/);
     assert.equal(terminal.screen().match(/\b(a|health|endpoint)\b/g).length, 24);
   });
   await session.stop();

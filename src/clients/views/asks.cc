@@ -35,11 +35,12 @@ std::string render_questions(const Style& style, View questions) {
 }
 
 std::string quote_markdown(const Style& style, std::string_view text) {
-  if (style.columns < kMinColumns + kMarginColumns) return style.quote(text);
+  constexpr std::string_view kBar = "  │";
+  if (style.columns < kMinColumns + width_of(kBar)) return style.quote(text);
   std::string out;
   for (const std::string& row :
-       render_markdown({style.colour, style.columns - kMarginColumns}, text))
-    out += style.paint(Ink::dim, "  │") + row.substr(row.starts_with(' ') ? 1 : 0) + "\n";
+       render_markdown({style.colour, style.columns - width_of(kBar)}, text))
+    out += style.paint(Ink::dim, kBar) + row + "\n";
   return out;
 }
 
