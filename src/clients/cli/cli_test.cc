@@ -21,8 +21,8 @@ Result<Arguments> parse_line(std::string_view command, const Words& words) {
   return parse(*find_command(command), words);
 }
 
-std::string refusal_of(std::string_view command, Words words) {
-  const auto parsed = parse_line(command, std::move(words));
+std::string refusal_of(std::string_view command, const Words& words) {
+  const auto parsed = parse_line(command, words);
   return !parsed && exit_for_error(parsed.error()) == Exit::usage ? parsed.error().message : "";
 }
 
