@@ -151,14 +151,16 @@ void Hosted::poll() {
       give_up("the agent stopped reading its input, and was ended");
     }
   }
-  // What the keeper holds may settle the very thing that a deadline is about.
-  const bool may_tick = caught_up() || now.steady >= catch_up_by_;
   apply([&](core::Session& session) {
-    if (!may_tick) return;
+    if (is_catching_up()) return;
     if (session.is_due_to_park(now) && has_work()) session.put_off_parking(now);
     session.tick(now);
   });
 }
+
+// The session's deadlines wait meanwhile: what the keeper holds may settle the very thing that one
+// of them is about.
+bool Hosted::is_catching_up() const { return !caught_up() && context_.now.steady < catch_up_by_; }
 
 // An agent that reports its background work knows nothing of what has left it.
 bool Hosted::has_work() const {
@@ -169,15 +171,12 @@ bool Hosted::has_work() const {
 
 std::optional<Millis> Hosted::steady_deadline() const {
   if (paused_until_) return paused_until_;
-  const auto deadline =
-      earliest(session().steady_deadline(), tether_ ? tether_->deadline() : std::nullopt);
-  if (caught_up() || context_.now.steady >= catch_up_by_) return deadline;
-  return earliest(deadline, catch_up_by_);
+  return earliest(is_catching_up() ? catch_up_by_ : session().steady_deadline(),
+                  tether_ ? tether_->deadline() : std::nullopt);
 }
 
 std::optional<Millis> Hosted::wall_deadline() const {
-  const bool is_waiting = paused_until_ || (!caught_up() && context_.now.steady < catch_up_by_);
-  return is_waiting ? std::nullopt : session().wall_deadline();
+  return paused_until_ || is_catching_up() ? std::nullopt : session().wall_deadline();
 }
 
 void Hosted::apply(const std::function<void(core::Session&)>& input) {

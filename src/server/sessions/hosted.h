@@ -70,6 +70,7 @@ class Hosted {
   void prepare_launch();
   Result<Setups> setups() const;
   void tether();
+  bool is_catching_up() const;
   bool has_work() const;
 
   Context& context_;
