@@ -73,6 +73,7 @@ function inBrowser(name, body, options) {
 }
 
 inBrowser("a session from its creation to its restoring", async ({ berth, fake, open }) => {
+  writeFileSync(join(berth.cwd, "sum.sh"), "2 - 3\n");
   const page = await open();
   await button(page, "Start one").click();
   await page.getByRole("combobox", { name: "Agent" }).selectOption(fake.name);
@@ -96,7 +97,6 @@ inBrowser("a session from its creation to its restoring", async ({ berth, fake, 
     [...readFileSync(join(REPOSITORY, "web/static/icon.png"))],
   );
   await page.getByAltText("shot.png").waitFor();
-  writeFileSync(join(berth.cwd, "sum.sh"), "2 - 3\n");
   await type(page, "Fix the sum");
   const turn = await fake.nextTurn();
   assert.ok(turn.params.input.some((part) => /image/i.test(part.type)));
