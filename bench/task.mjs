@@ -134,16 +134,14 @@ export const task = (report) =>
       rounds: await repeat(ROUNDS, round),
     });
     const { starts, rounds } = await allRounds().finally(() => model.close());
-    const mediansOf = (key) =>
-      key === "start"
-        ? starts
-        : agents.map((_, side) => median(rounds.map((all) => all[side][key])));
-    for (const [title, key, unit] of [
-      ["start", "start", "ms"],
-      ["peak memory", "memory", "MB"],
-      ["CPU", "own", "s"],
+    const [memory, own, cpu, wall] = ["memory", "own", "cpu", "wall"].map((key) =>
+      agents.map((_, side) => median(rounds.map((all) => all[side][key]))),
+    );
+    for (const [title, [ours, ...peers], unit] of [
+      ["start", starts, "ms"],
+      ["peak memory", memory, "MB"],
+      ["CPU", own, "s"],
     ]) {
-      const [ours, ...peers] = mediansOf(key);
       const theirs = Math.min(...peers);
       const beside = agents[1 + peers.indexOf(theirs)].row.label;
       report.ratio(`\`berth-agent\`, ${CALLS} calls: ${title}`, {
@@ -154,7 +152,7 @@ export const task = (report) =>
         most: 0.1,
       });
     }
-    const columns = ["start", "memory", "own", "cpu", "wall"].map(mediansOf);
+    const columns = [starts, memory, own, cpu, wall];
     report.tables.push(
       table(
         [
