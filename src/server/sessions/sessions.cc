@@ -319,15 +319,19 @@ void Sessions::schedule(std::int64_t number) {
   if (hosted == nullptr) return;
   if (const auto& chore = hosted->state().chore; chore && chore->is_stopped)
     jobs_.stop(job_key(number));
-  if (hosted->session().job() && std::ranges::count(awaiting_jobs_, number) == 0)
-    awaiting_jobs_.push_back(number);
+  if (const auto job = hosted->session().job()) {
+    const auto waiting = std::ranges::find(awaiting_jobs_, number, &Awaiting::number);
+    (waiting != awaiting_jobs_.end() ? *waiting : awaiting_jobs_.emplace_back()) = {number, *job};
+  }
   if (!hosted->state().asks.unjudged.empty()) awaiting_scripts_.insert(number);
   if (is_over(hosted->state())) over_.insert(number);
 }
 
 // By the stored state, so that it goes on after a restart too.
 void Sessions::start_jobs() {
-  std::erase_if(awaiting_jobs_, [this](std::int64_t number) {
+  std::erase_if(awaiting_jobs_, [this](const Awaiting& awaiting) {
+    const std::int64_t number = awaiting.number;
+    if (awaiting.job != core::Job::erase && jobs_.is_full(lane_of(awaiting.job))) return false;
     const auto found = loaded_.find(number);
     const auto job = found != loaded_.end() ? found->second->session().job() : std::nullopt;
     std::string key = job_key(number);

@@ -76,6 +76,12 @@ class Sessions {
     std::vector<api::events::Notice> notices;
   };
 
+  // With the job, so that a pass need not look at each session that waits for a full lane.
+  struct Awaiting {
+    std::int64_t number = 0;
+    core::Job job{};
+  };
+
   void hear(std::int64_t number);
   void note_overlaps();
   Result<Hosted*> get(std::int64_t number);
@@ -90,7 +96,7 @@ class Sessions {
   Context& context_;
   Jobs& jobs_;
   std::map<std::int64_t, std::unique_ptr<Hosted>> loaded_;
-  std::vector<std::int64_t> awaiting_jobs_;  // The longest waiting first.
+  std::vector<Awaiting> awaiting_jobs_;  // The longest waiting first.
   std::set<std::int64_t> awaiting_scripts_;
   // The job `erase` needs the connection that writes, so it is done on the loop, in slices.
   std::set<std::int64_t> erasing_;
