@@ -186,6 +186,7 @@ Result<> io::make_folder(const std::string&) { return {}; }
 bool io::is_variable_name(const std::string&) { return true; }
 io::Environment io::Paths::variables() const { return {{"BERTH_HOME", state}}; }
 void io::set_crash_note(std::string_view, std::uint64_t) {}
+void io::go_first() {}
 void io::give_way() {}
 int io::peer_of(int) { return 0; }
 io::Traits io::traits_of(int) { return {}; }

@@ -37,6 +37,26 @@ void on_crash(int signal, siginfo_t* info, void*) {
   static_cast<void>(std::raise(signal));
 }
 
+// Since Linux 6.12, the thread with the shorter slice goes first. Older kernels ignore it.
+constexpr std::uint64_t kShortestSliceNanos = 100'000;
+constexpr std::uint64_t kLongestSliceNanos = 100'000'000;
+constexpr std::uint64_t kResetOnFork = 1;
+
+void schedule(std::uint32_t policy, std::uint64_t flags, std::uint64_t slice_nanos) {
+  // The kernel's sched_attr, which glibc lacks before 2.41.
+  const struct {
+    std::uint32_t size;
+    std::uint32_t policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_nanos;
+    std::array<std::uint64_t, 2> unused;
+  } attributes{sizeof attributes, policy, flags, ::getpriority(PRIO_PROCESS, 0), 0,
+               slice_nanos,       {}};
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 void become_service() {
@@ -48,20 +68,8 @@ void become_service() {
   ::mallopt(M_TRIM_THRESHOLD, 2 * kMiB);
 }
 
-void give_way() {
-  // The kernel's sched_attr, which glibc lacks before 2.41.
-  const struct {
-    std::uint32_t size = 48;
-    std::uint32_t policy = SCHED_BATCH;
-    std::uint64_t flags = 0;
-    std::int32_t nice = ::getpriority(PRIO_PROCESS, 0);
-    std::uint32_t priority = 0;
-    // The longest. Since Linux 6.12, a thread with a shorter one goes first.
-    std::uint64_t slice_ns = 100'000'000;
-    std::array<std::uint64_t, 2> unused{};
-  } attributes;
-  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
+void go_first() { schedule(SCHED_OTHER, kResetOnFork, kShortestSliceNanos); }
+void give_way() { schedule(SCHED_BATCH, 0, kLongestSliceNanos); }
 
 void close_stderr() {
   const Fd null(::open("/dev/null", O_WRONLY | O_CLOEXEC));

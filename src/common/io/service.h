@@ -14,6 +14,9 @@ namespace berth::io {
 // a file at its size limit. The umask stays, since agents inherit it.
 void become_service();
 
+// The calling thread keeps its share of the CPU, but gets it as soon as it wakes. What it starts
+// does not.
+void go_first();
 // The calling thread, and what it starts, keep their share of the CPU, but no longer hold up others
 // that wake for a moment.
 void give_way();

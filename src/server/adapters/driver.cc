@@ -7,6 +7,8 @@
 namespace berth::adapters {
 namespace {
 
+constexpr std::size_t kUsualImprintBytes = 4 * kKiB;
+
 // If a frame brought some text and nothing else.
 const core::ItemDelta* lone_delta(const Output& out) {
   if (out.reports.size() != 1 || !out.frames.empty()) return nullptr;
@@ -115,6 +117,7 @@ Channel Driver::own_channel() const {
 
 std::string Driver::imprint() const {
   std::string out;
+  out.reserve(kUsualImprintBytes);
   append_imprint(out, session_.state());
   append_imprint(out, own_channel());
   if (adapter_) adapter_->append_imprint(out);

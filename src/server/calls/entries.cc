@@ -78,7 +78,7 @@ class PageReader {
   std::int64_t start() const { return start_; }
 
  private:
-  Result<> each(journal::EventRange range, const journal::Journal::OnEvent& on_event) {
+  Result<> each(journal::EventRange range, const journal::OnEvent& on_event) {
     range.number = number_;
     return journal_.read(
         range, [&](const EventRow& row) { return !stop_.stop_requested() && on_event(row); });

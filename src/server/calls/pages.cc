@@ -27,7 +27,7 @@ class EventPage {
               read.before && !read.after} {}
 
   // Goes on for as long as `may_go_on` lets it. Returns whether the page is complete.
-  Result<bool> fill(journal::Journal& journal, const journal::Journal::OnEvent& may_go_on) {
+  Result<bool> fill(journal::Journal& journal, const journal::OnEvent& may_go_on) {
     bool is_cut_short = false;
     BERTH_TRY(journal.read(rest_, [&](const journal::EventRow& event) {
       is_cut_short = !may_go_on(event);

@@ -4,6 +4,7 @@
 
 #include "daemon/state_folder.h"
 #include "delegation/families.h"
+#include "io/service.h"
 #include "io/system.h"
 
 namespace berth::daemon {
@@ -18,7 +19,7 @@ constexpr Millis kMinChunkGap = 3;
 constexpr Millis kMaxChunkGap = 30;
 // While many sessions stream, the loop would commit without a pause, and leave their agents too
 // little of a small machine.
-constexpr std::chrono::microseconds kCrowdedPass(550);
+constexpr std::chrono::microseconds kCrowdedPass(450);
 
 }  // namespace
 
@@ -39,6 +40,7 @@ Result<> Daemon::recover() { return sessions_.recover(); }
 
 Result<> Daemon::serve(io::Fd listener) {
   io::Loop& loop = context_.loop;
+  io::go_first();
   bool terminated = false;
   loop.on_termination([&] { terminated = true; });
   listener_.listen_on(std::move(listener));
@@ -75,8 +77,8 @@ Result<> Daemon::pass() {
   // The last run may have ended while no daemon ran.
   if (!is_recovering_) scheduler_.tend();
   while (tend_families(services_) || sessions_.admit()) continue;
-  const std::size_t streams = sessions_.count_if_all_stream();
-  is_crowded_ = streams > 1 && receipts_.is_idle();
+  const std::size_t streams = receipts_.is_idle() ? sessions_.count_if_all_stream() : 0;
+  is_crowded_ = streams > 1;
   const bool waits = waits_for_another_chunk(streams);
   if (!waits) BERTH_TRY(commit());
   std::erase_if(clients_, [](const auto& entry) {
@@ -96,7 +98,7 @@ Result<> Daemon::pass() {
 }
 
 void Daemon::copy_log() {
-  if (journal::Log::Step step = context_.journal.take_log_step()) {
+  if (journal::Log::Step step = context_.journal.tend_log()) {
     const auto work = [step = std::move(step)](const std::stop_token&) -> Result<> {
       step();
       return {};
@@ -110,7 +112,7 @@ bool Daemon::waits_for_another_chunk(std::size_t streams) {
   const Millis gap = context_.now.steady - committed_at_;
   if (std::exchange(commit_by_, std::nullopt) || gap < kMinChunkGap || gap > kMaxChunkGap)
     return false;
-  if (streams != 1 || !receipts_.is_idle() || context_.journal.has_writes()) return false;
+  if (streams != 1 || context_.journal.has_writes()) return false;
   commit_by_ = context_.now.steady + gap + (gap / 2);
   return true;
 }

@@ -1,9 +1,13 @@
 // The parts of the daemon that tests/e2e cannot reach from outside.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "config/config.h"
 #include "io/file.h"
@@ -59,6 +63,48 @@ TEST(Jobs, QuickCheckpointsLeaveCoresFreeAndSlowOnesHoldUpNoOther) {
   EXPECT_FALSE(jobs.is_full(Lane::read));
   for (; jobs.deadline(); running += fill()) now.steady = *jobs.deadline();
   EXPECT_EQ(running, 16);
+}
+
+TEST(Loop, APacedPassBeginsNoSoonerThanItsPeriodAfterTheLast) {
+  io::Loop loop;
+  const auto before = std::chrono::steady_clock::now();
+  loop.run_due(false);
+  loop.pace(std::chrono::milliseconds(20));
+  EXPECT_GE(std::chrono::steady_clock::now() - before, std::chrono::milliseconds(20));
+}
+
+// The kernel's sched_attr. Before Linux 6.12, every slice reads as 0.
+struct Scheduling {
+  std::uint32_t size;
+  std::uint32_t policy;
+  std::array<std::uint64_t, 2> others;
+  std::uint64_t slice;
+  std::array<std::uint64_t, 2> unused;
+};
+
+// Of a thread that has called `change`, and of one that it then starts.
+std::array<Scheduling, 2> scheduling_after(void (*change)()) {
+  std::array<Scheduling, 2> found{};
+  const auto read = [](Scheduling& into) {
+    EXPECT_EQ(::syscall(SYS_sched_getattr, 0, &into, sizeof into, 0), 0);
+  };
+  std::jthread([&] {
+    change();
+    read(found[0]);
+    std::jthread(read, std::ref(found[1])).join();
+  }).join();
+  return found;
+}
+
+TEST(Scheduling, OnlyTheLoopGoesFirstAndAllOfAJobGivesWay) {
+  const Scheduling usual = scheduling_after([] {})[0];
+  const auto [loop, started] = scheduling_after(io::go_first);
+  EXPECT_EQ(loop.slice, std::min<std::uint64_t>(usual.slice, 100'000));
+  EXPECT_EQ(started.slice, usual.slice);
+  for (const Scheduling& job : scheduling_after(io::give_way)) {
+    EXPECT_EQ(job.policy, SCHED_BATCH);
+    EXPECT_EQ(job.slice > usual.slice, usual.slice > 0);
+  }
 }
 
 class InAFolder : public testing::Test {

@@ -14,6 +14,8 @@ constexpr std::size_t kMaxErasedBytes = 512 * kKiB;
 
 // A batch writes one page for each session in it.
 constexpr std::int64_t kIndexBatch = 4096;
+// Listing a whole batch at once would hold the loop for as long as several commits.
+constexpr std::int64_t kEventsBetweenListings = 128;
 // A slice has a third more events than have come since the last. So it is small beside the commits
 // before it, and a batch is done before the next is due.
 constexpr std::int64_t kEventsBetweenSlices = 6;
@@ -108,6 +110,12 @@ Result<> Journal::read(const EventRange& range, const OnEvent& on_event) {
   }
 }
 
+Result<> Journal::read_news(const EventRange& range, const OnEvent& on_event) {
+  if (transaction_ || !news_.covers(range)) return read(range, on_event);
+  news_.read(range, on_event);
+  return {};
+}
+
 Result<> Journal::tend(const std::function<void()>& writes) {
   const bool is_unsynced = database_.run_script("PRAGMA synchronous = NORMAL").has_value();
   const bool was_damaged = database_.damage().has_value();
@@ -154,6 +162,8 @@ Result<bool> Journal::erase_some(std::int64_t number) {
 Result<> Journal::index_events(std::int64_t min_count) {
   if (head_ - indexed_ < min_count) return {};
   batch_.clear();
+  listing_.clear();
+  listed_ = indexed_;
   const auto then_note = [&](const std::function<void()>& writes) {
     return tend([&] {
       writes();
@@ -177,38 +187,48 @@ Result<> Journal::index_events(std::int64_t min_count) {
         write("INSERT OR IGNORE INTO event_index VALUES (?, ?)", {number, seq});
     });
   }
-  if (done) indexed_ = head_;
+  if (done) indexed_ = listed_ = head_;
   return done;
 }
 
 Result<> Journal::index_some() {
   if (head_ - indexed_ >= kMaxUnindexedEvents) return index_events(1);
-  Result<> done;
-  if (!batch_.empty()) {
-    const std::int64_t news = head_ - sliced_at_;
-    if (news < kEventsBetweenSlices) return {};
-    sliced_at_ = head_;
-    done = tend([&] {
-      for (std::int64_t left = news + (news / 3); left > 0 && !batch_.empty();
-           --left, batch_.pop_back())
-        write("INSERT OR IGNORE INTO event_index SELECT session, seq FROM events WHERE seq = ?",
-              {batch_.back()});
-      if (batch_.empty()) put_note("indexed", std::to_string(batch_end_));
-    });
-    if (done && batch_.empty()) indexed_ = batch_end_;
-  } else if (head_ - indexed_ >= kIndexBatch) {
-    batch_end_ = sliced_at_ = head_;
-    std::vector<std::pair<std::int64_t, std::int64_t>> keys;
-    done =
-        database_.each("SELECT session, seq FROM events WHERE seq > ?", {indexed_}, [&](Row row) {
-          keys.emplace_back(row.integer(0), row.integer(1));
-          return true;
-        });
-    std::ranges::sort(keys, std::greater());
-    for (const auto& key : keys) batch_.push_back(key.second);
-    if (!done) database_.forget_damage();
-  }
+  const Result<> done = head_ - listed_ >= kEventsBetweenListings ? list_events() : index_slice();
   return done ? done : index_events(1);
+}
+
+Result<> Journal::list_events() {
+  Result<> listed =
+      database_.each("SELECT session, seq FROM events WHERE seq > ?", {listed_}, [&](Row row) {
+        listing_[row.integer(0)].push_back(row.integer(1));
+        return true;
+      });
+  if (!listed) {
+    database_.forget_damage();
+    return listed;
+  }
+  listed_ = head_;
+  if (batch_.empty() && listed_ - indexed_ >= kIndexBatch) {
+    batch_end_ = sliced_at_ = listed_;
+    for (const auto& entry : std::exchange(listing_, {}))
+      batch_.insert(batch_.end(), entry.second.begin(), entry.second.end());
+  }
+  return {};
+}
+
+Result<> Journal::index_slice() {
+  const std::int64_t news = head_ - sliced_at_;
+  if (batch_.empty() || news < kEventsBetweenSlices) return {};
+  sliced_at_ = head_;
+  BERTH_TRY(tend([&] {
+    for (std::int64_t left = news + (news / 3); left > 0 && !batch_.empty();
+         --left, batch_.pop_front())
+      write("INSERT OR IGNORE INTO event_index SELECT session, seq FROM events WHERE seq = ?",
+            {batch_.front()});
+    if (batch_.empty()) put_note("indexed", std::to_string(batch_end_));
+  }));
+  if (batch_.empty()) indexed_ = batch_end_;
+  return {};
 }
 
 }  // namespace berth::journal

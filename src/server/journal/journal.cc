@@ -32,7 +32,8 @@ Result<Journal> Journal::open(const std::string& path, const std::string& new_id
     journal.log_ = std::move(log);
   }));
   BERTH_TRY(journal.note("id").map([&](std::string id) { journal.id_ = std::move(id); }));
-  BERTH_TRY(journal.indexed().map([&](std::int64_t seq) { journal.indexed_ = seq; }));
+  BERTH_TRY(
+      journal.indexed().map([&](std::int64_t seq) { journal.indexed_ = journal.listed_ = seq; }));
   BERTH_TRY(journal.database_.integer("SELECT max(seq) FROM events").map([&](std::int64_t seq) {
     journal.head_ = seq;
   }));
@@ -256,12 +257,13 @@ void Journal::erase_session(std::int64_t number, std::string_view id) {
   write("DELETE FROM event_index WHERE session = ?", {number});
 }
 
-std::int64_t Journal::append(const EventRow& event) {
-  const std::int64_t seq = head_ + ++appended_;
+std::int64_t Journal::append(EventRow event) {
+  event.seq = head_ + ++appended_;
   write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
-        {seq, event.time, event.number, event.turn, event.subagent, event.type, event.data,
+        {event.seq, event.time, event.number, event.turn, event.subagent, event.type, event.data,
          event.offset});
-  return seq;
+  news_.add(event);
+  return event.seq;
 }
 
 void Journal::begin_spending(std::int64_t number, std::string_view turn) {
@@ -314,6 +316,7 @@ void Journal::blank_receipts(std::int64_t number,
 
 void Journal::write(const char* sql, std::initializer_list<Value> values) {
   if (!transaction_) {
+    news_.clear();
     const auto& obstacle = refusal_ ? refusal_ : database_.damage();
     transaction_ = obstacle ? fail(*obstacle) : database_.run("BEGIN IMMEDIATE");
   }
@@ -326,6 +329,7 @@ Result<> Journal::commit() {
   if (outcome) {
     head_ += appended_;
   } else {
+    news_.clear();
     // This fails only where SQLite has rolled back by itself.
     static_cast<void>(database_.run("ROLLBACK"));
   }

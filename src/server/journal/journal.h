@@ -15,7 +15,9 @@
 
 #include <boost/describe/enum.hpp>
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +28,7 @@
 #include "base/time.h"
 #include "journal/format.h"
 #include "journal/log.h"
+#include "journal/news.h"
 
 namespace berth::journal {
 
@@ -66,26 +69,6 @@ struct StoredSession {
   Progress progress;
   std::vector<MessageRow> messages;
   std::vector<OutboxRow> outbox;
-};
-
-struct EventRow {
-  std::int64_t seq = 0;
-  Millis time = 0;
-  std::int64_t number = 0;
-  std::string_view session;  // Its id. Only set when read.
-  std::string_view turn;
-  std::string_view subagent;
-  std::string_view type;
-  std::string_view data;
-  // Only written. It moves the session's Progress::offset, and saves the page of that row.
-  std::int64_t offset = 0;
-};
-
-struct EventRange {
-  std::int64_t number = 0;  // 0 is every session.
-  std::int64_t after = 0;
-  std::int64_t before = INT64_MAX;
-  bool newest_first = false;
 };
 
 // What a turn used. It outlives its session, so it has nothing that anybody wrote.
@@ -146,10 +129,11 @@ class Journal {
   Result<std::vector<std::string>> note_keys(std::string_view prefix, std::size_t max_count);
   // Those of the worktrees of session `number`, or of all with 0, the newest first.
   Result<std::vector<std::pair<std::int64_t, std::string>>> branches(std::int64_t number);
-  // `on_event` returns whether it wants another. Where a session's events are damaged, it gets one
-  // with no type in their place, and then those that can be read.
-  using OnEvent = std::function<bool(const EventRow& event)>;
+  // Where a session's events are damaged, `on_event` gets one with no type in their place, and then
+  // those that can be read.
   Result<> read(const EventRange& range, const OnEvent& on_event);
+  // The same, but quicker for the events of the last commit. `on_event` must not write.
+  Result<> read_news(const EventRange& range, const OnEvent& on_event);
   Result<> read_spending(Millis since, const std::function<bool(const SpendingRow&)>& on_row);
 
   // The first write opens a transaction. A write's failure is reported by `commit`, which then
@@ -168,7 +152,7 @@ class Journal {
   // seq. `erase_some` has to have removed its events first, or given up.
   void erase_session(std::int64_t number, std::string_view id);
   // Returns its seq.
-  std::int64_t append(const EventRow& event);
+  std::int64_t append(EventRow event);
   // Only a turn that was begun can be ended, and only one that has ended is read.
   void begin_spending(std::int64_t number, std::string_view turn);
   void end_spending(const SpendingRow& row);
@@ -198,7 +182,7 @@ class Journal {
   // Gives the space that was freed back to the disk, and empties the log. False if a reader is in
   // the way.
   bool trim() { return log_->trim(); }
-  Log::Step take_log_step() { return log_->take_step(); }
+  Log::Step tend_log() { return log_->tend(); }
 
  private:
   explicit Journal(Database database) : database_(std::move(database)) {}
@@ -206,6 +190,8 @@ class Journal {
   Result<> read_sound(const EventRange& range, const OnEvent& on_event);
   Result<std::int64_t> next_seq(const EventRange& range);
   Result<std::int64_t> indexed();
+  Result<> list_events();
+  Result<> index_slice();
   Result<> tend(const std::function<void()>& writes);
   void write(const char* sql, std::initializer_list<Value> values);
 
@@ -214,8 +200,12 @@ class Journal {
   std::string id_;
   std::int64_t head_ = 0;
   std::int64_t appended_ = 0;
-  std::int64_t indexed_ = -1;        // A connection that only reads has to look each time.
-  std::vector<std::int64_t> batch_;  // The seqs that `index_some` has yet to add, the next last.
+  News news_;
+  std::int64_t indexed_ = -1;  // A connection that only reads has to look each time.
+  // By session, the seqs for the next batch, up to `listed_`.
+  std::map<std::int64_t, std::vector<std::int64_t>> listing_;
+  std::int64_t listed_ = 0;
+  std::deque<std::int64_t> batch_;  // The seqs that `index_some` has yet to add.
   std::int64_t batch_end_ = 0;
   std::int64_t sliced_at_ = 0;
   std::set<std::int64_t> scarred_;  // The sessions whose events cannot all be erased.

@@ -1,5 +1,6 @@
 #include "journal/journal.h"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -51,7 +52,7 @@ class JournalTest : public testing::Test {
 // Commits a little at a time, until a step is due or the log has been full many times.
 Log::Step fill_log(Journal& journal) {
   for (int commits = 0; commits < 1000; ++commits) {
-    if (Log::Step step = journal.take_log_step()) return step;
+    if (Log::Step step = journal.tend_log()) return step;
     journal.append({.number = 1, .type = "notice", .data = std::string(16 * kKiB, '1')});
     EXPECT_TRUE(journal.commit());
   }
@@ -68,10 +69,10 @@ TEST_F(JournalTest, AStepCopiesTheLogAndTheNextWaitsForNewCommits) {
   // A reader keeps the log from starting afresh.
   EXPECT_TRUE(Journal::open_to_read(path).value().read({}, [&](const EventRow&) {
     std::jthread(step).join();
-    EXPECT_FALSE(journal.take_log_step());
+    EXPECT_FALSE(journal.tend_log());
     add(journal, 1, 1);
     EXPECT_TRUE(journal.commit());
-    EXPECT_FALSE(journal.take_log_step());
+    EXPECT_FALSE(journal.tend_log());
     return false;
   }));
   EXPECT_GT(std::filesystem::file_size(path), before);
@@ -94,6 +95,23 @@ TEST_F(JournalTest, TheLogIsBoundedIfNoStepRuns) {
   for (int round = 0; round < 4; ++round) ASSERT_TRUE(fill_log(journal));
   EXPECT_GT(std::filesystem::file_size(path), 4 * kMiB);
   EXPECT_LT(std::filesystem::file_size(path + "-wal"), 3 * kMiB);
+}
+
+TEST_F(JournalTest, AFullLogStartsAfreshRightAfterAStep) {
+  Journal journal = open();
+  Database other = Database::open(path).value();
+  for (int round = 0; round < 50; ++round) {
+    const Log::Step step = fill_log(journal);
+    // A commit while it runs keeps the step from reaching the log's end.
+    EXPECT_TRUE(other.each("SELECT seq FROM events", {}, [&](Row) {
+      add(journal, 1, 1);
+      EXPECT_TRUE(journal.commit());
+      step();
+      return false;
+    }));
+  }
+  EXPECT_GT(std::filesystem::file_size(path + "-wal"), 2 * kMiB);
+  EXPECT_LT(std::filesystem::file_size(path + "-wal"), 2 * kMiB + 256 * kKiB);
 }
 
 TEST_F(JournalTest, StepsBesideCommitsLoseNothing) {
@@ -121,7 +139,56 @@ TEST_F(JournalTest, SlicesEndABatchBeforeTheNextIsDue) {
     ASSERT_TRUE(journal.index_some());
     ASSERT_EQ(seqs(journal, {.number = 2}), own);
   }
-  EXPECT_EQ(journal.note("indexed"), "4100");
+  EXPECT_EQ(journal.note("indexed"), "4200");
+}
+
+TEST_F(JournalTest, NewsAreWhatTheFileHolds) {
+  Journal journal = open();
+  add(journal, 1, 1);
+  add(journal, 2, 0);
+  const auto append = [&](std::int64_t number, const std::string& data) {
+    const std::string id = "id" + std::to_string(number);
+    journal.append({0, 7, number, id, "t1", "s1", "notice", data});
+  };
+  const auto told = [&](auto read, const EventRange& range, std::size_t most) {
+    std::vector<std::string> events;
+    EXPECT_TRUE((journal.*read)(range, [&](const EventRow& row) {
+      events.push_back(fmt::format("{} {} {} {} {} {} {} {}", row.seq, row.time, row.number,
+                                   row.session, row.turn, row.subagent, row.type, row.data));
+      return events.size() < most;
+    }));
+    return events;
+  };
+  const auto expect_the_same = [&] {
+    for (std::int64_t after = 0; after <= journal.head(); ++after) {
+      for (const EventRange& range : {EventRange{0, after},
+                                      EventRange{1, after},
+                                      EventRange{0, after, after + 2},
+                                      {0, after, INT64_MAX, true}})
+        for (const std::size_t most : {1, 99})
+          EXPECT_EQ(told(&Journal::read_news, range, most), told(&Journal::read, range, most));
+    }
+  };
+  for (const std::size_t size : {kKiB, 20 * kKiB, 64 * kKiB}) {
+    for (const std::int64_t number : {1, 2, 1, 1}) append(number, std::string(size, '1'));
+    ASSERT_TRUE(journal.commit());
+    expect_the_same();
+  }
+  append(1, "1");
+  append(2, "2");
+  ASSERT_TRUE(journal.commit());
+  ASSERT_TRUE(journal.erase_events(1, {journal.head() - 1}));
+  expect_the_same();
+  append(1, "3");
+  journal.erase_session(1, "id1");
+  journal.append({.number = 1, .type = "session.deleted", .data = "{}"});
+  ASSERT_TRUE(journal.commit());
+  expect_the_same();
+  append(2, "4");
+  journal.put_write(2, 1, "once");
+  journal.put_write(2, 1, "twice");
+  ASSERT_FALSE(journal.commit());
+  expect_the_same();
 }
 
 TEST_F(JournalTest, KeepsWhatWasCommittedAndNothingElse) {

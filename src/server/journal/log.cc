@@ -9,8 +9,10 @@ namespace {
 
 // The disk takes so little about as quickly as a commit, which may have to wait for it.
 constexpr std::size_t kStepBytes = 128 * kKiB;
-// Where no step has run, copying holds the loop for up to 5 ms of CPU a MiB.
-constexpr std::size_t kMaxBytes = 2 * kMiB;
+// Past this the writer copies what the next step leaves, so that the log can start afresh.
+constexpr std::size_t kFullBytes = 2 * kMiB;
+// Past this it waits for no step. Copying holds the loop for up to 5 ms of CPU a MiB.
+constexpr std::size_t kMaxBytes = kFullBytes + (4 * kStepBytes);
 // Past this the log's file is cut back once it is empty. One that has to grow is slower to sync.
 constexpr std::size_t kMaxKeptBytes = 8 * kMiB;
 
@@ -33,10 +35,7 @@ Result<std::shared_ptr<Log>> Log::open(const std::string& path, Database& writer
 }
 
 void Log::note_commit(std::size_t bytes) {
-  if (bytes >= kMaxBytes) {
-    const std::scoped_lock lock(mutex_);
-    copy(kCopy);
-  }
+  if (bytes >= kMaxBytes) finish(kCopy);
   if (phase_ == Phase::copied) {
     phase_ = Phase::growing;
     copied_bytes_ = bytes;
@@ -45,7 +44,8 @@ void Log::note_commit(std::size_t bytes) {
   copied_bytes_ = std::min(copied_bytes_, bytes);
 }
 
-Log::Step Log::take_step() {
+Log::Step Log::tend() {
+  if (phase_ == Phase::growing && copied_bytes_ >= kFullBytes) finish(kCopy);
   if (phase_ != Phase::growing || bytes_ - copied_bytes_ < kStepBytes) return {};
   phase_ = Phase::due;
   return [log = shared_from_this()] {
@@ -54,19 +54,21 @@ Log::Step Log::take_step() {
     log->copy(kCopy);
     // SQLite leaves this to the copy that reaches the log's end.
     static_cast<void>(log->copier_.sync_file());
+    log->phase_ = Phase::copied;
   };
 }
 
-bool Log::trim() {
+bool Log::trim() { return finish("PRAGMA wal_checkpoint(TRUNCATE)"); }
+
+bool Log::finish(const char* sql) {
   const std::scoped_lock lock(mutex_);
-  return copy("PRAGMA wal_checkpoint(TRUNCATE)");
+  phase_ = Phase::copied;
+  return copy(sql);
 }
 
 bool Log::copy(const char* sql) {
   // Waiting for a reader would hold the loop.
-  const bool is_whole = copier_.without_waiting([&] { return copier_.integer(sql) == 0; });
-  phase_ = Phase::copied;
-  return is_whole;
+  return copier_.without_waiting([&] { return copier_.integer(sql) == 0; });
 }
 
 }  // namespace berth::journal

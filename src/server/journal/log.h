@@ -1,7 +1,8 @@
 // Copies SQLite's write-ahead log into the journal's file.
 //
 // Left to SQLite, the commit that fills the log copies all of it, and every session waits for
-// milliseconds. Here another thread copies it in small steps, and that commit finds little left.
+// milliseconds. Here another thread copies it in small steps, and the writer only the last few
+// pages.
 //
 // Before 3.51.3, SQLite can lose commits if a copy begins on a log that is already all copied,
 // while the writer starts it afresh (sqlite.org/wal.html#walresetbug). So a step is due only after
@@ -30,8 +31,8 @@ class Log : public std::enable_shared_from_this<Log> {
   Log(Database copier, std::int64_t page_bytes)
       : copier_(std::move(copier)), page_bytes_(static_cast<std::size_t>(page_bytes)) {}
 
-  // Empty unless one is due.
-  Step take_step();
+  // For between commits. Returns a step if one is due.
+  Step tend();
   // Copies all of it, and cuts its file to nothing. False if a reader is in the way.
   bool trim();
 
@@ -39,6 +40,8 @@ class Log : public std::enable_shared_from_this<Log> {
   enum class Phase : std::uint8_t { growing, due, copied };
 
   void note_commit(std::size_t bytes);
+  // On the thread that writes. False if a reader is in the way.
+  bool finish(const char* sql);
   bool copy(const char* sql);
 
   std::mutex mutex_;  // Held for each copy.

@@ -278,7 +278,7 @@ Result<> update_index(const io::Paths& paths, const std::stop_token& stop) {
 }
 
 Result<> each_candidate(const io::Paths& paths, Journal& journal, std::int64_t number,
-                        const std::vector<std::string>& words, const Journal::OnEvent& on_event) {
+                        const std::vector<std::string>& words, const journal::OnEvent& on_event) {
   auto index = Index::open(paths, journal, Database::Access::read);
   const auto last = first_in(journal, {.newest_first = true});
   BERTH_TRY(last);

@@ -28,7 +28,6 @@ void remove_index(const io::Paths& paths);
 // Gives, newest first, at least the events that have all `words`, which are case-folded. `number` 0
 // is every session.
 Result<> each_candidate(const io::Paths& paths, journal::Journal& journal, std::int64_t number,
-                        const std::vector<std::string>& words,
-                        const journal::Journal::OnEvent& on_event);
+                        const std::vector<std::string>& words, const journal::OnEvent& on_event);
 
 }  // namespace berth::search

@@ -1,5 +1,6 @@
 #include "search/indexer.h"
 
+#include "io/service.h"
 #include "search/index.h"
 
 namespace berth::daemon {
@@ -30,6 +31,7 @@ void Indexer::tend() {
   jobs_.start(
       Lane::read, std::string(kIndexJob),
       [paths = context_.paths](const std::stop_token& stop) {
+        io::give_way();
         return search::update_index(paths, stop);
       },
       [this](const Result<>& updated) {
