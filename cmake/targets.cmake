@@ -30,9 +30,7 @@ if(BERTH_WERROR)
   add_compile_options(-Werror)
 endif()
 if(BERTH_SANITIZE)
-  # The three that are left out would double the code, and a null pointer crashes a test anyway.
   add_compile_options(-fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all
-                      -fno-sanitize=null,alignment,pointer-overflow
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${BERTH_SANITIZE})
 endif()
