@@ -193,11 +193,12 @@ Result<> Journal::index_events(std::int64_t min_count) {
 
 Result<> Journal::index_some() {
   if (head_ - indexed_ >= kMaxUnindexedEvents) return index_events(1);
-  const Result<> done = head_ - listed_ >= kEventsBetweenListings ? list_events() : index_slice();
+  const Result<> done = list_events().and_then([this] { return index_slice(); });
   return done ? done : index_events(1);
 }
 
 Result<> Journal::list_events() {
+  if (head_ - listed_ < kEventsBetweenListings) return {};
   Result<> listed =
       database_.each("SELECT session, seq FROM events WHERE seq > ?", {listed_}, [&](Row row) {
         listing_[row.integer(0)].push_back(row.integer(1));

@@ -131,8 +131,8 @@ TEST_F(JournalTest, StepsBesideCommitsLoseNothing) {
 TEST_F(JournalTest, SlicesEndABatchBeforeTheNextIsDue) {
   Journal journal = open();
   Seqs own;
-  for (int pass = 0; pass < 78; ++pass) {
-    add(journal, 1, 99);
+  for (int pass = 0; pass < 39; ++pass) {
+    add(journal, 1, 199);
     add(journal, 2, 1);
     ASSERT_TRUE(journal.commit());
     own.push_back(journal.head());
