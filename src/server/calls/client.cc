@@ -258,20 +258,20 @@ Result<> Client::publish_to(std::int64_t id, Subscription& subscription) {
   // What is passed over counts too, so that a long run of it cannot hold up a pass.
   std::size_t bytes = 0;
   std::shared_ptr<const std::string> last;
-  BERTH_TRY(context_.journal.read_news({subscription.number, subscription.cursor, large_seq},
-                                       [&](const auto& event) {
-                                         subscription.cursor = event.seq;
-                                         bytes += head.size() + event.data.size();
-                                         if (!is_among(subscription.types, event.type))
+  BERTH_TRY(context_.journal.read_recent({subscription.number, subscription.cursor, large_seq},
+                                         [&](const auto& event) {
+                                           subscription.cursor = event.seq;
+                                           bytes += head.size() + event.data.size();
+                                           if (!is_among(subscription.types, event.type))
+                                             return bytes < max_bytes;
+                                           if (event.data.size() > kMaxCopiedEventBytes) {
+                                             last = share(held, event);
+                                             return false;
+                                           }
+                                           append_event(out.append(head), event);
+                                           out += "}}\n";
                                            return bytes < max_bytes;
-                                         if (event.data.size() > kMaxCopiedEventBytes) {
-                                           last = share(held, event);
-                                           return false;
-                                         }
-                                         append_event(out.append(head), event);
-                                         out += "}}\n";
-                                         return bytes < max_bytes;
-                                       }));
+                                         }));
   stream_.write(std::move(out));
   subscription.behind = last || bytes >= max_bytes || large_seq != INT64_MAX;
   if (!last && bytes < max_bytes && large_seq != INT64_MAX) {

@@ -110,9 +110,9 @@ Result<> Journal::read(const EventRange& range, const OnEvent& on_event) {
   }
 }
 
-Result<> Journal::read_news(const EventRange& range, const OnEvent& on_event) {
-  if (transaction_ || !news_.covers(range)) return read(range, on_event);
-  news_.read(range, on_event);
+Result<> Journal::read_recent(const EventRange& range, const OnEvent& on_event) {
+  if (transaction_ || !recent_.covers(range)) return read(range, on_event);
+  recent_.read(range, on_event);
   return {};
 }
 

@@ -262,7 +262,7 @@ std::int64_t Journal::append(EventRow event) {
   write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0))",
         {event.seq, event.time, event.number, event.turn, event.subagent, event.type, event.data,
          event.offset});
-  news_.add(event);
+  recent_.add(event);
   return event.seq;
 }
 
@@ -316,7 +316,7 @@ void Journal::blank_receipts(std::int64_t number,
 
 void Journal::write(const char* sql, std::initializer_list<Value> values) {
   if (!transaction_) {
-    news_.clear();
+    recent_.clear();
     const auto& obstacle = refusal_ ? refusal_ : database_.damage();
     transaction_ = obstacle ? fail(*obstacle) : database_.run("BEGIN IMMEDIATE");
   }
@@ -329,7 +329,7 @@ Result<> Journal::commit() {
   if (outcome) {
     head_ += appended_;
   } else {
-    news_.clear();
+    recent_.clear();
     // This fails only where SQLite has rolled back by itself.
     static_cast<void>(database_.run("ROLLBACK"));
   }

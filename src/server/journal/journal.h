@@ -28,7 +28,7 @@
 #include "base/time.h"
 #include "journal/format.h"
 #include "journal/log.h"
-#include "journal/news.h"
+#include "journal/recent.h"
 
 namespace berth::journal {
 
@@ -133,7 +133,7 @@ class Journal {
   // those that can be read.
   Result<> read(const EventRange& range, const OnEvent& on_event);
   // The same, but quicker for the events of the last commit. `on_event` must not write.
-  Result<> read_news(const EventRange& range, const OnEvent& on_event);
+  Result<> read_recent(const EventRange& range, const OnEvent& on_event);
   Result<> read_spending(Millis since, const std::function<bool(const SpendingRow&)>& on_row);
 
   // The first write opens a transaction. A write's failure is reported by `commit`, which then
@@ -200,7 +200,7 @@ class Journal {
   std::string id_;
   std::int64_t head_ = 0;
   std::int64_t appended_ = 0;
-  News news_;
+  Recent recent_;
   std::int64_t indexed_ = -1;  // A connection that only reads has to look each time.
   // By session, the seqs for the next batch, up to `listed_`.
   std::map<std::int64_t, std::vector<std::int64_t>> listing_;

@@ -142,7 +142,7 @@ TEST_F(JournalTest, SlicesEndABatchBeforeTheNextIsDue) {
   EXPECT_EQ(journal.note("indexed"), "4200");
 }
 
-TEST_F(JournalTest, NewsAreWhatTheFileHolds) {
+TEST_F(JournalTest, RecentEventsAreWhatTheFileHolds) {
   Journal journal = open();
   add(journal, 1, 1);
   add(journal, 2, 0);
@@ -166,7 +166,7 @@ TEST_F(JournalTest, NewsAreWhatTheFileHolds) {
                                       EventRange{0, after, after + 2},
                                       {0, after, INT64_MAX, true}})
         for (const std::size_t most : {1, 99})
-          EXPECT_EQ(told(&Journal::read_news, range, most), told(&Journal::read, range, most));
+          EXPECT_EQ(told(&Journal::read_recent, range, most), told(&Journal::read, range, most));
     }
   };
   for (const std::size_t size : {kKiB, 20 * kKiB, 64 * kKiB}) {

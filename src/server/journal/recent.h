@@ -7,7 +7,7 @@
 
 namespace berth::journal {
 
-class News {
+class Recent {
  public:
   // Its seq follows the last one's. With no id of its session, or past the limit, it and all before
   // it have to be read from the file.
