@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import net from "node:net";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { assertMatches } from "../support/match.mjs";
 import { ended, isAlive, kill } from "../support/processes.mjs";
 import { beginTurn, onProtocol, scenario } from "../support/scenario.mjs";
@@ -151,6 +152,35 @@ function onSmallDisk(name, body) {
     }
   });
 }
+
+scenario("a rewind with no room for its checkpoint says so, and can be retried", async (berth) => {
+  // A disk of their own, since the journal may or may not have room left on a full one.
+  const disk = berth.file("checkpoints");
+  fs.mkdirSync(disk, { recursive: true });
+  execFileSync("mount", ["-t", "tmpfs", "-o", "size=80m,mode=700", "berth", disk]);
+  try {
+    const fake = await berth.fake("acp");
+    const session = await berth.create(fake);
+    const { sent, turn } = await beginTurn(session, fake);
+    const [made, other] = ["made", "other"].map((name) => join(berth.cwd, name));
+    for (const path of [made, other]) fs.writeFileSync(path, "words");
+    // So that its stamp has settled, and the rewind need not read it again.
+    await delay(100);
+    turn.end();
+    await session.ended(sent);
+    assert.throws(() => fs.writeFileSync(join(disk, "filler"), Buffer.alloc(80 * MIB)), /ENOSPC/);
+
+    const rewind = () => session.call("session/rewind", { filesOnly: true, opId: "once" });
+    await assert.rejects(rewind(), { kind: "not_stored", message: /planned.*free disk space/ });
+    fs.rmSync(other);
+    await assert.rejects(rewind(), { kind: "not_stored", message: /git .*free disk space/s });
+    fs.rmSync(join(disk, "filler"));
+    await rewind();
+    assert.ok(!fs.existsSync(made));
+  } finally {
+    execFileSync("umount", ["--lazy", disk]);
+  }
+});
 
 onSmallDisk("what is retried on a full disk is logged once", async (berth, fill) => {
   const fake = await berth.fake("acp");

@@ -41,9 +41,11 @@ Failure errno_failure(std::string_view action) {
                           "`ulimit -Hn` and restart",
                       "descriptors"});
   }
+  const std::string message = "cannot " + std::string(action) + ": " + std::strerror(code);
+  if (code == ENOSPC || code == EDQUOT)
+    return fail(ErrorKind::not_stored, message + "; free disk space, then retry");
   const bool missing = code == ENOENT || code == ECONNREFUSED;
-  return fail(missing ? ErrorKind::not_found : ErrorKind::internal,
-              "cannot " + std::string(action) + ": " + std::strerror(code));
+  return fail(missing ? ErrorKind::not_found : ErrorKind::internal, message);
 }
 
 Result<> write_all(int fd, std::string_view bytes) {

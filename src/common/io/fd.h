@@ -52,7 +52,8 @@ Result<StandardPipes> make_standard_pipes();
 
 void set_non_blocking(int fd);
 
-// "cannot <action>: <errno's text>". The kind is not_found for ENOENT and ECONNREFUSED.
+// "cannot <action>: <errno's text>". The kind is not_found for ENOENT and ECONNREFUSED, and
+// not_stored for a full disk.
 Failure errno_failure(std::string_view action);
 
 // Blocks until all is written, also on a non-blocking descriptor.

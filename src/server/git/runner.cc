@@ -8,6 +8,15 @@
 #include "io/git.h"
 
 namespace berth::daemon::git {
+namespace {
+
+// git has no exit code for it.
+bool tells_of_a_full_disk(std::string_view errors) {
+  return contains(errors, "No space left on device") || contains(errors, "Out of diskspace") ||
+         contains(errors, "Disk quota exceeded");
+}
+
+}  // namespace
 
 Git::Git(const User& user, std::string folder) : user_(user), folder_(std::move(folder)) {
   io::Environment& environment = user_.environment;
@@ -49,10 +58,12 @@ Result<std::string> Git::run(io::Errand errand) const {
   auto ran = io::run(std::move(errand), user_.stop);
   BERTH_TRY(ran);
   if (ran->code == 0) return std::move(ran->output);
-  return fail(ErrorKind::invalid,
-              fmt::format("git {} failed: {}", verb,
-                          trim(repair_utf8(ran->errors.empty() ? cut(ran->output, 4 * kKiB)
-                                                               : ran->errors))));
+  const std::string message = fmt::format(
+      "git {} failed: {}", verb,
+      trim(repair_utf8(ran->errors.empty() ? cut(ran->output, 4 * kKiB) : ran->errors)));
+  if (tells_of_a_full_disk(message))
+    return fail(ErrorKind::not_stored, message + "; free disk space, then retry");
+  return fail(ErrorKind::invalid, message);
 }
 
 Result<std::string> Git::raw(Words words, std::string input) const {
