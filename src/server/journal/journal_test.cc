@@ -102,7 +102,7 @@ TEST_F(JournalTest, AFullLogStartsAfreshRightAfterAStep) {
   Database other = Database::open(path).value();
   for (int round = 0; round < 50; ++round) {
     const Log::Step step = fill_log(journal);
-    // A commit while it runs keeps the step from reaching the log's end.
+    // A reader from before the last commit keeps the step from reaching the log's end.
     EXPECT_TRUE(other.each("SELECT seq FROM events", {}, [&](Row) {
       add(journal, 1, 1);
       EXPECT_TRUE(journal.commit());
