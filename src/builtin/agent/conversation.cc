@@ -203,8 +203,9 @@ Result<> Conversation::write(std::string_view lines) {
   const Result<> written = io::write_all(file_.get(), lines);
   if (written) return {};
   [[maybe_unused]] const int undone = ::ftruncate(file_.get(), size);
-  return fail(ErrorKind::not_stored,
-              fmt::format("{}: {}; make room on its disk", path, written.error().message));
+  const bool has_remedy = written.error().kind == ErrorKind::not_stored;
+  return fail(ErrorKind::not_stored, fmt::format("{}: {}{}", path, written.error().message,
+                                                 has_remedy ? "" : "; make room on its disk"));
 }
 
 }  // namespace berth::builtin
