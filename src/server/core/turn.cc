@@ -74,6 +74,13 @@ void send_prompt(Machine& self, Turn& turn, const Message& message) {
   if (self.state.history == OnRecord::none) self.state.history = OnRecord::unknown;
 }
 
+// A command may leave nothing on record. Only a message that opens a turn carries the recap.
+void has_taken(Machine& self, const Turn& turn, const std::string& message) {
+  if (turn.is_command) return;
+  has_history(self);
+  if (!message.empty() && message == turn.message) self.state.recap.clear();
+}
+
 void send_steers(Machine& self, const Turn& turn) {
   for (const std::string& id : self.queue.joining(turn.id)) {
     const Message& message = *self.queue.find(id);
@@ -232,6 +239,8 @@ bool can_join(const Machine& self, const Content& content) {
 Turn& turn_for_output(Machine& self) {
   self.last_output = self.now.steady;
   if (self.state.turn) return *self.state.turn;
+  // It goes on by itself, so it does have the message that was in doubt.
+  if (self.state.history == OnRecord::unknown) has_history(self);
   Turn& turn = open_turn(self, "");
   turn.ends_in_silence = true;
   return turn;
@@ -292,8 +301,8 @@ void end_turn(Machine& self, Outcome outcome, std::optional<Fault> fault) {
     outcome = Outcome::interrupted;
   }
   self.last_output = self.now.steady;
-  // A command may leave nothing on record, and carries no recap.
-  if (outcome == Outcome::completed && !turn.is_command) has_history(self);
+  // Stray output may be no more than a greeting.
+  if (outcome == Outcome::completed && !turn.ends_in_silence) has_taken(self, turn, turn.message);
   title_if_owed(self);
   if (outcome == Outcome::failed) {
     fault = complete_fault(self, fault.value_or(Fault{Cause::model, "the agent gave no reason"}));
@@ -350,13 +359,12 @@ void on(Machine& self, const Delivered& delivered) {
   const Message* message = self.queue.find(delivered.message);
   if (!self.state.turn || message == nullptr || message->state != MessageState::sent) return;
   self.queue.change(delivered.message, MessageState::delivered, self.state.turn->id);
-  if (!self.state.turn->is_command) has_history(self);
+  has_taken(self, *self.state.turn, delivered.message);
 }
 
 void has_history(Machine& self) {
   self.state.history = OnRecord::some;
   self.state.origin.reset();
-  self.state.recap.clear();
 }
 
 void on(Machine& self, const Refused& refused) {
