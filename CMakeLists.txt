@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(berth VERSION 0.1.0 LANGUAGES CXX)
+project(berth VERSION 0.2.0 LANGUAGES CXX)
 
 option(BERTH_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
 option(BERTH_PROGRAMS "Build the daemon and the other programs, and not only the SDK" ON)

@@ -3,10 +3,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { filesWith } from "../support/accounts.mjs";
 import { REPOSITORY } from "../support/berth.mjs";
+import { readLines } from "../support/lines.mjs";
 import { assertMatches } from "../support/match.mjs";
 import { run } from "../support/model/script.mjs";
 import { BUILTIN } from "../support/real-agents.mjs";
@@ -231,4 +233,24 @@ withRealAgents([BUILTIN], "rm clears what a restore has set aside", async (conte
   fs.rmSync(replaced);
   await berth.json(["rm", other.id]);
   assert.deepEqual(fs.readdirSync(berth.file("checkpoints")), []);
+});
+
+scenario("an older daemon's backup gets no promise, and what it lacks a remedy", async (berth) => {
+  const results = { hello: { version: "0.1.0" }, "journal/backup": { path: "/old.db" } };
+  const daemon = createServer((socket) =>
+    readLines(socket, (line) => {
+      const { id, method } = JSON.parse(line);
+      const result = results[method];
+      const answer = result ? { result } : { error: { code: -32601, message: "unknown" } };
+      socket.write(`${JSON.stringify({ jsonrpc: "2.0", id, ...answer })}\n`);
+    }),
+  ).listen(berth.file("berthd.sock"));
+  try {
+    assertMatches(await berth.cli(["backup", "old.db"]), {
+      stdout: /^Wrote \/old.db. Keep it private: the daemon is version 0.1.0/,
+    });
+    assertMatches(await berth.cli(["ls"]), { stderr: /no method .*berth daemon restart/ });
+  } finally {
+    daemon.close();
+  }
 });

@@ -223,18 +223,28 @@ Result<Exit> run_restore_backup(Context& context) {
 
 Result<Exit> run_backup(Context& context) {
   if (context.arguments().has("--restore")) return run_restore_backup(context);
+  const auto hello = context.call("hello");
+  BERTH_TRY(hello);
   const auto made = context.call("journal/backup",
                                  {{"path", io::absolute_path(context.arguments().text("FILE"))}});
   BERTH_TRY(made);
+  const std::string_view version = View(*hello)["version"].text();
+  const std::string contents =
+      version != BERTH_VERSION
+          ? fmt::format(
+                "Keep it private: the daemon is version {}, and may have put in the sessions' "
+                "environments, with their keys.\n"
+                "To match this berth, which leaves them out: berth daemon restart\n",
+                one_line(version))
+          : "It holds all history, and no session's environment.\n"
+            "It has the built-in agent's conversations from the state folder. For a new disk, "
+            "also keep:\n"
+            "  the other agents' homes, such as ~/.codex, ~/.claude and ~/.copilot\n"
+            "  accounts/, homes/ and worktrees/ in the state folder, and any home that you put "
+            "elsewhere\n"
+            "  config.toml\n";
   return context.report(
-      *made, fmt::format("Wrote {}. It holds all history, and no session's environment.\n"
-                         "It has the built-in agent's conversations from the state folder. For a "
-                         "new disk, also keep:\n"
-                         "  the other agents' homes, such as ~/.codex, ~/.claude and ~/.copilot\n"
-                         "  accounts/, homes/ and worktrees/ in the state folder, and any home "
-                         "that you put elsewhere\n"
-                         "  config.toml\n",
-                         one_line(View(*made)["path"].text())));
+      *made, fmt::format("Wrote {}. {}", one_line(View(*made)["path"].text()), contents));
 }
 
 Result<Exit> run_prune(Context& context) {

@@ -28,7 +28,13 @@ Result<Json> Connection::call(std::string_view method, const Object& params, con
   auto response = send(frame, until).and_then([&] { return await_response(until); });
   if (!response) return close(response.error());
   if (const View error = View(*response)["error"]) {
-    return fail(rpc::error_from(error, ErrorKind::internal));
+    Error failure = rpc::error_from(error, ErrorKind::internal);
+    if (error["code"].integer() == rpc::kMethodNotFound)
+      failure.message = fmt::format(
+          "the daemon has no method {}; if it is older than this program, run: berth daemon "
+          "restart",
+          method);
+    return fail(std::move(failure));
   }
   return std::move(response->as_object()["result"]);
 }
