@@ -466,3 +466,43 @@ inBrowser("a turn that was taken back is marked", async ({ berth, fake, open }) 
   await page.reload();
   await shows(transcript(page), "Conversation taken back");
 });
+
+inBrowser("a rewind is marked far from the newest entries too", async ({ berth, fake, open }) => {
+  const session = await berth.create(fake);
+  const { turn, sent } = await beginTurn(session, fake);
+  for (let n = 0; n < 600; ++n) {
+    const item = { type: "agentMessage", id: `m${n}`, text: `Line ${n}` };
+    const params = { threadId: turn.conversation, turnId: turn.id, item };
+    turn.process.write(turn.process.encode({ method: "item/completed", params }));
+  }
+  turn.end();
+  await session.ended(sent);
+  const page = await open(`session/${session.id}`);
+  await shows(page, "Line 599");
+  await eventually("the oldest entry", async () => {
+    await transcript(page).evaluate((view) => view.scrollTo(0, 0));
+    return page.getByText("Line 0", { exact: true }).count();
+  });
+  assert.equal(await transcript(page).getByText("Line 599").count(), 0);
+  const marked = page.locator(".taken-back");
+  await session.call("session/rewind", { conversationOnly: true });
+  await shows(marked, "Line 0");
+  await session.call("session/rewind", { undo: true });
+  await eventually("the marks to go", async () => (await marked.count()) === 0);
+});
+
+inBrowser("the tail of a command's output is shown", async ({ berth, open }) => {
+  const fake = await berth.fake("acp", { name: "other" });
+  const session = await berth.create(fake);
+  const { turn } = await beginTurn(session, fake);
+  turn.update("tool_call", { toolCallId: "c", kind: "execute", rawInput: { command: "make" } });
+  const page = await open(`session/${session.id}`);
+  await transcript(page).getByText("make").click();
+  for (const status of ["1 of 3", "2 of 3", "3 of 3"]) {
+    const text = `${"compiling\n".repeat(200)}${status}`;
+    const content = [{ type: "content", content: { type: "text", text } }];
+    turn.update("tool_call_update", { toolCallId: "c", content });
+    await shows(transcript(page), status);
+  }
+  turn.end();
+});

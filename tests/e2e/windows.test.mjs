@@ -2,38 +2,50 @@
 
 import assert from "node:assert/strict";
 import { beginTurn, onProtocol } from "../support/scenario.mjs";
+import { Terminal } from "../support/terminal.mjs";
+import { eventually } from "../support/wait.mjs";
 
 const lines = (count, line = (n) => `Line ${n} é\n`) =>
   Array.from({ length: count }, (_, n) => line(n)).join("");
 
-/** Gives the item's final text, and the bytes of the turn's events. */
-async function stream({ session, fake }, texts) {
+/** Begins a turn with one command. `report` sends a text as its output. */
+async function beginCommand({ session, fake }) {
   const { sent, turn } = await beginTurn(session, fake);
-  const report = (kind, status, text) => {
+  const call = { toolCallId: sent.message, kind: "execute", rawInput: { command: "make" } };
+  turn.update("tool_call", { ...call, status: "in_progress" });
+  const report = (text, status = "in_progress") => {
     const content = [{ type: "content", content: { type: "text", text } }];
-    turn.update(kind, { toolCallId: sent.message, kind: "execute", status, content });
+    turn.update("tool_call_update", { toolCallId: sent.message, status, content });
   };
-  report("tool_call", "in_progress", texts[0]);
-  for (const text of texts.slice(1, -1)) report("tool_call_update", "in_progress", text);
-  report("tool_call_update", "completed", texts.at(-1));
-  turn.end();
-  await session.completes(sent);
-  const events = await session.events();
-  const { data } = events.findLast(({ type }) => type === "item.completed");
-  return { text: data.text, bytes: JSON.stringify(events).length };
+  return { sent, turn, report };
 }
 
-function windowsOn(output, { size, step, note = "" }) {
+/** Gives the item's final text, and the bytes of its events. */
+async function stream(context, texts) {
+  const { sent, turn, report } = await beginCommand(context);
+  for (const text of texts.slice(0, -1)) report(text);
+  report(texts.at(-1), "completed");
+  turn.end();
+  await context.session.completes(sent);
+  const events = await context.session.events();
+  const { data } = events.findLast(({ type }) => type === "item.completed");
+  const own = events.filter((event) => event.data.item === data.item);
+  return { text: data.text, bytes: JSON.stringify(own).length };
+}
+
+/** `note` gets how much is left out. An output of bytes may be cut within a character. */
+function windowsOn(output, { size, step, note = () => "" }) {
   return Array.from({ length: Math.ceil(output.length / step) }, (_, n) => {
     const end = Math.min((n + 1) * step, output.length);
-    return end <= size ? output.slice(0, end) : note + output.slice(end - size, end);
+    const start = Math.max(end - size, 0);
+    return `${start > 0 ? note(start) : ""}${output.slice(start, end)}`;
   });
 }
 
 onProtocol("acp", "only the new part of a window is stored", async (context) => {
   const output = lines(14_000);
   assert.ok(output.length > 160_000);
-  const windows = windowsOn(output, { size: 30_000, step: 800, note: "...\n\n" });
+  const windows = windowsOn(output, { size: 30_000, step: 800, note: () => "...\n\n" });
   const last = `...output truncated...\n\nFull output saved to: /x\n\n${output.slice(-50_000)}`;
   const { text, bytes } = await stream(context, [...windows, last]);
   assert.ok(text === output);
@@ -52,4 +64,81 @@ onProtocol("acp", "windows on output that repeats, skips or is rewritten", async
   const { text } = await stream(context, [first, second, "Far ahead"]);
   assert.equal(text.replace(/\n?\n…\n/, "|"), `${output.slice(0, 1500).trimEnd()}|Far ahead`);
   await gives([`10%\n${output}`, `20%\n${output}`], `20%\n${output}`);
+});
+
+onProtocol("acp", "a window may have any head and foot", async (context) => {
+  const output = lines(3000);
+  const wide = lines(1500, (n) => `${n} 日本語😀\n`);
+  const same = lines(1000, (n) => (n % 100 === 0 ? `${n}\n` : "日本語😀\n"));
+  const shape = { size: 4000, step: 201 };
+  const fenced = (text) => `\`\`\`sh\n${text.trimEnd()}\n\`\`\`\n`;
+  const plain = windowsOn(output, shape);
+  const cases = {
+    "torn characters": [windowsOn(Buffer.from(wide), shape), wide],
+    "torn characters that repeat": [windowsOn(Buffer.from(same), { size: 4000, step: 1001 }), same],
+    "a count": [windowsOn(output, { ...shape, note: (n) => `[${n} omitted]\n` }), output],
+    dots: [windowsOn(output, { ...shape, note: () => "..." }), output],
+    "a small one": [windowsOn(output, { size: 500, step: 300, note: () => "truncated\n" }), output],
+    "a fence": [plain.map(fenced), fenced(output)],
+    "a fence around all": [windowsOn(output, { ...shape, size: 1e6 }).map(fenced), fenced(output)],
+    "a status": [
+      plain.map((text, n) => `${text}\n[${n}]\nbuilding`),
+      `${output}\n[${plain.length - 1}]\nbuilding`,
+    ],
+    "all of it, trimmed": [[...plain, output.trimEnd()], output.trimEnd()],
+    "its end, trimmed": [[...plain, plain.at(-1).trimEnd()], output.trimEnd()],
+  };
+  for (const [name, [texts, whole]] of Object.entries(cases)) {
+    const { text, bytes } = await stream(context, texts);
+    assert.ok(text === whole, name);
+    assert.ok(bytes < 6 * Buffer.byteLength(whole), `${name}: ${bytes} bytes`);
+  }
+});
+
+onProtocol(
+  "acp",
+  "a display that is drawn again is no window, nor a line a foot",
+  async (context) => {
+    const endsWithTheLast = async (texts) =>
+      assert.equal((await stream(context, texts)).text, texts.at(-1));
+    const [rule, output] = [`${"=".repeat(70)}\n`, lines(300)];
+    await endsWithTheLast([1, 2, 3].map((n) => `${rule}${n}% done\n${rule}`));
+    await endsWithTheLast([`Compiling\n${output}`, `Done\n${output}`]);
+    await endsWithTheLast([`9%\n${output}`, `10%\n${output}More`]);
+    await endsWithTheLast([output, `Exit code 0\n${output}More`]);
+
+    const passes = lines(400, () => "ok\n");
+    const texts = [output, `${output.slice(-100)}${passes}FAIL\n`, passes];
+    assert.equal((await stream(context, texts)).text, `${output}${passes}FAIL\n…\n${passes}`);
+  },
+);
+
+onProtocol("acp", "an end that keeps changing is shown, and outlives a kill", async (context) => {
+  const { berth, session } = context;
+  const { sent, turn, report } = await beginCommand(context);
+  const open = async () => (await session.call("entry/read")).entries.at(-1).item;
+  async function building(count) {
+    const whole = `${lines(count)}[${count}] building`;
+    report(whole);
+    await eventually("the status", async () => {
+      const item = await open();
+      return item?.tail && item.text + item.tail === whole;
+    });
+    return whole;
+  }
+  report(`${lines(200)}[200] building`);
+  await building(300);
+  await Terminal.with(berth, async (terminal) => {
+    terminal.run("berth attach 1");
+    await terminal.shows("[300] building");
+    await building(400);
+    await terminal.shows("[400] building");
+  });
+  await berth.killDaemon();
+  const whole = await building(500);
+  await berth.killDaemon();
+  turn.end();
+  await session.completes(sent);
+  const { item } = (await session.call("entry/read")).entries.find((entry) => entry.item);
+  assert.deepEqual([item.text, item.tail], [whole, undefined]);
 });

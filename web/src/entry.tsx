@@ -77,7 +77,8 @@ const Plan = ({ item }: { item: Item }) => (
 );
 
 function ItemView({ item }: { item: Item }) {
-  const { kind, text = "", changes = [] } = item;
+  const { kind, changes = [] } = item;
+  const text = (item.text ?? "") + (item.tail ?? "");
   if (kind === "text") return <Markdown text={text} />;
   if (kind === "plan") return <Plan item={item} />;
   if (kind === "reasoning") {

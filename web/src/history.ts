@@ -22,7 +22,6 @@ const TYPES = [
   Type.itemDelta,
   Type.itemCompleted,
   Type.askResolved,
-  Type.sessionRewound,
 ];
 
 /** `asOf` is the seq of the last event that it reflects. */
@@ -49,6 +48,7 @@ export class History {
   #isLoading = false;
   #isClosed = false;
   #unsubscribe = () => {};
+  #unsubscribeRewinds?: () => void;
 
   constructor(
     readonly session: string,
@@ -73,10 +73,11 @@ export class History {
   close() {
     this.#isClosed = true;
     this.#unsubscribe();
+    this.#unsubscribeRewinds?.();
   }
 
   /** One at a time, so that the window's edges stand still during each. */
-  #inTurn(work: () => Promise<void>) {
+  #inTurn(work: () => Promise<void> | void) {
     const done = this.#work.then(work).then(this.onChange);
     this.#work = done.catch(() => {});
     return done;
@@ -100,6 +101,7 @@ export class History {
     this.hasOlder = page.more;
     this.hasNewer = seq !== undefined;
     if (!this.hasNewer) this.#follow(page.seq);
+    this.#followRewinds(page.seq);
   }
 
   /** An item's entry begins before its completion, and a message's where it ran. */
@@ -198,15 +200,25 @@ export class History {
     );
   }
 
+  /** Wherever the window is, since they change entries of any age. */
+  #followRewinds(seq: number) {
+    if (this.#isClosed) return;
+    const filter = { session: this.session, types: [Type.sessionRewound] };
+    this.#unsubscribeRewinds ??= subscribe(filter, seq, (event) => {
+      void this.#inTurn(() => this.#mark(event));
+    });
+  }
+
+  #mark(event: JournalEvent) {
+    if (event.type !== Type.sessionRewound) return;
+    const marks = new Map(event.data.turns.map((mark) => [mark.turn, mark]));
+    this.entries = this.entries.map((entry) => {
+      const takenBack = marks.get(entry.turn ?? "");
+      return takenBack ? { ...entry, takenBack } : entry;
+    });
+  }
+
   #take(event: JournalEvent) {
-    if (event.type === Type.sessionRewound) {
-      const marks = new Map(event.data.turns.map((mark) => [mark.turn, mark]));
-      this.entries = this.entries.map((entry) => {
-        const takenBack = marks.get(entry.turn ?? "");
-        return takenBack ? { ...entry, takenBack } : entry;
-      });
-      return this.onChange();
-    }
     if (event.type !== Type.itemDelta) {
       this.#unsubscribe();
       return void this.#inTurn(() => this.#catchUp()).catch((error: unknown) => {

@@ -181,7 +181,8 @@ Lines render_work(const Style& style, const api::ItemEntry& item, const std::str
   const std::int64_t code = item.exit_code.value_or(0);
   const bool has_failed = item.status == ItemStatus::failed || code != 0;
   const std::string title = title_of(item, folder, is_folded);
-  const std::size_t count = split_lines(trim(item.text)).size();
+  const std::string text = item.text + item.tail;
+  const std::size_t count = split_lines(trim(text)).size();
   std::string note(item.status && !is_done ? name_of(*item.status) : "");
   if (code != 0) note = fmt::format("exit {}", code);
   if (note.empty() && count > 0 && is_folded && item.kind == ItemKind::tool) {
@@ -198,9 +199,9 @@ Lines render_work(const Style& style, const api::ItemEntry& item, const std::str
   // While it is open, an ask may be showing the same diff.
   if (is_done) append(rows, render_changes(style, item.changes, folder, is_folded));
   if (item.kind == ItemKind::plan) {
-    append(rows, render_markdown(style, item.text));
+    append(rows, render_markdown(style, text));
   } else if (!is_folded || has_failed || (!item.status && !item.command.empty())) {
-    append(rows, render_output(style, item.text, is_folded ? kFoldedOutputRows : SIZE_MAX));
+    append(rows, render_output(style, text, is_folded ? kFoldedOutputRows : SIZE_MAX));
   }
   return rows;
 }
@@ -334,6 +335,7 @@ void Scrollback::update(Block& block, const api::Event& event, const api::Change
     const View text = View(event.data)["text"];
     overlay<api::ItemFields>(*entry.item, event.data);
     entry.item->status = change.item->status;
+    entry.item->tail = change.item->tail;
     if (event.is<api::events::ItemDelta>()) {
       entry.item->text += text.text();
     } else if (text) {

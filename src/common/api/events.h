@@ -120,10 +120,12 @@ BERTH_DESCRIBE(ItemStarted, (ItemFields), (), ())
 struct ItemUpdated : ItemFields {
   static constexpr std::string_view kType = "item.updated";
   static constexpr std::string_view kAbout =
-      "It has the fields that changed. `text` replaces the item's text so far.";
+      "It has the fields that changed. `text` replaces the item's text so far. `tail` is a short "
+      "end that the agent keeps changing. It follows the text, and replaces the last `tail`.";
   std::optional<std::string> text;
+  std::optional<std::string> tail;
 };
-BERTH_DESCRIBE(ItemUpdated, (ItemFields), (), (text))
+BERTH_DESCRIBE(ItemUpdated, (ItemFields), (), (text, tail))
 
 struct ItemDelta {
   static constexpr std::string_view kType = "item.delta";

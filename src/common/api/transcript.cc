@@ -55,6 +55,7 @@ void Transcript::resume(const std::vector<Entry>& entries, const std::vector<Mes
     if (!entry.item) continue;
     items_[entry.item->item] = {static_cast<const ItemFields&>(*entry.item),
                                 entry.item->text,
+                                entry.item->tail,
                                 {},
                                 turn,
                                 entry.subagent,
@@ -120,6 +121,7 @@ Change Transcript::take_item(const Event& event) {
     known = known_part(data["text"].text(), item);
     item.text = data["text"].text();
   }
+  if (data["tail"] || event.is<ItemCompleted>()) item.tail = data["tail"].text();
   Change change{.item = &item, .is_rewritten = !known};
   if (event.is<ItemCompleted>()) {
     item.status = enum_named<ItemStatus>(data["status"].text()).value_or(ItemStatus::failed);

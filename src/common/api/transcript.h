@@ -22,6 +22,7 @@ BERTH_DESCRIBE(MessageEntry, (Message), (), (reason))
 
 struct ItemEntry : ItemFields {
   std::string text;
+  std::string tail;                  // Follows the text, while it is open.
   std::optional<ItemStatus> status;  // None while it is open.
   std::string turn;
   std::string subagent;
@@ -29,7 +30,7 @@ struct ItemEntry : ItemFields {
   Millis time = 0;
   bool has_start = false;  // False if it began before the first event.
 };
-BERTH_DESCRIBE(ItemEntry, (ItemFields), (), (text, status))
+BERTH_DESCRIBE(ItemEntry, (ItemFields), (), (text, tail, status))
 
 struct AskEntry : events::AskOpened {
   std::optional<events::AskResolved> resolution;

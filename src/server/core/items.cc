@@ -20,60 +20,15 @@ void replace_text(Item& item, std::string_view text) {
   item.escaped_bytes = escaped_size(text);
 }
 
-// Less in common than this may be chance.
-constexpr std::size_t kMinOverlapBytes = 64;
-constexpr std::size_t kMinWindowBytes = kKiB;
-// Of the words with which an agent says that it left the start out.
-constexpr std::size_t kMaxCutNoteBytes = 512;
+// A shorter text is cheap enough to store again.
+constexpr std::size_t kMinBytesForTail = kKiB;
+constexpr std::size_t kMaxTailBytes = 2 * kMaxFootBytes;
 
-bool says_it_is_cut(std::string_view window) {
-  const std::string_view line = window.substr(0, std::min(window.find('\n'), kMaxCutNoteBytes));
-  return window.size() >= kMinWindowBytes &&
-         (line == "..." || line == "…" || contains(to_lower(line), "truncated"));
-}
-
-// How many bytes at its start may be no part of the output.
-std::size_t lead_of(std::string_view window) {
-  if (says_it_is_cut(window)) return kMaxCutNoteBytes;
-  constexpr std::string_view kTornCharacter = "\uFFFD";
-  std::size_t lead = 0;
-  while (window.substr(lead).starts_with(kTornCharacter)) lead += kTornCharacter.size();
-  return lead;
-}
-
-// An end of a text, which a window has just before `end`.
-struct TextOverlap {
-  std::size_t bytes = 0;
-  std::size_t end = 0;
-};
-
-struct TextOverlaps {
-  TextOverlap leading;  // The longest that begins within the window's lead.
-  TextOverlap longest;
-};
-
-// Knuth, Morris and Pratt's search, backwards. Where output repeats, several overlaps fit, and the
-// longest is the one that invents nothing.
-TextOverlaps overlaps_of(std::string_view text, std::string_view window) {
-  const std::string_view tail = text.substr(text.size() - std::min(text.size(), window.size()));
-  const std::string pattern(tail.rbegin(), tail.rend());
-  std::vector<std::uint32_t> borders(pattern.size() + 1);
-  const auto extend = [&](std::size_t matched, char next) {
-    while (matched > 0 && (matched == pattern.size() || pattern[matched] != next))
-      matched = borders[matched];
-    return matched < pattern.size() && pattern[matched] == next ? matched + 1 : 0;
-  };
-  for (std::size_t at = 1; at < pattern.size(); ++at)
-    borders[at + 1] = static_cast<std::uint32_t>(extend(borders[at], pattern[at]));
-  const std::size_t lead = lead_of(window);
-  TextOverlaps found;
-  std::size_t matched = 0;
-  for (std::size_t start = window.size(); start-- > 0;) {
-    matched = extend(matched, window[start]);
-    if (matched > found.longest.bytes) found.longest = {matched, start + matched};
-    if (start <= lead && matched > found.leading.bytes) found.leading = {matched, start + matched};
-  }
-  return found;
+// Cuts the last `bytes` or so off `text`, and gives them.
+std::string_view take_end(std::string_view& text, std::size_t bytes) {
+  const std::string_view whole = text;
+  text = prefix_within(whole, whole.size() - std::min(whole.size(), bytes));
+  return whole.substr(text.size());
 }
 
 }  // namespace
@@ -90,6 +45,8 @@ void Items::recall(const Event& event) {
       item->escaped_bytes += escaped_size(text);
     } else if (member.key() == "text") {
       replace_text(*item, text);
+    } else if (member.key() == "tail") {
+      item->tail = text;
     } else if (member.key() != "item" && member.key() != "kind") {
       item->fields[member.key()] = member.value();
     }
@@ -107,6 +64,7 @@ void Items::append(const ItemDelta& delta, const std::string& turn) {
   Item& item = found != state_.open.end()
                    ? *found
                    : open({.key = delta.key, .kind = delta.kind, .subagent = delta.subagent}, turn);
+  settle_tail(item, turn);
   add_text(item, delta.text, turn);
 }
 
@@ -206,40 +164,59 @@ void Items::add_text(Item& item, std::string_view text, const std::string& turn)
 }
 
 void Items::set_text(Item& item, const std::string& whole, bool is_final, const std::string& turn) {
-  const std::string_view own =
-      std::string_view(whole).substr(std::min(item.earlier_bytes, whole.size()));
-  if (own.starts_with(item.text)) return add_text(item, own.substr(item.text.size()), turn);
-  if (slide(item, whole, turn)) return;
-  if (!own.empty() && item.earlier_bytes == 0 && escaped_size(own) <= kMaxItemTextBytes) {
-    // The agent rewrote it, as for a progress bar.
-    item.slides = false;
-    replace_text(item, own);
-    if (!is_final)
-      step_.emit_as<events::ItemUpdated>(data_of(item, {{"text", own}}), turn, item.subagent);
+  if (whole.empty() || (item.slides && item.text.ends_with(whole))) return;
+  const std::size_t earlier = std::min(item.earlier_bytes, whole.size());
+  Splice splice;
+  if (std::string_view(whole).substr(earlier).starts_with(item.text)) {
+    splice = {item.text.size(), earlier + item.text.size(), item.slides};
+  } else if (item.kind != ItemKind::text && item.kind != ItemKind::reasoning) {
+    splice = splice_of(
+        {item.text, item.earlier_bytes, item.slides, item.tail_bytes < kMaxTailBytes}, whole);
   }
+  const std::string_view rest = std::string_view(whole).substr(splice.from);
+  if (splice.gap) {
+    settle_tail(item, turn);
+    if (!item.text.ends_with('\n')) add_text(item, "\n", turn);
+    add_text(item, *splice.gap, turn);
+  } else if (splice.kept < item.text.size()) {
+    return rewrite(item, splice, rest, is_final, turn);
+  }
+  item.slides = splice.slides;
+  extend(item, rest, is_final ? 0 : item.tail_bytes, turn);
 }
 
-// Adds what is new, if `window` is the end of an output whose start the item has.
-bool Items::slide(Item& item, std::string_view window, const std::string& turn) {
-  if (item.kind == ItemKind::text || item.kind == ItemKind::reasoning) return false;
-  if (item.slides && item.text.ends_with(window)) return true;
-  const auto [leading, longest] = overlaps_of(item.text, window);
-  const bool is_window = item.slides || says_it_is_cut(window);
-  const bool reaches_further_back = longest.bytes >= std::min(kMinWindowBytes, item.text.size());
-  if (leading.bytes >= kMinOverlapBytes) {
-    window.remove_prefix(leading.end);
-  } else if (is_window && !reaches_further_back) {
-    // More than a window came at once, so some output was never sent.
-    if (!item.text.ends_with('\n')) add_text(item, "\n", turn);
-    if (!says_it_is_cut(window)) add_text(item, "…\n", turn);
-  } else if (is_window && window.size() < item.earlier_bytes + item.text.size()) {
-    window.remove_prefix(longest.end);
-  } else {
-    return false;
-  }
-  item.slides = true;
-  add_text(item, window, turn);
-  return true;
+// Adds `text` in place of the tail. Its end is the new tail.
+void Items::extend(Item& item, std::string_view text, std::size_t tail_bytes,
+                   const std::string& turn) {
+  const std::string_view tail = take_end(text, tail_bytes);
+  const std::string old_tail = std::exchange(item.tail, {});
+  add_text(item, text, turn);
+  item.tail = tail;
+  if (tail != old_tail)
+    step_.emit_as<events::ItemUpdated>(data_of(item, {{"tail", tail}}), turn, item.subagent);
+}
+
+void Items::settle_tail(Item& item, const std::string& turn) {
+  if (!item.tail.empty()) extend(item, std::string(item.tail), 0, turn);
+}
+
+// The agent took some of the text back, as for a progress bar. That stores all of it again, so an
+// end that keeps changing is held as the tail from then on.
+void Items::rewrite(Item& item, const Splice& splice, std::string_view rest, bool is_final,
+                    const std::string& turn) {
+  const std::string whole = item.text.substr(0, splice.kept).append(rest);
+  if ((item.earlier_bytes > 0 && !splice.slides) || escaped_size(whole) > kMaxItemTextBytes) return;
+  const std::size_t foot = item.text.size() - splice.kept;
+  const bool has_foot = foot <= kMaxFootBytes && (splice.slides || splice.kept >= kMinBytesForTail);
+  item.tail_bytes = has_foot ? std::min(2 * (item.tail_bytes + foot), kMaxTailBytes) : 0;
+  item.slides = splice.slides;
+  std::string_view text = whole;
+  const std::string_view tail = take_end(text, is_final ? 0 : item.tail_bytes);
+  Object changed{{"text", text}};
+  if (tail != item.tail) changed["tail"] = tail;
+  replace_text(item, text);
+  item.tail = tail;
+  if (!is_final) step_.emit_as<events::ItemUpdated>(data_of(item, changed), turn, item.subagent);
 }
 
 void Items::emit_start(Item& item, const std::string& turn) {
@@ -265,7 +242,7 @@ void Items::emit_completion(const Item& item, ItemStatus status, const std::stri
   // A command can be denied more than it had, and run all the same.
   const bool never_ran =
       item.is_denied && status != ItemStatus::failed && !data.contains("exitCode");
-  data["text"] = item.text;
+  data["text"] = item.text + item.tail;
   data["status"] = name_of(never_ran ? ItemStatus::declined : status);
   step_.emit_as<events::ItemCompleted>(std::move(data), turn, item.subagent);
 }

@@ -9,6 +9,7 @@
 
 #include "base/limits.h"
 #include "core/step.h"
+#include "core/windows.h"
 
 namespace berth::core {
 
@@ -24,14 +25,17 @@ struct Item {
   std::string subagent;
   std::size_t earlier_bytes = 0;  // Of its text that went into the items that it continues.
   bool slides = false;            // The agent sends only a window on the end of its text.
+  std::size_t tail_bytes = 0;     // So much of that end is held as its tail.
   bool is_denied = false;
 
   // Not stored, since the item's events hold them already.
   Object fields;
   std::string text;
+  std::string tail;  // Follows the text, until the agent sends another.
   std::size_t escaped_bytes = 0;
 };
-BOOST_DESCRIBE_STRUCT(Item, (), (id, key, kind, subagent, earlier_bytes, slides, is_denied))
+BOOST_DESCRIBE_STRUCT(Item, (),
+                      (id, key, kind, subagent, earlier_bytes, slides, tail_bytes, is_denied))
 
 // The last that the agent said with no tool call in between.
 struct FinalText {
@@ -82,7 +86,10 @@ class Items {
   void update(Item& item, Object fields, const std::string& turn);
   void add_text(Item& item, std::string_view text, const std::string& turn);
   void set_text(Item& item, const std::string& whole, bool is_final, const std::string& turn);
-  bool slide(Item& item, std::string_view window, const std::string& turn);
+  void extend(Item& item, std::string_view text, std::size_t tail_bytes, const std::string& turn);
+  void settle_tail(Item& item, const std::string& turn);
+  void rewrite(Item& item, const Splice& splice, std::string_view rest, bool is_final,
+               const std::string& turn);
   void emit_start(Item& item, const std::string& turn);
   void emit_completion(const Item& item, ItemStatus status, const std::string& turn);
   void note_final_text(const Item& item);
