@@ -451,8 +451,9 @@ std::int64_t Referee::saw(std::string_view event, std::int64_t after) {
   trial_.require(seq > after, Promise::once, "a client got event {} after {}", seq, after);
   for (auto missed = events_.upper_bound(after); missed != events_.end() && missed->first < seq;
        ++missed) {
-    // An item's completion supersedes its deltas.
-    trial_.require(missed->second.is_delta || missed->second.story->is_deleted,
+    // An item's completion supersedes its deltas. A delete erases in slices, before its own event.
+    const Story& story = *missed->second.story;
+    trial_.require(missed->second.is_delta || story.is_deleted || story.may_be_deleted,
                    Promise::peer_hurts_only_itself, "a client missed event {}", missed->first);
   }
   return seq;
