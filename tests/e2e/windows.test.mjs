@@ -1,6 +1,7 @@
 // An ACP agent may resend only the end of a command's output, again and again.
 
 import assert from "node:assert/strict";
+import { Editor } from "../support/editor.mjs";
 import { beginTurn, onProtocol } from "../support/scenario.mjs";
 import { Terminal } from "../support/terminal.mjs";
 import { eventually } from "../support/wait.mjs";
@@ -80,10 +81,34 @@ onProtocol("acp", "a window may have any head and foot", async (context) => {
     dots: [windowsOn(output, { ...shape, note: () => "..." }), output],
     "a small one": [windowsOn(output, { size: 500, step: 300, note: () => "truncated\n" }), output],
     "a fence": [plain.map(fenced), fenced(output)],
+    "a note in a fence": [
+      windowsOn(output, { size: 2000, step: 20, note: () => "[truncated]\n" })
+        .slice(0, 200)
+        .map(fenced),
+      fenced(output.slice(0, 4000)),
+    ],
     "a fence around all": [windowsOn(output, { ...shape, size: 1e6 }).map(fenced), fenced(output)],
     "a status": [
       plain.map((text, n) => `${text}\n[${n}]\nbuilding`),
       `${output}\n[${plain.length - 1}]\nbuilding`,
+    ],
+    "a burst in a fence": [plain.filter((_, n) => n < 50 || n > 66).map(fenced), fenced(output)],
+    "a count that is longer than the first step": [
+      windowsOn(output.slice(0, 2200), {
+        size: 2000,
+        step: 5,
+        note: (n) => `(${n} earlier)\n`,
+      }).slice(398),
+      output.slice(0, 2200),
+    ],
+    "a status half as long as the window": [
+      [
+        ...windowsOn(output, { size: 300, step: 100 }).map(
+          (text, n) => text + `${n % 10}`.repeat(250),
+        ),
+        output.slice(-300),
+      ],
+      output,
     ],
     "all of it, trimmed": [[...plain, output.trimEnd()], output.trimEnd()],
     "its end, trimmed": [[...plain, plain.at(-1).trimEnd()], output.trimEnd()],
@@ -91,7 +116,7 @@ onProtocol("acp", "a window may have any head and foot", async (context) => {
   for (const [name, [texts, whole]] of Object.entries(cases)) {
     const { text, bytes } = await stream(context, texts);
     assert.ok(text === whole, name);
-    assert.ok(bytes < 6 * Buffer.byteLength(whole), `${name}: ${bytes} bytes`);
+    assert.ok(bytes < 4 * Buffer.byteLength(whole) + 700 * texts.length, `${name}: ${bytes} bytes`);
   }
 });
 
@@ -104,6 +129,10 @@ onProtocol(
     const [rule, output] = [`${"=".repeat(70)}\n`, lines(300)];
     await endsWithTheLast([1, 2, 3].map((n) => `${rule}${n}% done\n${rule}`));
     await endsWithTheLast([`Compiling\n${output}`, `Done\n${output}`]);
+    await endsWithTheLast([`Running...\n${output}`, `Exit 1\n${output}More`]);
+    await endsWithTheLast(
+      [1, 2, 3].map((n) => `...\n${lines(20, (at) => `${at} ${at === n ? "busy" : "idle"}\n`)}`),
+    );
     await endsWithTheLast([`9%\n${output}`, `10%\n${output}More`]);
     await endsWithTheLast([output, `Exit code 0\n${output}More`]);
 
@@ -135,7 +164,13 @@ onProtocol("acp", "an end that keeps changing is shown, and outlives a kill", as
     await terminal.shows("[400] building");
   });
   await berth.killDaemon();
+  const editor = await Editor.start(berth, ["acp", "--agent", context.fake.name], {});
+  await editor.request("session/load", { sessionId: session.id, cwd: berth.cwd, mcpServers: [] });
   const whole = await building(500);
+  await eventually("the editor", () =>
+    editor.updates.items.some(({ content }) => content?.[0]?.content?.text === whole),
+  );
+  await editor.close();
   await berth.killDaemon();
   turn.end();
   await session.completes(sent);

@@ -108,7 +108,7 @@ void Updates::say(const api::ItemEntry& item, std::string_view text) {
 void Updates::on_item(const api::Event& event, const api::Change& change) {
   const api::ItemEntry& item = *change.item;
   if (item.kind == api::ItemKind::tool || item.kind == api::ItemKind::file_change) {
-    if (!event.is<events::ItemDelta>()) on_tool(event);
+    if (!event.is<events::ItemDelta>()) on_tool(event, item);
   } else if (is_said(item)) {
     if (is_live_ && change.is_rewritten) say(item, "\n\n");
     if (is_live_ || item.status) say(item, is_live_ ? change.added : std::string_view(item.text));
@@ -117,8 +117,8 @@ void Updates::on_item(const api::Event& event, const api::Change& change) {
   }
 }
 
-// ACP's updates are partial too, so this needs only the event.
-void Updates::on_tool(const api::Event& event) {
+// ACP's updates are partial too, so this has only what the event changed.
+void Updates::on_tool(const api::Event& event, const api::ItemEntry& item) {
   const View data = event.data;
   Object call{{"sessionUpdate", "tool_call_update"}, {"toolCallId", data["item"].text()}};
   if (event.is<events::ItemStarted>()) {
@@ -133,7 +133,8 @@ void Updates::on_tool(const api::Event& event) {
   for (const View change : data["changes"].items()) {
     if (change["path"]) content.emplace_back(diff_of(change));
   }
-  if (!data["text"].text().empty()) content.emplace_back(content_of(data["text"].text()));
+  if (!data["text"].text().empty() || data["tail"])
+    content.emplace_back(content_of(item.text + item.tail));
   if (!content.empty()) call["content"] = std::move(content);
   if (event.is<events::ItemCompleted>())
     call["status"] = data["status"].text() == "completed" ? "completed" : "failed";

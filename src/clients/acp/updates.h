@@ -21,7 +21,7 @@ class Updates {
 
  private:
   void on_item(const api::Event& event, const api::Change& change);
-  void on_tool(const api::Event& event);
+  void on_tool(const api::Event& event, const api::ItemEntry& item);
   void say(std::string_view type, const std::string& id, std::string_view text);
   void say(const api::ItemEntry& item, std::string_view text);
 

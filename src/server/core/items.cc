@@ -23,6 +23,8 @@ void replace_text(Item& item, std::string_view text) {
 // A shorter text is cheap enough to store again.
 constexpr std::size_t kMinBytesForTail = kKiB;
 constexpr std::size_t kMaxTailBytes = 2 * kMaxFootBytes;
+// For a later foot that is longer.
+constexpr std::size_t kSpareTailBytes = 32;
 
 // Cuts the last `bytes` or so off `text`, and gives them.
 std::string_view take_end(std::string_view& text, std::size_t bytes) {
@@ -208,7 +210,8 @@ void Items::rewrite(Item& item, const Splice& splice, std::string_view rest, boo
   if ((item.earlier_bytes > 0 && !splice.slides) || escaped_size(whole) > kMaxItemTextBytes) return;
   const std::size_t foot = item.text.size() - splice.kept;
   const bool has_foot = foot <= kMaxFootBytes && (splice.slides || splice.kept >= kMinBytesForTail);
-  item.tail_bytes = has_foot ? std::min(2 * (item.tail_bytes + foot), kMaxTailBytes) : 0;
+  item.tail_bytes =
+      has_foot ? std::min(item.tail_bytes + foot + kSpareTailBytes, kMaxTailBytes) : 0;
   item.slides = splice.slides;
   std::string_view text = whole;
   const std::string_view tail = take_end(text, is_final ? 0 : item.tail_bytes);

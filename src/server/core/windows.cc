@@ -21,17 +21,27 @@ constexpr std::size_t kMaxHeadBytes = 512;
 constexpr std::array<std::size_t, 4> kFootSizes{0, 16, 64, kMaxFootBytes};
 constexpr std::string_view kTornCharacter = "\uFFFD";
 
+std::string_view first_line_of(std::string_view text) {
+  return text.substr(0, std::min(text.find('\n'), kMaxHeadBytes));
+}
+
 bool says_it_is_cut(std::string_view window) {
-  const std::string_view line = window.substr(0, std::min(window.find('\n'), kMaxHeadBytes));
+  const std::string_view line = first_line_of(window);
   return line == "..." || line == "…" || contains(to_lower(line), "truncated");
 }
 
-// How many bytes at its start are plainly no part of the output, at most.
-std::size_t plain_head_of(std::string_view window) {
-  if (says_it_is_cut(window)) return kMaxHeadBytes;
-  std::size_t head = 0;
-  while (window.substr(head).starts_with(kTornCharacter)) head += kTornCharacter.size();
-  return head;
+bool may_be_a_note(std::string_view head) {
+  constexpr std::array kWords{"truncated", "omitted", "earlier", "hidden"};
+  const std::string words = to_lower(head);
+  return says_it_is_cut(head) ||
+         std::ranges::any_of(kWords, [&](const char* word) { return contains(words, word); });
+}
+
+// At its start.
+std::size_t torn_bytes_of(std::string_view window) {
+  std::size_t bytes = 0;
+  while (window.substr(bytes).starts_with(kTornCharacter)) bytes += kTornCharacter.size();
+  return bytes;
 }
 
 bool is_plain_foot(std::string_view foot) {
@@ -61,7 +71,8 @@ TextOverlap extended(TextOverlap overlap, std::string_view text, std::string_vie
 }
 
 struct TextOverlaps {
-  TextOverlap leading;  // The longest that begins within the window's plain head.
+  TextOverlap
+      leading;  // The longest that begins after no more than a plain note or a torn character.
   TextOverlap longest;
 };
 
@@ -78,7 +89,7 @@ TextOverlaps overlaps_of(std::string_view text, std::string_view window) {
   };
   for (std::size_t at = 1; at < pattern.size(); ++at)
     borders[at + 1] = static_cast<std::uint32_t>(extend(borders[at], pattern[at]));
-  const std::size_t head = plain_head_of(window);
+  const std::size_t head = says_it_is_cut(window) ? kMaxHeadBytes : torn_bytes_of(window);
   TextOverlaps found;
   std::size_t matched = 0;
   for (std::size_t start = window.size(); start-- > 0;) {
@@ -91,7 +102,19 @@ TextOverlaps overlaps_of(std::string_view text, std::string_view window) {
   return found;
 }
 
-// Where the window has the end of the known text, less any foot.
+// Whether lines have left the top, where otherwise only a heading has changed.
+bool has_moved_up(const TextOverlap& overlap, std::string_view text, std::string_view window) {
+  const std::string_view head = window.substr(0, overlap.window_start());
+  const std::string_view left = text.substr(0, overlap.text_start());
+  if (left.empty() || head.size() > kMaxHeadBytes) return false;
+  if (head.size() == torn_bytes_of(window)) return true;
+  if (may_be_a_note(head) && !may_be_a_note(left.substr(0, kMaxHeadBytes))) return true;
+  return overlap.window_end < window.size() &&
+         std::ranges::count(left, '\n') > std::ranges::count(head, '\n');
+}
+
+// Where the window has the end of the known text, less any foot. It is empty if the window has that
+// end, but takes the place of the whole text.
 std::optional<TextOverlap> overlap_of(const Known& known, std::string_view window, bool is_window) {
   const std::string_view text = known.text;
   const std::size_t long_bytes =
@@ -100,15 +123,17 @@ std::optional<TextOverlap> overlap_of(const Known& known, std::string_view windo
     if (foot > 0 && (!known.may_have_foot || foot >= text.size())) break;
     const auto [leading, longest] = overlaps_of(text.substr(0, text.size() - foot), window);
     const bool leads = leading.bytes >= kMinOverlapBytes;
-    if (!leads && longest.bytes < long_bytes) continue;
+    const bool follows_a_line = known.slides && longest.bytes >= kMinOverlapBytes &&
+                                !longest.repeats &&
+                                longest.window_start() <= first_line_of(window).size() + 1;
+    if (!leads && !follows_a_line && longest.bytes < long_bytes) continue;
     const TextOverlap overlap = extended(leads ? leading : longest, text, window);
     // Or the one line that differs would be taken for a foot.
     if (overlap.repeats && !is_plain_foot(text.substr(overlap.text_end))) continue;
-    if (leads) return overlap;
-    if (is_window && window.size() < known.earlier_bytes + text.size()) return overlap;
-    // A head of any wording hides a window, if the output grew and moved up under it.
-    const std::size_t head = overlap.window_start();
-    if (head <= kMaxHeadBytes && head < overlap.text_start() && overlap.window_end < window.size())
+    const bool lacks_start = overlap.window_start() < known.earlier_bytes + overlap.text_start();
+    if (has_moved_up(overlap, text, window) ||
+        (known.slides ? leads || follows_a_line || lacks_start
+                      : is_window && !leads && lacks_start))
       return overlap;
     return TextOverlap{};
   }
