@@ -99,12 +99,40 @@ for (const [name, spoil] of Object.entries(SPOILERS)) {
     const left = (await berth.journal()).filter((event) => event.session === session.id);
     assertMatches(left, [{ type: "session.deleted" }]);
   });
+
+  onProtocol("codex", `a backup goes around ${name}, and can be restored`, async (context) => {
+    const { berth, session, fake } = context;
+    await spoilClosed(context, spoil);
+    const healthy = await berth.create(fake);
+    fake.echo();
+    await healthy.run("Sound");
+    await healthy.close();
+    const logs = () =>
+      Promise.all(["1", "2"].map(async (n) => (await berth.cli(["log", n])).stdout));
+    const before = await logs();
+    assert.match(before.join(""), /damaged here[^]*echo: Sound/);
+    const hasLostPages = name === "zeroed pages";
+    const { stdout } = await berth.cli(["backup", "around.db"]);
+    assert.equal(/Session 1 is damaged/.test(stdout), hasLostPages, stdout);
+    const { stdout: findings } = await berth.cli(["doctor"]);
+    assert.match(findings, hasLostPages ? /make a `berth backup`/ : /berth rm 1/);
+
+    await berth.disconnect();
+    berth.events.items.length = 0;
+    await berth.json(["backup", "--restore", "around.db"]);
+    assert.deepEqual(await logs(), before);
+    await session.call("session/delete");
+    await berth.call("journal/check");
+  });
 }
 
 onProtocol("acp", "a change of state does not write a message again", async (context) => {
   const { berth, session, fake } = context;
   await beginTurn(session, fake);
   for (let count = 0; count < 20; ++count) await session.send("x".repeat(100_000));
+  // Or the count would have the copying of the log, which runs behind the commits.
+  await berth.stopDaemon();
+  await session.get();
   const pid = await berth.daemonPid();
   const before = writtenBy(pid);
   await session.stop();

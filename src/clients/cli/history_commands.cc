@@ -236,15 +236,20 @@ Result<Exit> run_backup(Context& context) {
                 "environments, with their keys.\n"
                 "To match this berth, which leaves them out: berth daemon restart\n",
                 one_line(version))
-          : "It holds all history, and no session's environment.\n"
+          : "It holds the history, and no session's environment.\n"
             "It has the built-in agent's conversations from the state folder. For a new disk, "
             "also keep:\n"
             "  the other agents' homes, such as ~/.codex, ~/.claude and ~/.copilot\n"
             "  accounts/, homes/ and worktrees/ in the state folder, and any home that you put "
             "elsewhere\n"
             "  config.toml\n";
-  return context.report(
-      *made, fmt::format("Wrote {}. {}", one_line(View(*made)["path"].text()), contents));
+  std::string text = fmt::format("Wrote {}. {}", one_line(View(*made)["path"].text()), contents);
+  for (const View number : View(*made)["damaged"].items()) {
+    text +=
+        fmt::format("Session {} is damaged. What could not be read has a notice in its place.\n",
+                    number.integer().value_or(0));
+  }
+  return context.report(*made, text);
 }
 
 Result<Exit> run_prune(Context& context) {

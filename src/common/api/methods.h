@@ -720,8 +720,10 @@ struct ListUsage {
 BERTH_DESCRIBE(ListUsage, (), (), (since, utc_offset, clock_changes))
 
 struct BackUp {
-  static constexpr Method<Backup> kMethod{"journal/backup", Kind::slow_read, Scope::none,
-                                          "Copies the journal to a new file."};
+  static constexpr Method<Backup> kMethod{
+      "journal/backup", Kind::slow_read, Scope::none,
+      "Copies the journal to a new file. `damaged` has the numbers of the sessions of which some "
+      "events could not be read."};
   std::string path;
 };
 BERTH_DESCRIBE(BackUp, (), (path), ())

@@ -528,7 +528,8 @@ BERTH_DESCRIBE(UsageList, (), (rows), ())
 struct Backup {
   std::string path;
   std::uint64_t bytes = 0;
+  std::vector<std::int64_t> damaged;
 };
-BERTH_DESCRIBE(Backup, (), (path, bytes), ())
+BERTH_DESCRIBE(Backup, (), (path, bytes), (damaged))
 
 }  // namespace berth::api

@@ -207,15 +207,17 @@ Result<api::Backup> back_up(const io::Paths& paths, const std::string& path) {
                 fmt::format("{} exists; remove it, or choose another name", path));
   // The copy gets its name only once it is whole. It is made owner-only before it has any content.
   const std::string partial = fmt::format("{}.{}.partial", path, io::random_uuid());
+  std::vector<std::int64_t> damaged;
   const Result<> made = io::open_for_append(partial).and_then([&](const io::Fd& file) {
     return copy_without_secrets(paths.journal(), partial)
+        .map([&](const auto& numbers) { damaged.assign(numbers.begin(), numbers.end()); })
         .and_then([&] { return pack_conversations(paths, partial); })
         .and_then([&] { return io::publish(file, partial, path); });
   });
   io::remove_file(partial);
   BERTH_TRY(made);
   std::error_code ignored;
-  return api::Backup{path, std::filesystem::file_size(path, ignored)};
+  return api::Backup{path, std::filesystem::file_size(path, ignored), std::move(damaged)};
 }
 
 }  // namespace berth::daemon::history

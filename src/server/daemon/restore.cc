@@ -33,7 +33,7 @@ void remove_database(const std::string& path) {
 }
 
 Result<> check_backup(Journal& source, const std::string& backup) {
-  if (source.note("id").value_or("").empty() || !source.check()) {
+  if (source.note("id").value_or("").empty() || !source.check_file()) {
     return fail(ErrorKind::invalid,
                 fmt::format("{} is damaged, or is no backup of berth's; choose another", backup));
   }

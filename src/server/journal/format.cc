@@ -82,19 +82,6 @@ std::size_t size_of(Database& database) {
                                   database.integer("PRAGMA page_size").value_or(0));
 }
 
-// Damage among the events hurts only the sessions that they belong to.
-Result<> check_all_but_events(Database& database) {
-  std::vector<std::string> tables;
-  BERTH_TRY(database.each(
-      "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'event%'", {},
-      [&](Row row) {
-        tables.push_back(row.string(0));
-        return true;
-      }));
-  for (const std::string& table : tables) BERTH_TRY(check_pages(database, table));
-  return {};
-}
-
 // The file's format, after checking that it is ours, sound, and not from the future.
 Result<std::int64_t> inspect(Database& database, const std::string& path,
                              std::size_t max_checked_bytes) {
@@ -140,6 +127,18 @@ Result<> check_pages(Database& database, const std::string& table) {
                            : database.text("SELECT * FROM pragma_quick_check(?)", {table});
   BERTH_TRY(verdict);
   if (*verdict != "ok") return database.damaged(verdict->substr(verdict->rfind('\n') + 1));
+  return {};
+}
+
+Result<> check_all_but_events(Database& database) {
+  std::vector<std::string> tables;
+  BERTH_TRY(database.each(
+      "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'event%'", {},
+      [&](Row row) {
+        tables.push_back(row.string(0));
+        return true;
+      }));
+  for (const std::string& table : tables) BERTH_TRY(check_pages(database, table));
   return {};
 }
 

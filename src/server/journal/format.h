@@ -16,5 +16,7 @@ Result<> prepare_file(Database& database, const std::string& path, const std::st
 
 // `table` is empty for the whole file.
 Result<> check_pages(Database& database, const std::string& table = {});
+// Damage among the events hurts only the sessions that they belong to.
+Result<> check_all_but_events(Database& database);
 
 }  // namespace berth::journal

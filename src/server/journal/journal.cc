@@ -49,7 +49,12 @@ Result<Journal> Journal::open_to_read(const std::string& path) {
 }
 
 Result<> Journal::check() {
-  BERTH_TRY(check_pages(database_));
+  if (const Result<> sound = check_file(); !sound) {
+    if (sound.error().what != kDamage || !check_all_but_events(database_)) return sound;
+    return fail(ErrorKind::not_stored,
+                "some events are damaged, and logs show a notice in their place; to be rid of the "
+                "damage, make a `berth backup` and restore it");
+  }
   Result<> verdict;
   BERTH_TRY(database_.each(
       "SELECT seq, session FROM events WHERE NOT json_valid(data)", {}, [&](Row row) {

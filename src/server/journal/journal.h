@@ -98,8 +98,9 @@ class Journal {
 
   // Beside the one that writes, for another thread. It delays no commit.
   static Result<Journal> open_to_read(const std::string& path);
-  // These two read the whole file. `path` must be missing or empty.
-  Result<> check();
+  // These three read the whole file. `path` must be missing or empty.
+  Result<> check_file() { return check_pages(database_); }
+  Result<> check();  // The text of each event too.
   Result<> copy_to(const std::string& path);
   bool has_table(std::string_view name);
 

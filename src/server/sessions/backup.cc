@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <map>
 
+#include "api/events.h"
 #include "schedules/store.h"
 #include "sessions/setups.h"
 
@@ -52,9 +54,44 @@ Result<> copy_table(Database& backup, const std::string& table) {
                                        columns != kColumns.end() ? columns->second : "*"));
 }
 
-}  // namespace
+// One by one, with a notice for each stretch that cannot be read. It takes a connection of its own,
+// since SQLite lets no transaction write once it has met damage.
+Result<> copy_events_around_damage(Database& backup, const std::string& path,
+                                   std::set<std::int64_t>& damaged) {
+  auto live = journal::Journal::open_to_read(path);
+  BERTH_TRY(live);
+  const auto head = backup.integer("SELECT max(seq) FROM live.events");
+  BERTH_TRY(head);
+  const auto last = backup.integer("SELECT max(number) FROM main.sessions");
+  BERTH_TRY(last);
+  const std::string notice = print_json(encode(api::damage_notice()));
+  Result<> copied;
+  for (std::int64_t number = 1; copied && number <= *last; ++number) {
+    BERTH_TRY(live->read({.number = number, .before = *head + 1}, [&](const auto& event) {
+      if (event.type.empty()) damaged.insert(number);
+      // A gap's seq may turn out to be that of another session's event.
+      copied = event.type.empty()
+                   ? backup.run(
+                         "INSERT OR IGNORE INTO main.events (seq, time, session, type, data) "
+                         "VALUES (?, ?, ?, ?, ?)",
+                         {event.seq, event.time, number, api::events::Notice::kType, notice})
+                   : backup.run(
+                         "REPLACE INTO main.events (seq, time, session, turn, subagent, "
+                         "type, data) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                         {event.seq, event.time, number, event.turn, event.subagent, event.type,
+                          event.data});
+      return copied.has_value();
+    }));
+  }
+  BERTH_TRY(copied);
+  return backup.run_script(
+      "INSERT INTO main.event_index SELECT session, seq FROM main.events ORDER BY 1, 2; "
+      "REPLACE INTO main.meta SELECT 'indexed', coalesce(max(seq), 0) FROM main.events");
+}
 
-Result<> copy_without_secrets(const std::string& journal, const std::string& path) {
+// With `damaged`, it goes around damage among the events.
+Result<> copy_journal(const std::string& journal, const std::string& path,
+                      std::set<std::int64_t>* damaged) {
   auto backup = Database::open(path);
   BERTH_TRY(backup);
   BERTH_TRY(backup->run("ATTACH ? AS live", {journal}));
@@ -76,8 +113,29 @@ Result<> copy_without_secrets(const std::string& journal, const std::string& pat
                            return true;
                          }));
   BERTH_TRY(backup->run_script(schema));
-  for (const std::string& table : tables) BERTH_TRY(copy_table(*backup, table));
+  for (const std::string& table : tables) {
+    if (damaged == nullptr || !table.starts_with("event")) BERTH_TRY(copy_table(*backup, table));
+  }
+  if (damaged != nullptr) BERTH_TRY(copy_events_around_damage(*backup, journal, *damaged));
   return backup->run("COMMIT");
+}
+
+}  // namespace
+
+Result<std::set<std::int64_t>> copy_without_secrets(const std::string& journal,
+                                                    const std::string& path) {
+  std::set<std::int64_t> damaged;
+  Result<> copied = copy_journal(journal, path, nullptr);
+  if (!copied && copied.error().what == journal::kDamage) {
+    std::error_code seen_by_the_next_copy;
+    std::filesystem::resize_file(path, 0, seen_by_the_next_copy);
+    copied = copy_journal(journal, path, &damaged);
+  }
+  if (copied) return damaged;
+  if (copied.error().what != journal::kDamage) return fail(copied.error());
+  return fail(
+      ErrorKind::not_stored,
+      fmt::format("the journal {} is too damaged to copy; restore an earlier backup", journal));
 }
 
 Result<> complete_setups(journal::Journal& backup, journal::Journal* present,
