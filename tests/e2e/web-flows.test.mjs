@@ -230,6 +230,7 @@ onEachScreen("the chat has commands, files, settings and context at hand", async
   await dialog(page).getByRole("textbox").fill("the plan");
   await button(page, "Compact").click();
   await session.event("message.accepted", { command: "compact", text: "the plan" });
+  await closes(page);
   await message.fill("/etc/hosts is wrong");
   await page.getByRole("button", { name: /^(Send|Queue)$/ }).click();
   await session.event("message.accepted", { text: "/etc/hosts is wrong" });
