@@ -41,6 +41,32 @@ for (const [name, spoil] of Object.entries(MISHAPS)) {
   });
 }
 
+onProtocol("acp", "a folder in the socket's place is kept aside", async (context) => {
+  const { berth, session, fake } = context;
+  function putFolder(note) {
+    fs.rmSync(berth.file("berthd.sock"), { force: true });
+    fs.mkdirSync(berth.file("berthd.sock"));
+    fs.writeFileSync(berth.file("berthd.sock/note"), note);
+  }
+  const { sent } = await beginTurn(session, fake);
+  const pid = await berth.daemonPid();
+  process.kill(pid, "SIGSTOP");
+  putFolder("While it runs");
+  process.kill(pid, "SIGCONT");
+  await succeeds(berth, "stop", "1");
+  assertMatches(await session.ended(sent), { outcome: "interrupted" });
+  assert.equal(await berth.daemonPid(), pid);
+
+  await succeeds(berth, "daemon", "stop");
+  putFolder("Before it starts");
+  await succeeds(berth, "ls");
+  const kept = fs.readdirSync(berth.file("")).filter((name) => name.includes(".sock.found-"));
+  assert.deepEqual(
+    kept.sort().map((name) => fs.readFileSync(berth.file(`${name}/note`), "utf8")),
+    ["While it runs", "Before it starts"],
+  );
+});
+
 const JOURNAL_MISHAPS = {
   ...MISHAPS,
   "deleted with its log": (path) => ["", "-shm", "-wal"].forEach((end) => fs.rmSync(path + end)),

@@ -12,6 +12,10 @@ namespace berth::daemon {
 // Given up all at once. Half are for guests, and the rest for what their calls need.
 inline constexpr std::size_t kSpareDescriptors = 16;
 
+// Binds the socket, in place of any file. A folder there, such as a container's mount leaves, is
+// kept under another name.
+Result<io::Fd> bind_socket(const io::Paths& paths);
+
 class Listener {
  public:
   Listener(Context& context, io::Callback on_ready);

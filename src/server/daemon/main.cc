@@ -6,6 +6,7 @@
 
 #include "agents/conversations.h"
 #include "daemon/daemon.h"
+#include "daemon/listener.h"
 #include "daemon/restore.h"
 #include "io/disk.h"
 #include "io/file.h"
@@ -74,7 +75,7 @@ Result<> run(const io::Paths& paths) {
   io::Loop loop;
   Daemon daemon(paths, loop, *journal);
   BERTH_TRY(daemon.recover());
-  auto listener = io::listen_at(paths.socket());
+  auto listener = bind_socket(paths);
   BERTH_TRY(listener);
   io::append_to_log(
       paths.log(), fmt::format("berthd {} started as process {}", BERTH_VERSION, io::process_id()));

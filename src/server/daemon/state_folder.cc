@@ -7,7 +7,6 @@
 
 #include "io/file.h"
 #include "io/service.h"
-#include "io/socket.h"
 #include "io/system.h"
 
 namespace berth::daemon {
@@ -67,7 +66,7 @@ bool StateFolder::mend() {
 }
 
 Result<> StateFolder::bind_again() {
-  auto socket = io::listen_at(context_.paths.socket());
+  auto socket = bind_socket(context_.paths);
   BERTH_TRY(socket);
   listener_.listen_on(std::move(*socket));
   listener_.await_client();
