@@ -53,6 +53,21 @@ onProtocol("acp", "a kept shell lasts as long as its session", async ({ berth, f
   assert.deepEqual(fs.readdirSync(berth.file("terminals")), []);
 });
 
+onProtocol("acp", "a close on the way into a kept shell is no failure of tmux", ({ berth }) =>
+  Terminal.with(berth, async (terminal) => {
+    const folder = berth.folder("bin");
+    function enterAfter(command) {
+      const script = `case "$*" in *new-session*) ${command} ;; esac; exec /usr/bin/tmux "$@"`;
+      fs.writeFileSync(join(folder, "tmux"), `#!/bin/sh\n${script}\n`, { mode: 0o700 });
+      terminal.run(`clear; PATH=${folder}:$PATH berth shell 1`);
+    }
+    enterAfter("exit 7");
+    await terminal.shows("tmux exited with 7\nexit=1");
+    enterAfter("berth close 1; exit 1");
+    await terminal.shows("The shell of session 1 has ended.\nexit=0");
+  }),
+);
+
 onProtocol("acp", "a kept terminal passes on colours, size, paste and the mouse", ({ berth }) =>
   Terminal.with(berth, async (terminal) => {
     await enter(terminal);

@@ -112,6 +112,7 @@ withRealAgents([CLAUDE, COPILOTS[0], BUILTIN], "a kept UI calls the user", async
     await eventually("two notifications", () => occasions() === "asks\nfinished\n");
 
     terminal.run("clear; berth open 1 --keep");
+    await terminal.shows("Ctrl-\\ detaches");
     await reads(session, { unread: false });
     if (row.name === CLAUDE.name) {
       model.on("Afresh", [gate()]);

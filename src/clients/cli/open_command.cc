@@ -103,6 +103,11 @@ Result<KeptTerminal> terminal_for(Context& context, View session, TerminalKind k
   return KeptTerminal{decode_leniently<api::KeptTerminal>(*reply)};
 }
 
+bool is_closing(Context& context, const std::string& id) {
+  const auto session = context.call("session/get", {{"session", id}});
+  return !session || is_one_of(View(*session)["status"].text(), {"stopping", "closed"});
+}
+
 Result<Exit> show_kept(Context& context, View session, TerminalKind kind) {
   const bool is_ui = kind == TerminalKind::ui;
   const std::string id = session["id"].string();
@@ -123,8 +128,10 @@ Result<Exit> show_kept(Context& context, View session, TerminalKind kind) {
   const std::string handle = views::handle_of(session);
   const char* what = is_ui ? "UI" : "shell";
   if (!terminal->is_open()) {
-    const std::string text = fmt::format("The {} of session {} has ended.\n", what, handle);
-    return report_parting(context, session, {shown ? text : "", shown});
+    // tmux fails if a close ends the terminal just as it is being shown.
+    if (!shown && !is_closing(context, id)) return fail(shown.error());
+    return report_parting(context, session,
+                          {fmt::format("The {} of session {} has ended.\n", what, handle)});
   }
   BERTH_TRY(shown);
   return report_parting(context, session,
