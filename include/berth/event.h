@@ -116,6 +116,7 @@ struct BERTH_API ItemStarted : Item {
 struct BERTH_API ItemUpdated : Item {
   static constexpr std::string_view kType = "item.updated";
   static ItemUpdated from(const Json& data);
+  std::optional<std::string> tail{};  // Follows the text, in place of the last tail.
 };
 
 // `text` is the new part.

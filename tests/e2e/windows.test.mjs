@@ -1,6 +1,8 @@
 // An ACP agent may resend only the end of a command's output, again and again.
 
+import { approveAll, CopilotClient, RuntimeConnection } from "@github/copilot-sdk";
 import assert from "node:assert/strict";
+import { BERTH_COPILOT } from "../support/copilot-sdk.mjs";
 import { Editor } from "../support/editor.mjs";
 import { beginTurn, onProtocol } from "../support/scenario.mjs";
 import { Terminal } from "../support/terminal.mjs";
@@ -166,7 +168,18 @@ onProtocol("acp", "an end that keeps changing is shown, and outlives a kill", as
   await berth.killDaemon();
   const editor = await Editor.start(berth, ["acp", "--agent", context.fake.name], {});
   await editor.request("session/load", { sessionId: session.id, cwd: berth.cwd, mcpServers: [] });
-  const whole = await building(500);
+  const connection = RuntimeConnection.forStdio({ path: BERTH_COPILOT });
+  const program = new CopilotClient({ connection, env: berth.env, workingDirectory: berth.cwd });
+  const outputs = [];
+  let whole;
+  try {
+    const onEvent = ({ data }) => outputs.push(data.partialOutput);
+    await program.resumeSession(session.id, { onPermissionRequest: approveAll, onEvent });
+    whole = await building(500);
+    await eventually("the program", () => outputs.includes(whole));
+  } finally {
+    await program.forceStop();
+  }
   await eventually("the editor", () =>
     editor.updates.items.some(({ content }) => content?.[0]?.content?.text === whole),
   );

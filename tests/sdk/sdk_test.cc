@@ -168,6 +168,12 @@ TEST(SdkJson, BuildsReadsAndPrints) {
   EXPECT_THROW(static_cast<void>(Json::parse("{")->print()), BadResult);
 }
 
+TEST(SdkEvents, AnUpdateTellsAnEmptiedTailFromAnUnchangedOne) {
+  EXPECT_EQ(ItemUpdated::from(Json::object({{"tail", "50%"}})).tail, "50%");
+  EXPECT_EQ(ItemUpdated::from(Json::object({{"tail", ""}})).tail, "");
+  EXPECT_EQ(ItemUpdated::from(Json::object({{"title", "make"}})).tail, std::nullopt);
+}
+
 TEST_F(Sdk, NamesTheRemedyWhenThereIsNoDaemonToStart) {
   const auto listed = Client({.home = daemon_.home() + "/other", .daemon = "/no/berthd"}).list();
   ASSERT_EQ(kind_of(listed), ErrorKind::not_found);

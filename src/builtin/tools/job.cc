@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "io/socket.h"
 #include "io/system.h"
-#include "tools/overflow.h"
 #include "tools/sandbox.h"
 
 namespace berth::tools {

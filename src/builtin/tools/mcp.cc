@@ -11,7 +11,6 @@
 #include "io/socket.h"
 #include "io/system.h"
 #include "tools/images.h"
-#include "tools/overflow.h"
 #include "tools/spec.h"
 
 namespace berth::tools {

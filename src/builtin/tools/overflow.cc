@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <set>
 #include <tuple>
 
@@ -31,13 +30,6 @@ std::string break_long_lines(std::string_view text) {
 }
 
 }  // namespace
-
-std::string_view suffix_within(std::string_view text, std::size_t max_bytes) {
-  text.remove_prefix(text.size() - std::min(text.size(), max_bytes));
-  while (!text.empty() && (static_cast<unsigned char>(text[0]) & 0xC0) == 0x80)
-    text.remove_prefix(1);
-  return text;
-}
 
 std::string Overflow::fit(std::string_view text, std::size_t max_bytes) const {
   std::string whole = repair_utf8(text);

@@ -15,9 +15,6 @@ inline constexpr std::size_t kMaxOverflowFileBytes = 8 * kMiB;
 // Past it the oldest files are removed.
 inline constexpr std::size_t kMaxOverflowFolderBytes = 64 * kMiB;
 
-// The longest end of `text` that fits in `max_bytes` and starts between characters.
-std::string_view suffix_within(std::string_view text, std::size_t max_bytes);
-
 class Overflow {
  public:
   explicit Overflow(std::string folder, std::size_t max_folder_bytes = kMaxOverflowFolderBytes)

@@ -180,13 +180,13 @@ void Events::on_tool_item(const api::ItemEntry& item) {
   if (event_->is<events::ItemStarted>()) {
     if (item.subagent.empty()) newest_item_ = item.item;
     emit("tool.execution_start", tool_start(event_->data));
-  } else if (event_->is<events::ItemDelta>()) {
-    const std::size_t excess =
-        item.text.size() - std::min(item.text.size(), kMaxPartialOutputBytes);
-    emit("tool.execution_partial_result",
-         {{"toolCallId", item.item},
-          {"partialOutput", item.text.substr(prefix_within(item.text, excess).size())}});
-  } else if (item.status) {
+  } else if (!item.status) {
+    const View data = event_->data;
+    if (!data["text"] && !data["tail"]) return;
+    const std::string output =
+        std::string(suffix_within(item.text, kMaxPartialOutputBytes)) + item.tail;
+    emit("tool.execution_partial_result", {{"toolCallId", item.item}, {"partialOutput", output}});
+  } else {
     end_subagents(item.item);
     emit("tool.execution_complete", tool_end(event_->data));
     if (item.name != "task_finish" || item.status != api::ItemStatus::completed) return;

@@ -132,8 +132,13 @@ TurnEnded TurnEnded::from(const Json& data) {
 }
 
 ItemStarted ItemStarted::from(const Json& data) { return {read_item(data)}; }
-ItemUpdated ItemUpdated::from(const Json& data) { return {read_item(data)}; }
 ItemDelta ItemDelta::from(const Json& data) { return {read_item(data)}; }
+
+ItemUpdated ItemUpdated::from(const Json& data) {
+  ItemUpdated update{read_item(data)};
+  if (!data["tail"].is_null()) update.tail = data["tail"].text();
+  return update;
+}
 
 ItemCompleted ItemCompleted::from(const Json& data) {
   return {read_item(data), data["status"].text()};

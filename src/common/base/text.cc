@@ -66,6 +66,12 @@ std::string_view prefix_within(std::string_view text, std::size_t max_bytes) {
   return text.substr(0, max_bytes);
 }
 
+std::string_view suffix_within(std::string_view text, std::size_t max_bytes) {
+  text.remove_prefix(text.size() - std::min(text.size(), max_bytes));
+  while (!text.empty() && is_continuation(text.front())) text.remove_prefix(1);
+  return text;
+}
+
 std::string cut(std::string_view text, std::size_t max_bytes) {
   std::string kept(prefix_within(text, max_bytes));
   if (const std::size_t missing = text.size() - kept.size(); missing > 0) {

@@ -33,6 +33,9 @@ std::string repair_utf8(std::string_view text);
 // The longest start of `text` that fits in `max_bytes` and ends between characters.
 std::string_view prefix_within(std::string_view text, std::size_t max_bytes);
 
+// The longest end of `text` that fits in `max_bytes` and starts between characters.
+std::string_view suffix_within(std::string_view text, std::size_t max_bytes);
+
 // `text`, or its start followed by a note of how much is missing.
 std::string cut(std::string_view text, std::size_t max_bytes);
 
