@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
-
 #include "io/file.h"
 #include "io/service.h"
 #include "io/socket.h"
@@ -15,8 +13,7 @@ Result<io::Fd> bind_socket(const io::Paths& paths) {
   const std::string path = paths.socket();
   if (io::is_folder(path)) {
     const std::string aside = fmt::format("{}.found-{}", path, io::now().wall);
-    if (std::rename(path.c_str(), aside.c_str()) != 0)
-      return io::errno_failure(fmt::format("move the folder {} out of the socket's way", path));
+    BERTH_TRY(io::rename(path, aside));
     io::append_to_log(paths.log(), fmt::format("moved {} to {}", path, aside));
   }
   return io::listen_at(path);
