@@ -177,6 +177,11 @@ onProtocol("acp", "an end that keeps changing is shown, and outlives a kill", as
     await program.resumeSession(session.id, { onPermissionRequest: approveAll, onEvent });
     whole = await building(500);
     await eventually("the program", () => outputs.includes(whole));
+    whole = await building(2000);
+    const end = await eventually("the end of a long output", () =>
+      outputs.find((output) => output?.endsWith(whole.slice(-1000))),
+    );
+    assert.ok(whole.endsWith(end) && Buffer.byteLength(end) <= 16 * 1024);
   } finally {
     await program.forceStop();
   }

@@ -267,7 +267,6 @@ Result<> io::occupy(const std::string&, std::uint64_t) { unreached(); }
 Result<io::Fd> io::listen_at(const std::string&) { unreached(); }
 Result<io::Fd> io::open_for_append(const std::string&) { unreached(); }
 Result<> io::write_file(const std::string&, std::string_view) { unreached(); }
-Result<> io::rename(const std::string&, const std::string&) { unreached(); }
 Result<> io::publish(const Fd&, const std::string&, const std::string&) { unreached(); }
 Result<io::Ran> io::run(Errand, const std::stop_token&) { unreached(); }  // NOLINT(performance-*)
 std::string io::identity_of(pid_t) { unreached(); }

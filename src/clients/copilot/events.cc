@@ -183,9 +183,11 @@ void Events::on_tool_item(const api::ItemEntry& item) {
   } else if (!item.status) {
     const View data = event_->data;
     if (!data["text"] && !data["tail"]) return;
-    const std::string output =
+    const std::string end =
         std::string(suffix_within(item.text, kMaxPartialOutputBytes)) + item.tail;
-    emit("tool.execution_partial_result", {{"toolCallId", item.item}, {"partialOutput", output}});
+    emit(
+        "tool.execution_partial_result",
+        {{"toolCallId", item.item}, {"partialOutput", suffix_within(end, kMaxPartialOutputBytes)}});
   } else {
     end_subagents(item.item);
     emit("tool.execution_complete", tool_end(event_->data));

@@ -101,11 +101,6 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
-Result<> rename(const std::string& from, const std::string& to) {
-  if (::rename(from.c_str(), to.c_str()) != 0) return errno_failure("move " + from + " to " + to);
-  return {};
-}
-
 void remove_file(const std::string& path) { ::unlink(path.c_str()); }
 
 bool exists(const std::string& path) { return mode_of(path) != 0; }

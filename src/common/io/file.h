@@ -28,9 +28,6 @@ Result<> make_folder(const std::string& path);
 // The names in a folder, sorted; none if it cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 
-// Renames a file or a folder. A power cut may undo it.
-Result<> rename(const std::string& from, const std::string& to);
-
 // Does nothing if it is not there.
 void remove_file(const std::string& path);
 
