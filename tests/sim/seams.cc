@@ -24,6 +24,7 @@
 #include "keepers/keepers.h"
 #include "keepers/terminals.h"
 #include "reactor/loop.h"
+#include "records/files.h"
 #include "sim/world.h"
 
 namespace berth {
@@ -272,5 +273,6 @@ Result<io::Ran> io::run(Errand, const std::stop_token&) { unreached(); }  // NOL
 std::string io::identity_of(pid_t) { unreached(); }
 io::Fd io::watch_process(pid_t, const std::string&) { unreached(); }
 bool io::has_ended(const Fd&) { unreached(); }
+Result<> records::move_file(const std::string&, const std::string&) { unreached(); }
 
 }  // namespace berth

@@ -6,6 +6,7 @@
 #include "io/service.h"
 #include "io/socket.h"
 #include "io/system.h"
+#include "records/files.h"
 
 namespace berth::daemon {
 
@@ -13,7 +14,7 @@ Result<io::Fd> bind_socket(const io::Paths& paths) {
   const std::string path = paths.socket();
   if (io::is_folder(path)) {
     const std::string aside = fmt::format("{}.found-{}", path, io::now().wall);
-    BERTH_TRY(io::rename(path, aside));
+    BERTH_TRY(records::move_file(path, aside));
     io::append_to_log(paths.log(), fmt::format("moved {} to {}", path, aside));
   }
   return io::listen_at(path);
